@@ -1,0 +1,239 @@
+//! Claude Code, through `claude -p`.
+
+use std::path::Path;
+use std::time::{SystemTime, UNIX_EPOCH};
+
+use serde_json::{Value, json};
+use tribunal_core::Result;
+use tribunal_core::budget::TurnUsage;
+use tribunal_core::turn::{Access, TurnError, TurnErrorKind};
+use tribunal_process::Flow;
+
+use crate::json_lines::Events;
+use crate::{Call, Heard, Invocation, text};
+
+const ALWAYS_DENIED: &[&str] = &["Bash(git push:*)", "Bash(gh:*)"];
+/// A longer wait is Tribunal's to make, where it is journalled and counts against no time limit.
+const LONGEST_OWN_WAIT_S: f64 = 60.0;
+
+pub fn invocation(call: &Call) -> Result<Invocation> {
+    // `dontAsk` alone still honours the user's allow rules, so the list of tools is what restricts.
+    let (tools, system_flag) = match call.agent.access {
+        Access::None => ("", "--system-prompt-file"),
+        Access::Read => ("Read,Grep,Glob", "--append-system-prompt-file"),
+        Access::Write => ("Read,Grep,Glob,Write,Edit,Bash", "--append-system-prompt-file"),
+    };
+    let deny: Vec<&str> =
+        ALWAYS_DENIED.iter().copied().chain(call.deny_rules.iter().map(String::as_str)).collect();
+    let settings =
+        json!({"permissions": {"deny": deny}, "enabledPlugins": {"tribunal@tribunal": false}});
+    let system = call.spool.write("system", &call.agent.system)?;
+    let mut args = vec!["-p".to_owned(), "--verbose".to_owned(), "--strict-mcp-config".to_owned()];
+    let mut option = |name: &str, value: &dyn std::fmt::Display| {
+        args.extend([name.to_owned(), value.to_string()])
+    };
+    option("--output-format", &"stream-json");
+    option("--permission-mode", &"dontAsk");
+    option("--tools", &tools);
+    if call.agent.access == Access::Write {
+        option("--allowedTools", &tools);
+    }
+    option("--settings", &settings);
+    option(system_flag, &system.display());
+    option("--json-schema", &call.ask.schema);
+    option("--max-budget-usd", &call.limits.budget_usd);
+    if let Some(model) = &call.agent.model {
+        option("--model", model);
+    }
+    Ok(Invocation { args, stdin: call.ask.prompt.clone() })
+}
+
+/// What a checkout's settings forbid, or allow only after asking. Taken once, at the start of a
+/// run, so that an agent cannot lift a rule by editing its own copy of the file.
+pub fn deny_rules(checkout: &Path) -> Vec<String> {
+    let mut rules = Vec::new();
+    for file in [".claude/settings.json", ".claude/settings.local.json"] {
+        let content = std::fs::read_to_string(checkout.join(file)).unwrap_or_default();
+        let settings: Value =
+            serde_json::from_str(content.trim_start_matches('\u{feff}')).unwrap_or_default();
+        let lists =
+            ["deny", "ask"].into_iter().filter_map(|list| settings["permissions"][list].as_array());
+        rules.extend(lists.flatten().filter_map(Value::as_str).map(str::to_owned));
+    }
+    rules
+}
+
+#[derive(Default)]
+pub struct Stream {
+    heard: Heard,
+    /// From the last assistant message: Claude's name for an API error.
+    error_name: String,
+    /// From the last model call, whose usage each of its content blocks repeats.
+    message_id: String,
+    refused_logins: u32,
+    resets_at: Option<f64>,
+}
+
+impl Events for Stream {
+    fn hear(&mut self, event: &Value, activity: &mut dyn FnMut(String)) -> Flow {
+        match (text(&event["type"]), text(&event["subtype"])) {
+            ("assistant", _) => self.assistant(event, activity),
+            ("system", "api_retry") => return self.retry(event, activity),
+            ("rate_limit_event", _) => {
+                let limit = &event["rate_limit_info"];
+                self.resets_at =
+                    limit["resetsAt"].as_f64().filter(|_| limit["status"] == "rejected");
+            }
+            ("result", _) => {
+                let cost_usd = event["total_cost_usd"].as_f64();
+                self.heard = Heard {
+                    reply: Some(self.result(event)),
+                    usage: TurnUsage { cost_usd, ..tokens(&event["usage"]) },
+                };
+                return Flow::Finished;
+            }
+            _ => {}
+        }
+        Flow::Continue
+    }
+
+    fn heard(self) -> Heard {
+        self.heard
+    }
+}
+
+impl Stream {
+    fn assistant(&mut self, event: &Value, activity: &mut dyn FnMut(String)) {
+        let message = &event["message"];
+        self.error_name = text(&event["error"]).to_owned();
+        self.refused_logins = 0;
+        // Early counts, which stand only if no result comes.
+        if self.message_id != text(&message["id"]) {
+            self.message_id = text(&message["id"]).to_owned();
+            let (sum, call) = (&mut self.heard.usage, tokens(&message["usage"]));
+            sum.input_tokens = sum.input_tokens.saturating_add(call.input_tokens);
+            sum.output_tokens = sum.output_tokens.saturating_add(call.output_tokens);
+        }
+        let blocks = message["content"].as_array().into_iter().flatten();
+        for call in blocks
+            .filter(|block| block["type"] == "tool_use" && block["name"] != "StructuredOutput")
+        {
+            let subject = ["command", "file_path", "pattern"]
+                .iter()
+                .find_map(|key| call["input"][key].as_str());
+            activity(format!("{} {}", text(&call["name"]), subject.unwrap_or_default()));
+        }
+    }
+
+    fn retry(&mut self, event: &Value, activity: &mut dyn FnMut(String)) -> Flow {
+        let (name, status) = (text(&event["error"]), event["error_status"].as_u64());
+        let (kind, wait) =
+            (classify(name, status), event["retry_delay_ms"].as_f64().unwrap_or(0.0) / 1000.0);
+        activity(format!("retrying in {wait:.0}s: {name}"));
+        // One refusal can be a token that is about to be refreshed; Claude would try ten times.
+        self.refused_logins += u32::from(kind == TurnErrorKind::Auth);
+        if self.refused_logins < 2 && wait <= LONGEST_OWN_WAIT_S {
+            return Flow::Continue;
+        }
+        let message = status.map_or(name.to_owned(), |status| format!("{name} (HTTP {status})"));
+        self.heard.reply =
+            Some(Err(TurnError { retry_after_s: Some(wait), ..TurnError::new(kind, message) }));
+        Flow::Abort
+    }
+
+    /// Neither `subtype` nor the exit code tells success from failure; `is_error` does.
+    fn result(&self, event: &Value) -> Result<Value, TurnError> {
+        if event["is_error"] == false {
+            return match &event["structured_output"] {
+                Value::Null => Err(TurnError::new(
+                    TurnErrorKind::NoReply,
+                    "the StructuredOutput tool was not called",
+                )),
+                reply => Ok(reply.clone()),
+            };
+        }
+        let reason = text(&event["terminal_reason"]);
+        let kind = match reason {
+            "api_error" => classify(&self.error_name, event["api_error_status"].as_u64()),
+            "budget_exhausted" => TurnErrorKind::Budget,
+            "prompt_too_long" => TurnErrorKind::ContextTooLong,
+            "structured_output_retry_exhausted" => TurnErrorKind::NoReply,
+            _ if self.error_name.is_empty() => TurnErrorKind::Other,
+            _ => classify(&self.error_name, None),
+        };
+        let message = event["result"].as_str().or(event["errors"][0].as_str()).unwrap_or(reason);
+        let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_secs_f64();
+        Err(TurnError {
+            retry_after_s: self.resets_at.map(|at| at - now),
+            ..TurnError::new(kind, message)
+        })
+    }
+}
+
+fn classify(name: &str, status: Option<u64>) -> TurnErrorKind {
+    match (name, status) {
+        ("billing_error", _) | (_, Some(402)) => TurnErrorKind::Quota,
+        ("authentication_failed", _) | (_, Some(401 | 403)) => TurnErrorKind::Auth,
+        ("rate_limit", _) | (_, Some(429)) => TurnErrorKind::RateLimit,
+        ("invalid_request", _) | (_, Some(400..=499)) => TurnErrorKind::Other,
+        _ => TurnErrorKind::Overloaded,
+    }
+}
+
+fn tokens(usage: &Value) -> TurnUsage {
+    let count = |name: &str| usage[name].as_u64().unwrap_or(0);
+    let inputs =
+        ["input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens"].map(count);
+    TurnUsage {
+        input_tokens: inputs.into_iter().fold(0, u64::saturating_add),
+        output_tokens: count("output_tokens"),
+        cost_usd: None,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::json_lines::hear;
+
+    fn failure(events: &[Value]) -> (Flow, TurnError) {
+        let (flow, heard) = hear::<Stream>(events);
+        (flow, heard.reply.unwrap().unwrap_err())
+    }
+
+    #[test]
+    fn a_result_marked_success_can_still_be_an_error() {
+        for (reason, status, kind) in [
+            ("api_error", json!(429), TurnErrorKind::RateLimit),
+            ("api_error", json!(529), TurnErrorKind::Overloaded),
+            ("api_error", json!(null), TurnErrorKind::Overloaded),
+            ("api_error", json!(404), TurnErrorKind::Other),
+            ("prompt_too_long", json!(400), TurnErrorKind::ContextTooLong),
+            ("aborted_tools", json!(null), TurnErrorKind::Other),
+        ] {
+            let result = json!({"type": "result", "subtype": "success", "is_error": true,
+                "terminal_reason": reason, "api_error_status": status, "structured_output": {}});
+            assert_eq!(failure(&[result]).1.kind, kind, "{reason} {status}");
+        }
+    }
+
+    #[test]
+    fn a_subscriptions_limit_carries_its_reset_time() {
+        let in_an_hour = SystemTime::now().duration_since(UNIX_EPOCH).unwrap().as_secs() + 3600;
+        let (_, error) = failure(&[
+            json!({"type": "rate_limit_event", "rate_limit_info": {"status": "rejected", "resetsAt": in_an_hour}}),
+            json!({"type": "assistant", "error": "rate_limit"}),
+            json!({"type": "result", "is_error": true, "terminal_reason": "api_error"}),
+        ]);
+        assert_eq!(error.kind, TurnErrorKind::RateLimit);
+        assert!((3000.0..=3600.0).contains(&error.retry_after_s.unwrap()));
+    }
+
+    #[test]
+    fn short_waits_are_left_to_claude_and_long_ones_are_not() {
+        let retry = |ms| json!({"type": "system", "subtype": "api_retry", "error": "rate_limit", "retry_delay_ms": ms});
+        assert_eq!(hear::<Stream>(&[retry(500), retry(900)]).0, Flow::Continue);
+        let (flow, error) = failure(&[retry(90_000)]);
+        assert_eq!((flow, error.retry_after_s), (Flow::Abort, Some(90.0)));
+    }
+}

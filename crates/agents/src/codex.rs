@@ -1,0 +1,234 @@
+//! Codex, through `codex exec`.
+
+use std::path::{Path, PathBuf};
+
+use serde_json::Value;
+use toml::Table;
+use tribunal_core::budget::TurnUsage;
+use tribunal_core::text::one_line;
+use tribunal_core::turn::{Access, TurnError, TurnErrorKind};
+use tribunal_core::{Result, schema};
+use tribunal_process::Flow;
+
+use crate::json_lines::Events;
+use crate::{Call, Heard, Invocation, text};
+
+/// Plugins and apps act outside the sandbox; the last would retry a dead connection for ever.
+const ALWAYS_OFF: &[&str] = &["apps", "plugins", "unbounded_connection_retries"];
+const OFF_WITHOUT_ACCESS: &[&str] =
+    &["goals", "multi_agent", "shell_tool", "sleep_tool", "view_image"];
+
+pub fn invocation(call: &Call) -> Result<Invocation> {
+    let user = user_config();
+    let trusted = user
+        .get("projects")
+        .and_then(|projects| projects.get(call.users_dir.to_str()?)?.get("trust_level")?.as_str())
+        == Some("trusted");
+    let project = if trusted { read_config(&call.dir.join(".codex")) } else { Table::new() };
+
+    let mut settings = vec![r#"approval_policy="never""#.to_owned()];
+    let off = |feature: &&str| format!("features.{feature}=false");
+    settings.extend(ALWAYS_OFF.iter().map(off));
+    if call.agent.access == Access::None {
+        settings.extend(OFF_WITHOUT_ACCESS.iter().map(off));
+        settings.extend([r#"web_search="disabled""#, "agents.enabled=false"].map(str::to_owned));
+    }
+    // No MCP server: one of them may be Tribunal, and none is bound by the role's access.
+    let servers =
+        [&user, &project].into_iter().filter_map(|config| config.get("mcp_servers")?.as_table());
+    let servers: std::collections::BTreeSet<_> = servers
+        .flat_map(Table::keys)
+        .map(|name| format!("{}={{enabled=false}}", quoted(name)))
+        .collect();
+    settings.push(format!("mcp_servers={{{}}}", Vec::from_iter(servers).join(",")));
+    // The project's own config and rules apply only where the user trusts it.
+    if trusted {
+        settings.push(format!(
+            r#"projects={{{}={{trust_level="trusted"}}}}"#,
+            quoted(&call.dir.to_string_lossy())
+        ));
+    }
+    let own = [&project, &user]
+        .into_iter()
+        .find_map(|config| config.get("developer_instructions")?.as_str());
+    let instructions =
+        own.into_iter().chain([call.agent.system.as_str()]).collect::<Vec<_>>().join("\n\n");
+    settings.push(format!("developer_instructions={}", quoted(&instructions)));
+
+    let sandbox = if call.agent.access == Access::Write { "workspace-write" } else { "read-only" };
+    let schema = call.spool.write_json("schema.json", &schema::strict(&call.ask.schema))?;
+    let mut args =
+        ["exec", "--json", "--sandbox", sandbox, "--output-schema", &schema.to_string_lossy()]
+            .map(str::to_owned)
+            .to_vec();
+    args.extend(settings.into_iter().flat_map(|setting| ["-c".to_owned(), setting]));
+    args.extend(call.agent.model.iter().map(|model| format!("--model={model}")));
+    args.push("-".to_owned());
+    Ok(Invocation { args, stdin: call.ask.prompt.clone() })
+}
+
+fn quoted(text: &str) -> String {
+    // A JSON string is a one-line TOML string too.
+    Value::from(text).to_string()
+}
+
+pub fn user_config() -> Table {
+    let home = std::env::var_os("CODEX_HOME")
+        .map(PathBuf::from)
+        .or_else(|| Some(std::env::home_dir()?.join(".codex")));
+    home.map(|home| read_config(&home)).unwrap_or_default()
+}
+
+/// Codex itself reports a file that is broken.
+fn read_config(dir: &Path) -> Table {
+    std::fs::read_to_string(dir.join("config.toml"))
+        .ok()
+        .and_then(|text| text.parse().ok())
+        .unwrap_or_default()
+}
+
+#[derive(Default)]
+pub struct Stream {
+    heard: Heard,
+    last_message: String,
+    refused_logins: u32,
+}
+
+impl Events for Stream {
+    fn hear(&mut self, event: &Value, activity: &mut dyn FnMut(String)) -> Flow {
+        let item = &event["item"];
+        match (text(&event["type"]), text(&item["type"])) {
+            ("item.started", "command_execution") => {
+                activity(shell_command(text(&item["command"])).to_owned())
+            }
+            ("item.started", "file_change") => {
+                activity(format!("Edit {}", text(&item["changes"][0]["path"])))
+            }
+            ("item.completed", kind) => {
+                self.refused_logins = 0;
+                if kind == "agent_message" {
+                    self.last_message = text(&item["text"]).to_owned();
+                }
+            }
+            // At this level an error may be no more than the notice of a retry.
+            ("error", _) => {
+                let error = failure(text(&event["message"]));
+                activity(error.message.clone());
+                self.refused_logins += u32::from(error.kind == TurnErrorKind::Auth);
+                if self.refused_logins == 2 {
+                    self.heard.reply = Some(Err(error));
+                    return Flow::Abort;
+                }
+            }
+            ("turn.failed", _) => {
+                self.heard.reply = Some(Err(failure(text(&event["error"]["message"]))));
+                return Flow::Finished;
+            }
+            ("turn.completed", _) => {
+                let count = |name: &str| event["usage"][name].as_u64().unwrap_or(0);
+                let usage = TurnUsage {
+                    input_tokens: count("input_tokens"),
+                    output_tokens: count("output_tokens"),
+                    cost_usd: None,
+                };
+                self.heard = Heard { reply: Some(reply(&self.last_message)), usage };
+                return Flow::Finished;
+            }
+            _ => {}
+        }
+        Flow::Continue
+    }
+
+    fn heard(self) -> Heard {
+        self.heard
+    }
+}
+
+fn shell_command(line: &str) -> &str {
+    line.split_once(" -lc ").map_or(line, |(_, command)| command.trim_matches(['\'', '"']))
+}
+
+/// Codex does not check the last message against the schema.
+fn reply(message: &str) -> Result<Value, TurnError> {
+    serde_json::from_str(message).map_err(|_| {
+        TurnError::new(
+            TurnErrorKind::NoReply,
+            format!("the last message is not JSON: \"{}\"", one_line(message, 80)),
+        )
+    })
+}
+
+/// Codex gives a failure as prose only.
+fn failure(message: &str) -> TurnError {
+    const SIGNS: &[(TurnErrorKind, &[&str])] = &[
+        (
+            TurnErrorKind::Auth,
+            &[
+                "status 401",
+                "status 403",
+                "sign in again",
+                "missing environment variable",
+                "not logged in",
+            ],
+        ),
+        (TurnErrorKind::Quota, &["quota exceeded", "insufficient_quota", "status 402"]),
+        (TurnErrorKind::RateLimit, &["status: 429", "status 429", "usage limit", "rate limit"]),
+        (TurnErrorKind::ContextTooLong, &["ran out of room"]),
+        (
+            TurnErrorKind::Overloaded,
+            &[
+                "high demand",
+                "at capacity",
+                "status 5",
+                "status: 5",
+                "connection failed",
+                "stream disconnected",
+            ],
+        ),
+    ];
+    let lowercase = message.to_lowercase();
+    let known = SIGNS.iter().find(|(_, signs)| signs.iter().any(|sign| lowercase.contains(sign)));
+    let retried = message
+        .strip_prefix("Reconnecting")
+        .and_then(|notice| notice.split_once('(')?.1.strip_suffix(')'));
+    TurnError::new(
+        known.map_or(TurnErrorKind::Other, |(kind, _)| *kind),
+        retried.unwrap_or(message),
+    )
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::json_lines::hear;
+
+    #[test]
+    fn failures_are_told_apart_by_their_words() {
+        for (message, kind) in [
+            ("exceeded retry limit, last status: 429 Too Many Requests", TurnErrorKind::RateLimit),
+            ("unexpected status 529 <unknown status code>", TurnErrorKind::Overloaded),
+            ("Codex ran out of room in the model's context window.", TurnErrorKind::ContextTooLong),
+            ("unexpected status 400 Bad Request", TurnErrorKind::Other),
+        ] {
+            let (_, heard) =
+                hear::<Stream>(&[json!({"type": "turn.failed", "error": {"message": message}})]);
+            assert_eq!(heard.reply.unwrap().unwrap_err().kind, kind, "{message}");
+        }
+    }
+
+    #[test]
+    fn only_the_last_message_of_a_completed_turn_is_the_reply() {
+        let message = |text| json!({"type": "item.completed", "item": {"type": "agent_message", "text": text}});
+        let notice = json!({"type": "error", "message": "Reconnecting... 1/5 (last status: 429)"});
+        assert!(hear::<Stream>(&[message("{}")]).1.reply.is_none());
+        let (_, heard) = hear::<Stream>(&[
+            notice,
+            message("{}"),
+            message("{\"a\":1}"),
+            json!({"type": "turn.completed"}),
+        ]);
+        assert_eq!(heard.reply, Some(Ok(json!({"a": 1}))));
+    }
+}

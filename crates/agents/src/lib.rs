@@ -1,0 +1,120 @@
+//! Driving agents. There is one runner; each backend adds a command line and a parser.
+//!
+//! Internal to Tribunal: this crate offers no stable API.
+
+mod claude;
+mod codex;
+mod command;
+mod fence;
+mod json_lines;
+mod probe;
+mod runner;
+
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use tribunal_core::budget::TurnUsage;
+use tribunal_core::turn::{Agent, Ask, BackendKind, TurnError, TurnLimits};
+use tribunal_core::{MIB, Result};
+use tribunal_process::{Flow, Spool};
+
+pub use claude::deny_rules;
+pub use fence::inside_a_turn;
+pub use probe::{Login, is_installed, login, login_hint, version};
+pub use runner::{adopt, run};
+
+const REPLY_LIMIT: usize = 16 * MIB;
+
+/// Instructions and settings that agents read from the folder they work in. A name that ends in
+/// `/` is a folder.
+pub const PROJECT_FILES: &[&str] = &[
+    ".agents/",
+    ".claude/",
+    ".codex/",
+    ".mcp.json",
+    "AGENTS.md",
+    "AGENTS.override.md",
+    "CLAUDE.local.md",
+    "CLAUDE.md",
+];
+
+/// Those of them that people keep out of git, and that must still reach the agent.
+pub const LOCAL_FILES: &[&str] = &[
+    ".claude/CLAUDE.md",
+    ".claude/settings.json",
+    ".claude/settings.local.json",
+    ".codex/config.toml",
+    "AGENTS.md",
+    "AGENTS.override.md",
+    "CLAUDE.local.md",
+    "CLAUDE.md",
+];
+
+/// One call of an agent.
+pub struct Call<'a> {
+    pub agent: &'a Agent,
+    pub ask: &'a Ask,
+    pub limits: TurnLimits,
+    pub deny_rules: &'a [String],
+    /// The checkout that it works in.
+    pub dir: &'a Path,
+    /// The checkout that this one stands in for.
+    pub users_dir: &'a Path,
+    pub spool: &'a Spool,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Answer {
+    /// Not yet checked against the schema.
+    pub reply: Result<Value, TurnError>,
+    pub usage: TurnUsage,
+}
+
+/// What a backend adds to its program's command line.
+struct Invocation {
+    args: Vec<String>,
+    stdin: String,
+}
+
+trait Parser: Send {
+    /// Takes the next piece of stdout, and reports each tool call in a few words.
+    fn feed(&mut self, piece: &[u8], activity: &mut dyn FnMut(String)) -> Flow;
+
+    /// The answer, if the stream has given one.
+    fn finish(self: Box<Self>) -> Heard;
+}
+
+#[derive(Default)]
+struct Heard {
+    reply: Option<Result<Value, TurnError>>,
+    usage: TurnUsage,
+}
+
+fn invocation(call: &Call) -> Result<Invocation> {
+    match call.agent.backend.kind {
+        BackendKind::Claude => claude::invocation(call),
+        BackendKind::Codex => codex::invocation(call),
+        BackendKind::Command => Ok(command::invocation(call)),
+    }
+}
+
+fn parser(kind: BackendKind) -> Box<dyn Parser> {
+    match kind {
+        BackendKind::Claude => Box::new(json_lines::JsonLines::<claude::Stream>::default()),
+        BackendKind::Codex => Box::new(json_lines::JsonLines::<codex::Stream>::default()),
+        BackendKind::Command => Box::new(command::Output::default()),
+    }
+}
+
+fn over_the_limit() -> TurnError {
+    TurnError::new(
+        tribunal_core::turn::TurnErrorKind::NoReply,
+        "the reply is over the limit of 16 MiB",
+    )
+}
+
+/// A field's text; empty if it is absent or no string.
+fn text(value: &Value) -> &str {
+    value.as_str().unwrap_or_default()
+}

@@ -1,0 +1,172 @@
+//! Questions about an installed agent that cost no turn.
+
+use std::path::PathBuf;
+use std::process::Stdio;
+use std::time::Duration;
+
+use serde_json::Value;
+use tribunal_core::text::one_line;
+use tribunal_core::turn::{Backend, BackendKind};
+use tribunal_core::{Error, Result};
+
+use crate::{codex, text};
+
+const PATIENCE: Duration = Duration::from_secs(10);
+
+pub struct Login {
+    /// Who pays for the turns, in words.
+    pub payer: String,
+    /// The agent says that it has no login.
+    pub missing: bool,
+}
+
+pub(crate) fn locate(backend: &Backend) -> Result<PathBuf> {
+    let program = backend.command.first().map_or("", String::as_str);
+    which::which(program).map_err(|_| {
+        Error::usage(format!(
+            "the program `{program}` of the backend `{}` was not found",
+            backend.name
+        ))
+        .hint(match backend.kind {
+            BackendKind::Claude => {
+                "install it with `npm install -g @anthropic-ai/claude-code`".to_owned()
+            }
+            BackendKind::Codex => "install it with `npm install -g @openai/codex`".to_owned(),
+            BackendKind::Command => format!("correct `command` under [backends.{}]", backend.name),
+        })
+    })
+}
+
+/// The error says how to install it.
+pub fn is_installed(backend: &Backend) -> Result<()> {
+    locate(backend).map(drop)
+}
+
+/// Nothing for a `command` backend, whose protocol has no such question.
+pub async fn version(backend: &Backend) -> Result<Option<String>> {
+    if backend.kind == BackendKind::Command {
+        return Ok(None);
+    }
+    let answer = ask(backend, &["--version"]).await.unwrap_or_default();
+    let is_version =
+        |word: &&str| word.starts_with(|c: char| c.is_ascii_digit()) && word.contains('.');
+    match answer.split_whitespace().find(is_version) {
+        Some(version) => Ok(Some(one_line(version, 40))),
+        None => Err(Error::usage(format!(
+            "`{} --version` gave no version: {}",
+            backend.command.join(" "),
+            one_line(&answer, 200)
+        ))
+        .hint("install it again")),
+    }
+}
+
+pub fn login_hint(backend: &Backend) -> String {
+    let (command, key) = match backend.kind {
+        BackendKind::Claude => ("claude auth login", "ANTHROPIC_API_KEY".to_owned()),
+        BackendKind::Codex => (
+            "codex login",
+            codex_provider().and_then(|(_, key)| key).unwrap_or("CODEX_API_KEY".to_owned()),
+        ),
+        BackendKind::Command => {
+            return format!("renew the login that `{}` uses", backend.command.join(" "));
+        }
+    };
+    if is_set(&key) {
+        format!("correct {key}, or unset it and run `{command}`")
+    } else {
+        format!("log in with `{command}`")
+    }
+}
+
+pub async fn login(backend: &Backend) -> Login {
+    let payer = match backend.kind {
+        BackendKind::Claude => claude_payer(backend).await,
+        BackendKind::Codex => codex_payer(backend).await,
+        BackendKind::Command => Some("whatever account its program uses".to_owned()),
+    };
+    Login {
+        missing: payer.is_none(),
+        payer: one_line(
+            &payer.unwrap_or_else(|| format!("no login found; {}", login_hint(backend))),
+            200,
+        ),
+    }
+}
+
+fn key_instead_of_login(variable: &str) -> String {
+    format!("the API key in {variable}, billed by use; it overrides any subscription")
+}
+
+async fn claude_payer(backend: &Backend) -> Option<String> {
+    let answer = ask(backend, &["auth", "status"]).await.unwrap_or_default();
+    let status: Value = serde_json::Deserializer::from_str(&answer)
+        .into_iter()
+        .next()
+        .and_then(Result::ok)
+        .unwrap_or_default();
+    let (provider, key_source) = (text(&status["apiProvider"]), text(&status["apiKeySource"]));
+    if !matches!(provider, "" | "firstParty") {
+        return Some(format!("your {provider} account"));
+    }
+    if let Some(variable) = ["ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_API_KEY"]
+        .into_iter()
+        .find(|name| is_set(name) || *name == key_source)
+    {
+        return Some(key_instead_of_login(variable));
+    }
+    match (status["loggedIn"].as_bool(), status["subscriptionType"].as_str()) {
+        (Some(false), _) => None,
+        _ if !key_source.is_empty() => Some(format!("an API key from {key_source}, billed by use")),
+        (_, Some(plan)) => Some(format!("your Claude {plan} subscription; dollars are estimates")),
+        _ => Some("your Claude login".to_owned()),
+    }
+}
+
+async fn codex_payer(backend: &Backend) -> Option<String> {
+    match codex_provider() {
+        Some((provider, Some(key))) => {
+            return Some(format!("the key in {key}, at the provider `{provider}`"));
+        }
+        Some((provider, None)) => {
+            return Some(format!("your account at the provider `{provider}`"));
+        }
+        None if is_set("CODEX_API_KEY") => return Some(key_instead_of_login("CODEX_API_KEY")),
+        None => {}
+    }
+    // Never repeated, because it shows part of the key.
+    match ask(backend, &["login", "status"]).await.unwrap_or_default() {
+        status if status.contains("Not logged in") => None,
+        status if status.contains("ChatGPT") => Some("your ChatGPT subscription".to_owned()),
+        status if status.contains("API key") => {
+            Some("the API key of your Codex login, billed by use".to_owned())
+        }
+        _ => Some("your Codex login".to_owned()),
+    }
+}
+
+/// A provider other than OpenAI, and the variable that holds its key.
+fn codex_provider() -> Option<(String, Option<String>)> {
+    let config = codex::user_config();
+    let name = config.get("model_provider")?.as_str().filter(|name| *name != "openai")?;
+    let key = config
+        .get("model_providers")
+        .and_then(|providers| providers.get(name)?.get("env_key")?.as_str());
+    Some((name.to_owned(), key.map(str::to_owned)))
+}
+
+fn is_set(variable: &str) -> bool {
+    std::env::var_os(variable).is_some_and(|value| !value.is_empty())
+}
+
+/// Stdout, then stderr.
+async fn ask(backend: &Backend, question: &[&str]) -> Option<String> {
+    let mut command = tokio::process::Command::new(locate(backend).ok()?);
+    command
+        .args(backend.command.iter().skip(1))
+        .args(question)
+        .stdin(Stdio::null())
+        .kill_on_drop(true);
+    let output = tokio::time::timeout(PATIENCE, command.output()).await.ok()?.ok()?;
+    Some(String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned())
+}

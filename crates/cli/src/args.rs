@@ -1,0 +1,214 @@
+//! The command line.
+
+use std::num::NonZeroU32;
+use std::path::PathBuf;
+
+use clap::builder::NonEmptyStringValueParser;
+use clap::{Args, Parser, Subcommand, ValueEnum};
+use tribunal_catalog::config::{Dollars, LimitSettings};
+use tribunal_core::Span;
+use tribunal_engine::Overrides;
+
+/// Turns a request into a git branch that is shown to work.
+#[derive(Parser)]
+#[command(
+    name = "tribunal",
+    version,
+    after_help = "New here? `tribunal demo` needs no agent and no key."
+)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+    /// Print the result as JSON
+    #[arg(long, global = true, display_order = 900)]
+    pub json: bool,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Have an agent carry out a request, check and review it, and leave a branch
+    #[command(visible_alias = "auto")]
+    Run(RunArgs),
+    /// List runs, newest first
+    Status {
+        /// Only this run
+        run: Option<String>,
+        /// Runs of every repository
+        #[arg(long)]
+        all: bool,
+        /// At most this many [default: 20, or all with --json]
+        #[arg(long, short = 'n', value_name = "N")]
+        limit: Option<u32>,
+    },
+    /// Show a run's result and steps, or a step's prompts, replies and logs
+    Show(ShowArgs),
+    /// Print a run's change
+    Diff {
+        #[command(flatten)]
+        which: Which,
+        /// Only the files and their line counts
+        #[arg(long)]
+        stat: bool,
+    },
+    /// Bring a run's change into your checkout, whole or not at all
+    Apply {
+        #[command(flatten)]
+        which: Which,
+        /// Even if the run failed or was cancelled
+        #[arg(long)]
+        force: bool,
+        /// How long your commit hooks and signing may take
+        #[arg(long, value_name = "TIME", default_value = "5m")]
+        timeout: Span,
+    },
+    /// Carry on with a paused run; no finished turn is repeated
+    Resume {
+        #[command(flatten)]
+        which: Which,
+        /// Do not wait for a rate limit's reset time
+        #[arg(long)]
+        retry_now: bool,
+        #[command(flatten)]
+        consent: Consent,
+        #[command(flatten)]
+        limits: LimitArgs,
+    },
+    /// End a run for good, and keep its work on a branch
+    Cancel(Which),
+    /// Show turns, tokens and dollars, by role and by backend
+    Cost {
+        #[command(flatten)]
+        which: Which,
+        /// Sum all runs of this repository
+        #[arg(long, conflicts_with = "run")]
+        all: bool,
+    },
+    /// Remove this repository's idle checkouts and the pins of ended runs
+    Clean {
+        /// The logs of ended runs too
+        #[arg(long)]
+        logs: bool,
+    },
+    /// Show the settings that a run would use here, and where they come from
+    Config {
+        #[command(flatten)]
+        backend: BackendArg,
+        #[command(flatten)]
+        limits: LimitArgs,
+    },
+    /// Check agents, git, gates and configuration, and say how to mend each problem
+    Doctor(BackendArg),
+    /// Watch a whole run on a bundled project, with a scripted agent
+    Demo,
+    #[command(name = crate::demo::AGENT_ARGUMENT, hide = true)]
+    DemoAgent,
+}
+
+#[derive(Args)]
+pub struct Which {
+    /// A run's id, or a unique prefix [default: this repository's newest]
+    pub run: Option<String>,
+}
+
+#[derive(Args)]
+pub struct RunArgs {
+    /// What to do; `-` reads it from stdin
+    #[arg(required_unless_present = "file")]
+    pub request: Vec<String>,
+    /// Read the request from a file
+    #[arg(long, short, value_name = "FILE", conflicts_with = "request")]
+    pub file: Option<PathBuf>,
+    /// How much process the request gets
+    #[arg(long, value_enum, default_value_t = Effort::Auto)]
+    pub effort: Effort,
+    #[command(flatten)]
+    pub backend: BackendArg,
+    /// A command that must pass, in place of the gates; may be repeated
+    #[arg(long = "check", value_name = "CMD")]
+    pub checks: Vec<String>,
+    /// Start from your uncommitted edits too
+    #[arg(long)]
+    pub include_dirty: bool,
+    #[command(flatten)]
+    pub consent: Consent,
+    #[command(flatten)]
+    pub limits: LimitArgs,
+}
+
+#[derive(Args)]
+pub struct Consent {
+    /// Take the recommended answer to any question; never waives evidence
+    #[arg(long, short)]
+    pub yes: bool,
+    /// Exit 0 when the outcome is `unverified`
+    #[arg(long)]
+    pub allow_unverified: bool,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Effort {
+    /// Fit the task; in this version that is always quick
+    Auto,
+    /// One turn of work, the gates, one review; more only on failure
+    Quick,
+}
+
+#[derive(Args)]
+pub struct BackendArg {
+    /// claude, codex, or one from your config [default: the first one found]
+    #[arg(long, env = "TRIBUNAL_BACKEND", value_name = "NAME", value_parser = NonEmptyStringValueParser::new())]
+    pub backend: Option<String>,
+}
+
+#[derive(Args)]
+pub struct ShowArgs {
+    #[command(flatten)]
+    pub which: Which,
+    /// Open one step, by its number or key
+    #[arg(long, short, value_name = "STEP")]
+    pub step: Option<String>,
+    /// Open every step
+    #[arg(long, conflicts_with = "step")]
+    pub full: bool,
+    /// Print the run's events instead, as JSON Lines
+    #[arg(long, conflicts_with_all = ["step", "full"])]
+    pub events: bool,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Limits")]
+pub struct LimitArgs {
+    /// Turns for the whole run [default: 200]
+    #[arg(long, env = "TRIBUNAL_MAX_TURNS", value_name = "N")]
+    max_turns: Option<NonZeroU32>,
+    /// Dollars for the whole run [default: 20]
+    #[arg(long, env = "TRIBUNAL_BUDGET_USD", value_name = "USD")]
+    budget_usd: Option<Dollars>,
+    /// Time for one turn, such as 90s or 1h [default: 30m]
+    #[arg(long, env = "TRIBUNAL_TIMEOUT", value_name = "TIME")]
+    timeout: Option<Span>,
+    /// How long a turn may be silent [default: 10m]
+    #[arg(long, env = "TRIBUNAL_IDLE_TIMEOUT", value_name = "TIME")]
+    idle_timeout: Option<Span>,
+    /// Turns at a time [default: 4]
+    #[arg(long, short, env = "TRIBUNAL_JOBS", value_name = "N")]
+    jobs: Option<NonZeroU32>,
+    /// Reviews, with a fix between each two [default: 3]
+    #[arg(long, env = "TRIBUNAL_MAX_ITERATIONS", value_name = "N")]
+    max_iterations: Option<NonZeroU32>,
+}
+
+impl From<LimitArgs> for Overrides {
+    fn from(args: LimitArgs) -> Self {
+        let LimitArgs { max_turns, budget_usd, timeout, idle_timeout, jobs, max_iterations } = args;
+        let limits = LimitSettings {
+            max_turns,
+            budget_usd,
+            timeout,
+            idle_timeout,
+            jobs,
+            ..LimitSettings::default()
+        };
+        Self { limits, max_iterations }
+    }
+}

@@ -1,0 +1,163 @@
+//! All output goes through here, so that no text of a user or a model can drive the terminal.
+
+use std::io::{ErrorKind, Write};
+use std::time::Duration;
+
+use console::{Style, measure_text_width};
+use serde::Serialize;
+use tribunal_core::text::inert;
+use tribunal_core::{Context, Result};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Tone {
+    Plain,
+    Strong,
+    Quiet,
+    Good,
+    Bad,
+    Caution,
+    Command,
+}
+
+pub type Cell = (Tone, String);
+
+pub struct Page {
+    text: String,
+    on_stderr: bool,
+}
+
+const LABEL_WIDTH: usize = 9;
+
+impl Page {
+    /// For stdout.
+    pub fn result() -> Self {
+        Self { text: String::new(), on_stderr: false }
+    }
+
+    /// For stderr.
+    pub fn progress() -> Self {
+        Self { text: String::new(), on_stderr: true }
+    }
+
+    pub fn add(&mut self, tone: Tone, text: impl AsRef<str>) -> &mut Self {
+        let style = if self.on_stderr { Style::new().for_stderr() } else { Style::new() };
+        let style = match tone {
+            Tone::Plain => style,
+            Tone::Strong => style.bold(),
+            Tone::Quiet => style.dim(),
+            Tone::Good => style.green(),
+            Tone::Bad => style.red(),
+            Tone::Caution => style.yellow(),
+            Tone::Command => style.cyan(),
+        };
+        self.text += &style.apply_to(inert(text.as_ref())).to_string();
+        self
+    }
+
+    pub fn line(&mut self, tone: Tone, text: impl AsRef<str>) -> &mut Self {
+        self.add(tone, text).blank()
+    }
+
+    /// Ends the line, or leaves one empty.
+    pub fn blank(&mut self) -> &mut Self {
+        self.text.push('\n');
+        self
+    }
+
+    /// A label, and lines that hang beside it. Nothing if there are none.
+    pub fn section(&mut self, label: &str, cells: impl IntoIterator<Item = Cell>) -> &mut Self {
+        let mut label = label;
+        for (tone, text) in cells {
+            for line in text.lines() {
+                self.add(Tone::Quiet, format!("  {:LABEL_WIDTH$}", std::mem::take(&mut label)))
+                    .line(tone, line);
+            }
+        }
+        self
+    }
+
+    pub fn row(&mut self, label: &str, text: impl Into<String>) -> &mut Self {
+        self.section(label, [(Tone::Plain, text.into())])
+    }
+
+    pub fn indented(&mut self, tone: Tone, text: &str) -> &mut Self {
+        text.lines().fold(self, |page, line| page.line(tone, format!("    {line}").trim_end()))
+    }
+
+    /// Columns as wide as their widest cell. Empty ones take no room.
+    pub fn table(&mut self, indent: &str, rows: &[Vec<Cell>]) -> &mut Self {
+        let width = |column: usize| {
+            rows.iter()
+                .filter_map(|row| row.get(column))
+                .map(|(_, text)| measure_text_width(text))
+                .max()
+        };
+        let widths: Vec<usize> = (0..).map_while(width).collect();
+        for row in rows {
+            let mut gap = indent.to_owned();
+            for ((tone, text), width) in row.iter().zip(&widths).filter(|(_, width)| **width > 0) {
+                if !text.is_empty() {
+                    self.add(Tone::Plain, std::mem::take(&mut gap)).add(*tone, text);
+                }
+                gap += &" ".repeat(width - measure_text_width(text) + 2);
+            }
+            self.blank();
+        }
+        self
+    }
+
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+
+    /// A run goes on when nobody reads its progress.
+    pub fn print(&self) {
+        let _ = std::io::stderr().write_all(self.text.as_bytes());
+    }
+
+    pub fn print_result(&self) -> Result<()> {
+        print_bytes(self.text.as_bytes())
+    }
+}
+
+/// A reader that has seen enough, such as `head`, is no error.
+pub fn print_bytes(bytes: &[u8]) -> Result<()> {
+    let mut stdout = std::io::stdout();
+    match stdout.write_all(bytes).and_then(|()| stdout.flush()) {
+        Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
+        written => written.could_not("write the result"),
+    }
+}
+
+/// The escapes of [`inert`] are JSON's own, so the value is unchanged.
+pub fn print_json(value: &impl Serialize) -> Result<()> {
+    print_bytes(
+        (inert(&serde_json::to_string_pretty(value).could_not("encode the result")?) + "\n")
+            .as_bytes(),
+    )
+}
+
+pub fn print_json_lines(values: &[impl Serialize]) -> Result<()> {
+    let line = |value| serde_json::to_string(value).map(|json| inert(&json) + "\n");
+    print_bytes(
+        values
+            .iter()
+            .map(line)
+            .collect::<Result<String, _>>()
+            .could_not("encode the result")?
+            .as_bytes(),
+    )
+}
+
+pub fn elapsed(duration: Duration) -> String {
+    match duration.as_secs() {
+        0..10 => format!("{:.1}s", duration.as_secs_f64()),
+        seconds @ 10..60 => format!("{seconds}s"),
+        seconds @ 60..3600 => format!("{}m {:02}s", seconds / 60, seconds % 60),
+        seconds => format!("{}h {:02}m", seconds / 3600, seconds / 60 % 60),
+    }
+}
+
+pub fn elapsed_ms(milliseconds: u128) -> String {
+    elapsed(Duration::from_millis(milliseconds.try_into().unwrap_or(u64::MAX)))
+}

@@ -1,0 +1,129 @@
+//! A run's events on stderr: a live step list on a terminal, plain lines anywhere else.
+
+mod live;
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use tribunal_core::RunId;
+use tribunal_core::budget::{Usage, dollars};
+use tribunal_core::event::{Briefing, Event, EventKind, StepStatus};
+use tribunal_core::span::Moment;
+use tribunal_core::text::count;
+use tribunal_engine::Reporter;
+
+use crate::page::{Page, Tone, elapsed};
+use crate::render;
+use live::Live;
+
+pub fn reporter() -> Reporter {
+    let progress = Mutex::new(Progress { live: Live::on_a_terminal(), steps: HashMap::new() });
+    Arc::new(move |event| progress.lock().unwrap_or_else(PoisonError::into_inner).hear(event))
+}
+
+struct Progress {
+    live: Option<Live>,
+    steps: HashMap<String, Running>,
+}
+
+struct Running {
+    title: String,
+    role: String,
+    since: Moment,
+    usage: Usage,
+}
+
+impl Running {
+    fn columns(&self) -> String {
+        format!("{:<18} {:<10}", self.title, self.role)
+    }
+}
+
+impl Progress {
+    fn hear(&mut self, event: &Event) {
+        let mut page = Page::progress();
+        match &event.kind {
+            EventKind::Opened(briefing) => brief(&mut page, &event.run, briefing),
+            EventKind::Notice { text } => _ = page.add(Tone::Caution, "! ").line(Tone::Plain, text),
+            EventKind::StepStarted { key, title, role } => {
+                let step = Running {
+                    title: title.clone(),
+                    role: role.clone().unwrap_or_default(),
+                    since: event.at,
+                    usage: Usage::default(),
+                };
+                match &mut self.live {
+                    Some(live) => live.start(key, &step.columns()),
+                    None => _ = page.line(Tone::Quiet, format!("> {}", step.columns()).trim_end()),
+                }
+                self.steps.insert(key.clone(), step);
+            }
+            EventKind::Activity { key, text } => match (&self.live, self.steps.get(key)) {
+                (Some(live), _) => live.activity(key, text),
+                (None, Some(step)) => {
+                    _ = page.line(Tone::Quiet, format!("  {}: {text}", step.title))
+                }
+                (None, None) => {}
+            },
+            EventKind::Spent { key, step, run } => {
+                self.steps.entry(key.clone()).and_modify(|running| running.usage = *step);
+                self.live.iter().for_each(|live| live.spent(run));
+            }
+            EventKind::StepEnded { key, status, detail } => {
+                self.live.iter_mut().for_each(|live| live.end(key));
+                if let Some(step) = self.steps.remove(key) {
+                    ended(&mut page, &step, *status, detail, event.at);
+                }
+            }
+            EventKind::Closed { .. } => {
+                self.live = None;
+                page.blank();
+            }
+        }
+        match &self.live {
+            _ if page.text().is_empty() => {}
+            Some(live) => live.above(|| page.print()),
+            None => page.print(),
+        }
+    }
+}
+
+fn brief(page: &mut Page, run: &RunId, briefing: &Briefing) {
+    let verb = if briefing.resumed { "Resuming" } else { "Run" };
+    page.add(Tone::Strong, format!("{verb} {run}: "))
+        .line(Tone::Plain, &briefing.request)
+        .row("Base", &briefing.base);
+    for backend in &briefing.backends {
+        page.row("Agent", format!("{} ({})", backend.name, backend.roles.join(", ")))
+            .row("Payer", &backend.payer);
+    }
+    render::checks(page, &briefing.checks);
+    let (limits, used) = (&briefing.limits, &briefing.usage);
+    let so_far = if used.turns == 0 {
+        String::new()
+    } else {
+        format!("; used so far: {}", render::spending(used))
+    };
+    let turns = count(limits.max_turns as usize, "turn");
+    page.row(
+        "Limits",
+        format!(
+            "{turns} and {} in all, {} a turn{so_far}",
+            dollars(limits.budget_usd),
+            limits.timeout
+        ),
+    )
+    .blank();
+}
+
+fn ended(page: &mut Page, step: &Running, status: StepStatus, detail: &str, at: Moment) {
+    let (tone, mark) = render::step_mark(status);
+    let cost = step.usage.cost_usd.map(dollars).unwrap_or_default();
+    let facts = format!(" {} {:>7} {cost:>7}  ", step.columns(), elapsed(at.since(step.since)));
+    let room =
+        live::width().map_or(200, |width| width.saturating_sub(facts.chars().count() + 1).max(20));
+    let detail = if status == StepStatus::Stopped { "stopped" } else { detail };
+    page.add(tone, mark)
+        .add(Tone::Plain, facts)
+        .line(Tone::Quiet, tribunal_core::text::one_line(detail, room));
+}

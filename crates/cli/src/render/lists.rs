@@ -1,0 +1,117 @@
+//! `status`, `cost` and `diff`.
+
+use tribunal_core::budget::Usage;
+use tribunal_core::run::{FileChange, FileStatus};
+use tribunal_core::text::{count, one_line};
+use tribunal_engine::{CostReport, CostRow, Diff, Report};
+
+use super::{outcome_tone, plain, quiet};
+use crate::page::{Cell, Page, Tone, elapsed_ms};
+
+pub fn status(runs: &[Report]) -> Page {
+    let mut page = Page::result();
+    if runs.is_empty() {
+        page.add(Tone::Plain, "No runs yet. Start one: ")
+            .line(Tone::Command, "tribunal run \"your request\"");
+        return page;
+    }
+    let several_places = runs.iter().any(|run| run.repository != runs[0].repository);
+    let place = |text: &str| quiet(if several_places { text } else { "" });
+    let row = |run: &Report| {
+        vec![
+            (Tone::Strong, run.run.to_string()),
+            (outcome_tone(run.outcome), run.outcome.name().to_owned()),
+            plain(run.started_at.get(..16).unwrap_or_default().replace('T', " ")),
+            plain(elapsed_ms(run.duration_ms)),
+            plain(run.usage.turns.to_string()),
+            plain(price(&run.usage)),
+            plain(one_line(&run.title, 50)),
+            place(&run.repository),
+        ]
+    };
+    let mut heading =
+        ["RUN", "OUTCOME", "STARTED (UTC)", "TIME", "TURNS", "COST", "REQUEST"].map(quiet).to_vec();
+    heading.push(place("REPOSITORY"));
+    page.table("", &[heading].into_iter().chain(runs.iter().map(row)).collect::<Vec<_>>());
+    page
+}
+
+pub fn cost(report: &CostReport) -> Page {
+    let row = |name: Cell, usage: &Usage| {
+        let numbers = [usage.turns.into(), usage.input_tokens, usage.output_tokens]
+            .map(|number| plain(number.to_string()));
+        [name].into_iter().chain(numbers).chain([plain(price(usage))]).collect::<Vec<_>>()
+    };
+    let part = |kind: &'static str| {
+        move |part: &CostRow| row(plain(format!("  {kind} {}", part.name)), &part.usage)
+    };
+    let whole = match &report.runs[..] {
+        [run] => format!("run {run}"),
+        runs => count(runs.len(), "run"),
+    };
+    let mut rows = vec![
+        ["", "TURNS", "TOKENS IN", "TOKENS OUT", "COST"].map(quiet).to_vec(),
+        row((Tone::Strong, whole), &report.usage),
+    ];
+    rows.extend(
+        report
+            .by_role
+            .iter()
+            .map(part("role"))
+            .chain(report.by_backend.iter().map(part("backend"))),
+    );
+    let mut page = Page::result();
+    page.table("", &rows);
+    if report.usage.unpriced_turns > 0 {
+        let turns = count(report.usage.unpriced_turns as usize, "turn");
+        page.line(
+            Tone::Quiet,
+            format!("{turns} had no price: the backend gives none, or the turn was cut short."),
+        );
+    }
+    page
+}
+
+fn price(usage: &Usage) -> String {
+    usage.cost_in_words().replace("cost unknown", "unknown")
+}
+
+pub fn diff_stat(diff: &Diff) -> Page {
+    let mut page = Page::result();
+    diff.files.iter().for_each(|file| _ = page.line(Tone::Plain, file_change(file)));
+    page
+}
+
+pub fn patch(diff: &Diff) -> Page {
+    let mut page = Page::result();
+    if diff.files.is_empty() {
+        page.line(Tone::Quiet, format!("Run {} has changed nothing.", diff.run));
+    }
+    let mut in_hunk = false;
+    for line in String::from_utf8_lossy(&diff.patch).lines() {
+        in_hunk = (in_hunk || line.starts_with("@@")) && !line.starts_with("diff ");
+        let tone = match line.chars().next() {
+            _ if !in_hunk => Tone::Strong,
+            Some('@') => Tone::Command,
+            Some('+') => Tone::Good,
+            Some('-') => Tone::Bad,
+            _ => Tone::Plain,
+        };
+        page.line(tone, line);
+    }
+    page
+}
+
+pub fn file_change(file: &FileChange) -> String {
+    let status = match file.status {
+        FileStatus::Added => " (new)",
+        FileStatus::Deleted => " (deleted)",
+        FileStatus::Renamed => " (renamed)",
+        FileStatus::Modified => "",
+    };
+    let lines = file
+        .added
+        .zip(file.removed)
+        .map_or("binary".to_owned(), |(added, removed)| format!("+{added} -{removed}"));
+    format!("{}{status}  {lines}", file.path.replace('\n', "\\n"))
+}

@@ -1,0 +1,80 @@
+//! The engine's reports as text.
+
+mod lists;
+mod project;
+mod steps;
+mod summary;
+
+use tribunal_core::Error;
+use tribunal_core::budget::Usage;
+use tribunal_core::event::StepStatus;
+use tribunal_core::gate::Checks;
+use tribunal_core::run::Outcome;
+use tribunal_core::text::count;
+
+use crate::page::{Cell, Page, Tone};
+
+pub use lists::{cost, diff_stat, patch, status};
+pub use project::{applied, cleaned, diagnoses, settings};
+pub use steps::{details, step};
+pub use summary::{evidence, summary};
+
+pub fn error(error: &Error) -> Page {
+    let mut page = Page::progress();
+    page.add(Tone::Bad, "error: ").line(Tone::Plain, &error.message);
+    if let Some(hint) = &error.hint {
+        page.add(Tone::Command, "hint: ").line(Tone::Plain, hint);
+    }
+    page
+}
+
+pub fn checks(page: &mut Page, checks: &Checks) {
+    let within = |dir: &str| if dir.is_empty() { String::new() } else { format!("  (in {dir})") };
+    page.section(
+        "Setup",
+        checks
+            .installs
+            .iter()
+            .map(|install| plain(format!("{}{}", install.command, within(&install.dir)))),
+    );
+    page.section(
+        "Gates",
+        checks
+            .gates
+            .iter()
+            .map(|gate| plain(format!("{}: {}{}", gate.name, gate.command, within(&gate.dir)))),
+    );
+    if checks.gates.is_empty() {
+        page.row("Gates", "none");
+    }
+}
+
+pub fn spending(usage: &Usage) -> String {
+    format!("{}, {}", count(usage.turns as usize, "turn"), usage.cost_in_words())
+}
+
+pub fn step_mark(status: StepStatus) -> (Tone, &'static str) {
+    match status {
+        StepStatus::Running => (Tone::Command, ">"),
+        StepStatus::Done => (Tone::Good, "✓"),
+        StepStatus::Failed => (Tone::Bad, "✗"),
+        StepStatus::Stopped => (Tone::Caution, "-"),
+    }
+}
+
+fn outcome_tone(outcome: Outcome) -> Tone {
+    match outcome {
+        Outcome::Verified => Tone::Good,
+        Outcome::Running => Tone::Command,
+        Outcome::Paused | Outcome::Unverified | Outcome::Cancelled => Tone::Caution,
+        Outcome::Failed => Tone::Bad,
+    }
+}
+
+fn plain(text: impl Into<String>) -> Cell {
+    (Tone::Plain, text.into())
+}
+
+fn quiet(text: impl Into<String>) -> Cell {
+    (Tone::Quiet, text.into())
+}

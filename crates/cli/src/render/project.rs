@@ -1,0 +1,126 @@
+//! `apply`, `clean`, `config` and `doctor`.
+
+use tribunal_core::budget::dollars;
+use tribunal_core::run::Outcome;
+use tribunal_core::text::{count, list};
+use tribunal_engine::{ApplyReport, CleanReport, Diagnosis, Health, Settings};
+
+use super::plain;
+use crate::page::{Page, Tone};
+
+pub fn applied(report: &ApplyReport) -> Page {
+    let (run, mut page) = (&report.run, Page::result());
+    match &report.commit {
+        _ if !report.changed => {
+            page.line(Tone::Plain, format!("Your checkout already has the change of run {run}."))
+        }
+        Some(commit) => {
+            page.line(Tone::Good, format!("Applied run {run} as commit {}.", commit.short()))
+        }
+        None => page.line(
+            Tone::Good,
+            format!("Applied run {run} to your working files, beside your uncommitted edits."),
+        ),
+    };
+    if report.outcome != Outcome::Verified {
+        page.line(
+            Tone::Caution,
+            format!("The run was not verified: it ended {}.", report.outcome.name()),
+        );
+    } else if report.changed && !report.same_tree {
+        page.line(Tone::Caution, "The result holds other changes too, so it is no longer the verified tree. Run your tests.");
+    }
+    page
+}
+
+pub fn cleaned(report: &CleanReport) -> Page {
+    let (swept, mut page) = (&report.swept, Page::result());
+    let (checkouts, refs) =
+        (count(swept.checkouts_removed, "checkout"), count(report.refs_removed, "ref"));
+    page.line(
+        Tone::Plain,
+        format!("Removed {checkouts} and {refs}. Branches and the journal stay."),
+    );
+    for name in &swept.rescued {
+        page.line(Tone::Caution, format!("Saved unsaved work to {name}."));
+    }
+    if swept.checkouts_in_use > 0 {
+        page.line(
+            Tone::Plain,
+            format!("Left {} in use.", count(swept.checkouts_in_use, "checkout")),
+        );
+    }
+    if !report.runs_kept.is_empty() {
+        let runs: Vec<&str> = report.runs_kept.iter().map(|run| run.as_str()).collect();
+        page.line(Tone::Plain, format!("Left alone, since they have not ended: {}.", list(&runs)));
+    }
+    page
+}
+
+pub fn settings(settings: &Settings) -> Page {
+    let mut page = Page::result();
+    page.line(Tone::Strong, "Files");
+    page.row(
+        "User",
+        format!(
+            "{}{}",
+            settings.user_config,
+            if settings.user_config_exists { "" } else { " (absent)" }
+        ),
+    );
+    page.row(
+        "Project",
+        settings.project_config.as_deref().unwrap_or(".tribunal/config.toml (absent)"),
+    );
+    page.row("State", &settings.state).blank().line(Tone::Strong, "A run would use");
+    page.row("Backend", settings.backend.as_deref().unwrap_or("none found; see `tribunal doctor`"));
+    let roles = settings.config.agents.iter().map(|(role, agent)| {
+        let disabled = agent.disabled.filter(|disabled| *disabled).map(|_| "disabled");
+        let choices: Vec<&str> = [agent.backend.as_deref(), agent.model.as_deref(), disabled]
+            .into_iter()
+            .flatten()
+            .collect();
+        plain(format!("{role}: {}", choices.join(", ")))
+    });
+    page.section("Roles", roles);
+    settings.checks.iter().for_each(|checks| super::checks(&mut page, checks));
+    let limits = &settings.limits;
+    let lines = [
+        format!(
+            "max_turns {}, budget_usd {}, jobs {}",
+            limits.max_turns,
+            dollars(limits.budget_usd),
+            limits.jobs
+        ),
+        format!(
+            "timeout {}, idle_timeout {}, max_wait {}",
+            limits.timeout, limits.idle_timeout, limits.max_wait
+        ),
+        format!("retries {}, max_iterations {}", limits.retries, limits.max_iterations),
+    ];
+    page.section("Limits", lines.map(plain));
+    page.section(
+        "Warning",
+        settings.warnings.iter().map(|warning| (Tone::Caution, warning.clone())),
+    );
+    page
+}
+
+pub fn diagnoses(diagnoses: &[Diagnosis]) -> Page {
+    let mut page = Page::result();
+    for diagnosis in diagnoses {
+        let (tone, mark) = match diagnosis.health {
+            Health::Ok => (Tone::Good, "✓"),
+            Health::Warning => (Tone::Caution, "!"),
+            Health::Problem => (Tone::Bad, "✗"),
+        };
+        let hanging = format!("\n{:13}", "");
+        page.add(tone, mark).add(Tone::Strong, format!(" {:<10} ", diagnosis.subject));
+        page.line(Tone::Plain, diagnosis.detail.replace('\n', &hanging));
+        diagnosis
+            .fix
+            .iter()
+            .for_each(|fix| _ = page.line(Tone::Command, format!("{:13}{fix}", "")));
+    }
+    page
+}

@@ -1,0 +1,32 @@
+//! Tribunal's nouns, events and pure rules. No I/O and no async.
+//!
+//! Internal to Tribunal: this crate offers no stable API.
+
+pub mod batches;
+pub mod budget;
+pub mod commit_message;
+pub mod error;
+pub mod event;
+pub mod finding;
+pub mod gate;
+pub mod ids;
+pub mod reply;
+pub mod run;
+pub mod schema;
+pub mod span;
+pub mod text;
+pub mod turn;
+pub mod verdict;
+
+pub use error::{Context, Error, ErrorKind, Result};
+pub use ids::{CommitId, RunId, TreeId};
+pub use span::Span;
+
+pub const MIB: usize = 1 << 20;
+
+/// Property tests use one seed, so that a failure repeats.
+#[cfg(test)]
+fn seeded() -> proptest::test_runner::Config {
+    use proptest::test_runner::{Config, RngSeed};
+    Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
+}

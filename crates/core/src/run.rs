@@ -1,0 +1,121 @@
+//! A run: what is fixed at its start, what it has reached, and how it ends.
+
+use serde::{Deserialize, Serialize};
+
+use crate::CommitId;
+use crate::gate::Checks;
+use crate::ids::Revision;
+use crate::turn::Agent;
+use crate::verdict::Evidence;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Outcome {
+    Running,
+    Paused,
+    Verified,
+    Unverified,
+    Failed,
+    Cancelled,
+}
+
+impl Outcome {
+    pub fn is_final(self) -> bool {
+        match self {
+            Self::Running | Self::Paused => false,
+            Self::Verified | Self::Unverified | Self::Failed | Self::Cancelled => true,
+        }
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Running => "running",
+            Self::Paused => "paused",
+            Self::Verified => "verified",
+            Self::Unverified => "unverified",
+            Self::Failed => "failed",
+            Self::Cancelled => "cancelled",
+        }
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Effort {
+    Quick,
+}
+
+/// Fixed when the run starts, so that a change cannot pick its judge.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct RunSpec {
+    pub request: String,
+    pub effort: Effort,
+    pub base: Revision,
+    /// The user's branch, unless HEAD was detached.
+    pub base_branch: Option<String>,
+    /// Whether the base is a snapshot of uncommitted edits.
+    pub includes_dirty: bool,
+    /// Where in the repository the user stood; empty for the root.
+    pub subfolder: String,
+    /// Newest first: the style for the commit message.
+    pub recent_subjects: Vec<String>,
+    /// A disabled role has no entry.
+    pub agents: Vec<Agent>,
+    /// The project's own rules on what Claude Code may not do.
+    pub deny_rules: Vec<String>,
+    pub checks: Checks,
+    /// Whether `--yes` was given.
+    pub yes: bool,
+    pub allow_unverified: bool,
+}
+
+impl RunSpec {
+    pub fn agent(&self, role: &str) -> Option<&Agent> {
+        self.agents.iter().find(|agent| agent.role == role)
+    }
+}
+
+/// How far a run has come. The workflow writes it for reports and never reads it back.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Progress {
+    /// The newest work.
+    pub head: Option<Revision>,
+    pub branch: Option<String>,
+    /// The implementer's own account: an opinion, not evidence.
+    pub summary: String,
+    pub subject: Option<String>,
+    pub files: Vec<FileChange>,
+    pub evidence: Evidence,
+    /// What the user should know and no verdict depends on.
+    pub notes: Vec<String>,
+    /// What to do about a pause, where a plain `resume` would not help.
+    pub way_out: Option<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct FileChange {
+    pub path: String,
+    pub status: FileStatus,
+    /// Unknown for a binary file.
+    pub added: Option<u64>,
+    pub removed: Option<u64>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum FileStatus {
+    Added,
+    Modified,
+    Deleted,
+    Renamed,
+}
+
+/// Files that an agent wrote where no commit reaches: ignored paths and nested repositories.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct LeftOut {
+    pub paths: Vec<String>,
+    /// Holds just these files.
+    pub commit: CommitId,
+    pub reference: String,
+}

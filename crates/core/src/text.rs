@@ -1,0 +1,97 @@
+//! Making other people's text safe to show and short enough to use.
+
+use std::fmt::Write;
+
+/// Shows control and direction-changing characters as escapes, so that a terminal obeys none.
+/// Line breaks and tabs stay.
+pub fn inert(text: &str) -> String {
+    let mut shown = String::with_capacity(text.len());
+    for c in text.replace("\r\n", "\n").chars() {
+        let reorders = matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+        if reorders || (c.is_control() && c != '\n' && c != '\t') {
+            let _ = write!(shown, "\\u{:04x}", u32::from(c));
+        } else {
+            shown.push(c);
+        }
+    }
+    shown
+}
+
+/// One inert line of at most `width` characters.
+pub fn one_line(text: &str, width: usize) -> String {
+    let enough = &text[..text.floor_char_boundary(width.saturating_mul(16))];
+    let line = inert(&enough.split_whitespace().collect::<Vec<_>>().join(" "));
+    if line.chars().count() <= width {
+        return line;
+    }
+    line.chars().take(width.saturating_sub(1)).chain(['…']).collect()
+}
+
+/// The head and the tail of a text, in about `max_bytes`. Logs end with what matters most.
+pub fn excerpt(text: &str, max_bytes: usize) -> String {
+    if text.len() <= max_bytes {
+        return text.to_owned();
+    }
+    let head = text.floor_char_boundary(max_bytes / 4);
+    let tail = text.ceil_char_boundary(text.len() - max_bytes * 3 / 4);
+    format!("{}\n[… {} bytes left out …]\n{}", &text[..head], tail - head, &text[tail..])
+}
+
+/// `1 turn`, `2 turns`.
+pub fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+/// `a, b, c and 4 more`.
+pub fn list<T: AsRef<str>>(items: &[T]) -> String {
+    const SHOWN: usize = 5;
+    let names = items.iter().take(SHOWN).map(AsRef::as_ref).collect::<Vec<_>>().join(", ");
+    match items.len().saturating_sub(SHOWN) {
+        0 => names,
+        more => format!("{names} and {more} more"),
+    }
+}
+
+/// The first words of a text, fit for a branch name.
+pub fn slug(text: &str) -> String {
+    const WIDTH: usize = 32;
+    let mut slug = String::new();
+    let words = text.split(|c: char| !c.is_alphanumeric()).map(str::to_lowercase);
+    for word in words.filter(|word| !matches!(word.as_str(), "" | "a" | "an" | "the")) {
+        if slug.is_empty() {
+            slug.extend(word.chars().take(WIDTH));
+        } else if slug.chars().count() + word.chars().count() < WIDTH {
+            slug = format!("{slug}-{word}");
+        } else {
+            break;
+        }
+    }
+    if slug.is_empty() { "change".to_owned() } else { slug }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+
+        #[test]
+        fn no_control_character_survives(text in any::<Vec<char>>(), width in 1..40usize) {
+            let text: String = text.into_iter().collect();
+            prop_assert!(inert(&text).chars().all(|c| !c.is_control() || c == '\n' || c == '\t'));
+            let line = one_line(&text, width);
+            prop_assert!(!line.chars().any(char::is_control) && line.chars().count() <= width);
+            prop_assert!(excerpt(&text, width).len() <= width + 40);
+        }
+    }
+
+    #[test]
+    fn slugs_keep_the_first_words_of_any_script() {
+        assert_eq!(slug("Fix the rounding bug!"), "fix-rounding-bug");
+        assert_eq!(slug("반올림 버그 ../수정.lock"), "반올림-버그-수정-lock");
+        assert_eq!(slug("?!"), "change");
+    }
+}

@@ -1,0 +1,117 @@
+//! A turn: one typed request to a role through a backend, and how it can end.
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::Span;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Access {
+    None,
+    Read,
+    Write,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum BackendKind {
+    Claude,
+    Codex,
+    Command,
+}
+
+/// A program that takes turns.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Backend {
+    pub name: String,
+    pub kind: BackendKind,
+    /// The program and its first arguments.
+    pub command: Vec<String>,
+}
+
+/// A role, and who plays it in one run.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Agent {
+    pub role: String,
+    pub access: Access,
+    pub system: String,
+    pub backend: Backend,
+    /// Unset means the backend's own choice.
+    pub model: Option<String>,
+}
+
+/// What is asked of an agent.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Ask {
+    pub kind: String,
+    pub prompt: String,
+    /// The data that `prompt` was rendered from.
+    pub input: Value,
+    pub schema: Value,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct TurnLimits {
+    pub timeout: Span,
+    pub idle_timeout: Span,
+    pub budget_usd: f64,
+}
+
+/// Why a turn gave no reply.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct TurnError {
+    pub kind: TurnErrorKind,
+    pub message: String,
+    pub retry_after_s: Option<f64>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum TurnErrorKind {
+    /// The agent finished, but not with a structured reply.
+    NoReply,
+    RateLimit,
+    /// The service is overloaded or out of reach.
+    Overloaded,
+    Auth,
+    /// The account has no credit.
+    Quota,
+    /// The agent stopped at the dollars that the run had left.
+    Budget,
+    ContextTooLong,
+    /// It ran past the time limit, or was silent past the idle limit.
+    TimedOut,
+    /// Its program is missing.
+    CannotStart,
+    /// Tribunal stopped it, or died.
+    Interrupted,
+    Other,
+}
+
+impl TurnError {
+    pub fn new(kind: TurnErrorKind, message: impl AsRef<str>) -> Self {
+        Self {
+            kind,
+            message: crate::text::excerpt(message.as_ref().trim(), 1000),
+            retry_after_s: None,
+        }
+    }
+}
+
+impl TurnErrorKind {
+    /// Whether the backend turned the request away, which is no attempt of the agent's.
+    pub fn is_refusal(self) -> bool {
+        match self {
+            Self::RateLimit | Self::Overloaded | Self::Auth | Self::Quota | Self::CannotStart => {
+                true
+            }
+            Self::NoReply
+            | Self::Budget
+            | Self::ContextTooLong
+            | Self::TimedOut
+            | Self::Interrupted
+            | Self::Other => false,
+        }
+    }
+}

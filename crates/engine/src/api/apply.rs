@@ -1,0 +1,87 @@
+//! `apply`: the one command that changes the user's checkout.
+
+use serde::Serialize;
+use tribunal_core::run::Outcome;
+use tribunal_core::{CommitId, Error, Result, RunId, Span};
+use tribunal_git::{ApplyPlace, Repo};
+use tribunal_process::Stop;
+
+use super::Engine;
+use super::own::refuse_recursion;
+
+#[derive(Debug, Clone)]
+pub struct ApplyOptions {
+    /// Apply a failed or cancelled run too.
+    pub force: bool,
+    /// For the user's hooks and signing.
+    pub timeout: Span,
+}
+
+#[derive(Debug, Serialize)]
+pub struct ApplyReport {
+    pub run: RunId,
+    pub outcome: Outcome,
+    /// False if the checkout had the change already.
+    pub changed: bool,
+    /// Nothing if the change went into uncommitted files.
+    pub commit: Option<CommitId>,
+    /// Whether the result is the very tree that the run's evidence is about.
+    pub same_tree: bool,
+}
+
+impl Engine {
+    pub async fn apply(
+        &self,
+        name: Option<&str>,
+        options: &ApplyOptions,
+        stop: &Stop,
+    ) -> Result<ApplyReport> {
+        refuse_recursion()?;
+        let record = self.find(name).await?;
+        let (id, outcome) = (&record.id, self.report(&record)?.outcome);
+        let repo = Repo::discover(&self.dir).await?;
+        if repo.project() != record.project {
+            return Err(Error::usage(format!("run {id} belongs to another repository"))
+                .hint(format!("apply it from {}", record.root.display())));
+        }
+        if !outcome.is_final() {
+            return Err(Error::failed(format!("run {id} is {}", outcome.name()))
+                .hint(format!("let it finish, or keep what it has with `tribunal cancel {id}`")));
+        }
+        let (Some(branch), Some(head)) = (&record.progress.branch, &record.progress.head) else {
+            return Err(Error::failed(format!(
+                "run {id} changed nothing, so there is nothing to apply"
+            )));
+        };
+        if matches!(outcome, Outcome::Failed | Outcome::Cancelled) && !options.force {
+            return Err(Error::failed(format!(
+                "run {id} ended {}: {}",
+                outcome.name(),
+                record.reason
+            ))
+            .hint("add --force to apply its work all the same"));
+        }
+
+        // The user may have added commits to the branch, or deleted it.
+        let tip =
+            repo.resolve(&format!("refs/heads/{branch}")).await?.unwrap_or_else(|| head.clone());
+        let base = &record.spec.base;
+        // Committing would sweep up the uncommitted edits that the run started from.
+        let applied = if record.spec.includes_dirty && !repo.dirty_paths().await?.is_empty() {
+            repo.apply_to_working_files(base, &tip).await?
+        } else {
+            repo.apply(base, &tip, options.timeout, stop).await?
+        };
+        Ok(ApplyReport {
+            run: id.clone(),
+            outcome,
+            changed: applied.place != ApplyPlace::AlreadyThere,
+            same_tree: applied.tree == head.tree,
+            commit: if let ApplyPlace::Commit(commit) = applied.place {
+                Some(commit)
+            } else {
+                None
+            },
+        })
+    }
+}

@@ -1,0 +1,154 @@
+//! `doctor`: everything that a run needs, checked without paying for a turn.
+
+use std::path::Path;
+
+use futures_util::future::join_all;
+use serde::Serialize;
+use tribunal_catalog::config::{self, Config, Loaded};
+use tribunal_catalog::places::Places;
+use tribunal_core::gate::GateKind;
+use tribunal_core::turn::Backend;
+use tribunal_core::{Error, Result, RunId};
+use tribunal_git::Repo;
+use tribunal_process::Stop;
+use tribunal_steps::{Executor, GateRequest, Local, Watch};
+
+use super::{Engine, setup};
+
+#[derive(Debug, Serialize)]
+pub struct Diagnosis {
+    pub subject: String,
+    pub health: Health,
+    pub detail: String,
+    pub fix: Option<String>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Health {
+    Ok,
+    Warning,
+    /// A run would not start.
+    Problem,
+}
+
+impl Diagnosis {
+    fn of(subject: &str, finding: Result<String>) -> Self {
+        match finding {
+            Ok(detail) => {
+                Self { subject: subject.to_owned(), health: Health::Ok, detail, fix: None }
+            }
+            Err(error) => Self {
+                subject: subject.to_owned(),
+                health: Health::Problem,
+                detail: error.message,
+                fix: error.hint,
+            },
+        }
+    }
+
+    fn warning(subject: &str, error: Error) -> Self {
+        Self { health: Health::Warning, ..Self::of(subject, Err(error)) }
+    }
+}
+
+pub async fn doctor(places: &Places, dir: &Path, backend: Option<&str>) -> Vec<Diagnosis> {
+    let state = Engine::open(places.clone(), dir).map(|_| places.state.display().to_string());
+    let mut found =
+        vec![Diagnosis::of("git", tribunal_git::version().await), Diagnosis::of("state", state)];
+    let loaded = config::load(places, dir);
+    found.push(Diagnosis::of("config", loaded.as_ref().map(config_files).map_err(Clone::clone)));
+    let loaded = loaded.unwrap_or_default();
+    found.extend(
+        loaded.warnings.iter().map(|warning| Diagnosis::warning("config", Error::usage(warning))),
+    );
+    found.extend(agents(&loaded.config, backend).await);
+    match project(places, dir, &loaded).await {
+        Ok(diagnoses) => found.extend(diagnoses),
+        Err(error) => found.push(Diagnosis::of("repository", Err(error))),
+    }
+    found
+}
+
+fn config_files(loaded: &Loaded) -> String {
+    let files: Vec<String> = [&loaded.user_file, &loaded.project_file]
+        .into_iter()
+        .flatten()
+        .map(|file| file.display().to_string())
+        .collect();
+    if files.is_empty() { "none, and none is needed".to_owned() } else { files.join(", ") }
+}
+
+async fn agents(config: &Config, chosen: Option<&str>) -> Vec<Diagnosis> {
+    let backends = config.backend_names().into_iter().filter_map(|name| config.backend(name).ok());
+    let installed: Vec<Backend> =
+        backends.filter(|backend| tribunal_agents::is_installed(backend).is_ok()).collect();
+    let mut found = join_all(installed.iter().map(agent)).await;
+    let roles = setup::agents(config, chosen).map(|agents| {
+        agents
+            .iter()
+            .map(|agent| format!("{}: {}", agent.role, agent.backend.name))
+            .collect::<Vec<_>>()
+            .join(", ")
+    });
+    found.push(Diagnosis::of("roles", roles));
+    found
+}
+
+async fn agent(backend: &Backend) -> Diagnosis {
+    match tokio::join!(tribunal_agents::version(backend), tribunal_agents::login(backend)) {
+        (Ok(version), login) => {
+            let what = version.unwrap_or_else(|| backend.command.join(" "));
+            if login.missing {
+                Diagnosis::warning(
+                    &backend.name,
+                    Error::usage(format!("{what}, with no login"))
+                        .hint(tribunal_agents::login_hint(backend)),
+                )
+            } else {
+                Diagnosis::of(&backend.name, Ok(format!("{what}, paid by {}", login.payer)))
+            }
+        }
+        (Err(error), _) => Diagnosis::of(&backend.name, Err(error)),
+    }
+}
+
+async fn project(places: &Places, dir: &Path, loaded: &Loaded) -> Result<Vec<Diagnosis>> {
+    let repo = Repo::discover(dir).await?;
+    let revision = repo.head().await?;
+    let mut found = vec![Diagnosis::of("repository", Ok(repo.root().display().to_string()))];
+    if !repo.knows_user().await? {
+        let anonymous = Error::usage("git does not know you, so commits will be by Tribunal");
+        found.push(Diagnosis::warning(
+            "identity",
+            anonymous.hint("set user.name and user.email with `git config --global`"),
+        ));
+    }
+    let checks = setup::checks(loaded, &[], &repo, &revision.tree).await?;
+    if !checks.gates.iter().any(|gate| gate.kind == GateKind::Test) {
+        let none = Error::usage("no test command was found, so no run can end verified");
+        found.push(Diagnosis::warning(
+            "gates",
+            none.hint("add [[gates]] to .tribunal/config.toml, or pass --check"),
+        ));
+    }
+    let commands: Vec<String> =
+        checks.gates.iter().map(|gate| format!("{} (`{}`)", gate.name, gate.command)).collect();
+    let request = GateRequest {
+        run: RunId::new("doctor"),
+        step: std::process::id().to_string(),
+        revision,
+        checks,
+    };
+    let obstacles = Local::new(&repo, &places.state)
+        .obstacles(&request, &Watch { stop: &Stop::default(), activity: &drop })
+        .await?;
+    tribunal_git::remove(
+        &tribunal_steps::Logs::under(&places.state).of_step(&request.run, &request.step),
+    )?;
+    if obstacles.is_empty() && !commands.is_empty() {
+        found.push(Diagnosis::of("gates", Ok(commands.join(", "))));
+    }
+    found.extend(obstacles.into_iter().map(|obstacle| Diagnosis::of("gates", Err(obstacle))));
+    Ok(found)
+}

@@ -1,0 +1,231 @@
+//! Looking at runs, whoever owns them.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use serde::Serialize;
+use serde_json::Value;
+use tribunal_core::budget::{TurnUsage, Usage};
+use tribunal_core::event::{Event, StepStatus};
+use tribunal_core::run::{FileChange, Outcome};
+use tribunal_core::span::Moment;
+use tribunal_core::turn::TurnError;
+use tribunal_core::{CommitId, Error, Result, RunId};
+use tribunal_git::Repo;
+use tribunal_journal::{TurnCost, TurnRecord, now};
+use tribunal_process::Spool;
+use tribunal_process::secrets::Secrets;
+use tribunal_steps::{Logs, TurnOutcome, TurnRequest};
+
+use super::{Engine, Report};
+
+/// Of a log in a report. The file has the rest.
+const LOG_BYTES: usize = 16_000;
+
+#[derive(Debug, Serialize)]
+pub struct Details {
+    #[serde(flatten)]
+    pub report: Report,
+    pub request: String,
+    pub steps: Vec<StepReport>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct StepReport {
+    pub number: usize,
+    pub key: String,
+    pub title: String,
+    pub role: Option<String>,
+    pub status: StepStatus,
+    pub detail: String,
+    /// Unknown if the step's process died.
+    pub duration_ms: Option<u128>,
+    pub usage: Usage,
+    /// These two are filled only for the steps that were asked for.
+    pub turns: Vec<TurnReport>,
+    pub logs: Vec<Log>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct TurnReport {
+    pub backend: String,
+    pub model: Option<String>,
+    pub system: String,
+    pub prompt: String,
+    pub reply: Option<Value>,
+    pub error: Option<TurnError>,
+    pub usage: Option<TurnUsage>,
+    pub logs: Vec<Log>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Log {
+    pub path: String,
+    pub excerpt: String,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Diff {
+    pub run: RunId,
+    pub base: CommitId,
+    pub head: CommitId,
+    pub files: Vec<FileChange>,
+    #[serde(skip)]
+    pub patch: Vec<u8>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct CostReport {
+    pub runs: Vec<RunId>,
+    pub usage: Usage,
+    pub by_role: Vec<CostRow>,
+    pub by_backend: Vec<CostRow>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct CostRow {
+    pub name: String,
+    #[serde(flatten)]
+    pub usage: Usage,
+}
+
+impl Engine {
+    /// Newest first: one run, this repository's, or everybody's.
+    pub async fn status(
+        &self,
+        name: Option<&str>,
+        everywhere: bool,
+        most: u32,
+    ) -> Result<Vec<Report>> {
+        let records = match name {
+            Some(_) => vec![self.find(name).await?],
+            None => {
+                let here = Repo::discover(&self.dir).await.ok().filter(|_| !everywhere);
+                self.journal.runs(here.map(|repo| repo.project()).as_deref(), most)?
+            }
+        };
+        records.iter().map(|record| self.report(record)).collect()
+    }
+
+    /// `opened` picks the steps whose turns and logs are wanted, by number and key.
+    pub async fn show(
+        &self,
+        name: Option<&str>,
+        opened: impl Fn(usize, &str) -> bool,
+    ) -> Result<Details> {
+        let record = self.find(name).await?;
+        let (report, costs) = (self.report(&record)?, self.journal.costs(&record.id)?);
+        let mut steps = Vec::new();
+        for (at, step) in self.journal.steps(&record.id)?.into_iter().enumerate() {
+            let is_live = report.outcome == Outcome::Running;
+            let ended_at: Option<Moment> = step.ended_at.or(is_live.then(now));
+            let (turns, logs) = if opened(at + 1, &step.key) {
+                self.open_step(&record.id, &step.key)?
+            } else {
+                Default::default()
+            };
+            steps.push(StepReport {
+                number: at + 1,
+                status: if ended_at.is_none() { StepStatus::Stopped } else { step.status },
+                duration_ms: ended_at.map(|end| end.since(step.started_at).as_millis()),
+                usage: costs
+                    .iter()
+                    .filter(|cost| cost.step == step.key)
+                    .map(|cost| cost.usage)
+                    .collect(),
+                key: step.key,
+                title: step.title,
+                role: step.role,
+                detail: step.detail,
+                turns,
+                logs,
+            });
+        }
+        Ok(Details { report, request: record.spec.request, steps })
+    }
+
+    fn open_step(&self, run: &RunId, key: &str) -> Result<(Vec<TurnReport>, Vec<Log>)> {
+        let logs = Logs::under(&self.places.state);
+        let records: Vec<TurnRecord<TurnRequest, TurnOutcome>> =
+            self.journal.turns(run, Some(key))?;
+        let turns = records.into_iter().map(|TurnRecord { number, request, outcome, .. }| {
+            let (spool, answer) =
+                (logs.of_turn(run, number), outcome.map(|outcome| outcome.answer));
+            TurnReport {
+                backend: request.agent.backend.name,
+                model: request.agent.model,
+                system: request.agent.system,
+                prompt: request.ask.prompt,
+                reply: answer.as_ref().and_then(|answer| answer.reply.clone().ok()),
+                usage: answer.as_ref().map(|answer| answer.usage),
+                error: answer.and_then(|answer| answer.reply.err()),
+                logs: [spool.stdout(), spool.stderr()]
+                    .iter()
+                    .filter_map(|path| log(path))
+                    .collect(),
+            }
+        });
+        let commands = std::fs::read_dir(logs.of_step(run, key)).into_iter().flatten().flatten();
+        let mut outputs: Vec<_> = commands.map(|entry| Spool::at(entry.path()).stdout()).collect();
+        outputs.sort();
+        Ok((turns.collect(), outputs.iter().filter_map(|path| log(path)).collect()))
+    }
+
+    pub async fn events(&self, name: Option<&str>) -> Result<Vec<Event>> {
+        self.journal.events(&self.find(name).await?.id)
+    }
+
+    pub async fn diff(&self, name: Option<&str>) -> Result<Diff> {
+        let record = self.find(name).await?;
+        let (repo, base) = (self.repo_of(&record).await?, &record.spec.base);
+        let head = record.progress.head.as_ref().unwrap_or(base);
+        if repo.resolve(head.commit.as_str()).await?.is_none() {
+            return Err(Error::failed(format!(
+                "the commits of run {} are no longer in the repository",
+                record.id
+            )));
+        }
+        let (changes, patch) = tokio::try_join!(
+            repo.changes(&base.tree, &head.tree),
+            repo.patch(&base.tree, &head.tree)
+        )?;
+        Ok(Diff {
+            base: base.commit.clone(),
+            head: head.commit.clone(),
+            files: changes.iter().map(Into::into).collect(),
+            patch: Secrets::of_this_process().redact_bytes(patch),
+            run: record.id,
+        })
+    }
+
+    /// Of one run, or of all in this repository.
+    pub async fn cost(&self, name: Option<&str>, all: bool) -> Result<CostReport> {
+        let records = if all {
+            self.journal.runs(Some(&Repo::discover(&self.dir).await?.project()), u32::MAX)?
+        } else {
+            vec![self.find(name).await?]
+        };
+        let runs: Vec<RunId> = records.into_iter().map(|record| record.id).collect();
+        let mut costs = Vec::new();
+        for run in &runs {
+            costs.extend(self.journal.costs(run)?);
+        }
+        let split = |name_of: fn(&TurnCost) -> &String| {
+            let mut sums = BTreeMap::<&String, Usage>::new();
+            costs.iter().for_each(|cost| sums.entry(name_of(cost)).or_default().add(cost.usage));
+            sums.into_iter().map(|(name, usage)| CostRow { name: name.clone(), usage }).collect()
+        };
+        let usage = costs.iter().map(|cost| cost.usage).collect();
+        Ok(CostReport {
+            runs,
+            usage,
+            by_role: split(|cost| &cost.role),
+            by_backend: split(|cost| &cost.backend),
+        })
+    }
+}
+
+fn log(path: &Path) -> Option<Log> {
+    let excerpt = Spool::excerpt(path, LOG_BYTES);
+    (!excerpt.is_empty()).then(|| Log { path: path.display().to_string(), excerpt })
+}

@@ -1,0 +1,114 @@
+//! What front ends call. Nothing here knows of terminals or protocols.
+
+mod apply;
+mod clean;
+mod doctor;
+mod inspect;
+mod own;
+mod report;
+mod setup;
+mod start;
+
+use std::os::unix::fs::DirBuilderExt;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use tribunal_catalog::places::Places;
+use tribunal_core::event::Event;
+use tribunal_core::text::{list, one_line};
+use tribunal_core::{Context, Error, Result, RunId};
+use tribunal_git::Repo;
+use tribunal_journal::{Journal, RunRecord};
+use tribunal_process::Stop;
+
+pub use apply::{ApplyOptions, ApplyReport};
+pub use clean::CleanReport;
+pub use doctor::{Diagnosis, Health, doctor};
+pub use inspect::{CostReport, CostRow, Details, Diff, Log, StepReport, TurnReport};
+pub use own::ResumeOptions;
+pub use report::Report;
+pub use setup::{Overrides, Settings, settings};
+pub use start::RunOptions;
+
+/// Hears every event of a run that this process owns.
+pub type Reporter = Arc<dyn Fn(&Event) + Send + Sync>;
+
+/// A front end's hold on a run.
+#[derive(Clone)]
+pub struct Session {
+    pub reporter: Reporter,
+    /// Pauses the run.
+    pub stop: Stop,
+}
+
+/// Makes a new repository of a folder's files.
+pub async fn create_repository(dir: &Path, message: &str) -> Result<()> {
+    Repo::create(dir, message).await
+}
+
+pub struct Engine {
+    places: Places,
+    /// Where the user is.
+    dir: PathBuf,
+    journal: Arc<Journal>,
+}
+
+impl Engine {
+    pub fn open(places: Places, dir: &Path) -> Result<Self> {
+        // Prompts, replies and checkouts are the user's alone.
+        let created = std::fs::DirBuilder::new().recursive(true).mode(0o700).create(&places.state);
+        created.could_not(format_args!("create {}", places.state.display())).map_err(|error| {
+            error.into_usage().hint("set TRIBUNAL_HOME to a folder that you can write to")
+        })?;
+        let journal = Arc::new(Journal::open(&places.state.join("journal.db"))?);
+        Ok(Self { places, dir: dir.to_owned(), journal })
+    }
+
+    /// By id or unique prefix; with no name, this repository's newest.
+    async fn find(&self, name: Option<&str>) -> Result<RunRecord> {
+        let Some(name) = name else {
+            let project = Repo::discover(&self.dir).await?.project();
+            let none = || {
+                Error::usage("this repository has no run yet")
+                    .hint("start one with `tribunal run \"your request\"`")
+            };
+            return self.journal.runs(Some(&project), 1)?.pop().ok_or_else(none);
+        };
+        let mut matches =
+            if name.is_empty() { Vec::new() } else { self.journal.runs_starting_with(name)? };
+        if matches.iter().any(|(id, _)| id.as_str() == name) {
+            matches.retain(|(id, _)| id.as_str() == name);
+        } else if let Ok(repo) = Repo::discover(&self.dir).await {
+            // A prefix must not reach into another project by accident.
+            matches.retain(|(_, project)| *project == repo.project());
+        }
+        let ids: Vec<&str> = matches.iter().map(|(id, _)| id.as_str()).collect();
+        match ids[..] {
+            [id] => self.record(&RunId::new(id)),
+            [] => Err(Error::usage(format!("there is no run `{}`", one_line(name, 60)))
+                .hint("`tribunal status` lists the runs")),
+            _ => Err(Error::usage(format!("`{name}` could be {}", list(&ids)))
+                .hint("give more of the id")),
+        }
+    }
+
+    fn record(&self, run: &RunId) -> Result<RunRecord> {
+        self.journal.run(run)?.ok_or_else(|| Error::usage(format!("there is no run `{run}`")))
+    }
+
+    /// The checkout that the run started in, or the user's present one if that is gone.
+    async fn repo_of(&self, record: &RunRecord) -> Result<Repo> {
+        match Repo::discover(&record.root).await {
+            Ok(repo) => Ok(repo),
+            Err(gone) => Repo::discover(&self.dir)
+                .await
+                .ok()
+                .filter(|repo| repo.project() == record.project)
+                .ok_or(gone),
+        }
+    }
+
+    fn owner_lock(&self, run: &RunId) -> PathBuf {
+        self.places.state.join("locks").join(run.as_str())
+    }
+}

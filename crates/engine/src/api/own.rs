@@ -1,0 +1,222 @@
+//! Owning a run: one process at a time drives its workflow, and closes it however that ends.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures_util::future::join_all;
+use tribunal_core::event::{BackendBriefing, Briefing, EventKind};
+use tribunal_core::run::{Effort, Outcome};
+use tribunal_core::text::one_line;
+use tribunal_core::turn::Agent;
+use tribunal_core::verdict::Verdict;
+use tribunal_core::{Error, Result};
+use tribunal_git::Repo;
+use tribunal_journal::RunRecord;
+use tribunal_process::lock::Lock;
+use tribunal_steps::{Local, Logs, refs};
+
+use super::{Engine, Overrides, Report, Session};
+use crate::run::{Flow, Halt, Run};
+use crate::workflows::deliver::{deliver, list_changed_files};
+use crate::workflows::quick::quick;
+
+#[derive(Debug, Clone, Default)]
+pub struct ResumeOptions {
+    pub overrides: Overrides,
+    /// Forget a rate limit's reset time.
+    pub retry_now: bool,
+}
+
+pub(super) enum Opening {
+    New {
+        notices: Vec<String>,
+    },
+    Resumed,
+    /// Replay only as far as the journal goes, to find the work that is to be kept.
+    ToCancel,
+}
+
+impl Engine {
+    /// A run that has ended is only reported.
+    pub async fn resume(
+        &self,
+        name: Option<&str>,
+        options: &ResumeOptions,
+        session: &Session,
+    ) -> Result<Report> {
+        refuse_recursion()?;
+        let id = self.find(name).await?.id;
+        let lock = Lock::within(&self.owner_lock(&id), Duration::from_millis(300))
+            .await?
+            .ok_or_else(|| {
+                Error::usage(format!("run {id} is already running in another process")).hint(
+                    format!(
+                        "see it with `tribunal show {id}`, or end it with `tribunal cancel {id}`"
+                    ),
+                )
+            })?;
+        let mut record = self.record(&id)?;
+        if record.outcome.is_final() {
+            return self.report(&record);
+        }
+        let repo = self.repo_of(&record).await?;
+        record.limits = options.overrides.applied_to(record.limits);
+        self.journal.set_limits(&id, &record.limits)?;
+        if options.retry_now {
+            record
+                .spec
+                .agents
+                .iter()
+                .try_for_each(|agent| self.journal.clear_backoff(&agent.backend.name))?;
+        }
+        let opening =
+            if self.journal.cancel_requested(&id)? { Opening::ToCancel } else { Opening::Resumed };
+        self.own(record, repo, lock, opening, session).await
+    }
+
+    /// Ends a run for good, whoever owns it, and keeps its work on a branch.
+    pub async fn cancel(&self, name: Option<&str>, session: &Session) -> Result<Report> {
+        let record = self.find(name).await?;
+        if record.outcome.is_final() {
+            return self.report(&record);
+        }
+        let id = record.id;
+        self.journal.request_cancel(&id)?;
+        let lock = Lock::within(&self.owner_lock(&id), Duration::from_secs(60)).await?.ok_or_else(
+            || {
+                Error::failed(format!("the process that owns run {id} has not stopped yet"))
+                    .hint("it stops as soon as it can; if it is suspended, bring it back with `fg`")
+            },
+        )?;
+        let record = self.record(&id)?;
+        if record.outcome.is_final() {
+            return self.report(&record);
+        }
+        let repo = self.repo_of(&record).await?;
+        self.own(record, repo, lock, Opening::ToCancel, session).await
+    }
+
+    pub(super) async fn own(
+        &self,
+        record: RunRecord,
+        repo: Repo,
+        _lock: Lock,
+        opening: Opening,
+        session: &Session,
+    ) -> Result<Report> {
+        let executor = Arc::new(Local::new(&repo, &self.places.state));
+        let run = Run::new(record, repo, self.journal.clone(), executor, session);
+        let is_new = matches!(opening, Opening::New { .. });
+        self.journal.set_outcome(&run.id, Outcome::Running, "")?;
+        let ending = tokio::select! {
+            ending = self.drive(&run, opening) => ending,
+            never = self.stop_on_cancel(&run) => never,
+        };
+        let verdict = match ending {
+            Ok(verdict) => verdict,
+            Err(Halt::Refused(error)) if is_new => return self.erase(&run).await.and(Err(error)),
+            Err(Halt::Refused(error) | Halt::Paused(error)) => pause(&run, error).await,
+            Err(Halt::Stopped) => pause(&run, Error::failed("it was interrupted")).await,
+        };
+        run.save_progress()?;
+        self.journal.set_outcome(&run.id, verdict.outcome, &verdict.reason)?;
+        run.emit(EventKind::Closed { outcome: verdict.outcome, reason: verdict.reason })?;
+        self.report(&self.record(&run.id)?)
+    }
+
+    async fn drive(&self, run: &Run, opening: Opening) -> Flow<Verdict> {
+        run.repo.set_ref(&refs::base(&run.id), &run.spec.base.commit).await?;
+        match opening {
+            Opening::New { notices } => {
+                brief(run, false).await?;
+                notices.into_iter().try_for_each(|text| run.emit(EventKind::Notice { text }))?;
+            }
+            Opening::Resumed => brief(run, true).await?,
+            Opening::ToCancel => run.stop.request(),
+        }
+        let ending = match run.spec.effort {
+            Effort::Quick => quick(run).await,
+        };
+        match ending {
+            Ok(()) => deliver(run).await,
+            Err(_) if self.journal.cancel_requested(&run.id)? => {
+                deliver(run).await?;
+                Ok(Verdict { outcome: Outcome::Cancelled, reason: "it was cancelled".to_owned() })
+            }
+            Err(halt) => Err(halt),
+        }
+    }
+
+    /// Never returns. There is no daemon to tell the owner, so it looks.
+    async fn stop_on_cancel<T>(&self, run: &Run) -> T {
+        while !self.journal.cancel_requested(&run.id).unwrap_or(false) {
+            tokio::time::sleep(Duration::from_millis(200)).await;
+        }
+        if !run.stop.is_requested() {
+            run.stop.request();
+        }
+        std::future::pending().await
+    }
+
+    /// Leaves no trace of a run that could not begin.
+    async fn erase(&self, run: &Run) -> Result<()> {
+        run.repo.delete_refs(&[refs::base(&run.id)]).await?;
+        self.journal.delete_run(&run.id)?;
+        tribunal_git::remove(&Logs::under(&self.places.state).of_run(&run.id))?;
+        tribunal_git::remove(&self.owner_lock(&run.id))
+    }
+}
+
+pub(super) fn refuse_recursion() -> Result<()> {
+    if tribunal_agents::inside_a_turn() {
+        return Err(Error::usage(
+            "this agent is already working for a Tribunal run, and cannot start another",
+        )
+        .hint("do the work directly"));
+    }
+    Ok(())
+}
+
+async fn pause(run: &Run, error: Error) -> Verdict {
+    run.progress().way_out = error.hint;
+    // Git itself may be why the run pauses, and that is the reason to report.
+    let _ = list_changed_files(run).await;
+    Verdict { outcome: Outcome::Paused, reason: error.message }
+}
+
+/// Says what the run stands on and who pays, before anything is paid for.
+async fn brief(run: &Run, resumed: bool) -> Result<()> {
+    let spec = &run.spec;
+    let mut backends: Vec<_> = Vec::new();
+    for agent in &spec.agents {
+        if !backends.contains(&&agent.backend) {
+            backends.push(&agent.backend);
+        }
+    }
+    let role = |agent: &Agent| {
+        agent
+            .model
+            .as_ref()
+            .map_or(agent.role.clone(), |model| format!("{} on {model}", agent.role))
+    };
+    let backends = join_all(backends.into_iter().map(async |backend| BackendBriefing {
+        name: backend.name.clone(),
+        roles: spec.agents.iter().filter(|agent| agent.backend == *backend).map(role).collect(),
+        payer: tribunal_agents::login(backend).await.payer,
+    }));
+    let dirty = if spec.includes_dirty { ", with your uncommitted edits" } else { "" };
+    let briefing = Briefing {
+        resumed,
+        request: one_line(&spec.request, 200),
+        base: format!(
+            "{} at {}{dirty}",
+            spec.base_branch.as_deref().unwrap_or("HEAD"),
+            spec.base.commit.short()
+        ),
+        backends: backends.await,
+        checks: spec.checks.clone(),
+        limits: run.limits.clone(),
+        usage: run.usage()?,
+    };
+    run.emit(EventKind::Opened(Box::new(briefing)))
+}

@@ -1,0 +1,117 @@
+//! The run object: what `--json` prints. Fields may be added, and never renamed or removed.
+
+use serde::Serialize;
+use tribunal_core::budget::Usage;
+use tribunal_core::finding::Finding;
+use tribunal_core::gate::GateResult;
+use tribunal_core::run::{Effort, FileChange, Outcome};
+use tribunal_core::text::one_line;
+use tribunal_core::verdict::{Coverage, Gap};
+use tribunal_core::{CommitId, Result, RunId};
+use tribunal_journal::RunRecord;
+use tribunal_process::lock::Lock;
+
+use super::Engine;
+
+#[derive(Debug, Serialize)]
+pub struct Report {
+    pub run: RunId,
+    pub outcome: Outcome,
+    pub reason: String,
+    pub branch: Option<String>,
+    pub base: CommitId,
+    /// The newest work; the base while there is none.
+    pub head: CommitId,
+    /// Only results for `head`'s own tree.
+    pub gates: Vec<GateResult>,
+    pub proof: Proof,
+    pub findings: Vec<Finding>,
+    pub gaps: Vec<Gap>,
+    pub questions: Vec<Question>,
+    pub usage: Usage,
+    /// The start of the request, on one line.
+    pub title: String,
+    pub effort: Effort,
+    /// The developer's own account, which is no evidence.
+    pub summary: String,
+    pub files: Vec<FileChange>,
+    /// The gates on the base.
+    pub baseline: Vec<GateResult>,
+    pub review: Option<Coverage>,
+    pub notes: Vec<String>,
+    /// What a pause needs, where a plain `resume` would not help.
+    pub way_out: Option<String>,
+    pub yes: bool,
+    pub allow_unverified: bool,
+    pub repository: String,
+    pub started_at: String,
+    pub duration_ms: u128,
+}
+
+#[derive(Debug, Default, Serialize)]
+pub struct Proof {
+    pub fail_to_pass: Vec<String>,
+    pub unnoticed_hunks: Vec<String>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Question {
+    pub id: String,
+    pub text: String,
+    pub options: Vec<String>,
+}
+
+impl Engine {
+    pub(super) fn report(&self, record: &RunRecord) -> Result<Report> {
+        if record.outcome == Outcome::Running && !Lock::is_held(&self.owner_lock(&record.id)) {
+            // Read again: the owner may have closed the run and left since the first look.
+            let mut record = self.record(&record.id)?;
+            if record.outcome == Outcome::Running {
+                (record.outcome, record.reason) =
+                    (Outcome::Paused, "the process that ran it has died".to_owned());
+            }
+            return self.report(&record);
+        }
+        let (spec, progress) = (&record.spec, record.progress.clone());
+        let (head, evidence) = (progress.head.as_ref().unwrap_or(&spec.base), &progress.evidence);
+        let last_active = if record.outcome == Outcome::Running {
+            tribunal_journal::now()
+        } else {
+            record.updated_at
+        };
+        Ok(Report {
+            run: record.id.clone(),
+            outcome: record.outcome,
+            reason: record.reason.clone(),
+            branch: progress.branch,
+            base: spec.base.commit.clone(),
+            head: head.commit.clone(),
+            gates: evidence
+                .gates_on(&head.tree)
+                .map(|gates| gates.results.clone())
+                .unwrap_or_default(),
+            proof: Proof::default(),
+            findings: evidence.findings.all().to_vec(),
+            gaps: evidence.gaps.clone(),
+            questions: Vec::new(),
+            usage: self.journal.costs(&record.id)?.into_iter().map(|cost| cost.usage).collect(),
+            title: one_line(&spec.request, 200),
+            effort: spec.effort,
+            summary: progress.summary,
+            files: progress.files,
+            baseline: evidence
+                .baseline
+                .as_ref()
+                .map(|gates| gates.results.clone())
+                .unwrap_or_default(),
+            review: evidence.review_of(&head.tree).cloned(),
+            notes: progress.notes,
+            way_out: progress.way_out,
+            yes: spec.yes,
+            allow_unverified: spec.allow_unverified,
+            repository: record.root.display().to_string(),
+            started_at: record.created_at.to_string(),
+            duration_ms: last_active.since(record.created_at).as_millis(),
+        })
+    }
+}

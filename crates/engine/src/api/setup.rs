@@ -1,0 +1,168 @@
+//! From configuration, flags and the repository's files to the agents and checks of a run.
+
+use std::collections::BTreeMap;
+use std::num::NonZeroU32;
+use std::path::{Path, PathBuf};
+
+use serde::Serialize;
+use tribunal_catalog::config::{self, Config, LimitSettings, Loaded};
+use tribunal_catalog::places::Places;
+use tribunal_catalog::roles::{self, DEVELOPER};
+use tribunal_checks::toolchains::{self, Project};
+use tribunal_core::budget::Limits;
+use tribunal_core::gate::{Checks, Gate, GateKind, Install};
+use tribunal_core::turn::{Agent, Backend};
+use tribunal_core::{Error, Result, TreeId};
+use tribunal_git::Repo;
+
+/// What flags and the environment lay over the configuration.
+#[derive(Debug, Clone, Default)]
+pub struct Overrides {
+    pub limits: LimitSettings,
+    pub max_iterations: Option<NonZeroU32>,
+}
+
+impl Overrides {
+    pub(super) fn applied_to(&self, limits: Limits) -> Limits {
+        let max_iterations = self.max_iterations.map_or(limits.max_iterations, NonZeroU32::get);
+        Limits { max_iterations, ..self.limits.applied_to(limits) }
+    }
+}
+
+/// What a run started here would use.
+#[derive(Debug, Serialize)]
+pub struct Settings {
+    pub user_config: String,
+    pub user_config_exists: bool,
+    pub project_config: Option<String>,
+    pub state: String,
+    pub config: Config,
+    pub limits: Limits,
+    /// The default one; nothing if no agent is installed.
+    pub backend: Option<String>,
+    /// Nothing outside a repository.
+    pub checks: Option<Checks>,
+    pub warnings: Vec<String>,
+}
+
+pub async fn settings(
+    places: &Places,
+    dir: &Path,
+    backend: Option<&str>,
+    overrides: &Overrides,
+) -> Result<Settings> {
+    let loaded = config::load(places, dir)?;
+    let mut found = None;
+    if let Ok(repo) = Repo::discover(dir).await
+        && let Ok(head) = repo.head().await
+    {
+        found = Some(checks(&loaded, &[], &repo, &head.tree).await?);
+    }
+    Ok(Settings {
+        user_config: places.user_config.display().to_string(),
+        user_config_exists: loaded.user_file.is_some(),
+        project_config: loaded.project_file.map(|file| file.display().to_string()),
+        state: places.state.display().to_string(),
+        limits: overrides.applied_to(loaded.config.limits()),
+        backend: backend
+            .map(str::to_owned)
+            .or_else(|| Some(default_backend(&loaded.config).ok()?.name)),
+        checks: found,
+        config: loaded.config,
+        warnings: loaded.warnings,
+    })
+}
+
+/// The enabled roles. `chosen` replaces the default backend, but not a role's own.
+pub(super) fn agents(config: &Config, chosen: Option<&str>) -> Result<Vec<Agent>> {
+    let mut agents = Vec::new();
+    for role in roles::ALL {
+        let settings = config.agents.get(role.name).cloned().unwrap_or_default();
+        if settings.disabled == Some(true) {
+            if role.name == DEVELOPER.name {
+                return Err(Error::usage("the developer is disabled, so nobody could do the work")
+                    .hint("remove `disabled` from [agents.developer]"));
+            }
+            continue;
+        }
+        let backend = match settings.backend.as_deref().or(chosen) {
+            Some(name) => config.backend(name)?,
+            None => default_backend(config)?,
+        };
+        tribunal_agents::is_installed(&backend)?;
+        agents.push(Agent {
+            role: role.name.to_owned(),
+            access: role.access,
+            system: role.prompt.trim().to_owned(),
+            backend,
+            model: settings.model,
+        });
+    }
+    Ok(agents)
+}
+
+fn default_backend(config: &Config) -> Result<Backend> {
+    if let Some(name) = &config.backend {
+        return config.backend(name);
+    }
+    let mut known = config.backend_names().into_iter().filter_map(|name| config.backend(name).ok());
+    known.find(|backend| tribunal_agents::is_installed(backend).is_ok()).ok_or_else(|| {
+        Error::usage("no coding agent was found on PATH").hint(
+            "install Claude Code (`npm install -g @anthropic-ai/claude-code`) or Codex \
+             (`npm install -g @openai/codex`); `tribunal demo` needs neither",
+        )
+    })
+}
+
+/// Gates from `--check`, else from the configuration, else detected in `tree`.
+pub(super) async fn checks(
+    loaded: &Loaded,
+    commands: &[String],
+    repo: &Repo,
+    tree: &TreeId,
+) -> Result<Checks> {
+    let mut checks = detect(repo, tree).await?;
+    let within_repo = |dir: &Option<PathBuf>| {
+        let dir = dir.as_ref().and_then(|dir| dir.strip_prefix(repo.root()).ok());
+        dir.map_or(String::new(), |dir| dir.to_string_lossy().into_owned())
+    };
+    if let Some(command) = &loaded.config.setup {
+        let install = Install { command: command.clone(), dir: within_repo(&loaded.setup_dir) };
+        checks.installs = Vec::from_iter((!command.trim().is_empty()).then_some(install));
+    }
+    if commands.iter().any(|command| command.trim().is_empty()) {
+        return Err(
+            Error::usage("--check is empty").hint("give it the command that runs your tests")
+        );
+    }
+    if !commands.is_empty() {
+        let gate = |(at, command): (usize, &String)| {
+            let name = if at == 0 { "check".to_owned() } else { format!("check {}", at + 1) };
+            Gate { dir: repo.subfolder().to_string(), ..Gate::new(name, GateKind::Test, command) }
+        };
+        checks.gates = commands.iter().enumerate().map(gate).collect();
+    } else if let Some(gates) = &loaded.config.gates {
+        checks.gates =
+            gates.iter().map(|gate| gate.gate(&within_repo(&loaded.gates_dir))).collect();
+    }
+    Ok(checks)
+}
+
+async fn detect(repo: &Repo, tree: &TreeId) -> Result<Checks> {
+    let (mut files, mut contents) = (Vec::new(), BTreeMap::new());
+    for path in repo.files(tree).await? {
+        let name = path.to_string();
+        if toolchains::is_read(&name) {
+            contents.insert(
+                name.clone(),
+                String::from_utf8_lossy(&repo.read(tree, &path).await?).into_owned(),
+            );
+        }
+        files.push(name);
+    }
+    Ok(toolchains::detect(&Project {
+        files: &files,
+        contents: &contents,
+        users_checkout: repo.root(),
+    }))
+}

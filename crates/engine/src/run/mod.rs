@@ -1,0 +1,214 @@
+//! A run in the process that owns it.
+//!
+//! A workflow is replayed from its start on every resume. A step that finished with the same
+//! inputs answers from the journal; everything else that a workflow does must be repeatable.
+
+mod gates;
+mod turns;
+
+use std::future::Future;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use tokio::sync::{Semaphore, watch};
+use tribunal_core::budget::Limits;
+use tribunal_core::event::{EventKind, StepStatus};
+use tribunal_core::ids::{Revision, digest_of};
+use tribunal_core::run::{Progress, RunSpec};
+use tribunal_core::text::one_line;
+use tribunal_core::verdict::Gap;
+use tribunal_core::{Error, Result, RunId};
+use tribunal_git::{Change, Repo};
+use tribunal_journal::{Journal, NewStep, RunRecord};
+use tribunal_process::Stop;
+use tribunal_steps::{Executor, refs};
+
+use crate::{Reporter, Session};
+
+pub use turns::{Turn, Turned};
+
+/// The result of anything that can halt a workflow before its end.
+pub type Flow<T> = Result<T, Halt>;
+
+#[derive(Debug)]
+pub enum Halt {
+    /// Ctrl-C, a signal or `cancel`.
+    Stopped,
+    /// Something has to change before the run can go on.
+    Paused(Error),
+    /// The run cannot begin, and has paid for nothing.
+    Refused(Error),
+}
+
+impl From<Error> for Halt {
+    fn from(error: Error) -> Self {
+        Self::Paused(error)
+    }
+}
+
+pub struct Run {
+    pub id: RunId,
+    pub spec: RunSpec,
+    pub limits: Limits,
+    pub repo: Repo,
+    pub stop: Stop,
+    journal: Arc<Journal>,
+    executor: Arc<dyn Executor>,
+    reporter: Reporter,
+    progress: Mutex<Progress>,
+    /// One permit for each turn that may run at a time.
+    jobs: Semaphore,
+    /// Held from the check of the budget to the record of a turn's intent.
+    budget: Mutex<()>,
+}
+
+pub struct Step {
+    /// A name, never a position: `task/main/attempt/2/implement`.
+    pub key: String,
+    pub title: String,
+    pub role: Option<&'static str>,
+}
+
+impl Step {
+    pub fn new(key: impl Into<String>, title: impl Into<String>) -> Self {
+        Self { key: key.into(), title: title.into(), role: None }
+    }
+}
+
+/// How a finished step appears in the step list.
+pub struct Remark {
+    good: bool,
+    detail: String,
+}
+
+impl Remark {
+    pub fn new(good: bool, detail: impl AsRef<str>) -> Self {
+        Self { good, detail: one_line(detail.as_ref(), 200) }
+    }
+}
+
+impl Run {
+    pub fn new(
+        record: RunRecord,
+        repo: Repo,
+        journal: Arc<Journal>,
+        executor: Arc<dyn Executor>,
+        session: &Session,
+    ) -> Self {
+        Self {
+            jobs: Semaphore::new(record.limits.jobs.min(4096) as usize),
+            id: record.id,
+            spec: record.spec,
+            limits: record.limits,
+            repo,
+            stop: session.stop.child(),
+            journal,
+            executor,
+            reporter: session.reporter.clone(),
+            progress: Mutex::default(),
+            budget: Mutex::default(),
+        }
+    }
+
+    /// Does `work` unless it has been done with these inputs. Its result is journalled before use.
+    pub async fn step<T: Serialize + DeserializeOwned>(
+        &self,
+        step: &Step,
+        inputs: &(impl Serialize + Sync),
+        work: impl Future<Output = Flow<T>>,
+        remark: impl FnOnce(&T) -> Remark,
+    ) -> Flow<T> {
+        let (key, inputs) = (step.key.as_str(), digest_of(inputs)?);
+        if let Some(result) = self.journal.step_result(&self.id, key, &inputs)? {
+            return Ok(result);
+        }
+        self.save_progress()?;
+        self.journal.start_step(
+            &self.id,
+            &NewStep { key, inputs: &inputs, title: &step.title, role: step.role },
+        )?;
+        self.emit(EventKind::StepStarted {
+            key: key.into(),
+            title: step.title.clone(),
+            role: step.role.map(Into::into),
+        })?;
+        let result = work.await;
+        let (status, detail) = match result.as_ref().map(remark) {
+            Ok(Remark { good, detail }) => {
+                (if good { StepStatus::Done } else { StepStatus::Failed }, detail)
+            }
+            Err(_) => (StepStatus::Stopped, String::new()),
+        };
+        self.journal.end_step(&self.id, key, status, &detail, result.as_ref().ok())?;
+        self.emit(EventKind::StepEnded { key: key.into(), status, detail })?;
+        result
+    }
+
+    pub fn emit(&self, kind: EventKind) -> Result<()> {
+        (self.reporter)(&self.journal.append_event(&self.id, kind)?);
+        Ok(())
+    }
+
+    pub fn progress(&self) -> MutexGuard<'_, Progress> {
+        self.progress.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Not called during replay, so that reports never see a run go backwards.
+    pub fn save_progress(&self) -> Result<()> {
+        self.journal.set_progress(&self.id, &self.progress())
+    }
+
+    /// For the final report.
+    pub fn note(&self, text: String) {
+        let notes = &mut self.progress().notes;
+        if !notes.contains(&text) {
+            notes.push(text);
+        }
+    }
+
+    pub fn gap(&self, step: &str, reason: String) {
+        self.progress().evidence.gaps.push(Gap { step: step.to_owned(), reason });
+    }
+
+    /// `revision` with the chosen changes since the base taken back, and their paths.
+    pub async fn without_changes(
+        &self,
+        revision: &Revision,
+        chosen: impl Fn(&Change) -> bool,
+    ) -> Result<(Revision, Vec<String>)> {
+        let mut changes = self.repo.changed_paths(&self.spec.base.tree, &revision.tree).await?;
+        changes.retain(chosen);
+        if changes.is_empty() {
+            return Ok((revision.clone(), Vec::new()));
+        }
+        let tree = self.repo.take_back(&changes, &revision.tree).await?;
+        let derived = self.repo.checkpoint(&tree, Some(&revision.commit)).await?;
+        self.repo.set_ref(&refs::derived(&self.id, &derived.commit), &derived.commit).await?;
+        Ok((derived, changes.iter().map(|change| change.path.to_string()).collect()))
+    }
+
+    /// Awaits `work` while the newest of its activities goes out as an event, ten a second at most.
+    async fn relaying<T>(
+        &self,
+        key: &str,
+        mut activities: watch::Receiver<String>,
+        work: impl Future<Output = T>,
+    ) -> T {
+        let relay = async {
+            while activities.changed().await.is_ok() {
+                let text = activities.borrow_and_update().clone();
+                // A journal that fails will fail the step's own record too.
+                let _ = self.emit(EventKind::Activity { key: key.to_owned(), text });
+                tokio::time::sleep(Duration::from_millis(100)).await;
+            }
+            std::future::pending().await
+        };
+        tokio::select! {
+            biased;
+            result = work => result,
+            never = relay => never,
+        }
+    }
+}

@@ -1,0 +1,68 @@
+//! The end of every run, good or bad: whatever work there is goes on a branch, and is judged.
+
+use tribunal_core::Result;
+use tribunal_core::commit_message::{Style, compose};
+use tribunal_core::ids::Revision;
+use tribunal_core::text::slug;
+use tribunal_core::verdict::{Delivery, Verdict, decide};
+use tribunal_steps::refs;
+
+use crate::run::{Flow, Remark, Run, Step};
+
+pub async fn deliver(run: &Run) -> Flow<Verdict> {
+    let base = &run.spec.base;
+    let work = run.progress().head.clone().unwrap_or_else(|| base.clone());
+    if work.tree == base.tree {
+        run.progress().head = None;
+    } else {
+        let creating = async { Ok(create_branch(run, &work).await?) };
+        let (branch, head) = run
+            .step(&Step::new("deliver", "deliver"), &work.tree, creating, |(branch, _)| {
+                Remark::new(true, branch)
+            })
+            .await?;
+        let mut progress = run.progress();
+        (progress.branch, progress.head) = (Some(branch), Some(head));
+    }
+    list_changed_files(run).await?;
+    let progress = run.progress();
+    let changed_files: Vec<String> = progress.files.iter().map(|file| file.path.clone()).collect();
+    Ok(decide(
+        &Delivery { base: &base.tree, tree: &work.tree, changed_files: &changed_files },
+        &progress.evidence,
+    ))
+}
+
+pub async fn list_changed_files(run: &Run) -> Result<()> {
+    let Some(head) = run.progress().head.clone() else { return Ok(()) };
+    let changes = run.repo.changes(&run.spec.base.tree, &head.tree).await?;
+    run.progress().files = changes.iter().map(Into::into).collect();
+    Ok(())
+}
+
+async fn create_branch(run: &Run, work: &Revision) -> Result<(String, Revision)> {
+    let (spec, repo, pin) = (&run.spec, &run.repo, refs::delivered(&run.id));
+    // A process that died in this step may have made the commit already, with another date.
+    let head = match repo.resolve(&pin).await?.filter(|head| head.tree == work.tree) {
+        Some(head) => head,
+        None => {
+            let message = {
+                let progress = run.progress();
+                compose(
+                    Style::of(&spec.recent_subjects),
+                    progress.subject.as_deref(),
+                    &spec.request,
+                    &progress.summary,
+                )
+            };
+            let head = repo.commit(&work.tree, &spec.base.commit, &message).await?;
+            repo.set_ref(&pin, &head.commit).await?;
+            head
+        }
+    };
+    // Git cannot have both a branch `tribunal` and a branch under `tribunal/`.
+    let separator = if repo.resolve("refs/heads/tribunal").await?.is_some() { '-' } else { '/' };
+    let branch = format!("tribunal{separator}{}-{}", slug(&spec.request), run.id);
+    repo.create_branch(&branch, &head.commit).await?;
+    Ok((branch, head))
+}

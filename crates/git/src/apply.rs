@@ -1,0 +1,207 @@
+//! Bringing a change into the user's checkout: whole, or not at all.
+
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
+
+use tribunal_core::ids::Revision;
+use tribunal_core::run::FileStatus;
+use tribunal_core::text::list;
+use tribunal_core::{CommitId, Context, Error, Result, Span, TreeId};
+use tribunal_process::{Ending, Flow, Job, Leash, Spool, Stop};
+
+use crate::command::complaint;
+use crate::path::{RepoPath, fields, names};
+use crate::{Change, Repo};
+
+const COMMIT_HOOKS: &[&str] = &["pre-commit", "prepare-commit-msg", "commit-msg", "post-commit"];
+const UNFINISHED: &[&str] =
+    &["MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "rebase-merge", "rebase-apply"];
+
+pub struct Applied {
+    pub place: ApplyPlace,
+    /// What the user has now: HEAD's tree, or that of their working files.
+    pub tree: TreeId,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum ApplyPlace {
+    AlreadyThere,
+    Commit(CommitId),
+    WorkingFiles,
+}
+
+impl Repo {
+    /// Commits `base..tip` on HEAD. The user's hooks and signing apply, until the deadline.
+    pub async fn apply(
+        &self,
+        base: &Revision,
+        tip: &Revision,
+        deadline: Span,
+        stop: &Stop,
+    ) -> Result<Applied> {
+        self.require_nothing_unfinished()?;
+        let head = self.head().await?;
+        let merged = if self.is_ancestor(&tip.commit, "HEAD").await? {
+            head.tree.clone()
+        } else {
+            self.merge(base, &head.tree, tip).await?
+        };
+        if merged == head.tree {
+            return Ok(Applied { place: ApplyPlace::AlreadyThere, tree: merged });
+        }
+        let changes = self.changed_paths(&head.tree, &merged).await?;
+        self.require_untouched(&changes, &self.dirty_paths().await?)?;
+        let as_it_is = head == *base && !self.has_commit_customs().await?;
+        let others_staged =
+            self.git("diff-index --cached --quiet HEAD --").answer().await?.is_none();
+
+        self.git("update-index -q --refresh").output().await?;
+        self.git("read-tree -m -u").args([head.tree.as_str(), merged.as_str()]).run().await?;
+        let paths: Vec<RepoPath> = changes.into_iter().map(|change| change.path).collect();
+        let committed = if as_it_is {
+            let advance = self.git("update-ref -m").args(["tribunal apply", "HEAD"]);
+            advance.args([tip.commit.as_str(), head.commit.as_str()]).run().await
+        } else {
+            self.commit_as_user(&tip.commit, others_staged.then_some(&paths), deadline, stop).await
+        };
+        let now = self.head().await?;
+        // A post-commit hook can fail or hang after the commit is made.
+        if let (Err(error), true) = (committed, now == head) {
+            let undo = self.git("restore --source=HEAD --staged --worktree --pathspec-from-file=- --pathspec-file-nul");
+            undo.input(RepoPath::nul_separated(&paths)).run().await?;
+            return Err(error);
+        }
+        Ok(Applied { place: ApplyPlace::Commit(now.commit), tree: now.tree })
+    }
+
+    /// Merges `base..tip` into the working files, and leaves the index and HEAD alone.
+    pub async fn apply_to_working_files(&self, base: &Revision, tip: &Revision) -> Result<Applied> {
+        self.require_nothing_unfinished()?;
+        let index = self.working_index().await?;
+        let working = index.write().await?;
+        let tree = self.merge(base, &working, tip).await?;
+        if tree == working {
+            return Ok(Applied { place: ApplyPlace::AlreadyThere, tree });
+        }
+        self.require_untouched(&self.changed_paths(&working, &tree).await?, &[])?;
+        index.git("read-tree -m -u").args([working.as_str(), tree.as_str()]).run().await?;
+        Ok(Applied { place: ApplyPlace::WorkingFiles, tree })
+    }
+
+    async fn merge(&self, base: &Revision, ours: &TreeId, theirs: &Revision) -> Result<TreeId> {
+        // A stand-in child of the base makes that the merge base, even after a rebase.
+        let ours = self.checkpoint(ours, Some(&base.commit)).await?;
+        let merge = self.git("merge-tree --write-tree --name-only --no-messages -z");
+        let output = merge.args([ours.commit.as_str(), theirs.commit.as_str()]).output().await?;
+        let mut fields = fields(&output.stdout).map(RepoPath::new);
+        match (output.status.code(), fields.next()) {
+            (Some(0), Some(tree)) => Ok(TreeId::new(tree.to_string())),
+            (Some(1), Some(_)) => {
+                let conflicts = list(&names(&fields.collect::<Vec<_>>()));
+                Err(Error::failed(format!(
+                    "the change conflicts with yours in {conflicts}; nothing was changed"
+                ))
+                .hint(format!(
+                    "to resolve it by hand, run `git cherry-pick {}..{}`",
+                    base.commit.short(),
+                    theirs.commit.short()
+                )))
+            }
+            _ => Err(complaint(&output)).could_not("merge"),
+        }
+    }
+
+    fn require_nothing_unfinished(&self) -> Result<()> {
+        if UNFINISHED.iter().any(|name| self.git_dir.join(name).exists()) {
+            return Err(Error::failed(
+                "a merge, rebase or cherry-pick is under way in your checkout",
+            )
+            .hint("finish or abort it, then apply again"));
+        }
+        Ok(())
+    }
+
+    fn require_untouched(&self, changes: &[Change], dirty: &[RepoPath]) -> Result<()> {
+        let deleted = |path: &Path| {
+            changes.iter().any(|change| {
+                change.status == FileStatus::Deleted && change.path.as_path().starts_with(path)
+            })
+        };
+        let in_the_way = |change: &&Change| {
+            // Git would overwrite an ignored file without a word.
+            let occupied = |path: &Path| {
+                let found = self.root.join(path).symlink_metadata();
+                found.is_ok_and(|found| path == change.path.as_path() || !found.is_dir())
+                    && !deleted(path)
+            };
+            (change.status == FileStatus::Added && change.path.as_path().ancestors().any(occupied))
+                || dirty
+                    .iter()
+                    .any(|path| path.is_within(&change.path) || change.path.is_within(path))
+        };
+        let paths: Vec<String> =
+            changes.iter().filter(in_the_way).map(|change| change.path.to_string()).collect();
+        if paths.is_empty() {
+            return Ok(());
+        }
+        Err(Error::failed(format!("applying would overwrite your edits to {}", list(&paths)))
+            .hint("commit, stash or move them, then apply again"))
+    }
+
+    /// Whether the user signs commits or has hooks on them.
+    async fn has_commit_customs(&self) -> Result<bool> {
+        let signs = self.git("config --type=bool --get commit.gpgSign").answer().await?;
+        // The last value is Tribunal's own, which turns hooks off.
+        let paths = self.git("config --type=path --get-all core.hooksPath").text().await?;
+        let hooks = paths
+            .lines()
+            .rev()
+            .nth(1)
+            .map_or(self.common_dir.join("hooks"), |path| self.root.join(path));
+        let runs = |name: &&str| {
+            hooks.join(name).metadata().is_ok_and(|hook| hook.permissions().mode() & 0o111 != 0)
+        };
+        Ok(signs.as_deref() == Some("true") || COMMIT_HOOKS.iter().any(runs))
+    }
+
+    /// A plain `git commit`, with none of Tribunal's settings, of the index or of `only` some paths.
+    async fn commit_as_user(
+        &self,
+        like: &CommitId,
+        only: Option<&Vec<RepoPath>>,
+        deadline: Span,
+        stop: &Stop,
+    ) -> Result<()> {
+        let scratch = tempfile::tempdir().could_not("create a temporary folder")?;
+        let (spool, leash) =
+            (Spool::at(scratch.path().into()), Leash::at(scratch.path().join("leash")));
+        let mut command = vec![
+            "git",
+            "commit",
+            "--quiet",
+            "--cleanup=whitespace",
+            "--reset-author",
+            "-C",
+            like.as_str(),
+        ];
+        command.extend(
+            only.iter().flat_map(|_| ["--only", "--pathspec-from-file=-", "--pathspec-file-nul"]),
+        );
+        let literal = only
+            .into_iter()
+            .flatten()
+            .flat_map(|path| [b":(literal)", path.bytes(), b"\0"].concat());
+        let mut job = Job::new(command, &self.root, &spool, &leash, deadline);
+        job.one_stream().keep_terminal().stdin(spool.write("paths", literal.collect::<Vec<u8>>())?);
+        let (ending, hint) = match job.run(stop, |_| Flow::Continue).await? {
+            Ending::Exited(0) => return Ok(()),
+            ending @ Ending::TimedOut(_) => {
+                (ending, "unlock your signing key, or allow more time with --timeout")
+            }
+            ending => (ending, "mend what your hooks or your signing need, then apply again"),
+        };
+        let said = Spool::excerpt(&spool.stdout(), 2000);
+        Err(Error::failed(format!("`git commit` {ending}; nothing was changed\n{said}").trim_end())
+            .hint(hint))
+    }
+}

@@ -1,0 +1,268 @@
+//! Turning what an agent left in a checkout into commits.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+use tribunal_core::ids::Revision;
+use tribunal_core::run::LeftOut;
+use tribunal_core::{MIB, Result, TreeId};
+use walkdir::WalkDir;
+
+use crate::files::remove;
+use crate::litter::{is_litter_file, is_litter_folder};
+use crate::path::{RepoPath, names};
+use crate::{Checkout, Repo};
+
+/// Beyond these, ignored files are build output rather than source.
+const LEFT_OUT_FILES: usize = 5000;
+const LEFT_OUT_BYTES: u64 = 64 * MIB as u64;
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct SaveTo {
+    /// The ref for the working files.
+    pub work: String,
+    /// The namespace for whatever will not be on the branch.
+    pub extras: String,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Captured {
+    /// The start itself if nothing changed.
+    pub revision: Revision,
+    pub left_out: Option<LeftOut>,
+    /// Litter that is not ignored, edits to copied files, and ignored files beyond the limits.
+    pub not_saved: Vec<String>,
+}
+
+impl Checkout {
+    /// Saves everything since `start`. Safe to repeat. `installed` is what the setup put here.
+    pub async fn capture(
+        &self,
+        repo: &Repo,
+        start: &Revision,
+        to: &SaveTo,
+        installed: &[RepoPath],
+    ) -> Result<Captured> {
+        self.make_usable()?;
+        let mut not_saved = Vec::new();
+        let mut tree = self.stage_all(installed, &mut not_saved).await?;
+        if self.private_repo_has_objects()
+            && let Some(shelved) = self.save_private_refs(repo, start, &to.extras).await?
+            && tree == start.tree
+        {
+            self.unshelve(repo, &shelved).await?;
+            not_saved.clear();
+            tree = self.stage_all(installed, &mut not_saved).await?;
+        }
+        let mut revision = start.clone();
+        if tree != start.tree {
+            revision = repo.checkpoint(&tree, Some(&start.commit)).await?;
+            repo.set_ref(&to.work, &revision.commit).await?;
+        }
+        let unstaged = self.unstaged().await?;
+        let strays = self.strays(&unstaged, installed, &mut not_saved);
+        let left_out = self.save_strays(repo, &strays, &format!("{}/left-out", to.extras)).await?;
+        let untracked = |copy: &&RepoPath| unstaged.iter().any(|path| copy.is_within(path));
+        not_saved.extend(
+            self.copied.iter().filter(untracked).filter(|copy| self.copy_was_edited(copy)).cloned(),
+        );
+        Ok(Captured { revision, left_out, not_saved: names(&not_saved) })
+    }
+
+    /// The tree that Tribunal last put here or saved from here.
+    pub async fn known_tree(&self) -> Result<Option<TreeId>> {
+        if !self.index.exists() || !self.dir.is_dir() {
+            return Ok(None);
+        }
+        self.make_usable()?;
+        Ok(self.git("write-tree").answer().await?.map(TreeId::new))
+    }
+
+    async fn stage_all(
+        &self,
+        installed: &[RepoPath],
+        litter: &mut Vec<RepoPath>,
+    ) -> Result<TreeId> {
+        let new_files = self.git("ls-files -z --others --exclude-standard").bytes();
+        let (changed, new_files) = tokio::try_join!(self.possibly_changed(), new_files)?;
+        let (present, gone): (Vec<_>, Vec<_>) =
+            changed.into_iter().partition(|(_, exists)| *exists);
+        let mut gone: Vec<RepoPath> = gone.into_iter().map(|(path, _)| path).collect();
+        let submodules = self.submodules().await?.into_iter();
+        gone.extend(
+            submodules
+                .filter(|submodule| !submodule.checkout.dir.is_dir())
+                .map(|submodule| submodule.path),
+        );
+
+        let mut new_files = RepoPath::list(&new_files);
+        // A folder in this list is a nested repository.
+        new_files.retain(|path| !path.is_folder() && !self.is_provided(path, installed));
+        litter.extend(self.litter_among(&new_files).await?);
+        new_files.retain(|path| !litter.iter().any(|litter| path.is_within(litter)));
+        new_files.extend(present.into_iter().map(|(path, _)| path));
+
+        for (update, paths) in [("--force-remove", gone), ("--add --remove --replace", new_files)] {
+            if !paths.is_empty() {
+                let paths = RepoPath::nul_separated(&paths);
+                self.git(&format!("update-index {update} -z --stdin")).input(paths).run().await?;
+            }
+        }
+        self.git("write-tree").text().await.map(TreeId::new)
+    }
+
+    fn is_provided(&self, path: &RepoPath, installed: &[RepoPath]) -> bool {
+        self.is_copy(path)
+            || installed.iter().any(|folder| folder.is_folder() && path.is_within(folder))
+    }
+
+    /// The litter files among `paths`, and the litter folders above them.
+    async fn litter_among(&self, paths: &[RepoPath]) -> Result<Vec<RepoPath>> {
+        let parents: BTreeSet<&Path> =
+            paths.iter().flat_map(|path| path.as_path().ancestors().skip(1)).collect();
+        let mut litter: Vec<RepoPath> = Vec::new();
+        for parent in parents.into_iter().filter(|parent| !parent.as_os_str().is_empty()) {
+            let folder = RepoPath::new([RepoPath::from(parent).bytes(), b"/"].concat());
+            // A project that tracks such a folder means to.
+            if !litter.iter().any(|outer| folder.is_within(outer))
+                && is_litter_folder(&self.dir.join(parent))
+                && self.git("ls-files -z --").arg(parent).bytes().await?.is_empty()
+            {
+                litter.push(folder);
+            }
+        }
+        let loose = |path: &&RepoPath| {
+            is_litter_file(path.as_path()) && !litter.iter().any(|folder| path.is_within(folder))
+        };
+        let files: Vec<RepoPath> = paths.iter().filter(loose).cloned().collect();
+        Ok([litter, files].concat())
+    }
+
+    /// Copies the agent's own branches and stash, and names the newest that holds any work.
+    async fn save_private_refs(
+        &self,
+        repo: &Repo,
+        start: &Revision,
+        namespace: &str,
+    ) -> Result<Option<String>> {
+        let fetch = repo.git(
+            "fetch --quiet --no-tags --no-write-fetch-head --no-recurse-submodules --no-prune",
+        );
+        let refspecs =
+            ["heads/*", "stash*"].map(|name| format!("+refs/{name}:{namespace}/git/{name}"));
+        // An agent can break its own repository; the working files are saved all the same.
+        fetch.arg(&self.dir).args(refspecs).output().await?;
+        for name in repo.refs(&format!("{namespace}/git")).await? {
+            let has_untracked =
+                name.ends_with("/stash") && repo.resolve(&format!("{name}^3")).await?.is_some();
+            let differs = repo.resolve(&name).await?.is_some_and(|saved| saved.tree != start.tree);
+            if (differs || has_untracked) && repo.is_ancestor(&start.commit, &name).await? {
+                return Ok(Some(name));
+            }
+        }
+        Ok(None)
+    }
+
+    /// Brings back work that the agent stashed, or committed and then switched away from.
+    async fn unshelve(&self, repo: &Repo, name: &str) -> Result<()> {
+        self.git("restore --worktree --source").args([name, "."]).run().await?;
+        let untracked = format!("{name}^3");
+        if repo.resolve(&untracked).await?.is_some() {
+            self.git("restore --worktree --overlay --source")
+                .args([&untracked, "."])
+                .output()
+                .await?;
+        }
+        Ok(())
+    }
+
+    /// The files that staging passed over, although somebody may have written them.
+    fn strays(
+        &self,
+        unstaged: &[RepoPath],
+        installed: &[RepoPath],
+        too_much: &mut Vec<RepoPath>,
+    ) -> Vec<RepoPath> {
+        let (mut strays, mut bytes) = (Vec::new(), 0);
+        for top in unstaged {
+            let walk = WalkDir::new(self.dir.join(top.as_path()))
+                .follow_root_links(false)
+                .sort_by_file_name();
+            let worth_a_look = |entry: &walkdir::DirEntry| {
+                let path =
+                    RepoPath::from(entry.path().strip_prefix(&self.dir).unwrap_or(entry.path()));
+                let is_litter =
+                    if entry.file_type().is_dir() { is_litter_folder } else { is_litter_file };
+                entry.file_name() != ".git"
+                    && !self.is_provided(&path, installed)
+                    && !is_litter(entry.path())
+            };
+            for entry in walk
+                .into_iter()
+                .filter_entry(worth_a_look)
+                .flatten()
+                .filter(|entry| entry.file_type().is_file())
+            {
+                let size = entry.metadata().map_or(0, |found| found.len());
+                if strays.len() >= LEFT_OUT_FILES || bytes + size > LEFT_OUT_BYTES {
+                    too_much.extend((too_much.last() != Some(top)).then(|| top.clone()));
+                } else if let Ok(path) = entry.path().strip_prefix(&self.dir) {
+                    bytes += size;
+                    strays.push(RepoPath::from(path));
+                }
+            }
+        }
+        strays
+    }
+
+    /// What is untracked here, and whatever has changed inside submodules.
+    async fn unstaged(&self) -> Result<Vec<RepoPath>> {
+        let mut paths = self.untracked().await?;
+        for submodule in self.submodules().await? {
+            if submodule.checkout.dir.is_dir() {
+                let rewritten = submodule.checkout.traces().await?.rewritten;
+                let inner = Box::pin(submodule.checkout.unstaged()).await?;
+                paths.extend(rewritten.iter().chain(&inner).map(|path| submodule.path.join(path)));
+            }
+        }
+        Ok(paths)
+    }
+
+    async fn save_strays(
+        &self,
+        repo: &Repo,
+        strays: &[RepoPath],
+        reference: &str,
+    ) -> Result<Option<LeftOut>> {
+        if strays.is_empty() {
+            return Ok(None);
+        }
+        let index = self.index.with_file_name("index-left-out");
+        [&index, &index.with_extension("lock")].into_iter().try_for_each(|file| remove(file))?;
+        let git = |words| self.git(words).env("GIT_INDEX_FILE", &index);
+        git("update-index --add --remove -z --stdin")
+            .input(RepoPath::nul_separated(strays))
+            .run()
+            .await?;
+        let tree = TreeId::new(git("write-tree").text().await?);
+        let commit = repo.checkpoint(&tree, None).await?.commit;
+        repo.set_ref(reference, &commit).await?;
+        Ok(Some(LeftOut { paths: names(strays), commit, reference: reference.to_owned() }))
+    }
+
+    fn is_copy(&self, path: &RepoPath) -> bool {
+        self.copied.contains(path) && self.source.users_dir.join(path.as_path()).exists()
+    }
+
+    fn copy_was_edited(&self, copy: &RepoPath) -> bool {
+        let read = |dir: &Path| {
+            Some(dir.join(copy.as_path()))
+                .filter(|file| file.is_file())
+                .and_then(|file| std::fs::read(file).ok())
+        };
+        read(&self.dir)
+            .zip(read(&self.source.users_dir))
+            .is_some_and(|(here, theirs)| here != theirs)
+    }
+}

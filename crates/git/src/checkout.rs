@@ -1,0 +1,199 @@
+//! A private checkout of one commit.
+//!
+//! Tribunal fills and reads it through the user's git directory and an index of its own, kept
+//! outside the folder. The `.git` inside the folder serves only whoever works there, so nothing
+//! done to it can mislead Tribunal or reach the user.
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use tokio::sync::OnceCell;
+use tribunal_core::{CommitId, Context, Error, Result};
+use tribunal_process::lock::Lock;
+
+use crate::command::{Git, complaint};
+use crate::files::{copy_if_absent, remove};
+use crate::litter::is_build_cache;
+use crate::path::{RepoPath, fields, names};
+use crate::private_repo::Template;
+
+/// Whatever suits the user's own checkout, this one is whole and its index is checked in full.
+const SETTINGS: &[&str] = &[
+    "core.bare=false",
+    "core.checkStat=default",
+    "core.ignoreStat=false",
+    "core.sparseCheckout=false",
+    "core.splitIndex=false",
+    "core.trustctime=true",
+    "core.untrackedCache=false",
+    "index.sparse=false",
+];
+
+/// Where a checkout's content comes from.
+pub(crate) struct Source {
+    pub git_dir: PathBuf,
+    /// The user's checkout of the same repository. For a submodule it may be empty.
+    pub users_dir: PathBuf,
+    /// Clones of submodules that the user has not fetched.
+    pub clones: PathBuf,
+    pub template: OnceCell<Template>,
+}
+
+pub struct Checkout {
+    pub(crate) source: Arc<Source>,
+    pub(crate) dir: PathBuf,
+    pub(crate) index: PathBuf,
+    pub(crate) lock: Arc<Lock>,
+    /// The user's untracked files that belong in every checkout and in no commit.
+    pub(crate) copied: Arc<BTreeSet<RepoPath>>,
+}
+
+/// What running something did to a checkout.
+#[derive(Debug, Default)]
+pub struct Traces {
+    pub created: Vec<RepoPath>,
+    pub rewritten: Vec<RepoPath>,
+}
+
+impl Source {
+    pub fn new(git_dir: PathBuf, users_dir: PathBuf, clones: PathBuf) -> Self {
+        Self { git_dir, users_dir, clones, template: OnceCell::new() }
+    }
+
+    pub fn git(&self, words: &str) -> Git {
+        Git::new(&self.git_dir, &[], words)
+            .env("GIT_DIR", &self.git_dir)
+            .env("GIT_WORK_TREE", &self.git_dir)
+    }
+}
+
+impl Checkout {
+    pub(crate) fn new(
+        source: Arc<Source>,
+        slot: &Path,
+        lock: Arc<Lock>,
+        copied: Arc<BTreeSet<RepoPath>>,
+    ) -> Self {
+        Self { source, dir: slot.join("tree"), index: slot.join("index"), lock, copied }
+    }
+
+    pub fn dir(&self) -> &Path {
+        &self.dir
+    }
+
+    pub(crate) fn git(&self, words: &str) -> Git {
+        Git::new(&self.dir, SETTINGS, words)
+            .env("GIT_DIR", &self.source.git_dir)
+            .env("GIT_WORK_TREE", &self.dir)
+            .env("GIT_INDEX_FILE", &self.index)
+    }
+
+    /// Makes the folder hold exactly this commit, plus the copied files, build caches and `keep`.
+    pub async fn reset(&self, commit: &CommitId, keep: &[RepoPath]) -> Result<()> {
+        if self.restore(commit).await.is_err() {
+            // The last user may have left anything here; from nothing, a failure is real.
+            self.wipe()?;
+            if let Err(error) = self.restore(commit).await {
+                return self.wipe().and(Err(error));
+            }
+        }
+        for path in self.untracked().await? {
+            let place = self.dir.join(path.as_path());
+            if !keep.contains(&path) && !is_build_cache(&place) {
+                remove(&place)?;
+            }
+        }
+        for path in self.copied.iter() {
+            copy_if_absent(path.as_path(), &self.source.users_dir, &self.dir)
+                .could_not(format_args!("copy {path} into a checkout"))?;
+        }
+        self.create_private_repo(commit).await?;
+        self.reset_submodules().await
+    }
+
+    /// Puts the tracked files back, and leaves the others.
+    pub async fn restore(&self, commit: &CommitId) -> Result<()> {
+        self.make_usable()?;
+        let command = self.git("read-tree --reset -u").arg(commit.as_str());
+        let output = command.holding(self.lock.share()?).output().await?;
+        let complaint = complaint(&output);
+        // Git goes on after the failure of a filter that is not `required`, with unfiltered content.
+        let filter_failed = complaint.contains("filter") && complaint.contains("failed");
+        if output.status.success() && !filter_failed {
+            return Ok(());
+        }
+        let error = Error::failed(format!("could not check out {}: {complaint}", commit.short()));
+        Err(if filter_failed { self.blame_filter(error, &complaint).await } else { error })
+    }
+
+    async fn blame_filter(&self, error: Error, complaint: &str) -> Error {
+        let filters = self.source.git("config --get-regexp").arg(r"^filter\..*\.(smudge|process)$");
+        let filters = filters.answer().await.ok().flatten().unwrap_or_default();
+        let at_fault = filters
+            .lines()
+            .filter_map(|line| line.split_once(' '))
+            .find(|(_, command)| complaint.contains(command));
+        error.hint(match at_fault {
+            Some((key, _)) => format!("install or mend the program in git's setting {key}"),
+            None => "install or mend that filter's program".to_owned(),
+        })
+    }
+
+    pub async fn traces(&self) -> Result<Traces> {
+        self.make_usable()?;
+        // Without this, a file that was only touched would count as rewritten.
+        self.git("update-index -q --ignore-submodules --refresh").output().await?;
+        let (created, rewritten) = tokio::try_join!(self.untracked(), self.possibly_changed())?;
+        let is_copy = |path: &RepoPath| self.copied.iter().any(|copy| copy.is_within(path));
+        Ok(Traces {
+            created: created.into_iter().filter(|path| !is_copy(path)).collect(),
+            rewritten: rewritten.into_iter().map(|(path, _)| path).collect(),
+        })
+    }
+
+    /// Ignored ones too; a wholly untracked folder is one entry.
+    pub(crate) async fn untracked(&self) -> Result<Vec<RepoPath>> {
+        Ok(RepoPath::list(&self.git("ls-files -z --others --directory").bytes().await?))
+    }
+
+    /// Tracked files whose size or times differ from the index, each with whether it still exists.
+    pub(crate) async fn possibly_changed(&self) -> Result<Vec<(RepoPath, bool)>> {
+        let output = self
+            .git("diff-files -z --name-status --no-renames --ignore-submodules=all")
+            .bytes()
+            .await?;
+        let fields: Vec<&[u8]> = fields(&output).collect();
+        let read = |record: &[&[u8]]| {
+            let path = RepoPath::new(record[1]);
+            let found = self.dir.join(path.as_path()).symlink_metadata();
+            let storable = found.is_ok_and(|found| found.is_file() || found.is_symlink());
+            (path, record[0] != b"D" && storable)
+        };
+        Ok(fields.chunks_exact(2).map(read).collect())
+    }
+
+    pub(crate) fn make_usable(&self) -> Result<()> {
+        // The slot's lock is held, so a git that left this behind is dead.
+        remove(&self.index.with_extension("lock"))?;
+        if self.dir.is_symlink() || self.dir.is_file() {
+            remove(&self.dir)?;
+        }
+        fs::create_dir_all(&self.dir).could_not(format_args!("create {}", self.dir.display()))
+    }
+
+    pub fn wipe(&self) -> Result<()> {
+        remove(&self.index).and_then(|()| remove(&self.dir))
+    }
+}
+
+impl Traces {
+    pub fn created_names(&self) -> Vec<String> {
+        names(&self.created)
+    }
+
+    pub fn rewritten_names(&self) -> Vec<String> {
+        names(&self.rewritten)
+    }
+}

@@ -1,0 +1,154 @@
+//! Differences between trees, and trees made from parts of others.
+
+use tribunal_core::run::{FileChange, FileStatus};
+use tribunal_core::{Error, Result, TreeId};
+
+use crate::Repo;
+use crate::command::Git;
+use crate::path::{RepoPath, fields};
+use crate::repo::ScratchIndex;
+
+const WITH_RENAMES: &str = "--find-renames -l1000";
+const PATCH: &str =
+    "-p --no-ext-diff --no-textconv --diff-algorithm=histogram --indent-heuristic --abbrev=10";
+
+#[derive(Debug, Clone)]
+pub struct Change {
+    pub path: RepoPath,
+    /// The same as `path` unless the file was renamed.
+    pub old_path: RepoPath,
+    pub status: FileStatus,
+    /// Added and removed lines; nothing if git takes the file for binary.
+    lines: Option<(u64, u64)>,
+    /// A file that became a link, or the reverse, has two sections in a patch.
+    changes_type: bool,
+    old_entry: String,
+}
+
+pub struct FilePatch {
+    pub path: RepoPath,
+    /// Nothing for a binary file.
+    pub text: Option<String>,
+}
+
+impl From<&Change> for FileChange {
+    fn from(change: &Change) -> Self {
+        let (added, removed) = change.lines.unzip();
+        Self { path: change.path.to_string(), status: change.status, added, removed }
+    }
+}
+
+impl Repo {
+    fn diff(&self, options: &str, from: &TreeId, to: &TreeId) -> Git {
+        self.git(&format!("diff-tree -r --ignore-submodules=none {options}"))
+            .args([from.as_str(), to.as_str()])
+    }
+
+    pub async fn changes(&self, from: &TreeId, to: &TreeId) -> Result<Vec<Change>> {
+        let options = format!("-z --raw --numstat {WITH_RENAMES}");
+        read_changes(&self.diff(&options, from, to).bytes().await?)
+    }
+
+    /// With a rename as a deletion and an addition.
+    pub async fn changed_paths(&self, from: &TreeId, to: &TreeId) -> Result<Vec<Change>> {
+        if from == to {
+            return Ok(Vec::new());
+        }
+        read_changes(&self.diff("-z --raw --no-renames", from, to).bytes().await?)
+    }
+
+    /// One that `git apply` takes.
+    pub async fn patch(&self, from: &TreeId, to: &TreeId) -> Result<Vec<u8>> {
+        self.diff(&format!("{PATCH} {WITH_RENAMES} --binary"), from, to).bytes().await
+    }
+
+    /// For reading, file by file.
+    pub async fn file_patches(&self, from: &TreeId, to: &TreeId) -> Result<Vec<FilePatch>> {
+        let options = format!("{PATCH} {WITH_RENAMES}");
+        let (changes, patch) =
+            tokio::try_join!(self.changes(from, to), self.diff(&options, from, to).bytes())?;
+        let patch = String::from_utf8_lossy(&patch);
+        let mut sections = sections(&patch).into_iter();
+        let mut patches = Vec::new();
+        for change in changes {
+            let section: String =
+                sections.by_ref().take(if change.changes_type { 2 } else { 1 }).collect();
+            let text = match change.lines {
+                Some(_) => Some(section),
+                None => self.text_despite_git(&change, from, to).await?,
+            };
+            patches.push(FilePatch { path: change.path, text });
+        }
+        Ok(patches)
+    }
+
+    /// An attribute or one NUL makes git call a file binary. That must not hide source from review.
+    async fn text_despite_git(
+        &self,
+        change: &Change,
+        from: &TreeId,
+        to: &TreeId,
+    ) -> Result<Option<String>> {
+        let forced = self.diff(&format!("{PATCH} {WITH_RENAMES} --text"), from, to).arg("--");
+        let patch = forced.args([change.old_path.as_path(), change.path.as_path()]).bytes().await?;
+        let content = self
+            .read(if change.status == FileStatus::Deleted { from } else { to }, &change.path)
+            .await?;
+        let odd =
+            |c: &char| *c == char::REPLACEMENT_CHARACTER || (c.is_control() && !c.is_whitespace());
+        let is_text =
+            String::from_utf8_lossy(&content).chars().filter(odd).count() * 10 <= content.len();
+        Ok(is_text.then(|| String::from_utf8_lossy(&patch).replace('\0', "\\0")))
+    }
+
+    /// `tree` with some of its [`Repo::changed_paths`] as they were before.
+    pub async fn take_back(&self, changes: &[Change], tree: &TreeId) -> Result<TreeId> {
+        let entry = |change: &Change| {
+            [change.old_entry.as_bytes(), b"\t", change.path.bytes(), b"\0"].concat()
+        };
+        let entries: Vec<u8> = changes.iter().flat_map(entry).collect();
+        let index = ScratchIndex::new(self)?;
+        index.git("read-tree --no-sparse-checkout").arg(tree.as_str()).run().await?;
+        index.git("update-index -z --index-info").input(entries).run().await?;
+        index.write().await
+    }
+}
+
+/// Reads `--raw` records, then the `--numstat` records that follow in the same order, if any.
+fn read_changes(output: &[u8]) -> Result<Vec<Change>> {
+    let unreadable = || Error::failed("could not read git's list of changes");
+    let mut fields = fields(output).peekable();
+    let mut changes = Vec::new();
+    while let Some(record) = fields.next_if(|field| field.starts_with(b":")) {
+        let record = String::from_utf8_lossy(&record[1..]);
+        let [old_mode, _, old_id, _, letter] = record.split(' ').collect::<Vec<_>>()[..] else {
+            return Err(unreadable());
+        };
+        let status = match letter.chars().next() {
+            Some('A') => FileStatus::Added,
+            Some('D') => FileStatus::Deleted,
+            Some('R') => FileStatus::Renamed,
+            _ => FileStatus::Modified,
+        };
+        let mut next_path = || fields.next().map(RepoPath::new).ok_or_else(unreadable);
+        let old_path = next_path()?;
+        let path = if status == FileStatus::Renamed { next_path()? } else { old_path.clone() };
+        let (changes_type, old_entry) = (letter == "T", format!("{old_mode} {old_id}"));
+        changes.push(Change { path, old_path, status, lines: None, changes_type, old_entry });
+    }
+    for change in &mut changes {
+        let Some(record) = fields.next().map(String::from_utf8_lossy) else { break };
+        let mut counts = record.split('\t').map(|count| count.parse().ok());
+        change.lines = counts.next().flatten().zip(counts.next().flatten());
+        if change.status == FileStatus::Renamed {
+            fields.nth(1);
+        }
+    }
+    Ok(changes)
+}
+
+fn sections(patch: &str) -> Vec<&str> {
+    let later_starts = patch.match_indices("\ndiff --git ").map(|(at, _)| at + 1);
+    let bounds: Vec<usize> = [0].into_iter().chain(later_starts).chain([patch.len()]).collect();
+    bounds.windows(2).map(|bound| &patch[bound[0]..bound[1]]).collect()
+}

@@ -1,0 +1,69 @@
+//! File operations in folders where an agent or a gate may have left anything.
+
+use std::fs::{self, File, Permissions};
+use std::io::{self, ErrorKind};
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
+
+use tribunal_core::{Context, Result};
+
+/// Removes a file, link or folder if it is there, read-only folders included.
+pub fn remove(path: &Path) -> Result<()> {
+    let removed = match fs::symlink_metadata(path) {
+        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
+            Ok(())
+        }
+        Ok(found) if found.is_dir() => fs::remove_dir_all(path).or_else(|_| {
+            make_writable(path)?;
+            fs::remove_dir_all(path)
+        }),
+        _ => fs::remove_file(path),
+    };
+    removed.could_not(format_args!("remove {}", path.display()))
+}
+
+fn make_writable(dir: &Path) -> io::Result<()> {
+    fs::set_permissions(dir, Permissions::from_mode(0o700))?;
+    for entry in fs::read_dir(dir)? {
+        let entry = entry?;
+        if entry.file_type()?.is_dir() {
+            make_writable(&entry.path())?;
+        }
+    }
+    Ok(())
+}
+
+/// Git trusts an index entry only if it is older than the index, so a copy must keep the time.
+pub fn copy_index(from: &Path, to: &Path) -> io::Result<()> {
+    if !from.exists() {
+        return Ok(());
+    }
+    fs::copy(from, to)?;
+    File::options().write(true).open(to)?.set_modified(fs::metadata(from)?.modified()?)
+}
+
+/// Copies `path` between two trees, unless it is there already or lies behind a link.
+pub fn copy_if_absent(path: &Path, from: &Path, to: &Path) -> io::Result<bool> {
+    let (source, target) = (from.join(path), to.join(path));
+    let mut parents = path.ancestors().skip(1).map(|parent| to.join(parent));
+    let blocked = parents.any(|parent| parent.is_symlink() || parent.is_file());
+    if blocked || target.symlink_metadata().is_ok() {
+        return Ok(false);
+    }
+    let link =
+        fs::read_link(&source).ok().filter(|_| !source.is_file() || within_dependencies(path));
+    if link.is_none() && !source.is_file() {
+        return Ok(false);
+    }
+    fs::create_dir_all(target.parent().unwrap_or(to))?;
+    match link {
+        Some(link) => std::os::unix::fs::symlink(link, &target)?,
+        None => _ = fs::copy(&source, &target)?,
+    }
+    Ok(true)
+}
+
+/// There a link is part of the layout; elsewhere it is how a user shares one `.env`.
+fn within_dependencies(path: &Path) -> bool {
+    path.iter().any(|part| part == "node_modules" || part == ".venv")
+}

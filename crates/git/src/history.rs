@@ -1,0 +1,97 @@
+//! Commits and refs that Tribunal makes in the user's repository. None signs or runs a hook.
+
+use tribunal_core::ids::Revision;
+use tribunal_core::{CommitId, Error, Result, TreeId};
+
+use crate::Repo;
+use crate::command::Git;
+
+impl Repo {
+    /// With a fixed author and date, so that the same work always gets the same id.
+    pub async fn checkpoint(&self, tree: &TreeId, parent: Option<&CommitId>) -> Result<Revision> {
+        let date = "@946684800 +0000";
+        let command = as_tribunal(self.commit_tree(tree, parent, "Tribunal checkpoint\n"));
+        let id =
+            command.env("GIT_AUTHOR_DATE", date).env("GIT_COMMITTER_DATE", date).text().await?;
+        Ok(Revision { commit: CommitId::new(id), tree: tree.clone() })
+    }
+
+    /// By the user, or by Tribunal where git does not know them.
+    pub async fn commit(
+        &self,
+        tree: &TreeId,
+        parent: &CommitId,
+        message: &str,
+    ) -> Result<Revision> {
+        let id = match self.commit_tree(tree, Some(parent), message).answer().await? {
+            Some(id) => id,
+            None => as_tribunal(self.commit_tree(tree, Some(parent), message)).text().await?,
+        };
+        Ok(Revision { commit: CommitId::new(id), tree: tree.clone() })
+    }
+
+    fn commit_tree(&self, tree: &TreeId, parent: Option<&CommitId>, message: &str) -> Git {
+        let parent = parent.into_iter().flat_map(|parent| ["-p", parent.as_str()]);
+        self.git("commit-tree --no-gpg-sign").arg(tree.as_str()).args(parent).input(message)
+    }
+
+    pub async fn knows_user(&self) -> Result<bool> {
+        Ok(self.git("var GIT_COMMITTER_IDENT").answer().await?.is_some())
+    }
+
+    /// Newest first.
+    pub async fn recent_subjects(&self, from: &CommitId) -> Result<Vec<String>> {
+        let log =
+            self.git("rev-list -20 --no-merges --no-commit-header --encoding=UTF-8 --format=%s");
+        Ok(log.arg(from.as_str()).arg("--").text().await?.lines().map(str::to_owned).collect())
+    }
+
+    pub async fn set_ref(&self, name: &str, commit: &CommitId) -> Result<()> {
+        self.update_refs(format!("update {name} {commit}\n")).await
+    }
+
+    /// Never moves a branch. Safe to repeat.
+    pub async fn create_branch(&self, branch: &str, commit: &CommitId) -> Result<()> {
+        let name = format!("refs/heads/{branch}");
+        let Err(error) = self.update_refs(format!("create {name} {commit}\n")).await else {
+            return Ok(());
+        };
+        if self.is_ancestor(commit, &name).await? {
+            return Ok(());
+        }
+        Err(Error::failed(format!("could not create the branch {branch}: {}", error.message))
+            .hint("rename the branch that is in its way"))
+    }
+
+    pub async fn is_ancestor(&self, commit: &CommitId, of: &str) -> Result<bool> {
+        Ok(self
+            .git("merge-base --is-ancestor")
+            .args([commit.as_str(), of])
+            .answer()
+            .await?
+            .is_some())
+    }
+
+    /// The names of the refs in a namespace, newest commit first.
+    pub async fn refs(&self, namespace: &str) -> Result<Vec<String>> {
+        let listing =
+            self.git("for-each-ref --sort=-committerdate --format=%(refname)").arg(namespace);
+        Ok(listing.text().await?.lines().map(str::to_owned).collect())
+    }
+
+    pub async fn delete_refs(&self, names: &[String]) -> Result<()> {
+        self.update_refs(names.iter().map(|name| format!("delete {name}\n")).collect()).await
+    }
+
+    async fn update_refs(&self, instructions: String) -> Result<()> {
+        let wait_for_others = ["core.filesRefLockTimeout=5000", "core.packedRefsTimeout=5000"];
+        Git::new(&self.root, &wait_for_others, "update-ref --stdin").input(instructions).run().await
+    }
+}
+
+pub(crate) fn as_tribunal(git: Git) -> Git {
+    ["AUTHOR", "COMMITTER"].iter().fold(git, |git, who| {
+        git.env(&format!("GIT_{who}_NAME"), "Tribunal")
+            .env(&format!("GIT_{who}_EMAIL"), "tribunal@localhost")
+    })
+}

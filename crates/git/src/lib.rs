@@ -1,0 +1,27 @@
+//! Snapshots, private checkouts, diffs and merges, through the `git` program.
+//!
+//! Internal to Tribunal: this crate offers no stable API.
+
+mod apply;
+mod capture;
+mod checkout;
+mod command;
+mod diff;
+mod files;
+mod history;
+mod litter;
+mod path;
+mod pool;
+mod private_repo;
+mod repo;
+mod submodules;
+
+pub use apply::{Applied, ApplyPlace};
+pub use capture::{Captured, SaveTo};
+pub use checkout::{Checkout, Traces};
+pub use command::version;
+pub use diff::{Change, FilePatch};
+pub use files::remove;
+pub use path::RepoPath;
+pub use pool::{Pool, Slot};
+pub use repo::Repo;

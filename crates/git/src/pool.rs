@@ -1,0 +1,84 @@
+//! Checkouts are reused, because making one costs seconds in a large repository and a build
+//! cache costs minutes.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::sync::OnceCell;
+use tribunal_core::{Error, Result};
+use tribunal_process::lock::Lock;
+
+use crate::checkout::Source;
+use crate::{Checkout, Repo, RepoPath};
+
+/// Numbered folders, each used by one step at a time, of any process.
+pub struct Pool {
+    dir: PathBuf,
+    repo: Repo,
+    source: Arc<Source>,
+    always_copied: &'static [&'static str],
+    copied: OnceCell<Arc<BTreeSet<RepoPath>>>,
+}
+
+/// A leased folder of a pool. Its user may keep files of their own beside the checkout.
+pub struct Slot {
+    pub dir: PathBuf,
+    pub checkout: Checkout,
+}
+
+impl Pool {
+    /// `always_copied` are untracked files of the user's that these checkouts get, besides those
+    /// in `.worktreeinclude`.
+    pub fn new(
+        repo: &Repo,
+        project_dir: &Path,
+        name: &str,
+        always_copied: &'static [&'static str],
+    ) -> Self {
+        let source =
+            Source::new(repo.common_dir.clone(), repo.root.clone(), project_dir.join("submodules"));
+        Self {
+            dir: project_dir.join(name),
+            repo: repo.clone(),
+            source: Arc::new(source),
+            always_copied,
+            copied: OnceCell::new(),
+        }
+    }
+
+    /// The first free slot; a new one if all are busy.
+    pub async fn lease(&self) -> Result<Slot> {
+        for number in 1..=u16::MAX {
+            if let Some(slot) =
+                self.lease_at(&self.dir.join(number.to_string()), Duration::ZERO).await?
+            {
+                return Ok(slot);
+            }
+        }
+        Err(Error::failed(format!("every checkout in {} is busy", self.dir.display())))
+    }
+
+    pub async fn lease_at(&self, dir: &Path, patience: Duration) -> Result<Option<Slot>> {
+        // Beside the folder, so that the folder can be removed under the lock.
+        let Some(lock) = Lock::within(&dir.with_extension("lock"), patience).await? else {
+            return Ok(None);
+        };
+        let always = self.always_copied.iter().map(|&name| RepoPath::new(name));
+        let list = async || {
+            Ok::<_, Error>(Arc::new(
+                self.repo.included_files().await?.into_iter().chain(always).collect(),
+            ))
+        };
+        let copied = self.copied.get_or_try_init(list).await?.clone();
+        let checkout = Checkout::new(self.source.clone(), dir, Arc::new(lock), copied);
+        Ok(Some(Slot { dir: dir.to_owned(), checkout }))
+    }
+
+    /// The folders of the slots that exist.
+    pub fn slots(&self) -> Vec<PathBuf> {
+        let entries = std::fs::read_dir(&self.dir).into_iter().flatten().flatten();
+        entries.map(|entry| entry.path()).filter(|path| path.is_dir()).collect()
+    }
+}

@@ -1,0 +1,181 @@
+//! The user's repository. Nothing here touches their files, index, HEAD, stash or config.
+
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+use tribunal_core::ids::{Revision, digest};
+use tribunal_core::text::slug;
+use tribunal_core::{CommitId, Context, Error, Result, TreeId};
+
+use crate::command::{Git, complaint};
+use crate::files::copy_index;
+use crate::history::as_tribunal;
+use crate::path::{RepoPath, fields};
+
+#[derive(Debug, Clone)]
+pub struct Repo {
+    pub(crate) root: PathBuf,
+    /// This checkout's own.
+    pub(crate) git_dir: PathBuf,
+    /// Shared by linked worktrees.
+    pub(crate) common_dir: PathBuf,
+    subfolder: RepoPath,
+}
+
+impl Repo {
+    pub async fn discover(dir: &Path) -> Result<Self> {
+        if !dir.is_dir() {
+            return Err(Error::usage(format!("the folder {} is gone", dir.display()))
+                .hint("run this command in a checkout of that repository"));
+        }
+        let question = "rev-parse --path-format=absolute --show-toplevel --git-dir --git-common-dir --show-prefix";
+        let output = Git::new(dir, &[], question).output().await?;
+        let lines: Vec<&[u8]> = output.stdout.split(|&byte| byte == b'\n').collect();
+        let path = |line: &[u8]| PathBuf::from(OsStr::from_bytes(line));
+        match lines[..] {
+            [root, git_dir, common_dir, subfolder, _] if output.status.success() => Ok(Self {
+                root: path(root),
+                git_dir: path(git_dir),
+                common_dir: path(common_dir),
+                subfolder: RepoPath::from(RepoPath::new(subfolder).as_path()),
+            }),
+            _ => {
+                crate::version().await?;
+                Err(not_a_checkout(dir, &complaint(&output)))
+            }
+        }
+    }
+
+    /// Makes a new repository of a folder's files, whatever the user's hooks, signing and identity.
+    pub async fn create(dir: &Path, message: &str) -> Result<()> {
+        Git::new(dir, &[], "init --quiet --initial-branch=main --template=").run().await?;
+        let repo = Self::discover(dir).await?;
+        repo.git("add --all --force").run().await?;
+        as_tribunal(repo.git("commit --quiet --no-gpg-sign --message")).arg(message).run().await
+    }
+
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+
+    /// Where in the repository it was discovered from; empty for the root.
+    pub fn subfolder(&self) -> &RepoPath {
+        &self.subfolder
+    }
+
+    /// A name that linked worktrees share and no other repository has.
+    pub fn project(&self) -> String {
+        let name = self.common_dir.iter().rfind(|part| *part != ".git").unwrap_or_default();
+        format!(
+            "{}-{}",
+            slug(&name.to_string_lossy()),
+            &digest(self.common_dir.as_os_str().as_bytes())[..10]
+        )
+    }
+
+    pub(crate) fn git(&self, words: &str) -> Git {
+        Git::new(&self.root, &[], words)
+    }
+
+    pub async fn head(&self) -> Result<Revision> {
+        self.resolve("HEAD").await?.ok_or_else(|| {
+            Error::usage("this repository has no commit yet").hint(
+                "make one with `git add -A && git commit --allow-empty -m \"Initial commit\"`",
+            )
+        })
+    }
+
+    pub async fn resolve(&self, name: &str) -> Result<Option<Revision>> {
+        let question = self.git("rev-list -1 --no-commit-header --format=%H:%T --end-of-options");
+        let answer = question.arg(format!("{name}^{{commit}}")).arg("--").answer().await?;
+        Ok(answer.as_ref().and_then(|ids| ids.split_once(':')).map(|(commit, tree)| Revision {
+            commit: CommitId::new(commit),
+            tree: TreeId::new(tree),
+        }))
+    }
+
+    pub async fn branch(&self) -> Result<Option<String>> {
+        let name = self.git("symbolic-ref --quiet HEAD").answer().await?;
+        Ok(name.map(|name| name.trim_start_matches("refs/heads/").to_owned()))
+    }
+
+    /// Staged, unstaged and untracked paths.
+    pub async fn dirty_paths(&self) -> Result<Vec<RepoPath>> {
+        let status =
+            "status --porcelain=v1 -z --untracked-files=all --no-renames --ignore-submodules=dirty";
+        let output = self.git(status).bytes().await?;
+        Ok(fields(&output).filter_map(|entry| entry.get(3..)).map(RepoPath::new).collect())
+    }
+
+    /// The tree of the user's working files, made in a copy of their index.
+    pub async fn working_tree(&self) -> Result<TreeId> {
+        self.working_index().await?.write().await
+    }
+
+    pub(crate) async fn working_index(&self) -> Result<ScratchIndex<'_>> {
+        let index = ScratchIndex::new(self)?;
+        copy_index(&self.git_dir.join("index"), &index.path()).could_not("copy the index")?;
+        index.git("add --all").run().await?;
+        Ok(index)
+    }
+
+    /// Every file of a tree, without submodules.
+    pub async fn files(&self, tree: &TreeId) -> Result<Vec<RepoPath>> {
+        let listing =
+            self.git("ls-tree -r -z --name-only --full-tree").arg(tree.as_str()).bytes().await?;
+        Ok(RepoPath::list(&listing))
+    }
+
+    pub async fn read(&self, tree: &TreeId, path: &RepoPath) -> Result<Vec<u8>> {
+        let name = [tree.as_str().as_bytes(), b":", path.bytes()].concat();
+        self.git("cat-file blob").arg(OsStr::from_bytes(&name)).bytes().await
+    }
+
+    /// The untracked files that `.worktreeinclude` names.
+    pub(crate) async fn included_files(&self) -> Result<Vec<RepoPath>> {
+        if !self.root.join(".worktreeinclude").is_file() {
+            return Ok(Vec::new());
+        }
+        let listing = self.git("ls-files -z --others --ignored --exclude-from=.worktreeinclude");
+        Ok(RepoPath::list(&listing.bytes().await?))
+    }
+}
+
+fn not_a_checkout(dir: &Path, complaint: &str) -> Error {
+    let dir = dir.display();
+    if complaint.contains("not a git repository") {
+        Error::usage(format!("{dir} is not in a git repository"))
+            .hint("go to your project, or start one with `git init` and a first commit")
+    } else if complaint.contains("must be run in a work tree") {
+        Error::usage(format!("{dir} has no working files"))
+            .hint("go to a checkout of this repository")
+    } else {
+        Error::usage(format!("git cannot use {dir}: {complaint}"))
+    }
+}
+
+/// An index of Tribunal's own over the user's repository.
+pub(crate) struct ScratchIndex<'a> {
+    repo: &'a Repo,
+    dir: tempfile::TempDir,
+}
+
+impl<'a> ScratchIndex<'a> {
+    pub fn new(repo: &'a Repo) -> Result<Self> {
+        Ok(Self { repo, dir: tempfile::tempdir().could_not("create a temporary folder")? })
+    }
+
+    fn path(&self) -> PathBuf {
+        self.dir.path().join("index")
+    }
+
+    pub fn git(&self, words: &str) -> Git {
+        Git::new(&self.repo.root, &["core.splitIndex=false"], words)
+            .env("GIT_INDEX_FILE", self.path())
+    }
+
+    pub async fn write(&self) -> Result<TreeId> {
+        self.git("write-tree").text().await.map(TreeId::new)
+    }
+}

@@ -1,0 +1,62 @@
+-- Times are milliseconds since 1970. Columns marked JSON hold a type of tribunal-core.
+
+CREATE TABLE runs (
+    number INTEGER PRIMARY KEY AUTOINCREMENT,
+    id TEXT NOT NULL UNIQUE,
+    project TEXT NOT NULL,
+    root BLOB NOT NULL,     -- the user's checkout; a path need not be UTF-8
+    created_at INTEGER NOT NULL,
+    updated_at INTEGER NOT NULL,
+    outcome TEXT NOT NULL,  -- JSON
+    reason TEXT NOT NULL DEFAULT '',
+    cancel_requested INTEGER NOT NULL DEFAULT 0,
+    limits TEXT NOT NULL,   -- JSON
+    progress TEXT NOT NULL, -- JSON
+    spec TEXT NOT NULL      -- JSON
+) STRICT;
+CREATE INDEX runs_by_project ON runs (project, number);
+
+CREATE TABLE steps (
+    number INTEGER PRIMARY KEY,
+    run TEXT NOT NULL REFERENCES runs (id) ON DELETE CASCADE,
+    key TEXT NOT NULL,
+    inputs TEXT NOT NULL,   -- digest
+    title TEXT NOT NULL,
+    role TEXT,
+    status TEXT NOT NULL,   -- JSON
+    detail TEXT NOT NULL DEFAULT '',
+    started_at INTEGER NOT NULL,
+    ended_at INTEGER,
+    result TEXT,            -- JSON; only once the step has finished
+    UNIQUE (run, key)
+) STRICT;
+
+-- One row for each time that a step called an agent, written before the call.
+CREATE TABLE turns (
+    number INTEGER PRIMARY KEY AUTOINCREMENT,
+    run TEXT NOT NULL REFERENCES runs (id) ON DELETE CASCADE,
+    step TEXT NOT NULL,
+    inputs TEXT NOT NULL,   -- digest of the step's inputs
+    role TEXT NOT NULL,
+    backend TEXT NOT NULL,
+    started_at INTEGER NOT NULL,
+    ended_at INTEGER,
+    usage TEXT,             -- JSON; null for a call that was turned away unpaid
+    request TEXT NOT NULL,  -- JSON
+    outcome TEXT            -- JSON
+) STRICT;
+CREATE INDEX turns_by_step ON turns (run, step);
+
+CREATE TABLE events (
+    seq INTEGER PRIMARY KEY AUTOINCREMENT,
+    run TEXT NOT NULL REFERENCES runs (id) ON DELETE CASCADE,
+    at INTEGER NOT NULL,
+    kind TEXT NOT NULL      -- JSON
+) STRICT;
+CREATE INDEX events_by_run ON events (run, seq);
+
+-- A rate limit belongs to the account, so every run respects it.
+CREATE TABLE backoffs (
+    backend TEXT PRIMARY KEY,
+    until INTEGER NOT NULL
+) STRICT;

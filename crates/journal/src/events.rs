@@ -1,0 +1,28 @@
+use rusqlite::params;
+use tribunal_core::event::{Event, EventKind};
+use tribunal_core::span::Moment;
+use tribunal_core::{Result, RunId};
+
+use crate::{Journal, Json, json, now};
+
+impl Journal {
+    pub fn append_event(&self, run: &RunId, kind: EventKind) -> Result<Event> {
+        let at = now();
+        let seq = self.write(|db| {
+            db.prepare_cached("INSERT INTO events (run, at, kind) VALUES (?, ?, ?)")?
+                .insert(params![run.as_str(), at.0, Json(&kind)])
+        })?;
+        Ok(Event { seq, run: run.clone(), at, kind })
+    }
+
+    pub fn events(&self, run: &RunId) -> Result<Vec<Event>> {
+        self.rows("SELECT * FROM events WHERE run = ? ORDER BY seq", [run.as_str()], |row| {
+            Ok(Event {
+                seq: row.get("seq")?,
+                run: run.clone(),
+                at: Moment(row.get("at")?),
+                kind: json(row, "kind")?,
+            })
+        })
+    }
+}

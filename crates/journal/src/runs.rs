@@ -1,0 +1,129 @@
+use std::ffi::OsString;
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::path::{Path, PathBuf};
+
+use rusqlite::{Row, params};
+use tribunal_core::budget::Limits;
+use tribunal_core::run::{Outcome, Progress, RunSpec};
+use tribunal_core::span::Moment;
+use tribunal_core::{Result, RunId};
+
+use crate::{Journal, Json, json, now};
+
+pub struct NewRun<'a> {
+    pub id: &'a RunId,
+    pub project: &'a str,
+    pub root: &'a Path,
+    pub spec: &'a RunSpec,
+    pub limits: &'a Limits,
+}
+
+#[derive(Debug, Clone)]
+pub struct RunRecord {
+    pub id: RunId,
+    pub project: String,
+    pub root: PathBuf,
+    pub created_at: Moment,
+    pub updated_at: Moment,
+    pub outcome: Outcome,
+    pub reason: String,
+    pub spec: RunSpec,
+    pub limits: Limits,
+    pub progress: Progress,
+}
+
+impl Journal {
+    /// False if the id is taken.
+    pub fn create_run(&self, run: &NewRun) -> Result<bool> {
+        self.write(|db| {
+            let created = db.execute(
+                "INSERT INTO runs (id, project, root, created_at, updated_at, outcome, limits, progress, spec)
+                 VALUES (?1, ?2, ?3, ?4, ?4, ?5, ?6, '{}', ?7) ON CONFLICT DO NOTHING",
+                params![
+                    run.id.as_str(),
+                    run.project,
+                    run.root.as_os_str().as_bytes(),
+                    now().0,
+                    Json(Outcome::Running),
+                    Json(run.limits),
+                    Json(run.spec)
+                ],
+            )?;
+            Ok(created == 1)
+        })
+    }
+
+    pub fn delete_run(&self, run: &RunId) -> Result<()> {
+        self.execute("DELETE FROM runs WHERE id = ?", [run.as_str()])
+    }
+
+    /// Newest first; of one project or of all.
+    pub fn runs(&self, project: Option<&str>, most: u32) -> Result<Vec<RunRecord>> {
+        match project {
+            Some(project) => self.rows(
+                "SELECT * FROM runs WHERE project = ? ORDER BY number DESC LIMIT ?",
+                params![project, most],
+                read,
+            ),
+            None => self.rows("SELECT * FROM runs ORDER BY number DESC LIMIT ?", [most], read),
+        }
+    }
+
+    pub fn run(&self, run: &RunId) -> Result<Option<RunRecord>> {
+        self.row("SELECT * FROM runs WHERE id = ?", [run.as_str()], read)
+    }
+
+    /// Each with its project.
+    pub fn runs_starting_with(&self, prefix: &str) -> Result<Vec<(RunId, String)>> {
+        self.rows(
+            "SELECT id, project FROM runs WHERE substr(id, 1, length(?1)) = ?1",
+            [prefix],
+            |row| Ok((RunId::new(row.get::<_, String>(0)?), row.get(1)?)),
+        )
+    }
+
+    pub fn set_outcome(&self, run: &RunId, outcome: Outcome, reason: &str) -> Result<()> {
+        self.execute(
+            "UPDATE runs SET outcome = ?, reason = ?, updated_at = ? WHERE id = ?",
+            params![Json(outcome), reason, now().0, run.as_str()],
+        )
+    }
+
+    pub fn set_limits(&self, run: &RunId, limits: &Limits) -> Result<()> {
+        self.execute("UPDATE runs SET limits = ? WHERE id = ?", params![Json(limits), run.as_str()])
+    }
+
+    pub fn set_progress(&self, run: &RunId, progress: &Progress) -> Result<()> {
+        self.execute(
+            "UPDATE runs SET progress = ?, updated_at = ? WHERE id = ?",
+            params![Json(progress), now().0, run.as_str()],
+        )
+    }
+
+    pub fn request_cancel(&self, run: &RunId) -> Result<()> {
+        self.execute("UPDATE runs SET cancel_requested = 1 WHERE id = ?", [run.as_str()])
+    }
+
+    pub fn cancel_requested(&self, run: &RunId) -> Result<bool> {
+        let flag =
+            self.row("SELECT cancel_requested FROM runs WHERE id = ?", [run.as_str()], |row| {
+                row.get(0)
+            })?;
+        Ok(flag.unwrap_or(false))
+    }
+}
+
+fn read(row: &Row) -> rusqlite::Result<RunRecord> {
+    Ok(RunRecord {
+        id: RunId::new(row.get::<_, String>("id")?),
+        project: row.get("project")?,
+        root: OsString::from_vec(row.get("root")?).into(),
+        created_at: Moment(row.get("created_at")?),
+        updated_at: Moment(row.get("updated_at")?),
+        outcome: json(row, "outcome")?,
+        reason: row.get("reason")?,
+        spec: json(row, "spec")?,
+        limits: json(row, "limits")?,
+        progress: json(row, "progress")?,
+    })
+}

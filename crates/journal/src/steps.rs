@@ -1,0 +1,83 @@
+use rusqlite::params;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use tribunal_core::event::StepStatus;
+use tribunal_core::span::Moment;
+use tribunal_core::{Result, RunId};
+
+use crate::{Journal, Json, json, now};
+
+pub struct NewStep<'a> {
+    pub key: &'a str,
+    /// The digest of what the result depends on.
+    pub inputs: &'a str,
+    pub title: &'a str,
+    pub role: Option<&'a str>,
+}
+
+#[derive(Debug, Clone)]
+pub struct StepRecord {
+    pub key: String,
+    pub title: String,
+    pub role: Option<String>,
+    pub status: StepStatus,
+    pub detail: String,
+    pub started_at: Moment,
+    pub ended_at: Option<Moment>,
+}
+
+impl Journal {
+    /// The stored result, if the step finished with these very inputs.
+    pub fn step_result<T: DeserializeOwned>(
+        &self,
+        run: &RunId,
+        key: &str,
+        inputs: &str,
+    ) -> Result<Option<T>> {
+        self.row(
+            "SELECT result FROM steps WHERE run = ? AND key = ? AND inputs = ? AND result IS NOT NULL",
+            [run.as_str(), key, inputs],
+            |row| json(row, "result"),
+        )
+    }
+
+    pub fn start_step(&self, run: &RunId, step: &NewStep) -> Result<()> {
+        self.execute(
+            "INSERT INTO steps (run, key, inputs, title, role, status, started_at) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7)
+             ON CONFLICT DO UPDATE SET inputs = ?3, title = ?4, status = ?6, started_at = ?7,
+                 detail = '', ended_at = NULL, result = NULL",
+            params![run.as_str(), step.key, step.inputs, step.title, step.role, Json(StepStatus::Running), now().0],
+        )
+    }
+
+    /// With no result, the step runs again on resume.
+    pub fn end_step(
+        &self,
+        run: &RunId,
+        key: &str,
+        status: StepStatus,
+        detail: &str,
+        result: Option<&impl Serialize>,
+    ) -> Result<()> {
+        self.execute(
+            "UPDATE steps SET status = ?, detail = ?, ended_at = ?, result = ? WHERE run = ? AND key = ?",
+            params![Json(status), detail, now().0, result.map(Json), run.as_str(), key],
+        )
+    }
+
+    /// In the order in which they first started.
+    pub fn steps(&self, run: &RunId) -> Result<Vec<StepRecord>> {
+        let sql = "SELECT key, title, role, status, detail, started_at, ended_at FROM steps WHERE run = ? ORDER BY number";
+        self.rows(sql, [run.as_str()], |row| {
+            Ok(StepRecord {
+                key: row.get("key")?,
+                title: row.get("title")?,
+                role: row.get("role")?,
+                status: json(row, "status")?,
+                detail: row.get("detail")?,
+                started_at: Moment(row.get("started_at")?),
+                ended_at: row.get::<_, Option<i64>>("ended_at")?.map(Moment),
+            })
+        })
+    }
+}

@@ -1,0 +1,245 @@
+//! Starting a child under a keeper, and listening to it.
+
+use std::ffi::{OsStr, OsString};
+use std::path::{Path, PathBuf};
+use std::process::Stdio;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::process::Command;
+use tokio::time::{Instant, sleep_until};
+use tokio_util::sync::CancellationToken;
+use tribunal_core::{Context, Result, Span};
+
+use crate::keeper::{self, Orders};
+use crate::secrets::Secrets;
+use crate::{Leash, Spool};
+
+/// How long a child may linger after it has given its result.
+const GRACE_AFTER_RESULT: Duration = Duration::from_secs(2);
+
+pub struct Job {
+    keeper: Command,
+    orders: Orders,
+    leash: Leash,
+}
+
+/// What the listener makes of the output so far.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Flow {
+    Continue,
+    /// The result is in; the child should exit by itself now.
+    Finished,
+    /// There is no point in going on.
+    Abort,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Ending {
+    Exited(i32),
+    Signalled(i32),
+    TimedOut(Span),
+    WentSilent(Span),
+    /// Ended from outside, or left without a record.
+    Stopped,
+    CannotStart(String),
+}
+
+/// Asks children to end: first with SIGTERM and a grace period, then at once.
+#[derive(Debug, Clone, Default)]
+pub struct Stop {
+    gently: CancellationToken,
+    at_once: CancellationToken,
+}
+
+impl Job {
+    pub fn new<S: AsRef<OsStr>>(
+        command: impl IntoIterator<Item = S>,
+        dir: &Path,
+        spool: &Spool,
+        leash: &Leash,
+        timeout: Span,
+    ) -> Self {
+        let mut keeper = Command::new(own_program());
+        keeper.arg0("tribunal").arg(keeper::ARGUMENT).args(command).current_dir(dir);
+        // These would point the child's git at whichever repository started Tribunal.
+        for name in inherited_git_variables() {
+            keeper.env_remove(name);
+        }
+        keeper.env("PWD", dir).env_remove("OLDPWD");
+        let orders = Orders {
+            spool: spool.clone(),
+            marker: leash.marker(),
+            stdin: None,
+            one_stream: false,
+            keep_terminal: false,
+            timeout,
+            idle_timeout: None,
+            secrets: Secrets::of_this_process().clone(),
+        };
+        Self { keeper, orders, leash: leash.clone() }
+    }
+
+    pub fn env(&mut self, name: impl AsRef<OsStr>, value: impl AsRef<OsStr>) -> &mut Self {
+        self.keeper.env(name, value);
+        self
+    }
+
+    pub fn env_remove(&mut self, name: impl AsRef<OsStr>) -> &mut Self {
+        self.keeper.env_remove(name);
+        self
+    }
+
+    /// A file rather than a pipe, so that no size of input can deadlock.
+    pub fn stdin(&mut self, file: PathBuf) -> &mut Self {
+        self.orders.stdin = Some(file);
+        self
+    }
+
+    /// Interleaves stderr with stdout.
+    pub fn one_stream(&mut self) -> &mut Self {
+        self.orders.one_stream = true;
+        self
+    }
+
+    /// Lets the child prompt on the user's terminal.
+    pub fn keep_terminal(&mut self) -> &mut Self {
+        self.orders.keep_terminal = true;
+        self
+    }
+
+    pub fn idle_timeout(&mut self, limit: Span) -> &mut Self {
+        self.orders.idle_timeout = Some(limit);
+        self
+    }
+
+    /// Returns once the child and everything that it started are gone. `listen` gets the
+    /// redacted stdout, in pieces of any size.
+    pub async fn run(
+        mut self,
+        stop: &Stop,
+        mut listen: impl FnMut(&[u8]) -> Flow,
+    ) -> Result<Ending> {
+        let spool = self.orders.spool.clone();
+        spool.prepare()?;
+        let mut orders = serde_json::to_vec(&self.orders).could_not("describe a child process")?;
+        orders.push(b'\n');
+        self.keeper.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(self.leash.take().await?);
+        let mut keeper = self.keeper.spawn().could_not("start a child process")?;
+        // The command still holds the leash, which must go slack when the keeper ends.
+        drop(self.keeper);
+        let (Some(mut lifeline), Some(mut output)) = (keeper.stdin.take(), keeper.stdout.take())
+        else {
+            unreachable!("both were piped above");
+        };
+        // A failed write means that the keeper is gone, which the end of its output shows too.
+        let _ = lifeline.write_all(&orders).await;
+
+        let mut buffer = vec![0; 64 * 1024];
+        let mut end_at = None;
+        let (mut told_to_end, mut told_to_kill) = (false, false);
+        loop {
+            tokio::select! {
+                read = output.read(&mut buffer) => match read {
+                    Ok(0) | Err(_) => break,
+                    Ok(length) => match listen(&buffer[..length]) {
+                        Flow::Continue => {}
+                        Flow::Finished => _ = end_at.get_or_insert(Instant::now() + GRACE_AFTER_RESULT),
+                        Flow::Abort => end_at = Some(Instant::now()),
+                    },
+                },
+                () = due(end_at, stop), if !told_to_end => {
+                    told_to_end = true;
+                    let _ = lifeline.write_all(&[keeper::END]).await;
+                }
+                () = stop.at_once.cancelled(), if !told_to_kill => {
+                    told_to_kill = true;
+                    let _ = lifeline.write_all(&[keeper::KILL]).await;
+                }
+            }
+        }
+        keeper.wait().await.could_not("wait for a child process")?;
+        match spool.ending() {
+            Some(ending) => {
+                self.leash.release();
+                ending.map_err(tribunal_core::Error::failed)
+            }
+            None => self.leash.end_leftovers().await.map(|()| Ending::Stopped),
+        }
+    }
+}
+
+async fn due(moment: Option<Instant>, stop: &Stop) {
+    match moment {
+        Some(moment) if moment <= Instant::now() => {}
+        Some(moment) => _ = stop.gently.run_until_cancelled(sleep_until(moment)).await,
+        None => stop.requested().await,
+    }
+}
+
+fn own_program() -> PathBuf {
+    // This link still works after an upgrade has replaced the file.
+    let link = Path::new("/proc/self/exe");
+    if link.exists() { link.into() } else { std::env::current_exe().unwrap_or_default() }
+}
+
+impl Stop {
+    /// The first call asks; a second one kills.
+    pub fn request(&self) {
+        if self.gently.is_cancelled() {
+            self.at_once.cancel();
+        }
+        self.gently.cancel();
+    }
+
+    pub fn is_requested(&self) -> bool {
+        self.gently.is_cancelled()
+    }
+
+    pub async fn requested(&self) {
+        self.gently.cancelled().await;
+    }
+
+    /// Stops with this one, and can also be stopped alone.
+    #[must_use]
+    pub fn child(&self) -> Self {
+        Self { gently: self.gently.child_token(), at_once: self.at_once.child_token() }
+    }
+}
+
+impl std::fmt::Display for Ending {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Exited(code) => write!(f, "exited with {code}"),
+            Self::Signalled(signal) => write!(f, "was ended by signal {signal}"),
+            Self::TimedOut(limit) => write!(f, "ran past its limit of {limit}"),
+            Self::WentSilent(limit) => write!(f, "was silent for {limit}"),
+            Self::Stopped => f.write_str("was stopped"),
+            Self::CannotStart(cause) => write!(f, "could not start: {cause}"),
+        }
+    }
+}
+
+/// The `GIT_*` variables of this process, less those that say who the user is, where their
+/// configuration lives and how they connect.
+pub fn inherited_git_variables() -> impl Iterator<Item = OsString> {
+    const KEPT: &[&str] = &[
+        "GIT_AUTHOR_EMAIL",
+        "GIT_AUTHOR_NAME",
+        "GIT_COMMITTER_EMAIL",
+        "GIT_COMMITTER_NAME",
+        "GIT_CONFIG_GLOBAL",
+        "GIT_CONFIG_NOSYSTEM",
+        "GIT_CONFIG_SYSTEM",
+        "GIT_EXEC_PATH",
+        "GIT_LFS_",
+        "GIT_SSH",
+        "GIT_SSL_",
+    ];
+    std::env::vars_os().map(|(name, _)| name).filter(|name| {
+        let name = name.to_string_lossy();
+        name.starts_with("GIT_") && !KEPT.iter().any(|kept| name.starts_with(kept))
+    })
+}

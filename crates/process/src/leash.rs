@@ -1,0 +1,61 @@
+//! Making sure that nothing an earlier owner started still works in a place.
+
+use std::fs::File;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use rustix::process::Signal;
+use tribunal_core::ids::digest;
+use tribunal_core::{Context, Error, Result};
+
+use crate::lock::Lock;
+use crate::tree::{GRACE, Tree};
+
+/// A file that exists while a child may be alive, and that the child's keeper holds locked.
+#[derive(Debug, Clone)]
+pub struct Leash(PathBuf);
+
+impl Leash {
+    pub fn at(path: PathBuf) -> Self {
+        Self(path)
+    }
+
+    /// Ends whatever a dead process left on this leash.
+    pub async fn end_leftovers(&self) -> Result<()> {
+        if !self.0.exists() {
+            return Ok(());
+        }
+        // A live keeper has seen its lifeline close, and is ending the tree itself.
+        let _slack = Lock::within(&self.0, GRACE * 4).await?.ok_or_else(|| {
+            Error::failed("a child of an earlier Tribunal process has not ended")
+                .hint(format!("end the process that holds {}", self.0.display()))
+        })?;
+        let tree = Tree::marked(&self.marker());
+        let grace_ends = std::time::Instant::now() + GRACE;
+        if tree.signal(Signal::TERM) {
+            while !tree.is_gone() && std::time::Instant::now() < grace_ends {
+                tokio::time::sleep(Duration::from_millis(20)).await;
+            }
+            tree.kill();
+        }
+        self.release();
+        Ok(())
+    }
+
+    pub(crate) async fn take(&self) -> Result<File> {
+        self.end_leftovers().await?;
+        let lock =
+            Lock::try_take(&self.0)?.ok_or("it is in use").could_not("start a child process")?;
+        Ok(lock.into_file())
+    }
+
+    pub(crate) fn release(&self) {
+        // If this fails, the next user of the leash makes one needless search.
+        let _ = std::fs::remove_file(&self.0);
+    }
+
+    /// The name of a variable that the child and its descendants inherit.
+    pub(crate) fn marker(&self) -> String {
+        format!("TRIBUNAL_CHILD_{}", digest(self.0.as_os_str().as_encoded_bytes()))
+    }
+}

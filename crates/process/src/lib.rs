@@ -1,0 +1,21 @@
+//! Supervised children. This crate never knows what it runs.
+//!
+//! Each child runs under a *keeper*: a second copy of this binary that spools the child's output
+//! to disk, enforces its time limits and ends its whole process tree. Being a process of its own,
+//! the keeper still does all that after Tribunal has been killed.
+//!
+//! Internal to Tribunal: this crate offers no stable API.
+
+mod job;
+pub mod keeper;
+mod leash;
+mod lines;
+pub mod lock;
+pub mod secrets;
+mod spool;
+mod tree;
+
+pub use job::{Ending, Flow, Job, Stop, inherited_git_variables};
+pub use leash::Leash;
+pub use lines::Lines;
+pub use spool::Spool;

@@ -1,0 +1,161 @@
+//! Keeping the environment's keys out of everything that Tribunal stores or shows.
+
+use std::sync::LazyLock;
+
+use serde::{Deserialize, Serialize};
+
+/// The keys that pay for models. Gates run code that an agent wrote, so they get none of them.
+pub const MODEL_KEYS: &[&str] = &[
+    "ANTHROPIC_API_KEY",
+    "ANTHROPIC_AUTH_TOKEN",
+    "CLAUDE_CODE_OAUTH_TOKEN",
+    "CODEX_API_KEY",
+    "OPENAI_API_KEY",
+];
+
+/// Each secret value with the text that replaces it, longest first.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Secrets(Vec<(String, String)>);
+
+impl Secrets {
+    pub fn of_this_process() -> &'static Self {
+        static SECRETS: LazyLock<Secrets> = LazyLock::new(|| {
+            let text = |(name, value): (std::ffi::OsString, std::ffi::OsString)| {
+                Some((name.into_string().ok()?, value.into_string().ok()?))
+            };
+            Secrets::among(std::env::vars_os().filter_map(text))
+        });
+        &SECRETS
+    }
+
+    fn among(variables: impl Iterator<Item = (String, String)>) -> Self {
+        let mut secrets = Vec::new();
+        for (name, value) in variables {
+            let candidates: Vec<&str> = if sounds_secret(&name) {
+                value.lines().map(str::trim).collect()
+            } else {
+                password_in_url(&value).into_iter().collect()
+            };
+            for secret in candidates.into_iter().filter(|value| is_distinctive(value)) {
+                let name: String =
+                    name.chars().filter(|c| c.is_ascii_alphanumeric() || *c == '_').collect();
+                let in_json = secret.replace('\\', "\\\\").replace('"', "\\\"");
+                secrets.extend(
+                    [secret.to_owned(), in_json].map(|form| (form, format!("[redacted {name}]"))),
+                );
+            }
+        }
+        secrets.sort_by(|a, b| b.0.len().cmp(&a.0.len()).then_with(|| a.cmp(b)));
+        secrets.dedup_by(|a, b| a.0 == b.0);
+        Self(secrets)
+    }
+
+    pub fn redact(&self, text: &str) -> String {
+        String::from_utf8_lossy(&self.redact_bytes(text.into())).into_owned()
+    }
+
+    pub fn redact_bytes(&self, mut bytes: Vec<u8>) -> Vec<u8> {
+        self.take_redacted(&mut bytes, true)
+    }
+
+    /// Redacts every string in a value.
+    pub fn redact_json(&self, value: &mut serde_json::Value) {
+        match value {
+            serde_json::Value::String(text) => *text = self.redact(text),
+            serde_json::Value::Array(items) => {
+                items.iter_mut().for_each(|item| self.redact_json(item))
+            }
+            serde_json::Value::Object(fields) => {
+                fields.values_mut().for_each(|field| self.redact_json(field))
+            }
+            _ => {}
+        }
+    }
+
+    /// Takes from a stream all but an ending that might be the start of a secret.
+    pub(crate) fn take_redacted(&self, pending: &mut Vec<u8>, at_end: bool) -> Vec<u8> {
+        let mut safe = std::mem::take(pending);
+        for (secret, replacement) in &self.0 {
+            safe = replace(safe, secret.as_bytes(), replacement.as_bytes());
+        }
+        if !at_end {
+            let started =
+                |secret: &[u8]| (1..secret.len()).rev().find(|&n| safe.ends_with(&secret[..n]));
+            let held = self.0.iter().filter_map(|(secret, _)| started(secret.as_bytes())).max();
+            *pending = safe.split_off(safe.len() - held.unwrap_or(0));
+        }
+        safe
+    }
+}
+
+fn replace(text: Vec<u8>, secret: &[u8], replacement: &[u8]) -> Vec<u8> {
+    let (mut replaced, mut copied) = (Vec::new(), 0);
+    for at in memchr::memmem::find_iter(&text, secret) {
+        replaced.extend_from_slice(&text[copied..at]);
+        replaced.extend_from_slice(replacement);
+        copied = at + secret.len();
+    }
+    if copied == 0 {
+        return text;
+    }
+    replaced.extend_from_slice(&text[copied..]);
+    replaced
+}
+
+fn sounds_secret(name: &str) -> bool {
+    const ENDINGS: &[&str] =
+        &["KEY", "TOKEN", "SECRET", "PASSWORD", "PASSWD", "CREDENTIALS", "AUTH"];
+    let name = name.to_uppercase();
+    name.split('_')
+        .any(|word| matches!(word, "PAT" | "PASS") || ENDINGS.iter().any(|end| word.ends_with(end)))
+}
+
+fn password_in_url(value: &str) -> Option<&str> {
+    let authority = value.split_once("://")?.1.split('/').next()?;
+    Some(authority.rsplit_once('@')?.0.split_once(':')?.1)
+}
+
+/// Replacing a plain word, a number or a path would garble text that holds no secret.
+fn is_distinctive(value: &str) -> bool {
+    let plain = value.bytes().all(|byte| byte.is_ascii_lowercase())
+        || value.bytes().all(|byte| byte.is_ascii_digit());
+    let is_path = value.starts_with('/') && std::path::Path::new(value).exists();
+    value.len() >= if plain { 16 } else { 8 } && !is_path
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn secrets(variables: &[(&str, &str)]) -> Secrets {
+        Secrets::among(variables.iter().map(|&(name, value)| (name.to_owned(), value.to_owned())))
+    }
+
+    #[test]
+    fn a_secret_is_found_wherever_the_stream_is_cut() {
+        let secrets = secrets(&[("MY_API_KEY", "sk-12345-sk")]);
+        let text = b"a sk-12345-sk b sk-123 sk-12345-sk";
+        for size in 1..text.len() {
+            let (mut pending, mut out) = (Vec::new(), Vec::new());
+            for piece in text.chunks(size) {
+                pending.extend_from_slice(piece);
+                out.extend(secrets.take_redacted(&mut pending, false));
+            }
+            out.extend(secrets.take_redacted(&mut pending, true));
+            assert_eq!(out, b"a [redacted MY_API_KEY] b sk-123 [redacted MY_API_KEY]");
+        }
+    }
+
+    #[test]
+    fn only_distinctive_values_of_secret_variables_are_replaced() {
+        let secrets = secrets(&[
+            ("DB_PASSWORD", "postgres"),
+            ("GIT_AUTHOR_NAME", "Build Robot"),
+            ("DATABASE_URL", "postgres://app:s3cr\"et-pw@db/app"),
+        ]);
+        assert_eq!(
+            secrets.redact(r#"postgres, Build Robot, s3cr"et-pw, "s3cr\"et-pw""#),
+            r#"postgres, Build Robot, [redacted DATABASE_URL], "[redacted DATABASE_URL]""#
+        );
+    }
+}

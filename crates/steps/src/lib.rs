@@ -1,0 +1,69 @@
+//! The steps that run an agent or a gate. Each is self-contained: a commit and a request go in, a
+//! commit and a reply come out. So any [`Executor`] can serve any workflow.
+//!
+//! Internal to Tribunal: this crate offers no stable API.
+
+mod local;
+pub mod refs;
+
+use async_trait::async_trait;
+use serde::{Deserialize, Serialize};
+use tribunal_agents::Answer;
+use tribunal_core::gate::{Checks, GateRun, Install};
+use tribunal_core::ids::Revision;
+use tribunal_core::turn::{Agent, Ask, TurnLimits};
+use tribunal_core::{Error, Result, RunId};
+use tribunal_git::Captured;
+use tribunal_process::Stop;
+
+pub use local::{Local, Logs, Swept};
+
+#[async_trait]
+pub trait Executor: Send + Sync {
+    /// `number` tells this call from every other. A stopped turn has an outcome too.
+    async fn turn(&self, number: i64, request: &TurnRequest, watch: &Watch) -> Result<TurnOutcome>;
+
+    /// Ends a call that a dead process started, and gives whatever it had achieved.
+    async fn recover_turn(&self, number: i64, request: &TurnRequest) -> Result<TurnOutcome>;
+
+    /// Nothing means that the gates were stopped. Safe to repeat.
+    async fn gates(&self, request: &GateRequest, watch: &Watch) -> Result<Option<GateRun>>;
+
+    /// Sets up a checkout, and says what would keep the gates from starting there.
+    async fn obstacles(&self, request: &GateRequest, watch: &Watch) -> Result<Vec<Error>>;
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct TurnRequest {
+    pub run: RunId,
+    pub agent: Agent,
+    pub ask: Ask,
+    pub start: Revision,
+    pub limits: TurnLimits,
+    pub deny_rules: Vec<String>,
+    /// Made before the agent starts, so that it can run the tests itself.
+    pub installs: Vec<Install>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct TurnOutcome {
+    pub answer: Answer,
+    pub captured: Captured,
+    /// False if the turn ended before its agent was started.
+    pub started: bool,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct GateRequest {
+    pub run: RunId,
+    pub step: String,
+    pub revision: Revision,
+    pub checks: Checks,
+}
+
+/// The link to a running step.
+pub struct Watch<'a> {
+    pub stop: &'a Stop,
+    /// Hears what the step is doing now.
+    pub activity: &'a (dyn Fn(String) + Sync),
+}

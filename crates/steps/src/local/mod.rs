@@ -1,0 +1,81 @@
+//! The executor that runs steps as child processes on this machine.
+
+mod gates;
+mod install;
+mod logs;
+mod sweep;
+mod turns;
+
+use std::path::Path;
+
+use async_trait::async_trait;
+use tribunal_core::gate::GateRun;
+use tribunal_core::{Error, Result};
+use tribunal_git::{Pool, Repo, Slot};
+use tribunal_process::{Leash, Spool};
+
+use crate::{Executor, GateRequest, TurnOutcome, TurnRequest, Watch};
+
+pub use logs::Logs;
+pub use sweep::Swept;
+
+pub struct Local {
+    repo: Repo,
+    logs: Logs,
+    /// Apart, so that nothing an agent leaves behind can be in a gate's way.
+    agent_pool: Pool,
+    gate_pool: Pool,
+}
+
+impl Local {
+    pub fn new(repo: &Repo, state_dir: &Path) -> Self {
+        let project_dir = state_dir.join("projects").join(repo.project());
+        Self {
+            repo: repo.clone(),
+            logs: Logs::under(state_dir),
+            agent_pool: Pool::new(repo, &project_dir, "agents", tribunal_agents::LOCAL_FILES),
+            gate_pool: Pool::new(repo, &project_dir, "gates", &[]),
+        }
+    }
+
+    /// A slot in which no earlier process lives and no work is unsaved.
+    async fn lease(&self, pool: &Pool) -> Result<Slot> {
+        // A slot whose work cannot be saved stays as it is, and is held so that the next is taken.
+        let mut passed_over = Vec::new();
+        loop {
+            let slot = pool.lease().await?;
+            match self.settle(&slot).await {
+                Ok(()) => return Ok(slot),
+                Err(_) => passed_over.push(slot),
+            }
+        }
+    }
+}
+
+#[async_trait]
+impl Executor for Local {
+    async fn turn(&self, number: i64, request: &TurnRequest, watch: &Watch) -> Result<TurnOutcome> {
+        self.run_turn(number, request, watch).await
+    }
+
+    async fn recover_turn(&self, number: i64, request: &TurnRequest) -> Result<TurnOutcome> {
+        self.recover(number, request).await
+    }
+
+    async fn gates(&self, request: &GateRequest, watch: &Watch) -> Result<Option<GateRun>> {
+        self.run_gates(request, watch).await
+    }
+
+    async fn obstacles(&self, request: &GateRequest, watch: &Watch) -> Result<Vec<Error>> {
+        self.find_obstacles(request, watch).await
+    }
+}
+
+fn leash(slot: &Slot) -> Leash {
+    Leash::at(slot.dir.join("leash"))
+}
+
+/// Small files beside a slot's checkout that outlive a process.
+fn records(slot_dir: &Path) -> Spool {
+    Spool::at(slot_dir.to_owned())
+}

@@ -1,0 +1,132 @@
+//! A turn in a pooled checkout, arranged so that a kill at any moment loses nothing.
+//!
+//! The slot is *claimed* on disk before the agent starts. Whoever next holds the slot *settles*
+//! the claim: the owner after the turn, `resume`, another run, or `clean`.
+
+use std::time::{Duration, Instant};
+
+use serde::{Deserialize, Serialize};
+use tribunal_agents::Call;
+use tribunal_core::ids::Revision;
+use tribunal_core::turn::Access;
+use tribunal_core::{Error, Result};
+use tribunal_git::{Captured, RepoPath, SaveTo, Slot};
+use tribunal_process::Spool;
+
+use super::install::Installer;
+use super::{Local, leash, records};
+use crate::{TurnOutcome, TurnRequest, Watch, refs};
+
+const CLAIM: &str = "claim.json";
+const CAPTURED: &str = "captured.json";
+
+#[derive(Serialize, Deserialize)]
+struct Claim {
+    spool: Spool,
+    start: Revision,
+    save_to: SaveTo,
+    installed: Vec<RepoPath>,
+}
+
+impl Local {
+    pub(super) async fn run_turn(
+        &self,
+        number: i64,
+        request: &TurnRequest,
+        watch: &Watch<'_>,
+    ) -> Result<TurnOutcome> {
+        let spool = self.logs.of_turn(&request.run, number);
+        let slot = self.lease(&self.agent_pool).await?;
+        let installer = Installer {
+            slot: &slot,
+            commit: &request.start.commit,
+            logs: &spool.path("setup"),
+            watch,
+        };
+        let installed = match request.agent.access {
+            // A failed install is the agent's to mend; the gates will report it if it remains.
+            Access::Write => installer.prepare(&request.installs).await?.folders,
+            Access::Read | Access::None => installer.check_out_only().await?,
+        };
+        if watch.stop.is_requested() {
+            return Ok(outcome_on_disk(request, &spool));
+        }
+
+        let save_to = SaveTo {
+            work: refs::checkpoint(&request.run, number),
+            extras: format!("{}/{number}", refs::saved(&request.run)),
+        };
+        let claim =
+            Claim { spool: spool.clone(), start: request.start.clone(), save_to, installed };
+        records(&slot.dir).write_json(CLAIM, &claim)?;
+        let call = Call {
+            agent: &request.agent,
+            ask: &request.ask,
+            limits: request.limits,
+            deny_rules: &request.deny_rules,
+            dir: slot.checkout.dir(),
+            users_dir: self.repo.root(),
+            spool: &spool,
+        };
+        let answer = tribunal_agents::run(&call, &leash(&slot), watch.stop, watch.activity).await?;
+        let captured = self.save(&slot, &claim).await?;
+        Ok(TurnOutcome { answer, captured, started: true })
+    }
+
+    pub(super) async fn recover(&self, number: i64, request: &TurnRequest) -> Result<TurnOutcome> {
+        let spool = self.logs.of_turn(&request.run, number);
+        let is_ours = |dir: &std::path::PathBuf| {
+            records(dir).read_json::<Claim>(CLAIM).is_some_and(|claim| claim.spool == spool)
+        };
+        let give_up = Instant::now() + Duration::from_secs(300);
+        // Another process may settle the claim first, and then keep the slot for a long turn.
+        while let Some(dir) = self.agent_pool.slots().into_iter().find(is_ours) {
+            match self.agent_pool.lease_at(&dir, Duration::from_millis(100)).await? {
+                Some(slot) => self.settle(&slot).await?,
+                None if Instant::now() < give_up => {}
+                None => {
+                    return Err(Error::failed(format!(
+                        "another process holds the checkout {}",
+                        dir.display()
+                    )));
+                }
+            }
+        }
+        Ok(outcome_on_disk(request, &spool))
+    }
+
+    /// Ends what a dead process left running in a slot, and saves its work.
+    pub(super) async fn settle(&self, slot: &Slot) -> Result<()> {
+        leash(slot).end_leftovers().await?;
+        match records(&slot.dir).read_json(CLAIM) {
+            Some(claim) => self.save(slot, &claim).await.map(drop),
+            None => Ok(()),
+        }
+    }
+
+    async fn save(&self, slot: &Slot, claim: &Claim) -> Result<Captured> {
+        let captured =
+            slot.checkout.capture(&self.repo, &claim.start, &claim.save_to, &claim.installed).await;
+        let captured = captured.map_err(|error| Error {
+            message: format!(
+                "could not save the work in {}: {}",
+                slot.checkout.dir().display(),
+                error.message
+            ),
+            ..error
+        })?;
+        claim.spool.write_json(CAPTURED, &captured)?;
+        tribunal_git::remove(&records(&slot.dir).path(CLAIM))?;
+        Ok(captured)
+    }
+}
+
+fn outcome_on_disk(request: &TurnRequest, spool: &Spool) -> TurnOutcome {
+    let nothing =
+        || Captured { revision: request.start.clone(), left_out: None, not_saved: Vec::new() };
+    TurnOutcome {
+        answer: tribunal_agents::adopt(request.agent.backend.kind, spool),
+        captured: spool.read_json(CAPTURED).unwrap_or_else(nothing),
+        started: spool.stdout().exists(),
+    }
+}

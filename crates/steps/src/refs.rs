@@ -1,0 +1,33 @@
+//! Where a run's commits are pinned in the user's repository.
+
+use tribunal_core::{CommitId, RunId};
+
+/// Work found in a checkout that no run had claimed.
+pub const RESCUED: &str = "refs/tribunal/rescued";
+
+pub fn of_run(run: &RunId) -> String {
+    format!("refs/tribunal/{run}")
+}
+
+pub fn base(run: &RunId) -> String {
+    format!("{}/base", of_run(run))
+}
+
+pub fn delivered(run: &RunId) -> String {
+    format!("{}/delivered", of_run(run))
+}
+
+/// The working files after one call of an agent.
+pub fn checkpoint(run: &RunId, turn: i64) -> String {
+    format!("{}/turn/{turn}", of_run(run))
+}
+
+/// A commit that the engine made from a checkpoint.
+pub fn derived(run: &RunId, commit: &CommitId) -> String {
+    format!("{}/derived/{}", of_run(run), commit.short())
+}
+
+/// What is on no branch, and so outlives `clean`.
+pub fn saved(run: &RunId) -> String {
+    format!("{}/saved", of_run(run))
+}
