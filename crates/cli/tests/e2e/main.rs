@@ -1,0 +1,95 @@
+//! Tribunal with the real agent CLIs and real toolchains. The model is scripted, on loopback.
+//! `cargo xtask e2e` installs what these tests need and runs them.
+
+#![expect(clippy::unwrap_used, reason = "a helper that cannot do its job should fail the test")]
+
+mod agents;
+mod claude;
+mod codex;
+mod terminal;
+mod toolchains;
+
+use std::path::PathBuf;
+
+use serde_json::json;
+use tribunal_testkit::World;
+use tribunal_testkit::model::{Model, Move};
+
+fn bare() -> World {
+    World::bare(env!("CARGO_BIN_EXE_tribunal"))
+}
+
+/// Below the folder that `cargo xtask e2e` fills.
+fn tool(path: &str) -> PathBuf {
+    PathBuf::from(std::env::var_os("TRIBUNAL_E2E_TOOLS").expect("run these with `cargo xtask e2e`"))
+        .join(path)
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+enum Cli {
+    Claude,
+    Codex,
+}
+
+/// The usual project, and one real CLI that can reach nothing but a scripted model.
+fn with_cli(cli: Cli) -> (World, Model) {
+    let (mut world, model) = (bare().with_project(), Model::start());
+    world.install("bash node");
+    world.set_env("SHELL", world.path("bin/bash"));
+    match cli {
+        Cli::Claude => {
+            world.link("claude", &tool("bin/claude"));
+            world
+                .set_env("ANTHROPIC_BASE_URL", model.url())
+                .set_env("ANTHROPIC_API_KEY", "dummy-key-0001");
+            for switch in [
+                "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC",
+                "DISABLE_AUTOUPDATER",
+                "DISABLE_TELEMETRY",
+            ] {
+                world.set_env(switch, "1");
+            }
+            let scratch = world.path("tmp");
+            world.set_env("XDG_RUNTIME_DIR", &scratch).set_env("CLAUDE_CODE_TMPDIR", &scratch);
+        }
+        Cli::Codex => {
+            world.link("codex", &tool("bin/codex"));
+            world.set_env("SCRIPTED_KEY", "dummy-key-0001");
+            configure_codex(&world, &model, "");
+        }
+    }
+    (world, model)
+}
+
+fn configure_codex(world: &World, model: &Model, more: &str) {
+    let base = "model_provider = 'scripted'\ncheck_for_update_on_startup = false\nanalytics.enabled = false\nfeedback.enabled = false";
+    let provider = format!(
+        "name = 'scripted'\nbase_url = '{}/v1'\nenv_key = 'SCRIPTED_KEY'\nwire_api = 'responses'",
+        model.url()
+    );
+    world.write(
+        "../home/.codex/config.toml",
+        format!("{base}\n{more}\n[model_providers.scripted]\n{provider}\n"),
+    );
+}
+
+fn shell(command: &str) -> Move {
+    Move::Shell(command.to_owned())
+}
+
+fn solve() -> Move {
+    shell("echo 42 >answer.txt")
+}
+
+fn done() -> Move {
+    Move::Reply(json!({"status": "done", "summary": "Scripted work.", "subject": null}))
+}
+
+fn approve() -> Move {
+    Move::Reply(json!({"status": "reviewed", "findings": []}))
+}
+
+/// Everything that reached the model.
+fn sent(model: &Model) -> String {
+    json!(model.requests()).to_string()
+}

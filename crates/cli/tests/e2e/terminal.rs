@@ -1,0 +1,51 @@
+//! What a person sees, in a real terminal.
+
+use tribunal_testkit::{World, assert_has, assert_lacks, eventually};
+
+use crate::{Cli, approve, done, shell, solve, tool, with_cli};
+
+/// A tmux server of the test's own.
+struct Terminal<'a>(&'a World);
+
+impl<'a> Terminal<'a> {
+    fn running(world: &'a World, command: &str) -> Self {
+        world.link("tmux", &tool("bin/tmux"));
+        world.sh(&format!("tmux -u -S ../tmp/tmux new -d -x 110 -y 40 \"{command}; sleep 600\""));
+        Self(world)
+    }
+
+    /// The screen with its colours, once it holds `text`.
+    fn showing(&self, text: &str) -> String {
+        let screen = |flags| self.0.sh(&format!("tmux -u -S ../tmp/tmux capture-pane {flags}"));
+        eventually(&format!("the screen shows {text:?}"), || screen("-p").contains(text));
+        screen("-pe")
+    }
+}
+
+impl Drop for Terminal<'_> {
+    fn drop(&mut self) {
+        self.0.try_sh("tmux -S ../tmp/tmux kill-server");
+    }
+}
+
+#[test]
+fn the_live_list_shows_the_role_the_tool_call_and_the_cost_and_obeys_no_color() {
+    for no_color in ["", "NO_COLOR=1"] {
+        let (world, model) = with_cli(Cli::Claude);
+        let go = world.path("tmp/go");
+        model.play([
+            solve(),
+            shell(&format!(": waiting; until [ -e {go:?} ]; do sleep 0.1; done")),
+            done(),
+            approve(),
+        ]);
+        let terminal = Terminal::running(&world, &format!("{no_color} $TRIBUNAL run fix it"));
+        let live = terminal.showing("Bash : waiting");
+        assert_has(live.lines().find(|line| line.contains("waiting")).unwrap(), "developer");
+        std::fs::write(go, "").unwrap();
+        let end = terminal.showing("tribunal apply");
+        assert_lacks(&end, "waiting");
+        assert_has(end.lines().find(|line| line.contains("implement")).unwrap(), "$0.0");
+        assert_eq!([live, end].concat().contains('\x1b'), no_color.is_empty());
+    }
+}

@@ -1,0 +1,27 @@
+#!/bin/sh
+# A scripted agent for the `command` backend. Its Nth turn of a kind runs the file KIND.N beside
+# this one, or KIND.last; these functions are for those files.
+here=$(dirname "$0")
+
+reply() { printf '{"reply":%s,"usage":{"input_tokens":100,"output_tokens":10,"cost_usd":%s}}\n' "$1" "${cost:-0.01}"; }
+finish() { reply "{\"status\":\"done\",\"summary\":\"${1:-Scripted work.}\"}"; }
+solve() { echo 42 >answer.txt && finish 'Scripted work.'; }
+give_up() { reply "{\"status\":\"blocked\",\"summary\":\"$1\"}"; }
+approve() { reply '{"status":"reviewed","findings":[]}'; }
+find_fault() {
+    reply "{\"status\":\"reviewed\",\"findings\":[{\"file\":\"answer.txt\",\"line\":1,\"severity\":\"$1\",\"category\":\"bug\",\"title\":\"$2\",\"detail\":\"Scripted detail.\"}]}"
+}
+refuse() { printf '{"error":{"kind":"%s","message":"scripted %s","retry_after_s":%s}}\n' "$1" "$1" "${2:-null}"; }
+
+# mark NAME [TEXT] leaves a note for the test; await NAME waits for one from it.
+mark() { echo "${2:-$$}" >"$here/draft.$$" && mv "$here/draft.$$" "$here/marks/$1"; }
+await() { until [ -e "$here/marks/$1" ]; do sleep 0.02; done; }
+
+number=1
+until mkdir "$here/calls/$TRIBUNAL_TURN.$number" 2>/dev/null; do number=$((number + 1)); done
+request="$here/calls/$TRIBUNAL_TURN.$number/request.json"
+cat >"$request"
+script="$here/$TRIBUNAL_TURN.$number"
+[ -e "$script" ] || script="$here/$TRIBUNAL_TURN.last"
+# shellcheck source=/dev/null
+. "$script"

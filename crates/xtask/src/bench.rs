@@ -1,0 +1,72 @@
+//! Tribunal's own cost for a one-line fix, with an instant scripted agent and an instant gate.
+
+use std::path::Path;
+use std::time::Instant;
+
+use tribunal_testkit::World;
+
+use crate::{Result, cargo, succeed, target_dir};
+
+const RUNS: usize = 21;
+
+pub fn run() -> Result {
+    succeed(&mut cargo("build --locked --release"))?;
+    let binary = target_dir().join("release/tribunal");
+    let world = || World::bare(&binary).with_project().with_agent();
+    let warm = world();
+    warm.run(&[]).ended("verified");
+
+    println!("| One-line fix | Median of {RUNS} | Worst |\n|---|---|---|");
+    row("Wall time, first run in a repository", "ms", || Ok(milliseconds(&world())))?;
+    row("Wall time, later runs", "ms", || Ok(milliseconds(&warm)))?;
+    row("Peak resident memory, largest process", "MiB", || peak_mebibytes(&world(), &binary))?;
+    row("Tribunal's prompts: roles, requests and schemas", "bytes", || Ok(prompt_bytes(&world())))
+}
+
+fn row(what: &str, unit: &str, mut measure: impl FnMut() -> Result<f64>) -> Result {
+    let mut samples = (0..RUNS).map(|_| measure()).collect::<Result<Vec<f64>>>()?;
+    samples.sort_by(f64::total_cmp);
+    let digits = usize::from(unit == "MiB");
+    println!(
+        "| {what} | {:.digits$} {unit} | {:.digits$} {unit} |",
+        samples[RUNS / 2],
+        samples[RUNS - 1]
+    );
+    Ok(())
+}
+
+fn milliseconds(world: &World) -> f64 {
+    let started = Instant::now();
+    world.run(&[]).ended("verified");
+    started.elapsed().as_secs_f64() * 1000.0
+}
+
+fn peak_mebibytes(world: &World, binary: &Path) -> Result<f64> {
+    let timed = world
+        .command("/usr/bin/time")
+        .args(["-f", "%M"])
+        .arg(binary)
+        .args(["run", "fix the answer"])
+        .output();
+    let timed = timed.map_err(|cause| format!("this needs GNU time: {cause}"))?;
+    let stderr = String::from_utf8_lossy(&timed.stderr);
+    let kibibytes = stderr
+        .lines()
+        .last()
+        .filter(|_| timed.status.success())
+        .and_then(|line| line.parse::<f64>().ok());
+    Ok(kibibytes.ok_or_else(|| format!("the run failed: {stderr}"))? / 1024.0)
+}
+
+fn prompt_bytes(world: &World) -> f64 {
+    world.run(&[]).ended("verified");
+    let size = |call: serde_json::Value| {
+        call["schema"].to_string().len()
+            + ["system", "prompt"]
+                .iter()
+                .filter_map(|part| call[part].as_str())
+                .map(str::len)
+                .sum::<usize>()
+    };
+    (size(world.call("implement", 1)) + size(world.call("review", 1))) as f64
+}

@@ -1,0 +1,70 @@
+//! The outside programs of the end-to-end tests, at pinned versions, under `target/`.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use crate::{Result, succeed, target_dir};
+
+const NPM: &[&str] = &["@anthropic-ai/claude-code@2.1.358", "@openai/codex@0.177.3"];
+const PYPI: &[&str] = &["pytest==8.4.2"];
+/// These come from the system's package manager.
+const SYSTEM: &[&str] = &["git-lfs", "tmux"];
+
+/// The folder that holds them. Its `bin` has a link to each program.
+pub fn install() -> Result<PathBuf> {
+    let tools = target_dir().join("e2e-tools");
+    once(&tools.join("npm"), NPM, |dir| {
+        succeed(
+            Command::new("npm")
+                .args(["install", "--ignore-scripts", "--no-audit", "--no-fund", "--prefix"])
+                .arg(dir)
+                .args(NPM),
+        )
+    })?;
+    once(&tools.join("python"), PYPI, |dir| {
+        succeed(Command::new("python3").args(["-m", "venv"]).arg(dir))?;
+        succeed(Command::new(dir.join("bin/pip")).args(["install", "--quiet"]).args(PYPI))
+    })?;
+
+    // With install scripts off, Claude Code's own launcher is not set up.
+    let system = if cfg!(target_os = "macos") { "darwin" } else { "linux" };
+    let processor = if cfg!(target_arch = "aarch64") { "arm64" } else { "x64" };
+    let packages = tools.join("npm/node_modules");
+    link(
+        &tools,
+        "claude",
+        &packages.join(format!("@anthropic-ai/claude-code-{system}-{processor}/claude")),
+    )?;
+    link(&tools, "codex", &packages.join(".bin/codex"))?;
+    for name in SYSTEM {
+        link(
+            &tools,
+            name,
+            &which::which(name).map_err(|_| format!("install {name} with your package manager"))?,
+        )?;
+    }
+    Ok(tools)
+}
+
+fn once(dir: &Path, packages: &[&str], install: impl FnOnce(&Path) -> Result) -> Result {
+    let (stamp, wanted) = (dir.join("installed.txt"), packages.join("\n"));
+    if fs::read_to_string(&stamp).is_ok_and(|installed| installed == wanted) {
+        return Ok(());
+    }
+    if dir.exists() {
+        fs::remove_dir_all(dir)?;
+    }
+    fs::create_dir_all(dir)?;
+    install(dir)?;
+    Ok(fs::write(stamp, wanted)?)
+}
+
+fn link(tools: &Path, name: &str, program: &Path) -> Result {
+    let link = tools.join("bin").join(name);
+    fs::create_dir_all(tools.join("bin"))?;
+    if link.is_symlink() {
+        fs::remove_file(&link)?;
+    }
+    Ok(std::os::unix::fs::symlink(program, link)?)
+}
