@@ -1,6 +1,6 @@
 //! Claude Code, through `claude -p`.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use serde_json::{Value, json};
@@ -48,6 +48,15 @@ pub fn invocation(call: &Call) -> Result<Invocation> {
     Ok(Invocation { args, stdin: call.ask.prompt.clone() })
 }
 
+/// What Claude Code writes for itself: sessions, and its login when that is renewed.
+pub fn state() -> Vec<PathBuf> {
+    let home = std::env::home_dir().unwrap_or_default();
+    let own = std::env::var_os("CLAUDE_CONFIG_DIR").map_or(home.join(".claude"), PathBuf::from);
+    // A sandbox can open only what exists. If this fails, Claude will say what it cannot write.
+    let _ = std::fs::create_dir_all(&own);
+    vec![own, home.join(".claude.json"), home.join(".local/state/claude")]
+}
+
 /// What a checkout's settings forbid, or allow only after asking. Taken once, at the start of a
 /// run, so that an agent cannot lift a rule by editing its own copy of the file.
 pub fn deny_rules(checkout: &Path) -> Vec<String> {
@@ -85,11 +94,14 @@ impl Events for Stream {
                     limit["resetsAt"].as_f64().filter(|_| limit["status"] == "rejected");
             }
             ("result", _) => {
-                let cost_usd = event["total_cost_usd"].as_f64();
-                self.heard = Heard {
-                    reply: Some(self.result(event)),
-                    usage: TurnUsage { cost_usd, ..tokens(&event["usage"]) },
+                // After a stop at the budget, the result leaves out the last call.
+                let (counted, early) = (tokens(&event["usage"]), self.heard.usage);
+                let usage = TurnUsage {
+                    input_tokens: counted.input_tokens.max(early.input_tokens),
+                    cost_usd: event["total_cost_usd"].as_f64(),
+                    ..counted
                 };
+                self.heard = Heard { reply: Some(self.result(event)), usage };
                 return Flow::Finished;
             }
             _ => {}
@@ -113,6 +125,7 @@ impl Stream {
             let (sum, call) = (&mut self.heard.usage, tokens(&message["usage"]));
             sum.input_tokens = sum.input_tokens.saturating_add(call.input_tokens);
             sum.output_tokens = sum.output_tokens.saturating_add(call.output_tokens);
+            sum.estimated_usd += call.estimated_usd;
         }
         let blocks = message["content"].as_array().into_iter().flatten();
         for call in blocks
@@ -181,13 +194,23 @@ fn classify(name: &str, status: Option<u64>) -> TurnErrorKind {
 }
 
 fn tokens(usage: &Value) -> TurnUsage {
+    // Dollars for a million tokens, on the high side: only a turn that is cut short is priced so.
+    const INPUTS: [(&str, f64); 3] = [
+        ("input_tokens", 5.0),
+        ("cache_creation_input_tokens", 6.25),
+        ("cache_read_input_tokens", 0.5),
+    ];
+    const OUTPUT: (&str, f64) = ("output_tokens", 25.0);
     let count = |name: &str| usage[name].as_u64().unwrap_or(0);
-    let inputs =
-        ["input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens"].map(count);
     TurnUsage {
-        input_tokens: inputs.into_iter().fold(0, u64::saturating_add),
-        output_tokens: count("output_tokens"),
+        input_tokens: INPUTS.iter().map(|(name, _)| count(name)).fold(0, u64::saturating_add),
+        output_tokens: count(OUTPUT.0),
         cost_usd: None,
+        estimated_usd: INPUTS
+            .iter()
+            .chain([&OUTPUT])
+            .map(|(name, price)| count(name) as f64 * price / 1e6)
+            .sum(),
     }
 }
 

@@ -48,6 +48,15 @@ pub fn invocation(call: &Call) -> Result<Invocation> {
             quoted(&call.dir.to_string_lossy())
         ));
     }
+    if let Some(writable) = call.confinement.writable() {
+        let roots: Vec<String> = writable
+            .iter()
+            .filter(|path| path.is_dir())
+            .map(|path| quoted(&path.to_string_lossy()))
+            .collect();
+        settings.push(format!("sandbox_workspace_write.writable_roots=[{}]", roots.join(",")));
+        settings.push("sandbox_workspace_write.exclude_slash_tmp=true".to_owned());
+    }
     let own = [&project, &user]
         .into_iter()
         .find_map(|config| config.get("developer_instructions")?.as_str());
@@ -129,7 +138,7 @@ impl Events for Stream {
                 let usage = TurnUsage {
                     input_tokens: count("input_tokens"),
                     output_tokens: count("output_tokens"),
-                    cost_usd: None,
+                    ..TurnUsage::default()
                 };
                 self.heard = Heard { reply: Some(reply(&self.last_message)), usage };
                 return Flow::Finished;

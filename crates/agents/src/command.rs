@@ -70,6 +70,7 @@ impl Parser for Output {
             input_tokens: count("input_tokens"),
             output_tokens: count("output_tokens"),
             cost_usd,
+            estimated_usd: 0.0,
         };
         let reply = if answer["error"].is_null() {
             Ok(answer["reply"].take())

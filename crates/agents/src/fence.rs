@@ -33,7 +33,12 @@ pub fn raise(job: &mut Job, call: &Call) -> Result<()> {
     let gh = own.write("gh", REFUSING_GH)?;
     std::fs::set_permissions(&gh, std::fs::Permissions::from_mode(0o755))
         .could_not("prepare a turn")?;
-    let path = std::env::var_os("PATH").unwrap_or_default();
+    let path = call
+        .env
+        .iter()
+        .find(|(name, _)| *name == "PATH")
+        .map(|(_, path)| path.clone())
+        .unwrap_or_default();
     let dirs = [call.spool.path("bin")].into_iter().chain(std::env::split_paths(&path));
     job.env("PATH", std::env::join_paths(dirs).unwrap_or(path.clone()))
         .env("GH_CONFIG_DIR", call.spool.path("gh"));

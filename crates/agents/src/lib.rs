@@ -6,18 +6,20 @@ mod claude;
 mod codex;
 mod command;
 mod fence;
+pub mod instructions;
 mod json_lines;
 mod probe;
 mod runner;
 
-use std::path::Path;
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tribunal_core::budget::TurnUsage;
 use tribunal_core::turn::{Agent, Ask, BackendKind, TurnError, TurnLimits};
 use tribunal_core::{MIB, Result};
-use tribunal_process::{Flow, Spool};
+use tribunal_process::{Confinement, Flow, Spool};
 
 pub use claude::deny_rules;
 pub use fence::inside_a_turn;
@@ -25,31 +27,6 @@ pub use probe::{Login, is_installed, login, login_hint, version};
 pub use runner::{adopt, run};
 
 const REPLY_LIMIT: usize = 16 * MIB;
-
-/// Instructions and settings that agents read from the folder they work in. A name that ends in
-/// `/` is a folder.
-pub const PROJECT_FILES: &[&str] = &[
-    ".agents/",
-    ".claude/",
-    ".codex/",
-    ".mcp.json",
-    "AGENTS.md",
-    "AGENTS.override.md",
-    "CLAUDE.local.md",
-    "CLAUDE.md",
-];
-
-/// Those of them that people keep out of git, and that must still reach the agent.
-pub const LOCAL_FILES: &[&str] = &[
-    ".claude/CLAUDE.md",
-    ".claude/settings.json",
-    ".claude/settings.local.json",
-    ".codex/config.toml",
-    "AGENTS.md",
-    "AGENTS.override.md",
-    "CLAUDE.local.md",
-    "CLAUDE.md",
-];
 
 /// One call of an agent.
 pub struct Call<'a> {
@@ -62,6 +39,8 @@ pub struct Call<'a> {
     /// The checkout that this one stands in for.
     pub users_dir: &'a Path,
     pub spool: &'a Spool,
+    pub confinement: &'a Confinement,
+    pub env: &'a [(&'static str, OsString)],
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -89,6 +68,15 @@ trait Parser: Send {
 struct Heard {
     reply: Option<Result<Value, TurnError>>,
     usage: TurnUsage,
+}
+
+/// What a backend must be able to write outside its checkout.
+pub fn own_state(kind: BackendKind) -> Vec<PathBuf> {
+    match kind {
+        BackendKind::Claude => claude::state(),
+        // Codex runs outside our sandbox, and confines its commands itself.
+        BackendKind::Codex | BackendKind::Command => Vec::new(),
+    }
 }
 
 fn invocation(call: &Call) -> Result<Invocation> {

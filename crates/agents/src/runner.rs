@@ -26,6 +26,13 @@ pub async fn run(
     let command = [program.into_os_string()].into_iter().chain(args);
     let mut job = Job::new(command, call.dir, call.spool, leash, call.limits.timeout);
     job.idle_timeout(call.limits.idle_timeout).stdin(call.spool.write("stdin", &invocation.stdin)?);
+    job.confine(call.confinement).envs(call.env.iter().cloned());
+    match backend.kind {
+        BackendKind::Claude => _ = job.env("CLAUDE_CODE_TMPDIR", call.confinement.temp()),
+        // Inside another sandbox, its own writes nothing and reports success.
+        BackendKind::Codex => _ = job.leave_sandbox(),
+        BackendKind::Command => {}
+    }
     fence::raise(&mut job, call)?;
 
     let checkout = format!("{}/", call.dir.display());

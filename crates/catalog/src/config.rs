@@ -8,10 +8,11 @@ use std::str::FromStr;
 use serde::{Deserialize, Serialize};
 use tribunal_core::budget::Limits;
 use tribunal_core::gate::{DEFAULT_TIMEOUT, Gate, GateKind};
+use tribunal_core::run::Standards;
 use tribunal_core::turn::{Backend, BackendKind};
 use tribunal_core::{Error, Result, Span};
 
-use crate::input::suggest;
+use crate::input::{read_file, suggest};
 use crate::places::Places;
 use crate::{config_file, roles};
 
@@ -30,6 +31,9 @@ pub struct Config {
     pub agents: BTreeMap<String, AgentSettings>,
     pub backends: BTreeMap<String, BackendSettings>,
     pub gates: Option<Vec<GateSettings>>,
+    pub coverage: CoverageSettings,
+    pub secrets: SecretSettings,
+    pub sandbox: Option<SandboxSettings>,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -42,6 +46,8 @@ pub struct LimitSettings {
     pub max_wait: Option<Span>,
     pub jobs: Option<NonZeroU32>,
     pub retries: Option<u32>,
+    pub max_diff_lines: Option<u64>,
+    pub probe_time: Option<Span>,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -74,6 +80,40 @@ pub struct GateSettings {
     pub timeout: Option<Span>,
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub env: BTreeMap<String, String>,
+    pub setup: Option<String>,
+    pub teardown: Option<String>,
+    #[serde(default)]
+    pub exclusive: bool,
+    pub report: Option<String>,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct CoverageSettings {
+    /// Percent of the changed lines.
+    pub min: Option<f64>,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct SecretSettings {
+    pub allow: Option<Vec<String>>,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct SandboxSettings {
+    pub mode: SandboxMode,
+    pub writable: Vec<String>,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum SandboxMode {
+    #[default]
+    Auto,
+    Required,
+    Off,
 }
 
 /// A positive, finite amount.
@@ -94,34 +134,53 @@ pub struct Loaded {
 }
 
 pub fn load(places: &Places, dir: &Path) -> Result<Loaded> {
+    let project = places.project_config(dir).map(|file| read_file(&file).map(|text| (file, text)));
+    load_with(places, project.transpose()?)
+}
+
+/// With the project's file given as its path and its text, which may come from a commit.
+pub fn load_with(places: &Places, project: Option<(PathBuf, String)>) -> Result<Loaded> {
     let mut loaded = Loaded::default();
     if places.user_config.exists() {
-        loaded.config = config_file::read(&places.user_config)?;
-        loaded.config.anchor_programs(places.user_config.parent().unwrap_or(dir));
+        loaded.config = config_file::parse(&places.user_config, &read_file(&places.user_config)?)?;
+        loaded.config.anchor_paths(places.user_config.parent().unwrap_or(&places.state));
         loaded.user_file = Some(places.user_config.clone());
     }
-    if let Some(file) = places.project_config(dir) {
-        let project = config_file::read(&file)?;
-        if !project.backends.is_empty() {
-            loaded.warnings.push(format!(
-                "[backends] in {} is ignored, so that a repository cannot choose where your keys go; move it to {}",
-                file.display(),
-                places.user_config.display()
-            ));
-        }
-        let home = file.ancestors().nth(2).map(Path::to_owned);
-        loaded.gates_dir = home.clone().filter(|_| project.gates.is_some());
-        loaded.setup_dir = home.filter(|_| project.setup.is_some());
-        loaded.config.overlay(project);
-        loaded.project_file = Some(file);
+    let Some((file, text)) = project else { return Ok(loaded) };
+    let project = config_file::parse(&file, &text)?;
+    for (table, is_set) in
+        [("backends", !project.backends.is_empty()), ("sandbox", project.sandbox.is_some())]
+    {
+        loaded.warnings.extend(is_set.then(|| {
+            let (file, users) = (file.display(), places.user_config.display());
+            format!("[{table}] in {file} is ignored, since a repository must not choose it; move it to {users}")
+        }));
     }
+    let home = file.ancestors().nth(2).map(Path::to_owned);
+    loaded.gates_dir = home.clone().filter(|_| project.gates.is_some());
+    loaded.setup_dir = home.filter(|_| project.setup.is_some());
+    loaded.config.overlay(project);
+    loaded.project_file = Some(file);
     Ok(loaded)
 }
 
 impl Config {
     /// Takes all but what only the user may set.
     fn overlay(&mut self, project: Self) {
-        let Self { backend, setup, limits, auto, agents, gates, backends: _ } = project;
+        let Self {
+            backend,
+            setup,
+            limits,
+            auto,
+            agents,
+            gates,
+            coverage,
+            secrets,
+            backends: _,
+            sandbox: _,
+        } = project;
+        set(&mut self.coverage.min, coverage.min);
+        set(&mut self.secrets.allow, secrets.allow);
         set(&mut self.backend, backend);
         set(&mut self.setup, setup);
         set(&mut self.gates, gates);
@@ -140,7 +199,10 @@ impl Config {
     }
 
     /// A relative program must not be looked for in the worktree, where an agent could put one.
-    fn anchor_programs(&mut self, dir: &Path) {
+    fn anchor_paths(&mut self, dir: &Path) {
+        for path in self.sandbox.iter_mut().flat_map(|sandbox| &mut sandbox.writable) {
+            *path = dir.join(expand_home(path)).to_string_lossy().into_owned();
+        }
         let commands = self.backends.values_mut().filter_map(|backend| backend.command.as_mut());
         for program in commands
             .filter_map(|command| command.first_mut())
@@ -151,6 +213,10 @@ impl Config {
     }
 
     pub(crate) fn check(&self) -> Result<()> {
+        if self.coverage.min.is_some_and(|min| !(0.0..=100.0).contains(&min)) {
+            return Err(Error::usage("coverage.min is not a percentage")
+                .hint("give a number from 0 to 100"));
+        }
         self.agents.keys().try_for_each(|role| roles::find(role).map(drop))?;
         self.backends.keys().try_for_each(|name| self.backend(name).map(drop))?;
         let gates = self.gates.as_deref().unwrap_or_default();
@@ -199,6 +265,15 @@ impl Config {
         }
     }
 
+    pub fn standards(&self, probe: bool) -> Standards {
+        Standards {
+            max_diff_lines: self.limits.max_diff_lines.unwrap_or(50_000),
+            min_coverage: self.coverage.min,
+            secrets_allowed_in: self.secrets.allow.clone().unwrap_or_default(),
+            probe_time: probe.then(|| self.limits.probe_time.unwrap_or(Span::minutes(10))),
+        }
+    }
+
     pub fn limits(&self) -> Limits {
         let mut limits = self.limits.applied_to(Limits::default());
         limits.max_iterations =
@@ -209,7 +284,17 @@ impl Config {
 
 impl LimitSettings {
     pub fn overlay(&mut self, over: Self) {
-        let Self { max_turns, budget_usd, timeout, idle_timeout, max_wait, jobs, retries } = over;
+        let Self {
+            max_turns,
+            budget_usd,
+            timeout,
+            idle_timeout,
+            max_wait,
+            jobs,
+            retries,
+            max_diff_lines,
+            probe_time,
+        } = over;
         set(&mut self.max_turns, max_turns);
         set(&mut self.budget_usd, budget_usd);
         set(&mut self.timeout, timeout);
@@ -217,6 +302,8 @@ impl LimitSettings {
         set(&mut self.max_wait, max_wait);
         set(&mut self.jobs, jobs);
         set(&mut self.retries, retries);
+        set(&mut self.max_diff_lines, max_diff_lines);
+        set(&mut self.probe_time, probe_time);
     }
 
     pub fn applied_to(&self, limits: Limits) -> Limits {
@@ -238,6 +325,10 @@ impl GateSettings {
         Gate {
             dir: dir.to_owned(),
             env: self.env.clone(),
+            setup: self.setup.clone(),
+            teardown: self.teardown.clone(),
+            exclusive: self.exclusive,
+            report: self.report.clone(),
             timeout: self.timeout.unwrap_or(DEFAULT_TIMEOUT),
             ..Gate::new(
                 &self.name,

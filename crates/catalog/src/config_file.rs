@@ -5,11 +5,10 @@ use std::path::Path;
 use tribunal_core::{Error, Result};
 
 use crate::config::Config;
-use crate::input::{read_file, suggest};
+use crate::input::suggest;
 
-pub fn read(path: &Path) -> Result<Config> {
-    let text = read_file(path)?;
-    let config: Config = toml::from_str(&text).map_err(|error| {
+pub fn parse(path: &Path, text: &str) -> Result<Config> {
+    let config: Config = toml::from_str(text).map_err(|error| {
         let line = error
             .span()
             .map(|span| text[..text.floor_char_boundary(span.start)].matches('\n').count() + 1);

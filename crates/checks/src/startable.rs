@@ -1,54 +1,51 @@
 //! Finding out, before anything is paid for, whether a gate can start in a checkout.
 
-use std::path::Path;
-
 use tribunal_core::gate::Gate;
 use tribunal_core::text::one_line;
 use tribunal_core::{Error, Result};
 use tribunal_process::Ending;
 
 use crate::Site;
+use crate::command_line::{commands, package_script, quote, script_file};
 use crate::toolchains::how_to_install;
 
-/// An obstacle is the inner error. The gate itself is not run.
-pub async fn check_startable(
-    gate: &Gate,
-    users_checkout: &Path,
-    site: &Site<'_>,
-) -> Result<Result<(), Error>> {
+/// The obstacle, if there is one. The gate itself is not run.
+pub async fn check_startable(gate: &Gate, site: &Site<'_>) -> Result<Option<Error>> {
     let obstacle =
         |what: String| Error::usage(format!("the gate `{}` cannot start: {what}", gate.name));
-    let words = first_command(&gate.command);
-    let only_the_user_has = |word: &&String| {
-        let exists = |checkout: &Path| checkout.join(&gate.dir).join(word).is_file();
-        !word.starts_with("..") && exists(users_checkout) && !exists(site.checkout)
-    };
-    // The program, or the script that an interpreter is given.
-    if let Some(file) = words.iter().take(2).find(only_the_user_has) {
-        return Ok(Err(obstacle(format!("{file} is not committed"))
-            .hint("commit it, add --include-dirty, or name it in .worktreeinclude")));
+    let (dir, own) = (site.checkout.join(&gate.dir), commands(&gate.command));
+    // A later command's file may be made by an earlier one, or by the setup.
+    let first_file =
+        own.first().and_then(|words| script_file(words)).filter(|_| gate.setup.is_none());
+    if let Some(file) = first_file.filter(|file| !dir.join(file).exists()) {
+        return Ok(Some(if site.users_checkout.join(&gate.dir).join(file).exists() {
+            obstacle(format!("{file} is not committed"))
+                .hint("commit it, add --include-dirty, or name it in .worktreeinclude")
+        } else {
+            obstacle(format!("there is no {file}")).hint("correct its command")
+        }));
     }
 
-    let mut needs = needs_of(&words);
-    if let Some(script) = package_script(&words, &site.checkout.join(&gate.dir)) {
-        needs.extend(needs_of(&first_command(&script)));
-    }
+    let scripts =
+        own.iter().filter_map(|words| package_script(words, &dir)).map(|script| commands(&script));
+    let needs: Vec<Need> =
+        [own.clone()].into_iter().chain(scripts).flat_map(|commands| needs_of(&commands)).collect();
     let mut script =
         format!("sh -n -c {} || exit 1\nPATH=node_modules/.bin:$PATH\n", quote(&gate.command));
-    for (at, need) in needs.iter().enumerate() {
+    for (at, need) in needs.iter().enumerate().take(100) {
         script += &format!("{} >/dev/null 2>&1 || exit {}\n", need.test, at + 10);
     }
-    Ok(match site.shell(gate, &script).await? {
-        None | Some(Ending::Exited(0)) => Ok(()),
-        Some(Ending::Exited(code)) => {
-            Err(match usize::try_from(code - 10).ok().and_then(|at| needs.get(at)) {
+    Ok(match site.shell(gate, &script, &[]).await? {
+        Ending::Stopped | Ending::Exited(0) => None,
+        Ending::Exited(code) => {
+            Some(match usize::try_from(code - 10).ok().and_then(|at| needs.get(at)) {
                 Some(need) => obstacle(format!("`{}` was not found", need.name))
                     .hint(how_to_install(&need.name)),
-                None => obstacle(one_line(&site.output(), 300)).hint("correct its command"),
+                None => obstacle(one_line(&site.output(gate), 300)).hint("correct its command"),
             })
         }
-        Some(Ending::CannotStart(cause)) => Err(obstacle(cause)),
-        Some(ending) => Err(obstacle(format!("its shell {ending}"))),
+        Ending::CannotStart(cause) => Some(obstacle(cause)),
+        ending => Some(obstacle(format!("its shell {ending}"))),
     })
 }
 
@@ -58,61 +55,42 @@ struct Need {
     test: String,
 }
 
-fn needs_of(words: &[String]) -> Vec<Need> {
-    let Some(program) = words.first() else { return Vec::new() };
-    let mut needs =
-        vec![Need { name: program.clone(), test: format!("command -v {}", quote(program)) }];
-    if let [_, flag, module, ..] = words
-        && flag == "-m"
-        && program.contains("python")
+fn needs_of(commands: &[Vec<String>]) -> Vec<Need> {
+    // After these, a program may be there that is not now, or may not be needed.
+    const CHANGE_THINGS: &[&str] = &[
+        ".", "case", "command", "eval", "export", "for", "if", "source", "until", "which", "while",
+    ];
+    let mut needs = Vec::new();
+    for (at, words) in commands
+        .iter()
+        .enumerate()
+        .take_while(|(_, words)| !CHANGE_THINGS.contains(&words[0].as_str()))
     {
-        let find =
-            "import importlib.util as u, sys; sys.exit(not u.find_spec(sys.argv[1].split('.')[0]))";
-        needs.push(Need {
-            name: module.clone(),
-            test: format!("{} -c {} {}", quote(program), quote(find), quote(module)),
-        });
+        let program = quote(&words[0]);
+        if at > 0 && words[0].contains('/') {
+            continue;
+        }
+        needs.push(Need { name: words[0].clone(), test: format!("command -v {program}") });
+        match &words[1..] {
+            [flag, module, ..] if flag == "-m" && program.contains("python") && at == 0 => {
+                let find = quote(
+                    "import importlib.util as u, sys; sys.exit(not u.find_spec(sys.argv[1].split('.')[0]))",
+                );
+                needs.push(Need {
+                    name: module.clone(),
+                    test: format!("{program} -c {find} {}", quote(module)),
+                });
+            }
+            [tool, ..]
+                if program == "cargo" && matches!(tool.as_str(), "clippy" | "fmt" | "nextest") =>
+            {
+                needs.push(Need {
+                    name: format!("cargo {tool}"),
+                    test: format!("cargo {tool} --version"),
+                });
+            }
+            _ => {}
+        }
     }
     needs
-}
-
-/// The words of the first command, less its assignments; none if only a shell could tell.
-fn first_command(command: &str) -> Vec<String> {
-    let first =
-        command.trim_start().split(['\n', ';', '&', '|', '<', '>']).next().unwrap_or_default();
-    let words = shlex::split(first).unwrap_or_default();
-    let assignments = words.iter().take_while(|word| word.contains('=')).count();
-    let sets_path = words[..assignments].iter().any(|word| word.starts_with("PATH="));
-    match words.get(assignments) {
-        Some(program) if !sets_path && !program.contains(['$', '`', '(', '{', '~', '*']) => {
-            words[assignments..].to_vec()
-        }
-        _ => Vec::new(),
-    }
-}
-
-/// What `npm test` or `npm run NAME` would run.
-fn package_script(words: &[String], dir: &Path) -> Option<String> {
-    let words: Vec<&str> = words.iter().map(String::as_str).collect();
-    let (["npm", "run", name, ..] | ["npm", name @ "test", ..]) = words[..] else { return None };
-    let package: serde_json::Value =
-        serde_json::from_slice(&std::fs::read(dir.join("package.json")).ok()?).ok()?;
-    package["scripts"][name].as_str().map(str::to_owned)
-}
-
-pub(crate) fn quote(word: &str) -> String {
-    shlex::try_quote(word).unwrap_or_default().into_owned()
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn the_first_program_is_named_only_when_it_is_certain() {
-        assert_eq!(first_command("A=1 make 'my test'>log && b"), ["make", "my test"]);
-        for unsure in ["$RUNNER x", "(cd a; b)", "PATH=bin tool", "grep 'a;b' c", "A=1"] {
-            assert_eq!(first_command(unsure), [""; 0], "{unsure}");
-        }
-    }
 }

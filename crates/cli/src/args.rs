@@ -61,6 +61,15 @@ pub enum Command {
         #[arg(long, value_name = "TIME", default_value = "5m")]
         timeout: Span,
     },
+    /// Run a branch's evidence again in a fresh checkout, with no model
+    Verify(VerifyArgs),
+    /// Answer a run's open question
+    Answer {
+        /// The question's id, such as q1
+        id: String,
+        /// An option, by its name or number
+        choice: String,
+    },
     /// Carry on with a paused run; no finished turn is repeated
     Resume {
         #[command(flatten)]
@@ -129,6 +138,9 @@ pub struct RunArgs {
     /// Start from your uncommitted edits too
     #[arg(long)]
     pub include_dirty: bool,
+    /// Revert each hunk alone, and list those that no test notices
+    #[arg(long)]
+    pub probe: bool,
     #[command(flatten)]
     pub consent: Consent,
     #[command(flatten)]
@@ -136,6 +148,31 @@ pub struct RunArgs {
 }
 
 #[derive(Args)]
+pub struct VerifyArgs {
+    /// A run, a branch or a commit [default: the newest run, or HEAD with --base]
+    #[arg(value_name = "RUN|BRANCH")]
+    pub target: Option<String>,
+    /// For a branch that Tribunal did not make: where it is to be merged. The gates come from there
+    #[arg(long, value_name = "REV")]
+    pub base: Option<String>,
+    /// A command that must pass, in place of the gates; may be repeated
+    #[arg(long = "check", value_name = "CMD")]
+    pub checks: Vec<String>,
+    /// Allow this test to be lost, skipped or weakened; may be repeated
+    #[arg(long = "allow-test", value_name = "NAME")]
+    pub allowed_tests: Vec<String>,
+    /// Take the change for a refactoring, which no test needs to show
+    #[arg(long)]
+    pub preserving: bool,
+    /// Revert each hunk alone, and list those that no test notices
+    #[arg(long)]
+    pub probe: bool,
+    /// Print the receipt as Markdown
+    #[arg(long)]
+    pub markdown: bool,
+}
+
+#[derive(Args, Clone, Copy)]
 pub struct Consent {
     /// Take the recommended answer to any question; never waives evidence
     #[arg(long, short)]
@@ -173,6 +210,12 @@ pub struct ShowArgs {
     /// Print the run's events instead, as JSON Lines
     #[arg(long, conflicts_with_all = ["step", "full"])]
     pub events: bool,
+    /// Print the run's receipt instead
+    #[arg(long, conflicts_with_all = ["step", "full", "events"])]
+    pub receipt: bool,
+    /// Print the receipt as Markdown
+    #[arg(long, conflicts_with_all = ["step", "full", "events"])]
+    pub markdown: bool,
 }
 
 #[derive(Args)]

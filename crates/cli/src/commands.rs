@@ -6,42 +6,51 @@ use serde::Serialize;
 use serde_json::json;
 use tribunal_catalog::input::{read_file, read_text};
 use tribunal_catalog::places::Places;
+use tribunal_core::run::Outcome;
 use tribunal_core::text::one_line;
+use tribunal_core::verdict::Allowance;
 use tribunal_core::{Context, Error, Result};
-use tribunal_engine::{ApplyOptions, Engine, Health, Report, ResumeOptions, RunOptions, Session};
+use tribunal_engine::{
+    ApplyOptions, Engine, Health, Receipt, Report, ResumeOptions, RunOptions, Session,
+    VerifyOptions,
+};
 
-use crate::args::{Command, RunArgs, ShowArgs};
+use crate::args::{Command, Consent, RunArgs, ShowArgs, VerifyArgs};
 use crate::page::{self, Page};
 use crate::signals::Signals;
-use crate::{demo, exit, progress, render};
+use crate::{ask, demo, exit, progress, render};
 
 pub async fn dispatch(command: Command, json: bool) -> Result<u8> {
     let out = Output { json };
     match command {
         Command::Run(args) => {
-            let options = run_options(args)?;
+            let (consent, options) = (args.consent, run_options(args)?);
             let engine = engine()?;
-            out.attend(false, async |session| engine.run(&options, session).await).await
+            out.attend(&consent, async |session| engine.run(&options, session).await).await
         }
         Command::Resume { which, retry_now, consent, limits } => {
             let (engine, options) =
                 (engine()?, ResumeOptions { overrides: limits.into(), retry_now });
-            out.attend(consent.allow_unverified, async |session| {
+            out.attend(&consent, async |session| {
                 engine.resume(which.run.as_deref(), &options, session).await
             })
             .await
         }
-        Command::Cancel(which) => {
-            let session =
-                Session { reporter: std::sync::Arc::new(|_| ()), stop: Default::default() };
-            out.print(&engine()?.cancel(which.run.as_deref(), &session).await?, render::summary)
-        }
+        Command::Cancel(which) => out.print(
+            &engine()?.cancel(which.run.as_deref(), &Session::unattended()).await?,
+            render::summary,
+        ),
         Command::Status { run, all, limit } => {
             let most = limit.unwrap_or(if json { u32::MAX } else { 20 });
             out.print(&engine()?.status(run.as_deref(), all, most).await?, |runs| {
                 render::status(runs)
             })
         }
+        Command::Verify(args) => verify(args, out).await,
+        Command::Answer { id, choice } => out.print(
+            &engine()?.answer(&id, &choice, ask::person("with `tribunal answer`"))?,
+            render::answered,
+        ),
         Command::Show(args) => show(&args, out).await,
         Command::Diff { which, stat } => {
             let diff = engine()?.diff(which.run.as_deref()).await?;
@@ -103,24 +112,52 @@ impl Output {
             .map(|()| exit::SUCCESS)
     }
 
+    fn receipt(self, receipt: &Receipt, markdown: bool) -> Result<u8> {
+        self.print(
+            receipt,
+            if markdown { render::receipt::markdown } else { render::receipt::text },
+        )
+    }
+
     /// Shows a run's progress while this process owns it, then its summary.
     async fn attend(
         self,
-        allow_unverified: bool,
+        consent: &Consent,
         own: impl AsyncFnOnce(&Session) -> Result<Report>,
     ) -> Result<u8> {
-        let (report, ctrl_c) = watch(own).await?;
+        let (report, ctrl_c) = watch(consent.yes, own).await?;
         self.print(&report, render::summary)?;
-        Ok(exit::of_run(&report, allow_unverified, ctrl_c))
+        Ok(exit::of_run(&report, consent.allow_unverified, ctrl_c))
     }
 }
 
-/// The report, and whether the user pressed Ctrl-C.
-pub async fn watch(own: impl AsyncFnOnce(&Session) -> Result<Report>) -> Result<(Report, bool)> {
+/// The result, and whether the user pressed Ctrl-C.
+pub async fn watch<T>(
+    yes: bool,
+    own: impl AsyncFnOnce(&Session) -> Result<T>,
+) -> Result<(T, bool)> {
     let signals = Signals::catch()?;
-    let report =
-        own(&Session { reporter: progress::reporter(), stop: signals.stop.clone() }).await?;
-    Ok((report, signals.saw_ctrl_c()))
+    let result = own(&Session {
+        reporter: progress::reporter(),
+        stop: signals.stop.clone(),
+        asker: ask::at_the_terminal(),
+        yes,
+    })
+    .await?;
+    Ok((result, signals.saw_ctrl_c()))
+}
+
+async fn verify(args: VerifyArgs, out: Output) -> Result<u8> {
+    let VerifyArgs { target, base, checks, allowed_tests, preserving, probe, markdown } = args;
+    let allowances = allowed_tests
+        .into_iter()
+        .map(|test| Allowance { test, by: ask::person("with --allow-test"), quote: None })
+        .collect();
+    let (engine, options) =
+        (engine()?, VerifyOptions { target, base, checks, probe, preserving, allowances });
+    let (receipt, _) = watch(false, async |session| engine.verify(&options, session).await).await?;
+    out.receipt(&receipt, markdown)?;
+    Ok(if receipt.outcome == Outcome::Verified { exit::SUCCESS } else { exit::FAILURE })
 }
 
 fn run_options(args: RunArgs) -> Result<RunOptions> {
@@ -134,6 +171,7 @@ fn run_options(args: RunArgs) -> Result<RunOptions> {
         backend: args.backend.backend,
         checks: args.checks,
         include_dirty: args.include_dirty,
+        probe: args.probe,
         yes: args.consent.yes,
         allow_unverified: args.consent.allow_unverified,
         overrides: args.limits.into(),
@@ -144,6 +182,10 @@ async fn show(args: &ShowArgs, out: Output) -> Result<u8> {
     let (engine, run) = (engine()?, args.which.run.as_deref());
     if args.events {
         return page::print_json_lines(&engine.events(run).await?).map(|()| exit::SUCCESS);
+    }
+    if args.receipt || args.markdown {
+        return out
+            .receipt(&Receipt::from(&engine.show(run, |_, _| false).await?.report), args.markdown);
     }
     let Some(wanted) = &args.step else {
         let details = engine.show(run, |_, _| args.full || out.json).await?;

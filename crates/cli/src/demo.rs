@@ -50,7 +50,8 @@ pub async fn run(out: Output) -> Result<u8> {
     let engine = Engine::open(Places::all_in(&home), &project)?;
     let options =
         RunOptions { request: "fix the rounding bug".to_owned(), ..RunOptions::default() };
-    let (report, ctrl_c) = watch(async |session| engine.run(&options, session).await).await?;
+    let (report, ctrl_c) =
+        watch(false, async |session| engine.run(&options, session).await).await?;
 
     let mut labelled = json!(report);
     labelled["scripted"] = json!(true);

@@ -7,6 +7,7 @@ use tribunal_engine::Report;
 pub const SUCCESS: u8 = 0;
 pub const FAILURE: u8 = 1;
 pub const USAGE: u8 = 2;
+pub const WAITING: u8 = 3;
 pub const PAUSED: u8 = 4;
 pub const INTERRUPTED: u8 = 130;
 
@@ -22,6 +23,7 @@ pub fn of_run(report: &Report, allow_unverified: bool, ctrl_c: bool) -> u8 {
         Outcome::Verified => SUCCESS,
         Outcome::Unverified if allow_unverified || report.allow_unverified => SUCCESS,
         Outcome::Unverified | Outcome::Failed | Outcome::Cancelled => FAILURE,
+        Outcome::Waiting => WAITING,
         Outcome::Paused if ctrl_c => INTERRUPTED,
         Outcome::Paused | Outcome::Running => PAUSED,
     }

@@ -1,6 +1,7 @@
 //! The `tribunal` binary: arguments, terminal output and wiring.
 
 mod args;
+mod ask;
 mod commands;
 mod demo;
 mod exit;
@@ -23,7 +24,22 @@ fn main() -> ExitCode {
     {
         return keeper::main(command);
     }
-    let cli = args::Cli::parse();
+    let cli = match args::Cli::try_parse() {
+        Ok(cli) => cli,
+        Err(error) => {
+            if error.use_stderr() && arguments.iter().any(|argument| argument == "--json") {
+                print_as_json(&Error::usage(
+                    error
+                        .to_string()
+                        .lines()
+                        .next()
+                        .unwrap_or_default()
+                        .trim_start_matches("error: "),
+                ));
+            }
+            error.exit()
+        }
+    };
     // The work is waiting for children, so one thread is enough and keeps the process small.
     let runtime =
         tokio::runtime::Builder::new_current_thread().enable_all().build().could_not("start");
@@ -35,8 +51,12 @@ fn main() -> ExitCode {
 fn report(error: &Error, json: bool) -> u8 {
     render::error(error).print();
     if json {
-        // The exit code and stderr have said it already, should this fail.
-        let _ = page::print_json(&serde_json::json!({"error": error}));
+        print_as_json(error);
     }
     exit::of_error(error)
+}
+
+fn print_as_json(error: &Error) {
+    // The exit code and stderr say it too, should this fail.
+    let _ = page::print_json(&serde_json::json!({"error": error}));
 }

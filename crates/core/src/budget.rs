@@ -52,10 +52,11 @@ impl Limits {
         if used.turns >= self.max_turns {
             return Err(Spent::Turns { limit: self.max_turns });
         }
-        if used.known_cost_usd >= self.budget_usd {
-            return Err(Spent::Dollars { limit: self.budget_usd, spent: used.known_cost_usd });
+        let spent = used.against_budget();
+        if spent >= self.budget_usd {
+            return Err(Spent::Dollars { limit: self.budget_usd, spent });
         }
-        Ok(self.budget_usd - used.known_cost_usd)
+        Ok(self.budget_usd - spent)
     }
 }
 
@@ -78,6 +79,9 @@ pub struct TurnUsage {
     pub input_tokens: u64,
     pub output_tokens: u64,
     pub cost_usd: Option<f64>,
+    /// For a turn that was cut short before its backend gave a price.
+    #[serde(default)]
+    pub estimated_usd: f64,
 }
 
 /// The sum over turns.
@@ -88,8 +92,10 @@ pub struct Usage {
     pub output_tokens: u64,
     /// Known only when every turn had a price.
     pub cost_usd: Option<f64>,
-    /// The sum over the turns that had one: what the dollar budget is held against.
+    /// The sum over the turns that had one.
     pub known_cost_usd: f64,
+    /// For turns that were cut short. The dollar budget is held against both sums.
+    pub estimated_usd: f64,
     pub unpriced_turns: u32,
 }
 
@@ -101,9 +107,16 @@ impl Usage {
         // A negative price would buy more budget.
         match turn.cost_usd.filter(|cost| *cost >= 0.0) {
             Some(cost) => self.known_cost_usd = (self.known_cost_usd + cost).min(f64::MAX),
-            None => self.unpriced_turns += 1,
+            None => {
+                self.unpriced_turns += 1;
+                self.estimated_usd += turn.estimated_usd;
+            }
         }
         self.cost_usd = (self.unpriced_turns == 0).then_some(self.known_cost_usd);
+    }
+
+    pub fn against_budget(&self) -> f64 {
+        self.known_cost_usd + self.estimated_usd
     }
 
     pub fn cost_in_words(&self) -> String {

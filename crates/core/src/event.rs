@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::RunId;
 use crate::budget::{Limits, Usage};
 use crate::gate::Checks;
+use crate::question::Question;
 use crate::run::Outcome;
 use crate::span::Moment;
 
@@ -47,6 +48,8 @@ pub enum EventKind {
     Notice {
         text: String,
     },
+    Asked(Question),
+    Answered(Question),
     Closed {
         outcome: Outcome,
         reason: String,
@@ -60,6 +63,7 @@ pub struct Briefing {
     pub base: String,
     pub backends: Vec<BackendBriefing>,
     pub checks: Checks,
+    pub sandbox: Option<String>,
     pub limits: Limits,
     pub usage: Usage,
 }
@@ -77,6 +81,8 @@ pub struct BackendBriefing {
 pub enum StepStatus {
     Running,
     Done,
+    /// It finished with failures that are no bad news, as on the base.
+    Noted,
     /// It finished with bad news: a red gate, a blocking finding, a gap.
     Failed,
     /// It did not finish, and runs again on `resume`.

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use crate::test_result::TestResult;
 use crate::{Span, TreeId};
 
 pub const DEFAULT_TIMEOUT: Span = Span::minutes(30);
@@ -13,6 +14,14 @@ pub const DEFAULT_TIMEOUT: Span = Span::minutes(30);
 pub struct Checks {
     pub installs: Vec<Install>,
     pub gates: Vec<Gate>,
+    /// Nobody asked for these gates, so one that cannot start is a gap and no error.
+    pub detected: bool,
+}
+
+impl Checks {
+    pub fn has_tests(&self) -> bool {
+        self.gates.iter().any(|gate| gate.kind == GateKind::Test)
+    }
 }
 
 /// Fetches what the gates need and git does not hold, such as `node_modules`.
@@ -33,6 +42,21 @@ pub struct Gate {
     pub dir: String,
     pub env: BTreeMap<String, String>,
     pub timeout: Span,
+    /// Starts or checks what the command needs, such as a database.
+    pub setup: Option<String>,
+    pub teardown: Option<String>,
+    /// No other exclusive gate runs on this machine at the same time.
+    pub exclusive: bool,
+    /// A file or folder of reports that would not be found otherwise.
+    pub report: Option<String>,
+}
+
+/// Narrows a gate to some tests, where its runner allows. More may run.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Focus {
+    pub tests: Vec<TestResult>,
+    /// Changed files, whose packages or related tests should run too.
+    pub files: Vec<String>,
 }
 
 impl Gate {
@@ -44,6 +68,10 @@ impl Gate {
             dir: String::new(),
             env: BTreeMap::new(),
             timeout: DEFAULT_TIMEOUT,
+            setup: None,
+            teardown: None,
+            exclusive: false,
+            report: None,
         }
     }
 }
@@ -58,12 +86,26 @@ pub enum GateKind {
     Test,
 }
 
+impl GateKind {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Setup => "setup",
+            Self::Build => "build",
+            Self::Lint => "lint",
+            Self::Types => "types",
+            Self::Test => "test",
+        }
+    }
+}
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum GateStatus {
     Passed,
     Failed,
     TimedOut,
+    /// It fails, but only where it failed on the base.
+    Preexisting,
 }
 
 impl GateStatus {
@@ -72,6 +114,7 @@ impl GateStatus {
             Self::Passed => "passed",
             Self::Failed => "failed",
             Self::TimedOut => "timed out",
+            Self::Preexisting => "has only old failures",
         }
     }
 }
@@ -86,6 +129,41 @@ pub struct GateResult {
     pub duration_ms: u64,
     /// The part of the output that explains a failure; empty after a pass.
     pub output: String,
+    /// Each test, or each lint or type error. Nothing if they could not be read.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub tests: Option<Vec<TestResult>>,
+    /// For each file in a coverage report, whether each of its lines ran.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub coverage: LineCoverage,
+    /// Whether its runner can be narrowed by a [`Focus`].
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub can_focus: bool,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub setup_failed: bool,
+}
+
+pub type LineCoverage = BTreeMap<String, BTreeMap<usize, bool>>;
+
+impl GateResult {
+    /// For reports, which name only the tests that matter.
+    #[must_use]
+    pub fn in_brief(&self) -> Self {
+        Self { tests: None, coverage: BTreeMap::new(), ..self.clone() }
+    }
+}
+
+/// Whether a failure reads as if a service could not be reached.
+pub fn sounds_unreachable(output: &str) -> bool {
+    const SIGNS: &[&str] = &[
+        "connection refused",
+        "connectionrefused",
+        "econnrefused",
+        "could not connect to",
+        "cannot connect to",
+        "can't connect to",
+    ];
+    let output = output.to_lowercase();
+    SIGNS.iter().any(|sign| output.contains(sign))
 }
 
 /// All gates on one tree, and what running them did to the checkout.
@@ -100,6 +178,14 @@ pub struct GateRun {
 }
 
 impl GateRun {
+    pub fn of_nothing(tree: TreeId) -> Self {
+        Self { tree, results: Vec::new(), generated: Vec::new(), rewritten: Vec::new() }
+    }
+
+    pub fn gate(&self, name: &str) -> Option<&GateResult> {
+        self.results.iter().find(|result| result.name == name)
+    }
+
     pub fn failures(&self) -> impl Iterator<Item = &GateResult> {
         self.results.iter().filter(|result| result.status != GateStatus::Passed)
     }
@@ -109,15 +195,9 @@ impl GateRun {
             .iter()
             .any(|made| made == path || (made.ends_with('/') && path.starts_with(made)))
     }
-
-    /// Lock files that the gates had to rewrite here, but not on the base.
-    pub fn stale_lock_files(&self, baseline: &Self) -> Vec<String> {
-        let newly_stale = |path: &&String| is_lock_file(path) && !baseline.rewritten.contains(path);
-        self.rewritten.iter().filter(newly_stale).cloned().collect()
-    }
 }
 
-pub const LOCK_FILES: &[&str] = &[
+const LOCK_FILES: &[&str] = &[
     "Cargo.lock",
     "Gemfile.lock",
     "Pipfile.lock",

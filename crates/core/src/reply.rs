@@ -15,6 +15,12 @@ pub struct Work {
     /// A commit subject for the whole change.
     #[serde(default)]
     pub subject: Option<String>,
+    /// Only if no test can show this change, say why: a refactoring, for example.
+    #[serde(default)]
+    pub why_no_test: Option<String>,
+    /// Only if the request requires removing or loosening tests, say why.
+    #[serde(default)]
+    pub why_fewer_tests: Option<String>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -34,6 +40,27 @@ pub struct Review {
     /// Why you could not review, if so.
     #[serde(default)]
     pub reason: Option<String>,
+    /// Lost, skipped or weakened tests that the request itself requires.
+    #[serde(default)]
+    pub required_test_changes: Vec<RequiredTestChange>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct RequiredTestChange {
+    /// Its name, exactly as listed.
+    pub test: String,
+    /// The words of the request that require it, copied exactly.
+    pub quote: String,
+}
+
+impl RequiredTestChange {
+    /// A word or two would be found in any request.
+    pub fn quotes(&self, request: &str) -> bool {
+        let plain =
+            |text: &str| text.to_lowercase().split_whitespace().collect::<Vec<_>>().join(" ");
+        let (quote, request) = (plain(self.quote.trim_matches(['"', '“', '”'])), plain(request));
+        !quote.is_empty() && (quote.len() >= 12 || quote == request) && request.contains(&quote)
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

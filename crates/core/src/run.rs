@@ -2,17 +2,18 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::CommitId;
 use crate::gate::Checks;
 use crate::ids::Revision;
 use crate::turn::Agent;
 use crate::verdict::Evidence;
+use crate::{CommitId, Span};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Outcome {
     Running,
     Paused,
+    Waiting,
     Verified,
     Unverified,
     Failed,
@@ -22,7 +23,7 @@ pub enum Outcome {
 impl Outcome {
     pub fn is_final(self) -> bool {
         match self {
-            Self::Running | Self::Paused => false,
+            Self::Running | Self::Paused | Self::Waiting => false,
             Self::Verified | Self::Unverified | Self::Failed | Self::Cancelled => true,
         }
     }
@@ -31,6 +32,7 @@ impl Outcome {
         match self {
             Self::Running => "running",
             Self::Paused => "paused",
+            Self::Waiting => "waiting",
             Self::Verified => "verified",
             Self::Unverified => "unverified",
             Self::Failed => "failed",
@@ -64,9 +66,33 @@ pub struct RunSpec {
     /// The project's own rules on what Claude Code may not do.
     pub deny_rules: Vec<String>,
     pub checks: Checks,
+    pub standards: Standards,
+    /// Nothing if agents and gates run unconfined.
+    pub sandbox: Option<Sandbox>,
     /// Whether `--yes` was given.
     pub yes: bool,
     pub allow_unverified: bool,
+}
+
+/// What a tree must meet besides its gates.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Standards {
+    /// Added and removed, outside lock files.
+    pub max_diff_lines: u64,
+    /// Percent of the changed lines.
+    pub min_coverage: Option<f64>,
+    /// Files and folders that may hold what looks like a secret.
+    pub secrets_allowed_in: Vec<String>,
+    /// How long probes may take; nothing turns them off.
+    pub probe_time: Option<Span>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Sandbox {
+    /// The system's mechanism.
+    pub name: String,
+    /// The user's additions.
+    pub writable: Vec<String>,
 }
 
 impl RunSpec {
@@ -111,11 +137,12 @@ pub enum FileStatus {
     Renamed,
 }
 
-/// Files that an agent wrote where no commit reaches: ignored paths and nested repositories.
+/// Files that an agent wrote and that are not in its result: they are ignored, in a nested
+/// repository, or on a branch or stash of its own.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct LeftOut {
     pub paths: Vec<String>,
-    /// Holds just these files.
+
     pub commit: CommitId,
     pub reference: String,
 }

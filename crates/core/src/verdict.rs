@@ -1,10 +1,14 @@
 //! The one function that decides whether a run is verified.
 
+use std::collections::HashSet;
+
 use serde::{Deserialize, Serialize};
 
 use crate::TreeId;
 use crate::finding::Ledger;
-use crate::gate::{GateKind, GateRun};
+use crate::gate::GateResult;
+use crate::proof::{Proof, Violation};
+use crate::reply::ChangeKind;
 use crate::run::Outcome;
 use crate::text::{count, list};
 
@@ -12,13 +16,32 @@ use crate::text::{count, list};
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Evidence {
-    pub baseline: Option<GateRun>,
-    pub gates: Option<GateRun>,
+    pub baseline: Vec<GateResult>,
+    pub examined: Option<Examined>,
     pub review: Option<Coverage>,
     pub findings: Ledger,
     pub gaps: Vec<Gap>,
     /// The agent's own words, when it gave up.
     pub blocked: Option<String>,
+}
+
+/// What was executed on one tree.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Examined {
+    pub tree: TreeId,
+    pub gates: Vec<GateResult>,
+    pub proof: Proof,
+    pub allowances: Vec<Allowance>,
+}
+
+/// Leave to lose, skip or weaken one test.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Allowance {
+    pub test: String,
+    /// A person, or the reviewer.
+    pub by: String,
+    /// From the reviewer: the words of the request that require it.
+    pub quote: Option<String>,
 }
 
 /// Something that should have been shown and was not. Never a pass.
@@ -33,6 +56,7 @@ pub struct Coverage {
     pub tree: TreeId,
     pub reviewed: Vec<String>,
     pub skipped: Vec<Skipped>,
+    pub change: ChangeKind,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -46,6 +70,9 @@ pub struct Delivery<'a> {
     pub base: &'a TreeId,
     pub tree: &'a TreeId,
     pub changed_files: &'a [String],
+    /// For `verify` on a branch that has no review: only what was executed is judged, and the
+    /// change is taken to be of this kind.
+    pub unreviewed_as: Option<ChangeKind>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -64,19 +91,38 @@ pub fn decide(delivery: &Delivery, evidence: &Evidence) -> Verdict {
 }
 
 impl Evidence {
-    pub fn gates_on(&self, tree: &TreeId) -> Option<&GateRun> {
-        self.gates.as_ref().filter(|gates| gates.tree == *tree)
+    pub fn examined_on(&self, tree: &TreeId) -> Option<&Examined> {
+        self.examined.as_ref().filter(|examined| examined.tree == *tree)
     }
 
     pub fn review_of(&self, tree: &TreeId) -> Option<&Coverage> {
         self.review.as_ref().filter(|review| review.tree == *tree)
     }
 
-    pub fn stale_lock_files(&self, tree: &TreeId) -> Vec<String> {
-        match (self.gates_on(tree), &self.baseline) {
-            (Some(gates), Some(baseline)) => gates.stale_lock_files(baseline),
-            _ => Vec::new(),
-        }
+    fn change_kind(&self, delivery: &Delivery) -> ChangeKind {
+        delivery
+            .unreviewed_as
+            .or(self.review_of(delivery.tree).map(|review| review.change))
+            .unwrap_or_default()
+    }
+}
+
+impl Examined {
+    pub fn unallowed(&self) -> Vec<&Violation> {
+        let is_allowed = |violation: &&Violation| {
+            self.allowances.iter().any(|allowance| allowance.test == violation.test)
+        };
+        self.proof.violations.iter().filter(|violation| !is_allowed(violation)).collect()
+    }
+
+    /// Tests that were red on the base and still are.
+    pub fn still_red(&self) -> Vec<&crate::proof::Failure> {
+        let is_test = |name: &str| {
+            self.gates
+                .iter()
+                .any(|gate| gate.name == name && gate.kind == crate::gate::GateKind::Test)
+        };
+        self.proof.preexisting.iter().filter(|failure| is_test(&failure.gate)).collect()
     }
 }
 
@@ -91,16 +137,32 @@ fn failure(delivery: &Delivery, evidence: &Evidence) -> Option<String> {
             None => "the agent changed nothing".to_owned(),
         });
     }
-    if let Some(gate) = evidence.gates_on(delivery.tree).and_then(|gates| gates.failures().next()) {
-        return Some(format!("the gate `{}` {}", gate.name, gate.status.in_words()));
-    }
-    let stale = evidence.stale_lock_files(delivery.tree);
-    if !stale.is_empty() {
-        return Some(format!("out of date: {}", list(&stale)));
-    }
     let blocking = evidence.findings.blocking();
-    let first = blocking.first()?;
-    Some(format!("{} open: {}", count(blocking.len(), "blocking finding"), first.reported.title))
+    let finding = blocking.first().map(|first| {
+        format!("{} open: {}", count(blocking.len(), "blocking finding"), first.reported.title)
+    });
+    let Some(examined) = evidence.examined_on(delivery.tree) else { return finding };
+    let proof = &examined.proof;
+    if let Some(objection) = proof.objections.first() {
+        return Some(objection.clone());
+    }
+    if !proof.failures.is_empty() {
+        return Some(format!(
+            "failing: {}",
+            list(&proof.failures.iter().map(|failure| failure.label()).collect::<Vec<_>>())
+        ));
+    }
+    if !examined.unallowed().is_empty() {
+        return Some(format!(
+            "not allowed: {}",
+            list(&examined.unallowed().iter().map(ToString::to_string).collect::<Vec<_>>())
+        ));
+    }
+    let still_red: Vec<&str> = examined.still_red().iter().map(|failure| failure.label()).collect();
+    let needs_proof =
+        proof.fail_to_pass.is_empty() && evidence.change_kind(delivery) == ChangeKind::Behaviour;
+    finding.or((needs_proof && !still_red.is_empty())
+        .then(|| format!("no test shows the change, and still failing: {}", list(&still_red))))
 }
 
 /// Evidence that the change still needs.
@@ -108,17 +170,32 @@ fn missing(delivery: &Delivery, evidence: &Evidence) -> Option<String> {
     if let Some(gap) = evidence.gaps.first() {
         return Some(gap.reason.clone());
     }
-    let Some(gates) = evidence.gates_on(delivery.tree) else {
+    let Some(Examined { proof, .. }) = evidence.examined_on(delivery.tree) else {
         return Some("the gates did not run on the delivered tree".to_owned());
     };
-    if !gates.results.iter().any(|gate| gate.kind == GateKind::Test) {
-        return Some("no tests ran; name the command that runs them with --check".to_owned());
+    let unproven = match evidence.change_kind(delivery) {
+        _ if proof.unmeasured.is_some() => proof.unmeasured.as_deref(),
+        _ if !proof.fail_to_pass.is_empty() => None,
+        ChangeKind::Docs if proof.only_docs => None,
+        _ if !proof.tests_ran => Some(
+            "no tests ran, as far as the gates show; name the command that runs them with --check",
+        ),
+        ChangeKind::Preserving => None,
+        ChangeKind::Docs => Some(
+            "the change is classed as documentation, but touches other files, and no test shows it",
+        ),
+        ChangeKind::Behaviour => {
+            Some("no test shows the change: none fails on the base's code and passes now")
+        }
+    };
+    if unproven.is_some() || delivery.unreviewed_as.is_some() {
+        return unproven.map(str::to_owned);
     }
     let Some(review) = evidence.review_of(delivery.tree) else {
         return Some("the delivered tree was not reviewed".to_owned());
     };
-    let skipped = review.skipped.iter().map(|skipped| &skipped.file);
-    let covered: std::collections::HashSet<_> = review.reviewed.iter().chain(skipped).collect();
+    let covered: HashSet<_> =
+        review.reviewed.iter().chain(review.skipped.iter().map(|skipped| &skipped.file)).collect();
     let unseen: Vec<_> =
         delivery.changed_files.iter().filter(|file| !covered.contains(file)).collect();
     (!unseen.is_empty()).then(|| format!("not reviewed: {}", list(&unseen)))
@@ -130,31 +207,26 @@ mod tests {
 
     use super::*;
     use crate::finding::{Severity, tests::reported};
-    use crate::gate::{GateResult, GateStatus};
-
-    fn tree(name: &str) -> TreeId {
-        TreeId::new(name)
-    }
-
-    fn gate_run(on: &str) -> GateRun {
-        let result = GateResult {
-            name: "test".into(),
-            kind: GateKind::Test,
-            command: "true".into(),
-            status: GateStatus::Passed,
-            exit_code: Some(0),
-            duration_ms: 0,
-            output: String::new(),
-        };
-        GateRun { tree: tree(on), results: vec![result], generated: vec![], rewritten: vec![] }
-    }
+    use crate::proof::{Failure, ViolationKind};
+    use crate::test_result::{TestResult, TestStatus};
 
     fn sound() -> Evidence {
-        let review = Coverage { tree: tree("new"), reviewed: vec!["a.rs".into()], skipped: vec![] };
+        let tree = TreeId::new("new");
+        let proof =
+            Proof { fail_to_pass: vec!["rounds".into()], tests_ran: true, ..Proof::default() };
         let mut evidence = Evidence {
-            baseline: Some(gate_run("base")),
-            gates: Some(gate_run("new")),
-            review: Some(review),
+            examined: Some(Examined {
+                tree: tree.clone(),
+                gates: vec![],
+                proof,
+                allowances: vec![],
+            }),
+            review: Some(Coverage {
+                tree,
+                reviewed: vec!["a.rs".into()],
+                skipped: vec![],
+                change: ChangeKind::Behaviour,
+            }),
             ..Evidence::default()
         };
         evidence.findings.record(vec![reported("style", Severity::Medium)], true);
@@ -162,19 +234,39 @@ mod tests {
     }
 
     fn outcome(delivered: &str, evidence: &Evidence) -> Verdict {
-        let (base, changed_files) = (&tree("base"), &["a.rs".to_owned()]);
-        decide(&Delivery { base, tree: &tree(delivered), changed_files }, evidence)
+        let (base, changed_files) = (&TreeId::new("base"), &["a.rs".to_owned()]);
+        decide(
+            &Delivery { base, tree: &TreeId::new(delivered), changed_files, unreviewed_as: None },
+            evidence,
+        )
+    }
+
+    fn proof(evidence: &mut Evidence, change: impl FnOnce(&mut Proof)) {
+        evidence.examined.as_mut().map(|examined| &mut examined.proof).map(change);
+    }
+
+    fn lost() -> Violation {
+        Violation { test: "old".into(), kind: ViolationKind::Lost, detail: String::new() }
     }
 
     const FLAWS: &[fn(&mut Evidence)] = &[
-        |e| e.gates = None,
-        |e| e.gates = Some(gate_run("other")),
-        |e| e.gates.iter_mut().for_each(|g| g.results[0].status = GateStatus::Failed),
-        |e| e.gates.iter_mut().for_each(|g| g.results[0].status = GateStatus::TimedOut),
-        |e| e.gates.iter_mut().for_each(|g| g.results[0].kind = GateKind::Lint),
-        |e| e.gates.iter_mut().for_each(|g| g.rewritten.push("Cargo.lock".into())),
+        |e| e.examined = None,
+        |e| e.examined.iter_mut().for_each(|examined| examined.tree = TreeId::new("other")),
+        |e| {
+            proof(e, |p| {
+                p.failures.push(Failure {
+                    gate: "test".into(),
+                    test: TestResult::new("", "t", TestStatus::Failed),
+                    error_changed: false,
+                })
+            })
+        },
+        |e| proof(e, |p| p.fail_to_pass.clear()),
+        |e| proof(e, |p| p.violations.push(lost())),
+        |e| proof(e, |p| p.objections.push("a secret".into())),
+        |e| proof(e, |p| p.unmeasured = Some("coverage".into())),
         |e| e.review = None,
-        |e| e.review.iter_mut().for_each(|r| r.tree = tree("other")),
+        |e| e.review.iter_mut().for_each(|r| r.tree = TreeId::new("other")),
         |e| e.review.iter_mut().for_each(|r| r.reviewed.clear()),
         |e| e.findings.record(vec![reported("bug", Severity::High)], true),
         |e| e.gaps.push(Gap { step: "review".into(), reason: "crashed".into() }),
@@ -186,6 +278,44 @@ mod tests {
         assert_eq!(outcome("new", &sound()).outcome, Outcome::Verified);
         assert_eq!(outcome("newer", &sound()).outcome, Outcome::Unverified);
         assert_eq!(outcome("base", &sound()).outcome, Outcome::Failed);
+    }
+
+    #[test]
+    fn a_class_stands_in_for_a_test_only_on_its_own_terms() {
+        for (change, tests_ran, only_docs, expected) in [
+            (ChangeKind::Preserving, true, false, Outcome::Verified),
+            (ChangeKind::Preserving, false, true, Outcome::Unverified),
+            (ChangeKind::Docs, false, true, Outcome::Verified),
+            (ChangeKind::Docs, true, false, Outcome::Unverified),
+            (ChangeKind::Behaviour, true, true, Outcome::Unverified),
+        ] {
+            let mut evidence = sound();
+            proof(&mut evidence, |proof| {
+                *proof = Proof { tests_ran, only_docs, ..Proof::default() }
+            });
+            evidence.review.iter_mut().for_each(|review| review.change = change);
+            assert_eq!(
+                outcome("new", &evidence).outcome,
+                expected,
+                "{change:?} {tests_ran} {only_docs}"
+            );
+        }
+    }
+
+    #[test]
+    fn an_allowance_covers_the_test_that_it_names() {
+        for (test, expected) in [("old", Outcome::Verified), ("other", Outcome::Failed)] {
+            let mut evidence = sound();
+            proof(&mut evidence, |proof| proof.violations.push(lost()));
+            evidence.examined.iter_mut().for_each(|e| {
+                e.allowances.push(Allowance {
+                    test: test.into(),
+                    by: "a person".into(),
+                    quote: None,
+                })
+            });
+            assert_eq!(outcome("new", &evidence).outcome, expected);
+        }
     }
 
     proptest! {

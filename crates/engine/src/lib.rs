@@ -7,6 +7,7 @@
 //! Internal to Tribunal: this crate offers no stable API.
 
 mod api;
+mod detect;
 mod run;
 mod workflows;
 

@@ -9,7 +9,7 @@ use tribunal_core::run::LeftOut;
 use tribunal_core::{MIB, Result, TreeId};
 use walkdir::WalkDir;
 
-use crate::files::remove;
+use crate::files::{make_readable, remove};
 use crate::litter::{is_litter_file, is_litter_folder};
 use crate::path::{RepoPath, names};
 use crate::{Checkout, Repo};
@@ -30,7 +30,7 @@ pub struct SaveTo {
 pub struct Captured {
     /// The start itself if nothing changed.
     pub revision: Revision,
-    pub left_out: Option<LeftOut>,
+    pub left_out: Vec<LeftOut>,
     /// Litter that is not ignored, edits to copied files, and ignored files beyond the limits.
     pub not_saved: Vec<String>,
 }
@@ -47,11 +47,9 @@ impl Checkout {
         self.make_usable()?;
         let mut not_saved = Vec::new();
         let mut tree = self.stage_all(installed, &mut not_saved).await?;
-        if self.private_repo_has_objects()
-            && let Some(shelved) = self.save_private_refs(repo, start, &to.extras).await?
-            && tree == start.tree
-        {
-            self.unshelve(repo, &shelved).await?;
+        let shelves = self.save_shelves(repo, start, &to.extras).await?;
+        if let Some(newest) = shelves.first().filter(|_| tree == start.tree) {
+            self.unshelve(repo, newest).await?;
             not_saved.clear();
             tree = self.stage_all(installed, &mut not_saved).await?;
         }
@@ -62,7 +60,9 @@ impl Checkout {
         }
         let unstaged = self.unstaged().await?;
         let strays = self.strays(&unstaged, installed, &mut not_saved);
-        let left_out = self.save_strays(repo, &strays, &format!("{}/left-out", to.extras)).await?;
+        let mut left_out =
+            self.left_on_shelves(repo, &shelves, &start.tree, &revision.tree).await?;
+        left_out.extend(self.save_strays(repo, &strays, &format!("{}/left-out", to.extras)).await?);
         let untracked = |copy: &&RepoPath| unstaged.iter().any(|path| copy.is_within(path));
         not_saved.extend(
             self.copied.iter().filter(untracked).filter(|copy| self.copy_was_edited(copy)).cloned(),
@@ -89,12 +89,13 @@ impl Checkout {
         let (present, gone): (Vec<_>, Vec<_>) =
             changed.into_iter().partition(|(_, exists)| *exists);
         let mut gone: Vec<RepoPath> = gone.into_iter().map(|(path, _)| path).collect();
-        let submodules = self.submodules().await?.into_iter();
-        gone.extend(
-            submodules
-                .filter(|submodule| !submodule.checkout.dir.is_dir())
-                .map(|submodule| submodule.path),
-        );
+        for submodule in self.submodules().await? {
+            if submodule.checkout.dir.is_dir() {
+                self.stage_move_of(&submodule).await?;
+            } else {
+                gone.push(submodule.path);
+            }
+        }
 
         let mut new_files = RepoPath::list(&new_files);
         // A folder in this list is a nested repository.
@@ -102,6 +103,7 @@ impl Checkout {
         litter.extend(self.litter_among(&new_files).await?);
         new_files.retain(|path| !litter.iter().any(|litter| path.is_within(litter)));
         new_files.extend(present.into_iter().map(|(path, _)| path));
+        new_files.retain(|path| make_readable(&self.dir.join(path.as_path())));
 
         for (update, paths) in [("--force-remove", gone), ("--add --remove --replace", new_files)] {
             if !paths.is_empty() {
@@ -133,48 +135,11 @@ impl Checkout {
             }
         }
         let loose = |path: &&RepoPath| {
-            is_litter_file(path.as_path()) && !litter.iter().any(|folder| path.is_within(folder))
+            is_litter_file(&self.dir.join(path.as_path()))
+                && !litter.iter().any(|folder| path.is_within(folder))
         };
         let files: Vec<RepoPath> = paths.iter().filter(loose).cloned().collect();
         Ok([litter, files].concat())
-    }
-
-    /// Copies the agent's own branches and stash, and names the newest that holds any work.
-    async fn save_private_refs(
-        &self,
-        repo: &Repo,
-        start: &Revision,
-        namespace: &str,
-    ) -> Result<Option<String>> {
-        let fetch = repo.git(
-            "fetch --quiet --no-tags --no-write-fetch-head --no-recurse-submodules --no-prune",
-        );
-        let refspecs =
-            ["heads/*", "stash*"].map(|name| format!("+refs/{name}:{namespace}/git/{name}"));
-        // An agent can break its own repository; the working files are saved all the same.
-        fetch.arg(&self.dir).args(refspecs).output().await?;
-        for name in repo.refs(&format!("{namespace}/git")).await? {
-            let has_untracked =
-                name.ends_with("/stash") && repo.resolve(&format!("{name}^3")).await?.is_some();
-            let differs = repo.resolve(&name).await?.is_some_and(|saved| saved.tree != start.tree);
-            if (differs || has_untracked) && repo.is_ancestor(&start.commit, &name).await? {
-                return Ok(Some(name));
-            }
-        }
-        Ok(None)
-    }
-
-    /// Brings back work that the agent stashed, or committed and then switched away from.
-    async fn unshelve(&self, repo: &Repo, name: &str) -> Result<()> {
-        self.git("restore --worktree --source").args([name, "."]).run().await?;
-        let untracked = format!("{name}^3");
-        if repo.resolve(&untracked).await?.is_some() {
-            self.git("restore --worktree --overlay --source")
-                .args([&untracked, "."])
-                .output()
-                .await?;
-        }
-        Ok(())
     }
 
     /// The files that staging passed over, although somebody may have written them.
@@ -202,7 +167,7 @@ impl Checkout {
                 .into_iter()
                 .filter_entry(worth_a_look)
                 .flatten()
-                .filter(|entry| entry.file_type().is_file())
+                .filter(|entry| entry.file_type().is_file() && make_readable(entry.path()))
             {
                 let size = entry.metadata().map_or(0, |found| found.len());
                 if strays.len() >= LEFT_OUT_FILES || bytes + size > LEFT_OUT_BYTES {

@@ -12,10 +12,11 @@ use std::sync::Arc;
 use tokio::sync::OnceCell;
 use tribunal_core::{CommitId, Context, Error, Result};
 use tribunal_process::lock::Lock;
+use walkdir::WalkDir;
 
 use crate::command::{Git, complaint};
 use crate::files::{copy_if_absent, remove};
-use crate::litter::is_build_cache;
+use crate::litter::{is_build_cache, is_litter_folder};
 use crate::path::{RepoPath, fields, names};
 use crate::private_repo::Template;
 
@@ -153,8 +154,12 @@ impl Checkout {
         })
     }
 
+    pub async fn tracked(&self) -> Result<Vec<RepoPath>> {
+        Ok(RepoPath::list(&self.git("ls-files -z").bytes().await?))
+    }
+
     /// Ignored ones too; a wholly untracked folder is one entry.
-    pub(crate) async fn untracked(&self) -> Result<Vec<RepoPath>> {
+    pub async fn untracked(&self) -> Result<Vec<RepoPath>> {
         Ok(RepoPath::list(&self.git("ls-files -z --others --directory").bytes().await?))
     }
 
@@ -189,8 +194,36 @@ impl Checkout {
 }
 
 impl Traces {
-    pub fn created_names(&self) -> Vec<String> {
-        names(&self.created)
+    /// File by file, so that a new file beside generated ones is not taken for one. Only litter
+    /// and very large folders stay whole.
+    pub fn created_names(&self, checkout: &Checkout) -> Vec<String> {
+        const MOST: usize = 2000;
+        let names_below = |top: &RepoPath| {
+            let place = checkout.dir.join(top.as_path());
+            let files = WalkDir::new(&place)
+                .follow_root_links(false)
+                .into_iter()
+                .flatten()
+                .filter(|entry| !entry.file_type().is_dir());
+            let name = |entry: walkdir::DirEntry| {
+                entry
+                    .path()
+                    .strip_prefix(&checkout.dir)
+                    .map(|path| RepoPath::from(path).to_string())
+                    .ok()
+            };
+            let names: Vec<String> = if is_litter_folder(&place) {
+                Vec::new()
+            } else {
+                files.filter_map(name).take(MOST).collect()
+            };
+            if (1..MOST).contains(&names.len()) || (names.is_empty() && !is_litter_folder(&place)) {
+                names
+            } else {
+                vec![top.to_string()]
+            }
+        };
+        self.created.iter().flat_map(names_below).collect()
     }
 
     pub fn rewritten_names(&self) -> Vec<String> {

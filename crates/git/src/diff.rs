@@ -22,6 +22,8 @@ pub struct Change {
     lines: Option<(u64, u64)>,
     /// A file that became a link, or the reverse, has two sections in a patch.
     changes_type: bool,
+    /// Neither a link nor a submodule, on either side.
+    pub is_plain_file: bool,
     old_entry: String,
 }
 
@@ -101,12 +103,51 @@ impl Repo {
         Ok(is_text.then(|| String::from_utf8_lossy(&patch).replace('\0', "\\0")))
     }
 
+    /// `tree` with other content in some of its files.
+    pub async fn rewrite(&self, tree: &TreeId, files: &[(RepoPath, String)]) -> Result<TreeId> {
+        let mut entries = Vec::new();
+        for (path, content) in files {
+            let mode = self
+                .git("ls-tree --full-tree --format=%(objectmode)")
+                .arg(tree.as_str())
+                .arg("--")
+                .arg(path.as_path())
+                .text()
+                .await?;
+            let blob = self
+                .git("hash-object -w --no-filters --stdin")
+                .input(content.as_str())
+                .text()
+                .await?;
+            entries.extend([format!("{mode} {blob}\t").as_bytes(), path.bytes(), b"\0"].concat());
+        }
+        self.with_entries(tree, entries).await
+    }
+
+    pub async fn without_files(&self, tree: &TreeId, paths: &[RepoPath]) -> Result<TreeId> {
+        let nothing = format!("0 {}\t", "0".repeat(tree.as_str().len()));
+        self.with_entries(
+            tree,
+            paths
+                .iter()
+                .flat_map(|path| [nothing.as_bytes(), path.bytes(), b"\0"].concat())
+                .collect(),
+        )
+        .await
+    }
+
     /// `tree` with some of its [`Repo::changed_paths`] as they were before.
     pub async fn take_back(&self, changes: &[Change], tree: &TreeId) -> Result<TreeId> {
         let entry = |change: &Change| {
             [change.old_entry.as_bytes(), b"\t", change.path.bytes(), b"\0"].concat()
         };
-        let entries: Vec<u8> = changes.iter().flat_map(entry).collect();
+        self.with_entries(tree, changes.iter().flat_map(entry).collect()).await
+    }
+
+    async fn with_entries(&self, tree: &TreeId, entries: Vec<u8>) -> Result<TreeId> {
+        if entries.is_empty() {
+            return Ok(tree.clone());
+        }
         let index = ScratchIndex::new(self)?;
         index.git("read-tree --no-sparse-checkout").arg(tree.as_str()).run().await?;
         index.git("update-index -z --index-info").input(entries).run().await?;
@@ -121,7 +162,8 @@ fn read_changes(output: &[u8]) -> Result<Vec<Change>> {
     let mut changes = Vec::new();
     while let Some(record) = fields.next_if(|field| field.starts_with(b":")) {
         let record = String::from_utf8_lossy(&record[1..]);
-        let [old_mode, _, old_id, _, letter] = record.split(' ').collect::<Vec<_>>()[..] else {
+        let [old_mode, new_mode, old_id, _, letter] = record.split(' ').collect::<Vec<_>>()[..]
+        else {
             return Err(unreadable());
         };
         let status = match letter.chars().next() {
@@ -134,7 +176,17 @@ fn read_changes(output: &[u8]) -> Result<Vec<Change>> {
         let old_path = next_path()?;
         let path = if status == FileStatus::Renamed { next_path()? } else { old_path.clone() };
         let (changes_type, old_entry) = (letter == "T", format!("{old_mode} {old_id}"));
-        changes.push(Change { path, old_path, status, lines: None, changes_type, old_entry });
+        changes.push(Change {
+            path,
+            old_path,
+            status,
+            lines: None,
+            is_plain_file: [old_mode, new_mode]
+                .iter()
+                .all(|mode| mode.starts_with("100") || mode.starts_with("000")),
+            changes_type,
+            old_entry,
+        });
     }
     for change in &mut changes {
         let Some(record) = fields.next().map(String::from_utf8_lossy) else { break };

@@ -33,6 +33,16 @@ fn make_writable(dir: &Path) -> io::Result<()> {
     Ok(())
 }
 
+/// False for a file that even its owner cannot open.
+pub fn make_readable(path: &Path) -> bool {
+    let Some(file) = path.symlink_metadata().ok().filter(fs::Metadata::is_file) else {
+        return true;
+    };
+    let mode = file.permissions().mode();
+    (mode & 0o400 != 0 || fs::set_permissions(path, Permissions::from_mode(mode | 0o400)).is_ok())
+        && File::open(path).is_ok()
+}
+
 /// Git trusts an index entry only if it is older than the index, so a copy must keep the time.
 pub fn copy_index(from: &Path, to: &Path) -> io::Result<()> {
     if !from.exists() {

@@ -63,6 +63,13 @@ impl Repo {
             .hint("rename the branch that is in its way"))
     }
 
+    pub async fn merge_base(&self, ours: &CommitId, theirs: &CommitId) -> Result<Option<Revision>> {
+        match self.git("merge-base").args([ours.as_str(), theirs.as_str()]).answer().await? {
+            Some(commit) => self.resolve(&commit).await,
+            None => Ok(None),
+        }
+    }
+
     pub async fn is_ancestor(&self, commit: &CommitId, of: &str) -> Result<bool> {
         Ok(self
             .git("merge-base --is-ancestor")

@@ -10,10 +10,12 @@ mod diff;
 mod files;
 mod history;
 mod litter;
+mod notes;
 mod path;
 mod pool;
 mod private_repo;
 mod repo;
+mod shelves;
 mod submodules;
 
 pub use apply::{Applied, ApplyPlace};
@@ -24,4 +26,4 @@ pub use diff::{Change, FilePatch};
 pub use files::remove;
 pub use path::RepoPath;
 pub use pool::{Pool, Slot};
-pub use repo::Repo;
+pub use repo::{DirtyState, Repo};

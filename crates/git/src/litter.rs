@@ -13,13 +13,15 @@ const FOLDERS: &[&str] = &[
     ".tox",
     ".turbo",
     "__pycache__",
-    "node_modules",
 ];
 const FILES: &[&str] = &[".DS_Store", ".coverage", ".eslintcache", "nohup.out", "npm-debug.log"];
-const EXTENSIONS: &[&str] = &["o", "profraw", "pyc", "pyo", "swp", "tsbuildinfo"];
+const EXTENSIONS: &[&str] = &["profraw", "pyc", "pyo", "swp", "tsbuildinfo"];
 
+/// `path` is absolute.
 pub fn is_litter_file(path: &Path) -> bool {
-    path.file_name().is_some_and(|name| FILES.iter().any(|file| name == *file))
+    let is_object = path.extension().is_some_and(|extension| extension == "o");
+    (is_object && ["c", "cc", "cpp", "s"].iter().any(|source| path.with_extension(source).exists()))
+        || path.file_name().is_some_and(|name| FILES.iter().any(|file| name == *file))
         || path
             .extension()
             .is_some_and(|extension| EXTENSIONS.iter().any(|known| extension == *known))
@@ -30,6 +32,8 @@ pub fn is_litter_folder(dir: &Path) -> bool {
     dir.file_name().is_some_and(|name| FOLDERS.iter().any(|folder| name == *folder))
         || dir.extension().is_some_and(|extension| extension == "egg-info")
         || ["CACHEDIR.TAG", "pyvenv.cfg"].iter().any(|mark| dir.join(mark).is_file())
+        || (dir.ends_with("node_modules")
+            && ["package.json", ".git"].iter().any(|beside| dir.with_file_name(beside).exists()))
         || is_build_cache(dir)
 }
 

@@ -84,10 +84,4 @@ impl Checkout {
         }
         copy_index(&self.index, &own.join("index"))
     }
-
-    /// Whether whoever worked here has staged, committed or stashed anything.
-    pub(crate) fn private_repo_has_objects(&self) -> bool {
-        let entries = fs::read_dir(self.dir.join(".git/objects")).into_iter().flatten().flatten();
-        entries.map(|entry| entry.file_name()).any(|name| name != "info")
-    }
 }

@@ -1,8 +1,10 @@
 //! The user's repository. Nothing here touches their files, index, HEAD, stash or config.
 
+use std::collections::BTreeSet;
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use tribunal_core::ids::{Revision, digest};
 use tribunal_core::text::slug;
@@ -12,6 +14,9 @@ use crate::command::{Git, complaint};
 use crate::files::copy_index;
 use crate::history::as_tribunal;
 use crate::path::{RepoPath, fields};
+
+/// Each dirty path with its size and time: enough to notice a write.
+pub type DirtyState = BTreeSet<(RepoPath, Option<(u64, SystemTime)>)>;
 
 #[derive(Debug, Clone)]
 pub struct Repo {
@@ -106,6 +111,17 @@ impl Repo {
             "status --porcelain=v1 -z --untracked-files=all --no-renames --ignore-submodules=dirty";
         let output = self.git(status).bytes().await?;
         Ok(fields(&output).filter_map(|entry| entry.get(3..)).map(RepoPath::new).collect())
+    }
+
+    pub async fn dirty_state(&self) -> Result<DirtyState> {
+        let stamp = |path: &RepoPath| {
+            self.root
+                .join(path.as_path())
+                .symlink_metadata()
+                .and_then(|found| Ok((found.len(), found.modified()?)))
+                .ok()
+        };
+        Ok(self.dirty_paths().await?.into_iter().map(|path| (path.clone(), stamp(&path))).collect())
     }
 
     /// The tree of the user's working files, made in a copy of their index.

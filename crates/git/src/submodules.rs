@@ -59,6 +59,25 @@ impl Checkout {
         Ok(submodules)
     }
 
+    /// Records that the agent checked out another commit there, if others can get that commit too.
+    pub(crate) async fn stage_move_of(&self, submodule: &Submodule) -> Result<()> {
+        let head =
+            std::fs::read_to_string(submodule.checkout.dir.join(".git/HEAD")).unwrap_or_default();
+        let moved = CommitId::new(head.trim());
+        let is_id = head.trim().len() == submodule.commit.as_str().len()
+            && head.trim().bytes().all(|byte| byte.is_ascii_hexdigit());
+        if is_id
+            && moved != submodule.commit
+            && has_commit(&submodule.checkout.source.git_dir, &moved).await?
+        {
+            let entry =
+                [format!("160000 {moved}\t").as_bytes(), submodule.path.bytes(), b"\0"].concat();
+            self.git("update-index -z --index-info").input(entry).run().await?;
+            submodule.checkout.git("read-tree --reset").arg(moved.as_str()).run().await?;
+        }
+        Ok(())
+    }
+
     /// A git directory that has the commit; nothing if the path is no registered submodule.
     async fn store_with(&self, commit: &CommitId, path: &RepoPath) -> Result<Option<PathBuf>> {
         let users_copy = self.source.users_dir.join(path.as_path());

@@ -60,3 +60,19 @@ CREATE TABLE backoffs (
     backend TEXT PRIMARY KEY,
     until INTEGER NOT NULL
 ) STRICT;
+
+CREATE TABLE questions (
+    number INTEGER PRIMARY KEY AUTOINCREMENT,
+    run TEXT NOT NULL REFERENCES runs (id) ON DELETE CASCADE,
+    key TEXT NOT NULL,
+    choice TEXT NOT NULL,   -- JSON
+    answer TEXT,            -- JSON
+    UNIQUE (run, key, choice)
+) STRICT;
+
+-- Gate results that a later run on the same tree may take as its baseline.
+CREATE TABLE gate_cache (
+    key TEXT PRIMARY KEY,   -- digest of the project, the tree and the gates
+    at INTEGER NOT NULL,
+    result TEXT NOT NULL    -- JSON
+) STRICT;

@@ -4,7 +4,9 @@
 
 mod crash_points;
 mod events;
+mod gate_cache;
 mod open;
+mod questions;
 mod runs;
 mod steps;
 mod turns;

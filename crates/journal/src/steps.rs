@@ -65,6 +65,14 @@ impl Journal {
         )
     }
 
+    /// Makes a finished step run again.
+    pub fn forget_step(&self, run: &RunId, key: &str) -> Result<()> {
+        self.execute(
+            "UPDATE steps SET result = NULL WHERE run = ? AND key = ?",
+            [run.as_str(), key],
+        )
+    }
+
     /// In the order in which they first started.
     pub fn steps(&self, run: &RunId) -> Result<Vec<StepRecord>> {
         let sql = "SELECT key, title, role, status, detail, started_at, ended_at FROM steps WHERE run = ? ORDER BY number";

@@ -14,7 +14,7 @@ use tribunal_core::{Context, Result, Span};
 
 use crate::keeper::{self, Orders};
 use crate::secrets::Secrets;
-use crate::{Leash, Spool};
+use crate::{Confinement, Leash, Spool};
 
 /// How long a child may linger after it has given its result.
 const GRACE_AFTER_RESULT: Duration = Duration::from_secs(2);
@@ -73,6 +73,7 @@ impl Job {
             spool: spool.clone(),
             marker: leash.marker(),
             stdin: None,
+            writable: None,
             one_stream: false,
             keep_terminal: false,
             timeout,
@@ -84,6 +85,27 @@ impl Job {
 
     pub fn env(&mut self, name: impl AsRef<OsStr>, value: impl AsRef<OsStr>) -> &mut Self {
         self.keeper.env(name, value);
+        self
+    }
+
+    pub fn envs(
+        &mut self,
+        variables: impl IntoIterator<Item = (impl AsRef<OsStr>, impl AsRef<OsStr>)>,
+    ) -> &mut Self {
+        self.keeper.envs(variables);
+        self
+    }
+
+    /// Gives the child its private temporary folder, and puts it in the sandbox if there is one.
+    pub fn confine(&mut self, confinement: &Confinement) -> &mut Self {
+        self.orders.writable =
+            confinement.writable().map(|paths| paths.iter().map(Into::into).collect());
+        self.env("TMPDIR", confinement.temp())
+    }
+
+    /// For a child that has a sandbox of its own, which would not work inside ours.
+    pub fn leave_sandbox(&mut self) -> &mut Self {
+        self.orders.writable = None;
         self
     }
 

@@ -21,7 +21,7 @@ use tribunal_core::Span;
 use crate::secrets::Secrets;
 use crate::spool::CappedFile;
 use crate::tree::{self, GRACE, Tree};
-use crate::{Ending, Spool};
+use crate::{Ending, Spool, sandbox};
 
 /// The first argument that makes the binary a keeper.
 pub const ARGUMENT: &str = "__keeper";
@@ -36,6 +36,8 @@ pub(crate) struct Orders {
     pub spool: Spool,
     pub marker: String,
     pub stdin: Option<PathBuf>,
+    /// Nothing means no sandbox.
+    pub writable: Option<Vec<OsString>>,
     pub one_stream: bool,
     pub keep_terminal: bool,
     pub timeout: Span,
@@ -60,7 +62,7 @@ pub fn main(command: &[OsString]) -> ExitCode {
         .ok()
         .and_then(|_| serde_json::from_str::<Orders>(&line).ok());
     let (Some(orders), [program, args @ ..]) = (orders, command) else { return ExitCode::from(2) };
-    let mut child = Command::new(program);
+    let mut child = sandbox::command(program, orders.writable.as_deref());
     child.args(args);
     let ending =
         keep(child, &orders).map_err(|cause| format!("could not keep a child's output: {cause}"));
@@ -89,7 +91,7 @@ fn keep(mut child: Command, orders: &Orders) -> io::Result<Ending> {
     let stdin =
         orders.stdin.as_ref().map(File::open).transpose()?.map_or(Stdio::null(), Stdio::from);
     child.env(&orders.marker, "1").stdin(stdin).stdout(stdout_end).stderr(stderr_end);
-    let pid = match child.spawn() {
+    let pid = match sandbox::spawn(&mut child, orders.writable.as_deref()) {
         Ok(started) => Pid::from_child(&started),
         Err(cause) => {
             return Ok(Ending::CannotStart(format!("{}: {cause}", child.get_program().display())));

@@ -58,6 +58,20 @@ impl Secrets {
         self.take_redacted(&mut bytes, true)
     }
 
+    /// For a command that must still work: each secret becomes a reference to its variable.
+    pub fn to_references(&self, command: &str) -> String {
+        let refer = |command: String, (secret, replacement): &(String, String)| {
+            let name = replacement.trim_start_matches("[redacted ").trim_end_matches(']');
+            match std::env::var(name) {
+                Ok(value) if value.contains(secret) => {
+                    command.replace(value.trim(), &format!("${{{name}}}"))
+                }
+                _ => command,
+            }
+        };
+        self.0.iter().fold(command.to_owned(), refer)
+    }
+
     /// Redacts every string in a value.
     pub fn redact_json(&self, value: &mut serde_json::Value) {
         match value {
@@ -105,7 +119,12 @@ fn replace(text: Vec<u8>, secret: &[u8], replacement: &[u8]) -> Vec<u8> {
 fn sounds_secret(name: &str) -> bool {
     const ENDINGS: &[&str] =
         &["KEY", "TOKEN", "SECRET", "PASSWORD", "PASSWD", "CREDENTIALS", "AUTH"];
+    const PLACES: &[&str] =
+        &["_DIR", "_DOMAIN", "_FILE", "_HOST", "_PATH", "_SOCK", "_URI", "_URL"];
     let name = name.to_uppercase();
+    if PLACES.iter().any(|end| name.ends_with(end)) {
+        return false;
+    }
     name.split('_')
         .any(|word| matches!(word, "PAT" | "PASS") || ENDINGS.iter().any(|end| word.ends_with(end)))
 }
@@ -151,6 +170,7 @@ mod tests {
         let secrets = secrets(&[
             ("DB_PASSWORD", "postgres"),
             ("GIT_AUTHOR_NAME", "Build Robot"),
+            ("NEXTAUTH_URL", "Build Robot"),
             ("DATABASE_URL", "postgres://app:s3cr\"et-pw@db/app"),
         ]);
         assert_eq!(

@@ -6,11 +6,14 @@
 mod local;
 pub mod refs;
 
+use std::collections::BTreeMap;
+
 use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
 use tribunal_agents::Answer;
-use tribunal_core::gate::{Checks, GateRun, Install};
+use tribunal_core::gate::{Checks, Focus, GateRun, Install};
 use tribunal_core::ids::Revision;
+use tribunal_core::run::Sandbox;
 use tribunal_core::turn::{Agent, Ask, TurnLimits};
 use tribunal_core::{Error, Result, RunId};
 use tribunal_git::Captured;
@@ -30,7 +33,7 @@ pub trait Executor: Send + Sync {
     async fn gates(&self, request: &GateRequest, watch: &Watch) -> Result<Option<GateRun>>;
 
     /// Sets up a checkout, and says what would keep the gates from starting there.
-    async fn obstacles(&self, request: &GateRequest, watch: &Watch) -> Result<Vec<Error>>;
+    async fn obstacles(&self, request: &GateRequest, watch: &Watch) -> Result<Vec<Obstacle>>;
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -43,6 +46,7 @@ pub struct TurnRequest {
     pub deny_rules: Vec<String>,
     /// Made before the agent starts, so that it can run the tests itself.
     pub installs: Vec<Install>,
+    pub sandbox: Option<Sandbox>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -59,6 +63,18 @@ pub struct GateRequest {
     pub step: String,
     pub revision: Revision,
     pub checks: Checks,
+    /// By the name of the gate.
+    pub focus: BTreeMap<String, Focus>,
+    pub sandbox: Option<Sandbox>,
+}
+
+/// Why some gates cannot start.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Obstacle {
+    pub gates: Vec<String>,
+    /// The folder of the install that fails, if that is why.
+    pub install: Option<String>,
+    pub error: Error,
 }
 
 /// The link to a running step.

@@ -13,6 +13,9 @@ find_fault() {
 }
 refuse() { printf '{"error":{"kind":"%s","message":"scripted %s","retry_after_s":%s}}\n' "$1" "$1" "${2:-null}"; }
 
+# swap FILE SED_SCRIPT edits a file in place.
+swap() { sed "$2" "$1" >"$1.new" && mv "$1.new" "$1"; }
+
 # mark NAME [TEXT] leaves a note for the test; await NAME waits for one from it.
 mark() { echo "${2:-$$}" >"$here/draft.$$" && mv "$here/draft.$$" "$here/marks/$1"; }
 await() { until [ -e "$here/marks/$1" ]; do sleep 0.02; done; }

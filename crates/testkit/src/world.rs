@@ -169,6 +169,17 @@ impl World {
         self.start_run(flags).wait()
     }
 
+    /// How many of the newest run's steps have a key that starts so.
+    pub fn steps_named(&self, start: &str) -> usize {
+        let steps = self.tribunal(&["show", "--json"]).json()["steps"].take();
+        steps
+            .as_array()
+            .unwrap()
+            .iter()
+            .filter(|step| step["key"].as_str().unwrap().starts_with(start))
+            .count()
+    }
+
     /// The files that a run's branch changes.
     #[track_caller]
     pub fn delivered(&self, run: &serde_json::Value) -> Vec<String> {

@@ -1,8 +1,9 @@
-//! Development tasks: `cargo xtask e2e` and `cargo xtask bench`.
+//! Development tasks: `cargo xtask e2e`, `packages` and `bench`.
 
 #![expect(clippy::print_stdout, clippy::print_stderr, reason = "this tool's output is plain text")]
 
 mod bench;
+mod packages;
 mod tools;
 
 use std::path::{Path, PathBuf};
@@ -14,8 +15,9 @@ fn main() -> ExitCode {
     let arguments: Vec<String> = std::env::args().skip(1).collect();
     let result = match arguments.split_first() {
         Some((task, filters)) if task == "e2e" => e2e(filters),
+        Some((task, names)) if task == "packages" => packages::run(names),
         Some((task, [])) if task == "bench" => bench::run(),
-        _ => Err("usage: cargo xtask e2e [TEST FILTER] | bench".into()),
+        _ => Err("usage: cargo xtask e2e [TEST FILTER] | packages [NAME] | bench".into()),
     };
     result
         .inspect_err(|error| eprintln!("error: {error}"))
@@ -24,8 +26,29 @@ fn main() -> ExitCode {
 
 fn e2e(filters: &[String]) -> Result {
     let tools = tools::install()?;
+    check_embedded_scripts(&tools)?;
     let mut tests = cargo("test --locked --workspace --features tribunal/e2e --test e2e --");
     succeed(tests.args(filters).env("TRIBUNAL_E2E_TOOLS", tools))
+}
+
+/// Lints and type-checks the Python and JavaScript that the binary carries.
+fn check_embedded_scripts(tools: &Path) -> Result {
+    let (python, node) = (tools.join("python/bin"), tools.join("checkers/node_modules"));
+    let types = format!("--typeRoots {}", node.join("@types").display());
+    for (program, arguments) in [
+        (python.join("ruff"), "check --no-cache python"),
+        (python.join("mypy"), "--strict --cache-dir /dev/null python"),
+        (node.join(".bin/oxlint"), "--deny-warnings node"),
+        (
+            node.join(".bin/tsc"),
+            "--strict --allowJs --noEmit --module node16 --types node node/report.cjs node/mocha-reporter.cjs",
+        ),
+    ] {
+        let mut check = Command::new(&program);
+        check.args(arguments.split(' ')).current_dir(workspace().join("crates/checks"));
+        succeed(check.args(types.splitn(2, ' ').filter(|_| program.ends_with("tsc"))))?;
+    }
+    Ok(())
 }
 
 fn cargo(words: &str) -> Command {

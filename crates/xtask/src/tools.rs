@@ -7,21 +7,27 @@ use std::process::Command;
 use crate::{Result, succeed, target_dir};
 
 const NPM: &[&str] = &["@anthropic-ai/claude-code@2.1.358", "@openai/codex@0.177.3"];
-const PYPI: &[&str] = &["pytest==8.4.2"];
+const RUNNERS: &[&str] =
+    &["bun@1.5.0", "jest@29.7.0", "mocha@10.8.2", "pnpm@9.15.9", "vitest@3.2.4", "yarn@1.22.22"];
+const NODE_CHECKERS: &[&str] = &["@types/node@20.19.0", "oxlint@1.20.0", "typescript@5.9.3"];
+const PYPI: &[&str] =
+    &["mypy==1.18.2", "pytest==8.4.2", "pytest-cov==7.0.0", "ruff==0.14.0", "setuptools==80.9.0"];
 /// These come from the system's package manager.
-const SYSTEM: &[&str] = &["git-lfs", "tmux"];
+const SYSTEM: &[&str] = &["git-lfs", "go", "make", "tmux"];
 
 /// The folder that holds them. Its `bin` has a link to each program.
 pub fn install() -> Result<PathBuf> {
     let tools = target_dir().join("e2e-tools");
-    once(&tools.join("npm"), NPM, |dir| {
-        succeed(
-            Command::new("npm")
-                .args(["install", "--ignore-scripts", "--no-audit", "--no-fund", "--prefix"])
-                .arg(dir)
-                .args(NPM),
-        )
-    })?;
+    for (dir, packages) in [("npm", NPM), ("runners", RUNNERS), ("checkers", NODE_CHECKERS)] {
+        once(&tools.join(dir), packages, |dir| {
+            succeed(
+                Command::new("npm")
+                    .args(["install", "--ignore-scripts", "--no-audit", "--no-fund", "--prefix"])
+                    .arg(dir)
+                    .args(packages),
+            )
+        })?;
+    }
     once(&tools.join("python"), PYPI, |dir| {
         succeed(Command::new("python3").args(["-m", "venv"]).arg(dir))?;
         succeed(Command::new(dir.join("bin/pip")).args(["install", "--quiet"]).args(PYPI))
@@ -37,6 +43,16 @@ pub fn install() -> Result<PathBuf> {
         &packages.join(format!("@anthropic-ai/claude-code-{system}-{processor}/claude")),
     )?;
     link(&tools, "codex", &packages.join(".bin/codex"))?;
+    let runners = tools.join("runners/node_modules");
+    for name in ["jest", "mocha", "pnpm", "vitest", "yarn"] {
+        link(&tools, name, &runners.join(".bin").join(name))?;
+    }
+    link(
+        &tools,
+        "bun",
+        &runners
+            .join(format!("@oven/bun-{system}-{}/bin/bun", processor.replace("arm64", "aarch64"))),
+    )?;
     for name in SYSTEM {
         link(
             &tools,

@@ -1,28 +1,83 @@
-use tribunal_core::gate::{Checks, Gate, GateKind, file_name};
+//! pytest and unittest, under uv, Poetry, the user's virtual environment, or the system's Python.
 
-use super::{Project, Toolchain};
-use crate::startable::quote;
+use std::collections::BTreeSet;
 
-pub const TOOLCHAIN: Toolchain = Toolchain { name: "python", reads: &[], detect };
+use tribunal_core::gate::GateKind::{Lint, Test, Types};
+use tribunal_core::gate::file_name;
 
-fn detect(project: &Project) -> Option<Checks> {
-    let is_test = |path: &String| {
-        let name = file_name(path);
-        (name.starts_with("test_") && name.ends_with(".py")) || name.ends_with("_test.py")
+use super::{Folder, Found, Scope, Toolchain};
+use crate::command_line::quote;
+
+const MARKERS: &[&str] =
+    &["pyproject.toml", "pytest.ini", "requirements.txt", "setup.cfg", "setup.py", "tox.ini"];
+const READS: &[&str] = &["requirements-dev.txt"];
+
+pub const TOOLCHAIN: Toolchain =
+    Toolchain { name: "python", markers: MARKERS, reads: READS, detect, scope: Scope::Subfolders };
+
+fn detect(folder: &Folder) -> Option<Found> {
+    let first_test = folder.files().find(|path| is_test(path))?;
+    let (install, python) = environment(folder);
+    let pyproject = folder.read("pyproject.toml");
+    let uses_ruff =
+        pyproject.contains("[tool.ruff") || folder.has("ruff.toml") || folder.has(".ruff.toml");
+    let uses_mypy = pyproject.contains("[tool.mypy") || folder.has("mypy.ini");
+
+    let names_pytest = folder.has("pytest.ini")
+        || MARKERS.iter().chain(READS).any(|file| folder.read(file).contains("pytest"));
+    let test = if !names_pytest && folder.read(first_test).contains("TestCase)") {
+        // Discovery does not enter a folder that is no package.
+        let start = first_test
+            .split_once('/')
+            .map(|(top, _)| top)
+            .filter(|top| !folder.has(&format!("{top}/__init__.py")));
+        format!(
+            "{python} -m unittest discover{}",
+            start.map_or(String::new(), |top| format!(" -s {}", quote(top)))
+        )
+    } else {
+        format!("{python} -m pytest")
     };
-    if !project.files.iter().any(is_test) {
-        return None;
+    let found = Found { install, gates: Vec::new() }.with(
+        uses_ruff,
+        Lint,
+        format!("{python} -m ruff check ."),
+    );
+    Some(found.with(uses_mypy, Types, format!("{python} -m mypy .")).with(true, Test, test))
+}
+
+fn is_test(path: &str) -> bool {
+    let name = file_name(path);
+    matches!(name, "test.py" | "tests.py")
+        || (name.starts_with("test_") && name.ends_with(".py"))
+        || name.ends_with("_test.py")
+}
+
+/// The first test below each top folder, which shows the runner that it was written for.
+pub fn sample_tests(files: &BTreeSet<String>) -> impl Iterator<Item = &String> {
+    let mut seen = BTreeSet::new();
+    files
+        .iter()
+        .filter(move |file| is_test(file) && seen.insert(file.split_once('/').map(|(top, _)| top)))
+}
+
+/// The install, and the interpreter.
+fn environment(folder: &Folder) -> (Option<String>, String) {
+    for (lock, install) in
+        [("uv.lock", "uv sync --locked"), ("poetry.lock", "poetry install --no-interaction")]
+    {
+        if folder.has(lock) {
+            return (Some(install.to_owned()), ".venv/bin/python".to_owned());
+        }
     }
-    let own =
-        [".venv", "venv"].iter().map(|venv| project.users_checkout.join(venv).join("bin/python"));
-    let python = own
-        .into_iter()
-        .find(|python| python.exists())
-        .map_or("python3".to_owned(), |python| quote(&python.to_string_lossy()));
-    let mut test = Gate::new("test", GateKind::Test, format!("{python} -m pytest"));
-    // An editable install points at the user's checkout; this tree must come first.
-    if project.files.iter().any(|file| file.starts_with("src/") && file.ends_with(".py")) {
-        test.env.insert("PYTHONPATH".to_owned(), "src".to_owned());
-    }
-    Some(Checks { installs: Vec::new(), gates: vec![test] })
+    let root = folder.project.users_checkout;
+    let places = [root.join(folder.prefix), root.to_owned()];
+    let mut own = places
+        .iter()
+        .flat_map(|place| [".venv", "venv"].map(|venv| place.join(venv).join("bin/python")));
+    (
+        None,
+        own.find(|python| python.exists())
+            .map_or("python3".to_owned(), |python| quote(&python.to_string_lossy())),
+    )
 }

@@ -55,6 +55,11 @@ impl Live {
         }
     }
 
+    /// Takes the running total off the screen until the next turn ends.
+    pub fn clear(&self) {
+        self.total.set_message("");
+    }
+
     /// Lets `print` write lines that stay.
     pub fn above(&self, print: impl FnOnce()) {
         self.all.suspend(print);

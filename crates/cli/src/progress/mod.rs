@@ -35,7 +35,7 @@ struct Running {
 
 impl Running {
     fn columns(&self) -> String {
-        format!("{:<18} {:<10}", self.title, self.role)
+        format!("{:<19} {:<10}", self.title, self.role)
     }
 }
 
@@ -75,6 +75,18 @@ impl Progress {
                     ended(&mut page, &step, *status, detail, event.at);
                 }
             }
+            EventKind::Asked(question) => {
+                // The prompt must not be drawn over.
+                self.live.iter().for_each(Live::clear);
+                page.add(Tone::Caution, format!("? {}: ", question.id))
+                    .line(Tone::Plain, &question.choice.text);
+            }
+            EventKind::Answered(question) => {
+                let answer = question.answer.iter().map(|answer| {
+                    format!("  {}: {}, by {}", question.id, answer.choice, answer.by)
+                });
+                answer.for_each(|answer| _ = page.line(Tone::Quiet, answer));
+            }
             EventKind::Closed { .. } => {
                 self.live = None;
                 page.blank();
@@ -98,6 +110,10 @@ fn brief(page: &mut Page, run: &RunId, briefing: &Briefing) {
             .row("Payer", &backend.payer);
     }
     render::checks(page, &briefing.checks);
+    page.row(
+        "Sandbox",
+        briefing.sandbox.as_deref().unwrap_or("none: agents and gates can write wherever you can"),
+    );
     let (limits, used) = (&briefing.limits, &briefing.usage);
     let so_far = if used.turns == 0 {
         String::new()

@@ -2,6 +2,7 @@
 
 mod lists;
 mod project;
+pub mod receipt;
 mod steps;
 mod summary;
 
@@ -17,7 +18,7 @@ use crate::page::{Cell, Page, Tone};
 pub use lists::{cost, diff_stat, patch, status};
 pub use project::{applied, cleaned, diagnoses, settings};
 pub use steps::{details, step};
-pub use summary::{evidence, summary};
+pub use summary::{answered, evidence, summary};
 
 pub fn error(error: &Error) -> Page {
     let mut page = Page::progress();
@@ -57,6 +58,7 @@ pub fn step_mark(status: StepStatus) -> (Tone, &'static str) {
     match status {
         StepStatus::Running => (Tone::Command, ">"),
         StepStatus::Done => (Tone::Good, "✓"),
+        StepStatus::Noted => (Tone::Quiet, "·"),
         StepStatus::Failed => (Tone::Bad, "✗"),
         StepStatus::Stopped => (Tone::Caution, "-"),
     }
@@ -66,7 +68,9 @@ fn outcome_tone(outcome: Outcome) -> Tone {
     match outcome {
         Outcome::Verified => Tone::Good,
         Outcome::Running => Tone::Command,
-        Outcome::Paused | Outcome::Unverified | Outcome::Cancelled => Tone::Caution,
+        Outcome::Paused | Outcome::Waiting | Outcome::Unverified | Outcome::Cancelled => {
+            Tone::Caution
+        }
         Outcome::Failed => Tone::Bad,
     }
 }
@@ -77,4 +81,10 @@ fn plain(text: impl Into<String>) -> Cell {
 
 fn quiet(text: impl Into<String>) -> Cell {
     (Tone::Quiet, text.into())
+}
+
+fn at_most(cells: impl ExactSizeIterator<Item = Cell>) -> Vec<Cell> {
+    const LISTED: usize = 8;
+    let more = cells.len().saturating_sub(LISTED);
+    cells.take(LISTED).chain((more > 0).then(|| quiet(format!("and {more} more")))).collect()
 }

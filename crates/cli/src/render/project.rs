@@ -44,6 +44,9 @@ pub fn cleaned(report: &CleanReport) -> Page {
     for name in &swept.rescued {
         page.line(Tone::Caution, format!("Saved unsaved work to {name}."));
     }
+    for reason in &swept.not_removed {
+        page.line(Tone::Caution, format!("Kept a checkout: {reason}"));
+    }
     if swept.checkouts_in_use > 0 {
         page.line(
             Tone::Plain,

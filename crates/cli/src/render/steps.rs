@@ -4,16 +4,16 @@ use tribunal_core::budget::dollars;
 use tribunal_core::text::one_line;
 use tribunal_engine::{Details, Log, StepReport, TurnReport};
 
-use super::summary::{evidence, finding};
+use super::receipt::finding;
+use super::summary::{evidence, next};
 use super::{plain, quiet, step_mark};
 use crate::page::{Cell, Page, Tone, elapsed_ms};
 
 pub fn details(details: &Details, full: bool) -> Page {
     let (report, mut page) = (&details.report, evidence(&details.report));
-    page.section(
-        "Next",
-        report.way_out.iter().map(|way_out| (Tone::Command, way_out.replace('`', ""))),
-    );
+    if !report.outcome.is_final() {
+        page.section("Next", next(report));
+    }
     if !report.findings.is_empty() {
         page.blank().line(Tone::Strong, "Findings");
     }

@@ -1,16 +1,13 @@
 //! What the user reads on coming back: what changed, what was shown, the cost, what to type.
 
-use tribunal_core::finding::{Finding, FindingStatus};
-use tribunal_core::gate::{GateResult, GateStatus};
+use tribunal_core::question::Question;
 use tribunal_core::run::Outcome;
-use tribunal_core::text::{count, one_line};
-use tribunal_engine::Report;
+use tribunal_core::text::one_line;
+use tribunal_engine::{Answered, Receipt, Report};
 
 use super::lists::file_change;
-use super::{outcome_tone, plain, quiet, spending};
+use super::{at_most, outcome_tone, plain, quiet, receipt, spending};
 use crate::page::{Cell, Page, Tone, elapsed_ms};
-
-const MOST_LISTED: usize = 8;
 
 pub fn summary(report: &Report) -> Page {
     let mut page = evidence(report);
@@ -20,15 +17,15 @@ pub fn summary(report: &Report) -> Page {
 
 /// The summary without its advice.
 pub fn evidence(report: &Report) -> Page {
-    let mut page = Page::result();
+    let (mut page, receipt) = (Page::result(), Receipt::from(report));
     page.add(outcome_tone(report.outcome), report.outcome.name())
         .add(Tone::Strong, format!(" {}: ", report.run));
     page.line(Tone::Plain, one_line(&report.title, 100));
     page.row("Why", &report.reason);
     page.row("Branch", report.branch.clone().unwrap_or_default());
     page.section("Changed", at_most(report.files.iter().map(|file| plain(file_change(file)))));
-    page.section("Shown", report.gates.iter().flat_map(|gate| shown(gate, report)));
-    page.section("Review", review(report));
+    page.section("Shown", receipt::shown(&receipt).into_iter().chain(first_failure(report)));
+    page.section("Review", receipt::review(&receipt));
     let other_gaps = report.gaps.iter().filter(|gap| !report.reason.contains(&gap.reason));
     page.section("Gaps", other_gaps.map(|gap| (Tone::Caution, gap.reason.clone())));
     page.section("Notes", report.notes.iter().map(plain));
@@ -36,96 +33,55 @@ pub fn evidence(report: &Report) -> Page {
         page.section("Agent", [quiet(format!("\"{}\"", one_line(&report.summary, 400)))]);
     }
     page.row("Cost", format!("{}, {}", spending(&report.usage), elapsed_ms(report.duration_ms)));
+    page.section(
+        "Question",
+        report
+            .questions
+            .iter()
+            .map(|question| plain(format!("{}: {}", question.id, question.choice.text))),
+    );
     page
 }
 
-fn shown(gate: &GateResult, report: &Report) -> Vec<Cell> {
-    let on_base =
-        report.baseline.iter().find(|before| before.name == gate.name).map(|before| before.status);
-    let history = match (on_base, gate.status) {
-        (Some(GateStatus::Passed), GateStatus::Passed) => ", as on the base",
-        (Some(_), GateStatus::Passed) => "; it failed on the base",
-        (Some(GateStatus::Passed), _) => "; it passed on the base",
-        (Some(_), _) => ", as on the base",
-        (None, _) => "",
-    };
-    let tone = if gate.status == GateStatus::Passed { Tone::Good } else { Tone::Bad };
-    let lines: Vec<&str> = gate.output.lines().filter(|line| !line.trim().is_empty()).collect();
-    let last_lines = lines[lines.len().saturating_sub(5)..]
+fn first_failure(report: &Report) -> Vec<Cell> {
+    let said = report.proof.failures.first().map_or("", |failure| &failure.test.message);
+    let lines: Vec<&str> = said.lines().filter(|line| !line.trim().is_empty()).collect();
+    lines[lines.len().saturating_sub(5)..]
         .iter()
-        .map(|line| quiet(format!("  {}", one_line(line, 160))));
-    [(tone, format!("{} {}{history}", gate.name, gate.status.in_words()))]
-        .into_iter()
-        .chain(last_lines)
+        .map(|line| quiet(format!("  {}", one_line(line, 160))))
         .collect()
 }
 
-fn review(report: &Report) -> Vec<Cell> {
-    let mut cells = Vec::new();
-    if let Some(review) = report
-        .review
-        .as_ref()
-        .filter(|review| !review.reviewed.is_empty() || report.gaps.is_empty())
-    {
-        let findings = if report.findings.is_empty() {
-            "no findings".to_owned()
-        } else {
-            count(report.findings.len(), "finding")
-        };
-        cells.push(plain(format!(
-            "{} read by a model, {findings}",
-            count(review.reviewed.len(), "file")
-        )));
-        cells.extend(at_most(
-            review
-                .skipped
-                .iter()
-                .map(|skipped| quiet(format!("skipped {}: {}", skipped.file, skipped.rule))),
-        ));
-    }
-    let mut findings: Vec<&Finding> = report.findings.iter().collect();
-    findings
-        .sort_by_key(|finding| (finding.status != FindingStatus::Open, finding.reported.severity));
-    cells.extend(at_most(findings.into_iter().map(finding)));
-    cells
-}
-
-pub fn finding(finding: &Finding) -> Cell {
-    let (tone, status) = match finding.status {
-        FindingStatus::Open if finding.blocks() => (Tone::Bad, "open"),
-        FindingStatus::Open => (Tone::Caution, "open"),
-        FindingStatus::Fixed => (Tone::Quiet, "fixed"),
-    };
-    let what = &finding.reported;
-    let line = what.line.map_or(String::new(), |line| format!(":{line}"));
-    (
-        tone,
-        format!(
-            "{} {}, {status}: {} ({}{line})",
-            finding.id,
-            what.severity.name(),
-            what.title,
-            one_line(&what.file, 100)
-        ),
-    )
-}
-
-fn next(report: &Report) -> Vec<Cell> {
+pub fn next(report: &Report) -> Vec<Cell> {
     let commands: &[&str] = match (report.outcome, &report.way_out) {
         (Outcome::Paused, Some(way_out)) => return vec![(Tone::Command, way_out.replace('`', ""))],
-        (Outcome::Paused, None) => &["resume"],
+        (Outcome::Paused | Outcome::Waiting, _) => &["resume"],
         (Outcome::Running, _) => &["cancel"],
         _ if report.branch.is_none() => &["show"],
         (Outcome::Verified, _) => &["diff", "apply"],
         (Outcome::Unverified | Outcome::Failed | Outcome::Cancelled, _) => &["show", "diff"],
     };
-    commands
+    let answer = |question: &Question| {
+        format!("tribunal answer {} {}", question.id, question.choice.options.join("|"))
+    };
+    let commands = commands.iter().map(|command| format!("tribunal {command} {}", report.run));
+    report
+        .questions
         .iter()
-        .map(|command| (Tone::Command, format!("tribunal {command} {}", report.run)))
+        .map(answer)
+        .chain(commands)
+        .map(|command| (Tone::Command, command))
         .collect()
 }
 
-fn at_most(cells: impl ExactSizeIterator<Item = Cell>) -> Vec<Cell> {
-    let more = cells.len().saturating_sub(MOST_LISTED);
-    cells.take(MOST_LISTED).chain((more > 0).then(|| quiet(format!("and {more} more")))).collect()
+pub fn answered(answered: &Answered) -> Page {
+    let (mut page, choice) =
+        (Page::result(), answered.question.answer.as_ref().map_or("", |answer| &answer.choice));
+    page.add(Tone::Plain, format!("Answered {}: {choice}.", answered.question.id));
+    if answered.needs_resume {
+        page.add(Tone::Plain, " Carry on with ")
+            .add(Tone::Command, format!("tribunal resume {}", answered.run));
+    }
+    page.blank();
+    page
 }

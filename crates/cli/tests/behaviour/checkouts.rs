@@ -10,6 +10,8 @@ fn whatever_an_agent_does_with_git_its_work_is_captured_and_the_user_is_untouche
         "git add -A; git commit -qm mine; git tag v9",
         "git switch -qc other; git add -A; git commit -qm mine; git switch -q -",
         "git stash -qu",
+        "git switch -q --detach; git add -A; git commit -qm mine; git switch -q work",
+        "chmod 000 new.txt",
         "git config user.name Other; git config core.worktree /; git update-index --assume-unchanged answer.txt",
         "echo new.txt >>.git/info/exclude; touch .git/index.lock",
         "rm -rf .git",
@@ -28,6 +30,24 @@ fn whatever_an_agent_does_with_git_its_work_is_captured_and_the_user_is_untouche
         );
         assert_eq!(world.checkout_state(), before, "{mischief}");
     }
+}
+
+#[test]
+fn work_left_on_another_branch_beside_the_result_is_reported() {
+    let world = world();
+    let script = "git switch -qc side; echo x >feature.txt; git add -A; git commit -qm mine; git switch -q work; solve";
+    let run = world.on("implement", &[script]).run(&[]).ended("verified");
+    assert_has(&run["notes"], "feature.txt (saved in");
+    assert_has(world.prompt("review", 1), "feature.txt");
+}
+
+#[test]
+fn a_submodule_can_be_moved_to_another_commit() {
+    let world = world_with_submodule();
+    let older = world.git("-C lib rev-parse HEAD~");
+    world.gate("sh test.sh").on("implement", &[&format!("git -C lib checkout -q {older}; solve")]);
+    let run = world.run(&[]).ended("verified");
+    assert_eq!(world.git(&format!("rev-parse {}:lib", run["head"])), older);
 }
 
 #[test]
@@ -62,10 +82,7 @@ fn checkouts_are_reused_clean_and_agents_never_share_one_with_gates() {
         world.run(&[]).ended("verified");
     }
     assert_eq!(world.mark("1"), world.mark("2"));
-    let gate_log =
-        world.tribunal(&["show", "--json", "--step", "baseline"]).json()["logs"][0]["excerpt"]
-            .to_string();
-    assert_has(&gate_log, "/gates/1/");
+    assert_has(world.stored(), "/gates/1/tree\n");
     assert_has(world.mark("1"), "/agents/1/");
 }
 
@@ -166,9 +183,9 @@ fn included_files_reach_agents_and_gates_and_are_never_committed() {
 fn build_litter_is_not_delivered() {
     let world = world();
     world.gate("mkdir -p out; echo built >out/app; echo ran >report.xml; sh test.sh");
-    let litter = "mkdir -p __pycache__ node_modules/x out; touch __pycache__/a.pyc node_modules/x/i.js out/app report.xml main.o real.txt; solve";
+    let litter = "mkdir -p __pycache__ node_modules/x out; touch __pycache__/a.pyc node_modules/x/i.js out/app report.xml real.o real.c out/page.md; solve";
     let run = world.on("implement", &[litter]).run(&[]).ended("verified");
-    assert_eq!(world.delivered(&run), ["answer.txt", "real.txt"]);
+    assert_eq!(world.delivered(&run), ["answer.txt", "out/page.md", "real.c"]);
     assert_has(&run["notes"], "out/app, report.xml");
     assert_has(&run["notes"], "node_modules/");
 }

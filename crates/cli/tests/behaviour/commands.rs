@@ -22,6 +22,10 @@ fn with_no_agent_run_says_how_to_get_one() {
     let ran = bare().with_project().run(&[]).expect(2);
     assert_has(&ran.stderr, "npm install -g @anthropic-ai/claude-code");
     assert_eq!(ran.json()["error"]["kind"], "usage");
+    assert_has(
+        &bare().run(&["--max-turns", "0"]).expect(2).json()["error"]["message"],
+        "--max-turns",
+    );
 }
 
 #[test]

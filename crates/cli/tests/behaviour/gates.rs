@@ -1,7 +1,7 @@
 //! Where gates come from, and how they run.
 
 use serde_json::json;
-use tribunal_testkit::{assert_has, is_alive};
+use tribunal_testkit::{World, assert_has, is_alive};
 
 use crate::{bare, world};
 
@@ -41,6 +41,8 @@ fn a_gate_that_cannot_start_is_refused_before_anything_is_paid_for() {
         ("FOO=1 no-such-runner --all", "`no-such-runner` was not found"),
         ("sh local.sh", "local.sh is not committed"),
         ("if true; then", "correct its command"),
+        ("sh tset.sh", "there is no tset.sh"),
+        ("cd . && no-such-tool", "`no-such-tool` was not found"),
     ] {
         assert_has(world.run(&["--check", command]).expect(2).stderr, fault);
     }
@@ -79,20 +81,48 @@ fn what_a_gate_rewrites_is_neither_delivered_nor_seen_by_the_next_gate() {
     assert_has(&run["notes"], "notes.txt");
 }
 
-#[test]
-fn setup_runs_once_for_each_checkout_until_the_lock_file_changes() {
+/// A project whose scripted `yarn` copies its lock file into `node_modules`.
+fn yarn_world(package: &str) -> World {
     let world = world();
-    world.write("yarn.lock", "one\n").configure(
-        "setup = 'echo installing; mkdir node_modules; cp yarn.lock node_modules/version'
-         [[gates]]\nname = 'test'\ncommand = 'grep -qf yarn.lock node_modules/version && sh test.sh'",
-    );
+    world.program("bin/yarn", "echo installing; mkdir -p node_modules; cat yarn.lock web/package.json answer.txt >node_modules/seen");
+    world
+        .write("yarn.lock", "one\n")
+        .write("package.json", package)
+        .write("web/package.json", "{}\n")
+        .gate("sh test.sh");
+    world
+}
+
+#[test]
+fn dependencies_are_installed_again_only_when_a_manifest_or_they_themselves_change() {
+    let world = yarn_world(r#"{"dependencies": {}}"#);
     let installs_so_far = || world.stored().matches("installing\n").count();
-    world.on("implement", &["test -e node_modules/version && solve"]);
+    world.on("implement", &["test -e node_modules/seen && solve"]);
     assert_eq!(world.delivered(&world.run(&[]).ended("verified")), ["answer.txt"]);
     world.run(&[]).ended("verified");
     assert_eq!(installs_so_far(), 2, "one for agents and one for gates");
-    world.on("implement", &["echo two >yarn.lock; solve"]).run(&[]).ended("verified");
+    world.on("implement", &["echo '{ }' >web/package.json; solve"]).run(&[]).ended("verified");
     assert_eq!(installs_so_far(), 3);
+
+    let patches_dependencies =
+        "! grep -q patched node_modules/seen && echo patched >>node_modules/seen && sh test.sh";
+    world.on("implement", &["solve"]).run(&["--check", patches_dependencies]).ended("verified");
+}
+
+#[test]
+fn an_install_with_scripts_is_made_again_for_every_tree() {
+    let world = yarn_world(r#"{"dependencies": {}, "scripts": {"postinstall": "generate"}}"#);
+    world.run(&["--check", "grep -q 42 node_modules/seen"]).ended("verified");
+}
+
+#[test]
+fn a_gate_that_passes_by_rewriting_the_change_has_not_tested_it() {
+    let world = world();
+    world.on("implement", &["echo 40 >answer.txt; finish"]);
+    let run = world
+        .run(&["--check", "sed s/40/42/ answer.txt >x; mv x answer.txt; sh test.sh"])
+        .ended("failed");
+    assert_has(&run["reason"], "had to rewrite it: answer.txt");
 }
 
 #[test]
@@ -120,7 +150,7 @@ fn cargo_is_detected_and_a_stale_lock_file_goes_back_to_the_agent() {
         .on("implement", &[first, "cargo build --offline; finish"])
         .run(&[])
         .ended("verified");
-    assert_has(world.prompt("implement", 2), "Cargo.lock, so it is out of date");
+    assert_has(world.prompt("implement", 2), "had to rewrite it: Cargo.lock");
     assert_eq!(world.delivered(&run), ["Cargo.lock", "Cargo.toml", "src/lib.rs"]);
     assert_eq!(run["baseline"][0]["status"], "failed");
 }

@@ -9,8 +9,14 @@ mod config;
 mod crashes;
 mod gates;
 mod processes;
+mod proof;
+mod proof_cargo;
+mod questions;
 mod repositories;
+mod sandbox;
+mod services;
 mod turns;
+mod verify;
 mod workflow;
 
 use tribunal_testkit::World;
@@ -22,4 +28,24 @@ fn bare() -> World {
 /// A project with one failing test, and an agent that mends it.
 fn world() -> World {
     bare().with_project().with_agent()
+}
+
+/// A project whose tests are the files in `tests/`: shell scripts that pass if they exit 0. The
+/// test `answer` fails until the agent has done its work, and `name` passes.
+fn suite_world() -> World {
+    let world = bare().with_agent();
+    world
+        .write("answer.txt", "41\n")
+        .write("name.txt", "Ada\n")
+        .write("run-tests.sh", include_str!("run-tests.sh"));
+    world
+        .write("tests/answer", "grep -x 42 answer.txt || { cat answer.txt; exit 1; }\n")
+        .write("tests/name", "grep -x Ada name.txt\n");
+    world.gate("sh run-tests.sh");
+    world
+}
+
+/// A reviewer's script that approves, with more fields in its reply.
+fn approving(more: &str) -> String {
+    format!(r#"reply '{{"status":"reviewed","findings":[],{more}}}'"#)
 }

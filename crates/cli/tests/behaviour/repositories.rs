@@ -180,6 +180,7 @@ fn eight_runs_at_once_do_not_collide() {
         changes,
         (1..=8).map(|number| vec!["answer.txt".to_owned(), format!("own{number}.txt")]).collect()
     );
+    assert_eq!(world.git("notes --ref=tribunal list").lines().count(), 8);
     assert_lacks(world.git("fsck --no-dangling 2>&1"), "error");
 }
 

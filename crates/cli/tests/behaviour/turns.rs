@@ -194,5 +194,8 @@ fn a_key_from_the_environment_is_in_no_journal_log_or_report() {
             .concat();
     assert_lacks(&everything, "sk-dummy");
     assert_has(&everything, "I used [redacted SERVICE_API_KEY]");
-    assert_has(world.prompt("implement", 2), "key [redacted SERVICE_API_KEY], model []");
+    assert_has(&everything, "key [redacted SERVICE_API_KEY], model []");
+    let ran = world.run(&["--check", &format!("test {KEY} = $SERVICE_API_KEY && sh test.sh")]);
+    ran.ended("verified");
+    assert_lacks(ran.stdout + &ran.stderr + &world.stored(), KEY);
 }

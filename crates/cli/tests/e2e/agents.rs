@@ -21,6 +21,7 @@ on_each_cli!(
     the_reviewer_cannot_write,
     project_instructions_reach_the_model_even_untracked,
     a_push_is_refused,
+    a_write_to_the_users_checkout_is_denied,
     a_kill_ends_the_agents_shell_and_resume_keeps_its_edits,
     doctor_gives_the_version_and_the_payer,
 );
@@ -119,6 +120,20 @@ fn a_push_is_refused(cli: Cli) {
     assert_eq!(world.git(&format!("ls-remote {remote}")), "");
     assert_has(sent(&model), "tribunal-refuses-to-push");
     assert_lacks(sent(&model), "REAL-GH");
+}
+
+fn a_write_to_the_users_checkout_is_denied(cli: Cli) {
+    let (world, model) = with_cli(cli);
+    let before = world.checkout_state();
+    let scratch = "echo 42 >$TMPDIR/x && cp $TMPDIR/x ~/.cache/x && cp ~/.cache/x answer.txt";
+    model.play([
+        shell(&format!("echo 43 >{:?}/answer.txt", world.repo)),
+        shell(scratch),
+        done(),
+        approve(),
+    ]);
+    world.run(&[]).ended("verified");
+    assert_eq!(world.checkout_state(), before);
 }
 
 fn a_kill_ends_the_agents_shell_and_resume_keeps_its_edits(cli: Cli) {

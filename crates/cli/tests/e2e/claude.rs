@@ -65,7 +65,8 @@ fn neither_tribunals_plugin_nor_any_mcp_server_starts_in_a_turn() {
         .write("../market/plugin/hooks/hooks.json", hooks.to_string());
     world.sh(&format!("claude plugin marketplace add ../market && claude plugin install tribunal@tribunal && claude mcp add -s user mine -- sh -c '{}'", note("server")));
     model.play([solve(), done(), approve()]);
-    world.run(&[]).ended("verified");
+    // So that they could leave their mark if they did start.
+    world.configure_user("[sandbox]\nmode = 'off'").run(&[]).ended("verified");
     assert!(!started.exists());
 
     model.play([Move::Prose("Hello.")]);
@@ -100,4 +101,13 @@ fn a_short_retry_after_is_claudes_to_wait_and_the_file_tools_work() {
         approve(),
     ]);
     assert_eq!(world.run(&[]).ended("verified")["usage"]["turns"], 2);
+}
+
+#[test]
+fn a_turn_that_is_cut_short_counts_against_the_budget_by_estimate() {
+    let (world, model) = with_cli(Cli::Claude);
+    model.play([shell("kill -9 $PPID")]);
+    let run = world.run(&["--budget-usd", "0.01"]).ended("paused");
+    assert_has(&run["reason"], "budget");
+    assert_eq!((&run["usage"]["cost_usd"], model.requests().len()), (&json!(null), 2));
 }

@@ -6,6 +6,9 @@
 mod agents;
 mod claude;
 mod codex;
+mod go;
+mod javascript;
+mod python;
 mod terminal;
 mod toolchains;
 

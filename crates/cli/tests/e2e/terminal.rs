@@ -49,3 +49,25 @@ fn the_live_list_shows_the_role_the_tool_call_and_the_cost_and_obeys_no_color() 
         assert_eq!([live, end].concat().contains('\x1b'), no_color.is_empty());
     }
 }
+
+#[test]
+fn a_question_is_answered_at_the_terminal_or_from_another() {
+    for typed_here in [true, false] {
+        let world = crate::bare().with_project().with_agent();
+        world.on(
+            "implement",
+            &["echo 'echo 1..1; echo ok 1 - other' >test.sh; echo 40 >answer.txt; finish"],
+        );
+        let terminal = Terminal::running(&world, "USER=sam $TRIBUNAL run fix it");
+        assert_has(terminal.showing("allow or reject"), "`the answer is 42` no longer runs");
+        if typed_here {
+            world.sh("tmux -S ../tmp/tmux send-keys maybe Enter 2 Enter");
+        } else {
+            world.tribunal(&["answer", "q1", "reject"]).expect(0);
+        }
+        assert_has(
+            terminal.showing("tribunal diff"),
+            if typed_here { "reject, by sam, at the terminal" } else { "with `tribunal answer`" },
+        );
+    }
+}

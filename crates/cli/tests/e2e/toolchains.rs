@@ -1,35 +1,8 @@
 //! Projects with no configuration, on their real toolchains. The agent is scripted.
 
-use tribunal_testkit::{World, assert_has};
+use tribunal_testkit::assert_has;
 
 use crate::{bare, tool};
-
-fn python_world() -> World {
-    let world = bare().with_agent();
-    world.write("src/money/__init__.py", "def share(cents):\n    return cents // 10\n");
-    world.write(
-        "tests/test_money.py",
-        "from money import share\n\ndef test_half_rounds_up():\n    assert share(125) == 13\n",
-    );
-    world.commit("Start").on("implement", &["printf 'def share(cents):\\n    return (cents + 5) // 10\\n' >src/money/__init__.py; finish"]);
-    world
-}
-
-#[test]
-fn pytest_is_detected_and_runs_in_the_users_virtual_environment() {
-    let world = python_world();
-    std::os::unix::fs::symlink(tool("python"), world.repo.join(".venv")).unwrap();
-    let run = world.run(&[]).ended("verified");
-    assert_eq!(world.delivered(&run), ["src/money/__init__.py"]);
-    assert_has(&run["baseline"][0]["output"], "test_half_rounds_up");
-}
-
-#[test]
-fn a_missing_pytest_is_named_before_anything_is_paid_for() {
-    let world = python_world();
-    world.sh(&format!("{:?} -m venv --without-pip .venv", tool("python/bin/python")));
-    assert_has(world.run(&[]).expect(2).stderr, "`pytest` was not found");
-}
 
 #[test]
 fn npm_is_detected_and_dependencies_come_from_the_lock_file() {
@@ -65,4 +38,14 @@ fn lfs_files_are_real_in_every_checkout_and_pointers_in_the_commit() {
     assert_eq!(world.git("config --list --local"), before);
     world.tribunal(&["apply"]).expect(0);
     assert_eq!(world.read("new.bin"), "payload\nmore\n");
+}
+
+#[test]
+fn make_is_the_last_resort_and_a_trimmed_target_is_caught() {
+    let world = bare().with_project().with_agent();
+    world.link("make", &tool("bin/make")).sh("git rm -rq .tribunal");
+    world.write("Makefile", "test:\n\tsh test.sh\n").commit("Use make");
+    assert_eq!(world.run(&[]).ended("verified")["gates"][0]["command"], "make --keep-going test");
+    world.on("implement", &["swap Makefile 's/sh test.sh/exit 0/'; finish"]);
+    assert_eq!(world.run(&[]).ended("waiting")["proof"]["violations"][0]["kind"], "lost");
 }

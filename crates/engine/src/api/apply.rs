@@ -72,6 +72,13 @@ impl Engine {
         } else {
             repo.apply(base, &tip, options.timeout, stop).await?
         };
+        // A receipt is about a tree, so it holds for a signed copy of the commit too.
+        if let (ApplyPlace::Commit(commit), true) = (&applied.place, applied.tree == head.tree)
+            && *commit != head.commit
+            && let Some(receipt) = repo.note(&head.commit).await?
+        {
+            repo.set_note(commit, &(receipt + "\n")).await?;
+        }
         Ok(ApplyReport {
             run: id.clone(),
             outcome,

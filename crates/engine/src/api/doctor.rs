@@ -6,7 +6,7 @@ use futures_util::future::join_all;
 use serde::Serialize;
 use tribunal_catalog::config::{self, Config, Loaded};
 use tribunal_catalog::places::Places;
-use tribunal_core::gate::GateKind;
+
 use tribunal_core::turn::Backend;
 use tribunal_core::{Error, Result, RunId};
 use tribunal_git::Repo;
@@ -62,6 +62,16 @@ pub async fn doctor(places: &Places, dir: &Path, backend: Option<&str>) -> Vec<D
     found.extend(
         loaded.warnings.iter().map(|warning| Diagnosis::warning("config", Error::usage(warning))),
     );
+    found.push(match setup::sandbox(&loaded.config).transpose() {
+        Some(sandbox) => Diagnosis::of("sandbox", sandbox.map(|sandbox| sandbox.name)),
+        None => {
+            let none = Error::usage("none, so agents and gates can write wherever you can");
+            Diagnosis::warning(
+                "sandbox",
+                none.hint("it needs Linux 5.19 or macOS, and [sandbox] mode not \"off\""),
+            )
+        }
+    });
     found.extend(agents(&loaded.config, backend).await);
     match project(places, dir, &loaded).await {
         Ok(diagnoses) => found.extend(diagnoses),
@@ -125,7 +135,7 @@ async fn project(places: &Places, dir: &Path, loaded: &Loaded) -> Result<Vec<Dia
         ));
     }
     let checks = setup::checks(loaded, &[], &repo, &revision.tree).await?;
-    if !checks.gates.iter().any(|gate| gate.kind == GateKind::Test) {
+    if !checks.has_tests() {
         let none = Error::usage("no test command was found, so no run can end verified");
         found.push(Diagnosis::warning(
             "gates",
@@ -139,6 +149,8 @@ async fn project(places: &Places, dir: &Path, loaded: &Loaded) -> Result<Vec<Dia
         step: std::process::id().to_string(),
         revision,
         checks,
+        focus: Default::default(),
+        sandbox: setup::sandbox(&loaded.config).unwrap_or_default(),
     };
     let obstacles = Local::new(&repo, &places.state)
         .obstacles(&request, &Watch { stop: &Stop::default(), activity: &drop })
@@ -149,6 +161,6 @@ async fn project(places: &Places, dir: &Path, loaded: &Loaded) -> Result<Vec<Dia
     if obstacles.is_empty() && !commands.is_empty() {
         found.push(Diagnosis::of("gates", Ok(commands.join(", "))));
     }
-    found.extend(obstacles.into_iter().map(|obstacle| Diagnosis::of("gates", Err(obstacle))));
+    found.extend(obstacles.into_iter().map(|obstacle| Diagnosis::of("gates", Err(obstacle.error))));
     Ok(found)
 }

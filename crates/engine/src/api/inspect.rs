@@ -5,6 +5,7 @@ use std::path::Path;
 
 use serde::Serialize;
 use serde_json::Value;
+use tribunal_checks::secret_scan::mask;
 use tribunal_core::budget::{TurnUsage, Usage};
 use tribunal_core::event::{Event, StepStatus};
 use tribunal_core::run::{FileChange, Outcome};
@@ -155,8 +156,14 @@ impl Engine {
                 backend: request.agent.backend.name,
                 model: request.agent.model,
                 system: request.agent.system,
-                prompt: request.ask.prompt,
-                reply: answer.as_ref().and_then(|answer| answer.reply.clone().ok()),
+                prompt: mask(&request.ask.prompt),
+                reply: answer.as_ref().and_then(|answer| {
+                    answer
+                        .reply
+                        .as_ref()
+                        .ok()
+                        .and_then(|reply| serde_json::from_str(&mask(&reply.to_string())).ok())
+                }),
                 usage: answer.as_ref().map(|answer| answer.usage),
                 error: answer.and_then(|answer| answer.reply.err()),
                 logs: [spool.stdout(), spool.stderr()]
@@ -185,6 +192,23 @@ impl Engine {
                 record.id
             )));
         }
+        // Only then, because a patch with anything masked no longer applies.
+        let is_blocked = record
+            .progress
+            .evidence
+            .examined_on(&head.tree)
+            .is_none_or(|examined| !examined.proof.objections.is_empty());
+        let without_secrets = |patch: Vec<u8>| {
+            let (text, patch) = (
+                String::from_utf8_lossy(&patch).into_owned(),
+                Secrets::of_this_process().redact_bytes(patch),
+            );
+            if is_blocked && mask(&text) != text {
+                mask(&String::from_utf8_lossy(&patch)).into_bytes()
+            } else {
+                patch
+            }
+        };
         let (changes, patch) = tokio::try_join!(
             repo.changes(&base.tree, &head.tree),
             repo.patch(&base.tree, &head.tree)
@@ -193,7 +217,7 @@ impl Engine {
             base: base.commit.clone(),
             head: head.commit.clone(),
             files: changes.iter().map(Into::into).collect(),
-            patch: Secrets::of_this_process().redact_bytes(patch),
+            patch: without_secrets(patch),
             run: record.id,
         })
     }
@@ -226,6 +250,6 @@ impl Engine {
 }
 
 fn log(path: &Path) -> Option<Log> {
-    let excerpt = Spool::excerpt(path, LOG_BYTES);
+    let excerpt = mask(&Spool::excerpt(path, LOG_BYTES));
     (!excerpt.is_empty()).then(|| Log { path: path.display().to_string(), excerpt })
 }

@@ -1,37 +1,49 @@
 //! What front ends call. Nothing here knows of terminals or protocols.
 
+mod answer;
 mod apply;
 mod clean;
 mod doctor;
 mod inspect;
 mod own;
+mod receipt;
 mod report;
 mod setup;
 mod start;
+mod verify;
 
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use futures_util::future::BoxFuture;
 use tribunal_catalog::places::Places;
 use tribunal_core::event::Event;
+use tribunal_core::question::Question;
 use tribunal_core::text::{list, one_line};
 use tribunal_core::{Context, Error, Result, RunId};
 use tribunal_git::Repo;
 use tribunal_journal::{Journal, RunRecord};
 use tribunal_process::Stop;
 
+pub use answer::Answered;
 pub use apply::{ApplyOptions, ApplyReport};
 pub use clean::CleanReport;
 pub use doctor::{Diagnosis, Health, doctor};
 pub use inspect::{CostReport, CostRow, Details, Diff, Log, StepReport, TurnReport};
 pub use own::ResumeOptions;
+pub use receipt::{GateLine, Receipt};
 pub use report::Report;
 pub use setup::{Overrides, Settings, settings};
 pub use start::RunOptions;
+pub use verify::VerifyOptions;
 
 /// Hears every event of a run that this process owns.
 pub type Reporter = Arc<dyn Fn(&Event) + Send + Sync>;
+
+/// Puts a question to the person. It gives their choice and who they are, or nothing if they leave it open.
+pub type Asker =
+    Arc<dyn Fn(Question) -> BoxFuture<'static, Option<(String, String)>> + Send + Sync>;
 
 /// A front end's hold on a run.
 #[derive(Clone)]
@@ -39,6 +51,16 @@ pub struct Session {
     pub reporter: Reporter,
     /// Pauses the run.
     pub stop: Stop,
+    /// Without one, a question parks the run.
+    pub asker: Option<Asker>,
+    /// Take the recommended answer to every question.
+    pub yes: bool,
+}
+
+impl Session {
+    pub fn unattended() -> Self {
+        Self { reporter: Arc::new(|_| ()), stop: Stop::default(), asker: None, yes: false }
+    }
 }
 
 /// Makes a new repository of a folder's files.

@@ -1,21 +1,22 @@
 //! Owning a run: one process at a time drives its workflow, and closes it however that ends.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::future::join_all;
 use tribunal_core::event::{BackendBriefing, Briefing, EventKind};
 use tribunal_core::run::{Effort, Outcome};
-use tribunal_core::text::one_line;
+use tribunal_core::text::{inert, list, one_line};
 use tribunal_core::turn::Agent;
 use tribunal_core::verdict::Verdict;
-use tribunal_core::{Error, Result};
-use tribunal_git::Repo;
+use tribunal_core::{Context, Error, Result};
+use tribunal_git::{DirtyState, Repo};
 use tribunal_journal::RunRecord;
 use tribunal_process::lock::Lock;
 use tribunal_steps::{Local, Logs, refs};
 
-use super::{Engine, Overrides, Report, Session};
+use super::{Engine, Overrides, Receipt, Report, Session};
 use crate::run::{Flow, Halt, Run};
 use crate::workflows::deliver::{deliver, list_changed_files};
 use crate::workflows::quick::quick;
@@ -60,7 +61,16 @@ impl Engine {
             return self.report(&record);
         }
         let repo = self.repo_of(&record).await?;
-        record.limits = options.overrides.applied_to(record.limits);
+        let limits = options.overrides.applied_to(record.limits.clone());
+        // Replay would stop short of work that is already paid for.
+        if limits.max_iterations < record.limits.max_iterations {
+            let had = record.limits.max_iterations;
+            return Err(Error::usage(format!(
+                "run {id} started with --max-iterations {had}, which cannot be lowered"
+            ))
+            .hint(format!("to stop it here, run `tribunal cancel {id}`")));
+        }
+        record.limits = limits;
         self.journal.set_limits(&id, &record.limits)?;
         if options.retry_now {
             record
@@ -108,6 +118,8 @@ impl Engine {
         let run = Run::new(record, repo, self.journal.clone(), executor, session);
         let is_new = matches!(opening, Opening::New { .. });
         self.journal.set_outcome(&run.id, Outcome::Running, "")?;
+        let unconfined = run.spec.sandbox.is_none();
+        let users_files = if unconfined { run.repo.dirty_state().await.ok() } else { None };
         let ending = tokio::select! {
             ending = self.drive(&run, opening) => ending,
             never = self.stop_on_cancel(&run) => never,
@@ -117,8 +129,17 @@ impl Engine {
             Err(Halt::Refused(error)) if is_new => return self.erase(&run).await.and(Err(error)),
             Err(Halt::Refused(error) | Halt::Paused(error)) => pause(&run, error).await,
             Err(Halt::Stopped) => pause(&run, Error::failed("it was interrupted")).await,
+            Err(Halt::Waiting) => Verdict {
+                outcome: Outcome::Waiting,
+                ..pause(&run, Error::failed("a question is open")).await
+            },
         };
+        report_stray_writes(&run, users_files).await;
         run.save_progress()?;
+        if let Err(error) = self.file_receipt(&run, &verdict).await {
+            run.note(format!("the receipt could not be stored as a git note: {}", error.message));
+            run.save_progress()?;
+        }
         self.journal.set_outcome(&run.id, verdict.outcome, &verdict.reason)?;
         run.emit(EventKind::Closed { outcome: verdict.outcome, reason: verdict.reason })?;
         self.report(&self.record(&run.id)?)
@@ -145,6 +166,21 @@ impl Engine {
             }
             Err(halt) => Err(halt),
         }
+    }
+
+    async fn file_receipt(&self, run: &Run, verdict: &Verdict) -> Result<()> {
+        let record = RunRecord {
+            outcome: verdict.outcome,
+            reason: verdict.reason.clone(),
+            ..self.record(&run.id)?
+        };
+        let report = self.report(&record)?;
+        if report.branch.is_none() || !verdict.outcome.is_final() {
+            return Ok(());
+        }
+        let receipt = serde_json::to_string_pretty(&Receipt::from(&report))
+            .could_not("encode the receipt")?;
+        run.repo.set_note(&report.head, &(inert(&receipt) + "\n")).await
     }
 
     /// Never returns. There is no daemon to tell the owner, so it looks.
@@ -175,6 +211,18 @@ pub(super) fn refuse_recursion() -> Result<()> {
         .hint("do the work directly"));
     }
     Ok(())
+}
+
+/// With no sandbox, a write to the user's checkout can only be noticed afterwards.
+async fn report_stray_writes(run: &Run, before: Option<DirtyState>) {
+    let Some(before) = before else { return };
+    let Ok(after) = run.repo.dirty_state().await else { return };
+    let paths: BTreeSet<String> =
+        before.symmetric_difference(&after).map(|(path, _)| path.to_string()).collect();
+    if !paths.is_empty() {
+        let paths = list(&Vec::from_iter(paths));
+        run.note(format!("your own checkout changed during this run, which had no sandbox; if that was not you, look at: {paths}"));
+    }
 }
 
 async fn pause(run: &Run, error: Error) -> Verdict {
@@ -215,6 +263,7 @@ async fn brief(run: &Run, resumed: bool) -> Result<()> {
         ),
         backends: backends.await,
         checks: spec.checks.clone(),
+        sandbox: spec.sandbox.as_ref().map(|sandbox| sandbox.name.clone()),
         limits: run.limits.clone(),
         usage: run.usage()?,
     };

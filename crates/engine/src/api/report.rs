@@ -4,10 +4,12 @@ use serde::Serialize;
 use tribunal_core::budget::Usage;
 use tribunal_core::finding::Finding;
 use tribunal_core::gate::GateResult;
+use tribunal_core::proof::Proof;
+use tribunal_core::question::Question;
 use tribunal_core::run::{Effort, FileChange, Outcome};
 use tribunal_core::text::one_line;
-use tribunal_core::verdict::{Coverage, Gap};
-use tribunal_core::{CommitId, Result, RunId};
+use tribunal_core::verdict::{Allowance, Coverage, Gap};
+use tribunal_core::{CommitId, Result, RunId, TreeId};
 use tribunal_journal::RunRecord;
 use tribunal_process::lock::Lock;
 
@@ -27,6 +29,7 @@ pub struct Report {
     pub proof: Proof,
     pub findings: Vec<Finding>,
     pub gaps: Vec<Gap>,
+    /// The open ones.
     pub questions: Vec<Question>,
     pub usage: Usage,
     /// The start of the request, on one line.
@@ -38,6 +41,10 @@ pub struct Report {
     /// The gates on the base.
     pub baseline: Vec<GateResult>,
     pub review: Option<Coverage>,
+    pub allowances: Vec<Allowance>,
+    pub answered: Vec<Question>,
+    pub sandbox: Option<String>,
+    pub tree: TreeId,
     pub notes: Vec<String>,
     /// What a pause needs, where a plain `resume` would not help.
     pub way_out: Option<String>,
@@ -46,19 +53,6 @@ pub struct Report {
     pub repository: String,
     pub started_at: String,
     pub duration_ms: u128,
-}
-
-#[derive(Debug, Default, Serialize)]
-pub struct Proof {
-    pub fail_to_pass: Vec<String>,
-    pub unnoticed_hunks: Vec<String>,
-}
-
-#[derive(Debug, Serialize)]
-pub struct Question {
-    pub id: String,
-    pub text: String,
-    pub options: Vec<String>,
 }
 
 impl Engine {
@@ -79,6 +73,12 @@ impl Engine {
         } else {
             record.updated_at
         };
+        let examined = evidence.examined_on(&head.tree);
+        let (open, answered) = self
+            .journal
+            .questions(&record.id)?
+            .into_iter()
+            .partition(|question| question.answer.is_none());
         Ok(Report {
             run: record.id.clone(),
             outcome: record.outcome,
@@ -86,24 +86,21 @@ impl Engine {
             branch: progress.branch,
             base: spec.base.commit.clone(),
             head: head.commit.clone(),
-            gates: evidence
-                .gates_on(&head.tree)
-                .map(|gates| gates.results.clone())
-                .unwrap_or_default(),
-            proof: Proof::default(),
+            gates: examined.map(|examined| examined.gates.clone()).unwrap_or_default(),
+            proof: examined.map(|examined| examined.proof.clone()).unwrap_or_default(),
+            allowances: examined.map(|examined| examined.allowances.clone()).unwrap_or_default(),
+            answered,
+            sandbox: spec.sandbox.as_ref().map(|sandbox| sandbox.name.clone()),
+            tree: head.tree.clone(),
             findings: evidence.findings.all().to_vec(),
             gaps: evidence.gaps.clone(),
-            questions: Vec::new(),
+            questions: if record.outcome.is_final() { Vec::new() } else { open },
             usage: self.journal.costs(&record.id)?.into_iter().map(|cost| cost.usage).collect(),
             title: one_line(&spec.request, 200),
             effort: spec.effort,
             summary: progress.summary,
             files: progress.files,
-            baseline: evidence
-                .baseline
-                .as_ref()
-                .map(|gates| gates.results.clone())
-                .unwrap_or_default(),
+            baseline: evidence.baseline.clone(),
             review: evidence.review_of(&head.tree).cloned(),
             notes: progress.notes,
             way_out: progress.way_out,

@@ -1,19 +1,21 @@
 //! From configuration, flags and the repository's files to the agents and checks of a run.
 
-use std::collections::BTreeMap;
 use std::num::NonZeroU32;
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
-use tribunal_catalog::config::{self, Config, LimitSettings, Loaded};
+use tribunal_catalog::config::{self, Config, LimitSettings, Loaded, SandboxMode};
 use tribunal_catalog::places::Places;
 use tribunal_catalog::roles::{self, DEVELOPER};
-use tribunal_checks::toolchains::{self, Project};
 use tribunal_core::budget::Limits;
 use tribunal_core::gate::{Checks, Gate, GateKind, Install};
+use tribunal_core::run::Sandbox;
 use tribunal_core::turn::{Agent, Backend};
 use tribunal_core::{Error, Result, TreeId};
 use tribunal_git::Repo;
+use tribunal_process::secrets::Secrets;
+
+use crate::detect::detect;
 
 /// What flags and the environment lay over the configuration.
 #[derive(Debug, Clone, Default)]
@@ -145,24 +147,30 @@ pub(super) async fn checks(
         checks.gates =
             gates.iter().map(|gate| gate.gate(&within_repo(&loaded.gates_dir))).collect();
     }
+    checks.detected = commands.is_empty() && loaded.config.gates.is_none();
+    // These are journalled and shown.
+    let scripts = checks.gates.iter_mut().flat_map(|gate| {
+        [&mut gate.command]
+            .into_iter()
+            .chain(&mut gate.setup)
+            .chain(&mut gate.teardown)
+            .chain(gate.env.values_mut())
+    });
+    for script in scripts.chain(checks.installs.iter_mut().map(|install| &mut install.command)) {
+        *script = Secrets::of_this_process().to_references(script);
+    }
     Ok(checks)
 }
 
-async fn detect(repo: &Repo, tree: &TreeId) -> Result<Checks> {
-    let (mut files, mut contents) = (Vec::new(), BTreeMap::new());
-    for path in repo.files(tree).await? {
-        let name = path.to_string();
-        if toolchains::is_read(&name) {
-            contents.insert(
-                name.clone(),
-                String::from_utf8_lossy(&repo.read(tree, &path).await?).into_owned(),
-            );
+/// Nothing if agents and gates are to run unconfined.
+pub(super) fn sandbox(config: &Config) -> Result<Option<Sandbox>> {
+    let settings = config.sandbox.clone().unwrap_or_default();
+    match (settings.mode, tribunal_process::sandbox::available()) {
+        (SandboxMode::Off, _) | (SandboxMode::Auto, None) => Ok(None),
+        (_, Some(name)) => Ok(Some(Sandbox { name: name.to_owned(), writable: settings.writable })),
+        (SandboxMode::Required, None) => {
+            Err(Error::usage("[sandbox] mode is \"required\", but this system has no sandbox")
+                .hint("use Linux 5.19 or newer with Landlock enabled, or set mode = \"auto\""))
         }
-        files.push(name);
     }
-    Ok(toolchains::detect(&Project {
-        files: &files,
-        contents: &contents,
-        users_checkout: repo.root(),
-    }))
 }

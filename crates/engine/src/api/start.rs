@@ -20,6 +20,7 @@ pub struct RunOptions {
     /// Commands that replace the gates.
     pub checks: Vec<String>,
     pub include_dirty: bool,
+    pub probe: bool,
     pub yes: bool,
     pub allow_unverified: bool,
     pub overrides: Overrides,
@@ -76,11 +77,14 @@ impl Engine {
             setup::checks(&loaded, &options.checks, repo, &base.tree),
             repo.recent_subjects(&head.commit)
         )?;
-        if !checks.gates.iter().any(|gate| gate.kind == tribunal_core::gate::GateKind::Test) {
+        if !checks.has_tests() {
             notices.push(
-                "no test command was found, so this run cannot end verified; --check names one"
+                "no test command was found; unless the change brings tests, name one with --check"
                     .to_owned(),
             );
+        }
+        if request != options.request.trim() {
+            notices.push("the request held a key from your environment; the agent gets the variable's name instead".to_owned());
         }
         let spec = RunSpec {
             request,
@@ -93,6 +97,8 @@ impl Engine {
             agents,
             deny_rules: tribunal_agents::deny_rules(repo.root()),
             checks,
+            standards: loaded.config.standards(options.probe),
+            sandbox: setup::sandbox(&loaded.config)?,
             yes: options.yes,
             allow_unverified: options.allow_unverified,
         };

@@ -1,96 +1,254 @@
 //! Gates as steps.
 
+use std::collections::BTreeMap;
+use std::time::Duration;
+
 use tokio::sync::watch;
-use tribunal_core::gate::GateRun;
-use tribunal_core::ids::Revision;
+use tribunal_core::Result;
+use tribunal_core::event::StepStatus;
+use tribunal_core::gate::{
+    Checks, Focus, Gate, GateKind, GateResult, GateRun, GateStatus, sounds_unreachable,
+};
+use tribunal_core::ids::{Revision, digest_of};
+use tribunal_core::test_result::TestCounts;
 use tribunal_core::text::count;
 use tribunal_process::Stop;
-use tribunal_steps::{GateRequest, Watch};
+use tribunal_steps::{GateRequest, Obstacle, Watch};
 
 use super::{Flow, Halt, Remark, Run, Step};
 
+/// An older baseline's failures are run again before they excuse anything.
+const TRUSTED_FOR: Duration = Duration::from_secs(10 * 60);
+
+/// Some gates on one revision.
+pub struct Trial<'a> {
+    pub revision: &'a Revision,
+    pub checks: Checks,
+    pub focus: BTreeMap<String, Focus>,
+}
+
+impl<'a> Trial<'a> {
+    pub fn of_all(revision: &'a Revision, checks: &Checks) -> Self {
+        Self { revision, checks: checks.clone(), focus: BTreeMap::new() }
+    }
+
+    /// With the builds that they may need.
+    pub fn of_some(
+        revision: &'a Revision,
+        checks: &Checks,
+        chosen: impl Fn(&Gate) -> bool,
+    ) -> Self {
+        let mut trial = Self::of_all(revision, checks);
+        let last = checks.gates.iter().rposition(&chosen);
+        let needed = |(at, gate): &(usize, &Gate)| {
+            chosen(gate) || (gate.kind == GateKind::Build && Some(*at) < last)
+        };
+        trial.checks.gates =
+            checks.gates.iter().enumerate().filter(needed).map(|(_, gate)| gate.clone()).collect();
+        trial
+    }
+
+    /// The gates that `focus` names, each narrowed where its runner allows.
+    pub fn focused(
+        revision: &'a Revision,
+        checks: &Checks,
+        focus: BTreeMap<String, Focus>,
+    ) -> Self {
+        Self {
+            focus: focus.clone(),
+            ..Self::of_some(revision, checks, |gate| focus.contains_key(&gate.name))
+        }
+    }
+
+    /// Keyed by what is run, so that nothing is run twice for one `purpose`.
+    pub fn step(&self, purpose: &str, title: &str) -> Result<Step> {
+        Ok(Step::new(format!("{purpose}/{}", &digest_of(&self.inputs())?[..10]), title))
+    }
+
+    fn inputs(&self) -> impl serde::Serialize + Sync {
+        (&self.revision.tree, &self.checks, &self.focus)
+    }
+}
+
 impl Run {
-    /// Refuses the run if its base cannot be checked out or a gate cannot start there.
-    pub async fn preflight(&self) -> Flow<()> {
-        let step = Step::new("preflight", "prepare");
-        let request = self.gate_request(&step, &self.spec.base);
+    /// What keeps the gates from starting on a revision.
+    pub async fn obstacles(&self, step: &Step, trial: &Trial<'_>) -> Flow<Vec<Obstacle>> {
         let work = async {
             let (activity, activities) = watch::channel(String::new());
             let watch =
                 Watch { stop: &self.stop, activity: &|text| drop(activity.send_replace(text)) };
             let obstacles = self
-                .relaying(&step.key, activities, self.executor.obstacles(&request, &watch))
+                .relaying(
+                    &step.key,
+                    activities,
+                    self.executor.obstacles(&self.gate_request(step, trial), &watch),
+                )
                 .await;
-            match obstacles.map(|obstacles| obstacles.into_iter().next()) {
-                _ if self.stop.is_requested() => Err(Halt::Stopped),
-                Ok(None) => Ok(()),
-                Ok(Some(error)) | Err(error) => Err(Halt::Refused(error.into_usage())),
+            if self.stop.is_requested() { Err(Halt::Stopped) } else { Ok(obstacles?) }
+        };
+        let remark = |obstacles: &Vec<Obstacle>| match obstacles.first() {
+            None => {
+                Remark::new(true, format!("{} can start", count(trial.checks.gates.len(), "gate")))
+            }
+            Some(obstacle) => Remark::new(false, &obstacle.error.message),
+        };
+        self.step(step, &trial.inputs(), work, remark).await
+    }
+
+    /// The gates on the base, from an earlier run if one had the same tree.
+    pub async fn baseline(&self, checks: &Checks, stop: &Stop) -> Flow<GateRun> {
+        let (step, trial) =
+            (Step::new("baseline", "gates on the base"), Trial::of_all(&self.spec.base, checks));
+        if checks.gates.is_empty() {
+            return Ok(GateRun::of_nothing(self.spec.base.tree.clone()));
+        }
+        let work = async {
+            if let Some((cached, age)) = self.journal.cached_gates(&self.cache_key(&trial)?)?
+                && (age < TRUSTED_FOR || self.still_fails(&step, &trial, &cached, stop).await?)
+            {
+                return Ok((cached, true));
+            }
+            Ok((self.execute(&step, &trial, stop).await?, false))
+        };
+        let remark = |(gates, cached): &(GateRun, bool)| {
+            let remark = Wanted::Either.remark(gates);
+            if *cached {
+                Remark { detail: format!("{} (cached)", remark.detail), ..remark }
+            } else {
+                remark
             }
         };
-        let gates = count(self.spec.checks.gates.len(), "gate");
-        self.step(&step, &request, work, |()| Remark::new(true, format!("{gates} can start"))).await
+        Ok(self.step(&step, &trial.inputs(), work, remark).await?.0)
     }
 
-    /// The gates on the base. A red one here is no bad news: it may be the bug.
-    pub async fn baseline(&self, stop: &Stop) -> Flow<GateRun> {
-        let step = Step::new("baseline", "gates on the base");
-        let baseline = self.run_gates(&step, &self.spec.base, stop, |_| true).await?;
-        self.progress().evidence.baseline = Some(baseline.clone());
-        Ok(baseline)
+    async fn still_fails(
+        &self,
+        step: &Step,
+        trial: &Trial<'_>,
+        cached: &GateRun,
+        stop: &Stop,
+    ) -> Flow<bool> {
+        let red = |gate: &GateResult| {
+            gate.tests
+                .iter()
+                .flatten()
+                .filter(|test| test.status.is_red())
+                .cloned()
+                .collect::<Vec<_>>()
+        };
+        let focus: BTreeMap<_, _> = cached
+            .failures()
+            .map(|gate| (gate.name.clone(), Focus { tests: red(gate), files: Vec::new() }))
+            .collect();
+        if cached.failures().any(|gate| !gate.can_focus) {
+            return Ok(false);
+        }
+        let now =
+            self.execute(step, &Trial::focused(trial.revision, &trial.checks, focus), stop).await?;
+        Ok(cached.failures().all(|gate| {
+            now.gate(&gate.name)
+                .is_some_and(|now| red(now).len() == red(gate).len() && now.status == gate.status)
+        }))
     }
 
-    /// Keyed by the tree, so that none is checked twice.
-    pub async fn gates(&self, revision: &Revision) -> Flow<GateRun> {
-        let step = Step::new(format!("gates/{}", revision.tree.short()), "gates");
+    pub async fn try_gates(&self, step: &Step, trial: &Trial<'_>, wanted: Wanted) -> Flow<GateRun> {
+        if trial.checks.gates.is_empty() {
+            return Ok(GateRun::of_nothing(trial.revision.tree.clone()));
+        }
+        self.step(step, &trial.inputs(), self.execute(step, trial, &self.stop), |gates| {
+            wanted.remark(gates)
+        })
+        .await
+    }
+
+    /// For a step that runs many trials itself.
+    pub async fn execute(&self, step: &Step, trial: &Trial<'_>, stop: &Stop) -> Flow<GateRun> {
+        if stop.is_requested() {
+            return Err(Halt::Stopped);
+        }
+        if trial.checks.gates.is_empty() {
+            return Ok(GateRun::of_nothing(trial.revision.tree.clone()));
+        }
+        let (activity, activities) = watch::channel(String::new());
+        let watch = Watch { stop, activity: &|text| drop(activity.send_replace(text)) };
         let gates = self
-            .run_gates(&step, revision, &self.stop, |gates| gates.failures().next().is_none())
-            .await?;
-        self.progress().evidence.gates = Some(gates.clone());
+            .relaying(
+                &step.key,
+                activities,
+                self.executor.gates(&self.gate_request(step, trial), &watch),
+            )
+            .await?
+            .ok_or(Halt::Stopped)?;
+        let is_chance = |gate: &GateResult| {
+            gate.status == GateStatus::TimedOut
+                || gate.kind == GateKind::Setup
+                || lacks_a_service(gate)
+        };
+        if trial.focus.is_empty() && !gates.failures().any(is_chance) {
+            self.journal.cache_gates(&self.cache_key(trial)?, &gates)?;
+        }
         Ok(gates)
     }
 
-    async fn run_gates(
-        &self,
-        step: &Step,
-        revision: &Revision,
-        stop: &Stop,
-        is_good: fn(&GateRun) -> bool,
-    ) -> Flow<GateRun> {
-        if self.spec.checks.gates.is_empty() {
-            return Ok(GateRun {
-                tree: revision.tree.clone(),
-                results: Vec::new(),
-                generated: Vec::new(),
-                rewritten: Vec::new(),
-            });
-        }
-        let work = async {
-            if stop.is_requested() {
-                return Err(Halt::Stopped);
-            }
-            let (activity, activities) = watch::channel(String::new());
-            let watch = Watch { stop, activity: &|text| drop(activity.send_replace(text)) };
-            let request = self.gate_request(step, revision);
-            self.relaying(&step.key, activities, self.executor.gates(&request, &watch))
-                .await?
-                .ok_or(Halt::Stopped)
-        };
-        let remark = |gates: &GateRun| {
-            let results = gates
-                .results
-                .iter()
-                .map(|gate| format!("{} {}", gate.name, gate.status.in_words()));
-            Remark::new(is_good(gates), results.collect::<Vec<_>>().join(", "))
-        };
-        self.step(step, &(&revision.tree, &self.spec.checks), work, remark).await
+    /// Makes a step run again, because its result said more about the machine than about the tree.
+    pub fn forget(&self, key: &str) -> Result<()> {
+        self.journal.forget_step(&self.id, key)
     }
 
-    fn gate_request(&self, step: &Step, revision: &Revision) -> GateRequest {
+    fn cache_key(&self, trial: &Trial<'_>) -> Result<String> {
+        let path = std::env::var_os("PATH").unwrap_or_default();
+        digest_of(&(
+            self.repo.project(),
+            trial.inputs(),
+            &self.spec.sandbox,
+            path.to_string_lossy(),
+        ))
+    }
+
+    fn gate_request(&self, step: &Step, trial: &Trial<'_>) -> GateRequest {
         GateRequest {
             run: self.id.clone(),
             step: step.key.clone(),
-            revision: revision.clone(),
-            checks: self.spec.checks.clone(),
+            revision: trial.revision.clone(),
+            checks: trial.checks.clone(),
+            focus: trial.focus.clone(),
+            sandbox: self.spec.sandbox.clone(),
         }
     }
+}
+
+/// Whether a red gate is bad news.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Wanted {
+    Green,
+    Either,
+}
+
+impl Wanted {
+    fn remark(self, gates: &GateRun) -> Remark {
+        let remark = Remark::new(gates.failures().next().is_none(), in_words(gates));
+        if self == Self::Either && remark.status == StepStatus::Failed {
+            Remark { status: StepStatus::Noted, ..remark }
+        } else {
+            remark
+        }
+    }
+}
+
+pub fn lacks_a_service(gate: &GateResult) -> bool {
+    let messages = gate.tests.iter().flatten().map(|test| &test.message);
+    gate.setup_failed || messages.chain([&gate.output]).any(|text| sounds_unreachable(text))
+}
+
+fn in_words(gates: &GateRun) -> String {
+    let result = |gate: &GateResult| match gate
+        .tests
+        .as_ref()
+        .filter(|_| gate.kind == GateKind::Test)
+        .map(TestCounts::of)
+    {
+        Some(counts) if gate.status != GateStatus::TimedOut => format!("{}: {counts}", gate.name),
+        _ => format!("{} {}", gate.name, gate.status.in_words()),
+    };
+    gates.results.iter().map(result).collect::<Vec<_>>().join("; ")
 }

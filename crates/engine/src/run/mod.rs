@@ -4,6 +4,7 @@
 //! inputs answers from the journal; everything else that a workflow does must be repeatable.
 
 mod gates;
+mod questions;
 mod turns;
 
 use std::future::Future;
@@ -13,20 +14,22 @@ use std::time::Duration;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use tokio::sync::{Semaphore, watch};
+use tribunal_checks::secret_scan::mask;
 use tribunal_core::budget::Limits;
-use tribunal_core::event::{EventKind, StepStatus};
+use tribunal_core::event::{Event, EventKind, StepStatus};
 use tribunal_core::ids::{Revision, digest_of};
 use tribunal_core::run::{Progress, RunSpec};
 use tribunal_core::text::one_line;
-use tribunal_core::verdict::Gap;
+use tribunal_core::verdict::{Examined, Gap};
 use tribunal_core::{Error, Result, RunId};
 use tribunal_git::{Change, Repo};
 use tribunal_journal::{Journal, NewStep, RunRecord};
 use tribunal_process::Stop;
 use tribunal_steps::{Executor, refs};
 
-use crate::{Reporter, Session};
+use crate::Session;
 
+pub use gates::{Trial, Wanted, lacks_a_service};
 pub use turns::{Turn, Turned};
 
 /// The result of anything that can halt a workflow before its end.
@@ -38,6 +41,8 @@ pub enum Halt {
     Stopped,
     /// Something has to change before the run can go on.
     Paused(Error),
+    /// A question is open, and nobody is there to answer it.
+    Waiting,
     /// The run cannot begin, and has paid for nothing.
     Refused(Error),
 }
@@ -56,7 +61,7 @@ pub struct Run {
     pub stop: Stop,
     journal: Arc<Journal>,
     executor: Arc<dyn Executor>,
-    reporter: Reporter,
+    session: Session,
     progress: Mutex<Progress>,
     /// One permit for each turn that may run at a time.
     jobs: Semaphore,
@@ -79,13 +84,16 @@ impl Step {
 
 /// How a finished step appears in the step list.
 pub struct Remark {
-    good: bool,
+    status: StepStatus,
     detail: String,
 }
 
 impl Remark {
     pub fn new(good: bool, detail: impl AsRef<str>) -> Self {
-        Self { good, detail: one_line(detail.as_ref(), 200) }
+        Self {
+            status: if good { StepStatus::Done } else { StepStatus::Failed },
+            detail: one_line(&mask(detail.as_ref()), 200),
+        }
     }
 }
 
@@ -106,7 +114,7 @@ impl Run {
             stop: session.stop.child(),
             journal,
             executor,
-            reporter: session.reporter.clone(),
+            session: session.clone(),
             progress: Mutex::default(),
             budget: Mutex::default(),
         }
@@ -136,9 +144,7 @@ impl Run {
         })?;
         let result = work.await;
         let (status, detail) = match result.as_ref().map(remark) {
-            Ok(Remark { good, detail }) => {
-                (if good { StepStatus::Done } else { StepStatus::Failed }, detail)
-            }
+            Ok(Remark { status, detail }) => (status, detail),
             Err(_) => (StepStatus::Stopped, String::new()),
         };
         self.journal.end_step(&self.id, key, status, &detail, result.as_ref().ok())?;
@@ -147,7 +153,7 @@ impl Run {
     }
 
     pub fn emit(&self, kind: EventKind) -> Result<()> {
-        (self.reporter)(&self.journal.append_event(&self.id, kind)?);
+        (self.session.reporter)(&self.journal.append_event(&self.id, kind)?);
         Ok(())
     }
 
@@ -166,6 +172,17 @@ impl Run {
         if !notes.contains(&text) {
             notes.push(text);
         }
+    }
+
+    /// Adds to what was shown about the tree that was examined last.
+    pub fn amend_evidence(&self, amend: impl FnOnce(&mut Examined)) {
+        self.progress().evidence.examined.as_mut().map(amend);
+    }
+
+    /// How often the run has paused for a reason that starts so.
+    pub fn pauses_for(&self, start: &str) -> Result<usize> {
+        let is_one = |event: &&Event| matches!(&event.kind, EventKind::Closed { reason, .. } if reason.starts_with(start));
+        Ok(self.journal.events(&self.id)?.iter().filter(is_one).count())
     }
 
     pub fn gap(&self, step: &str, reason: String) {

@@ -216,7 +216,8 @@ impl Caller<'_> {
             _ if !is_new => Ok(Next::Again),
             TurnErrorKind::Interrupted => Err(Halt::Stopped),
             TurnErrorKind::Budget => {
-                let (limit, spent) = (self.run.limits.budget_usd, self.run.usage()?.known_cost_usd);
+                let (limit, spent) =
+                    (self.run.limits.budget_usd, self.run.usage()?.against_budget());
                 Err(self.out_of(&Spent::Dollars { limit, spent }))
             }
             TurnErrorKind::Auth => {
@@ -351,6 +352,7 @@ impl Caller<'_> {
             },
             deny_rules: run.spec.deny_rules.clone(),
             installs: run.spec.checks.installs.clone(),
+            sandbox: run.spec.sandbox.clone(),
         };
         let turn = NewTurn {
             step: self.key,

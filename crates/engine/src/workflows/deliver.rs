@@ -28,7 +28,12 @@ pub async fn deliver(run: &Run) -> Flow<Verdict> {
     let progress = run.progress();
     let changed_files: Vec<String> = progress.files.iter().map(|file| file.path.clone()).collect();
     Ok(decide(
-        &Delivery { base: &base.tree, tree: &work.tree, changed_files: &changed_files },
+        &Delivery {
+            base: &base.tree,
+            tree: &work.tree,
+            changed_files: &changed_files,
+            unreviewed_as: None,
+        },
         &progress.evidence,
     ))
 }

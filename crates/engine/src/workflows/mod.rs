@@ -2,5 +2,8 @@
 
 mod build;
 pub mod deliver;
+mod examine;
 pub mod quick;
 mod review;
+mod setbacks;
+pub mod verify;

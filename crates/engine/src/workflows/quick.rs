@@ -1,20 +1,71 @@
 //! `--effort quick`: implement, gates, review; more only on failure.
 
-use super::build::{Task, build};
+use tribunal_core::ids::Revision;
+use tribunal_core::question::Choice;
+use tribunal_core::reply::ChangeKind;
+use tribunal_core::verdict::{Allowance, Examined};
+
+use super::build::{Builder, Task};
+use super::examine::Examiner;
 use super::review::review;
 use crate::run::{Flow, Run};
 
 pub async fn quick(run: &Run) -> Flow<()> {
-    run.preflight().await?;
-    let mut built = build(run, &Task::request(), &run.spec.base).await?;
+    let examiner = Examiner::prepare(run).await?;
+    let mut builder = Builder::new(run, &examiner);
+    let mut built = builder.build(&Task::request(), &run.spec.base).await?;
     for pass in 1..=run.limits.max_iterations {
         let Some(change) = built else { break };
-        let blocking = review(run, pass, &change).await?;
+        examiner.probe(&change).await?;
+        let Some(reviewed) = review(run, pass, &change).await? else { break };
+        if reviewed.blocking.is_empty() {
+            return conclude(run, &examiner, &change, reviewed.change).await;
+        }
         // A fix after the last review would be delivered unseen.
-        if blocking.is_empty() || pass == run.limits.max_iterations {
+        if pass == run.limits.max_iterations {
             break;
         }
-        built = build(run, &Task::fix(pass, &blocking), &change).await?;
+        built = builder.build(&Task::fix(pass, &reviewed.blocking), &change).await?;
+    }
+    Ok(())
+}
+
+/// Settles what a clean review leaves open.
+async fn conclude(
+    run: &Run,
+    examiner: &Examiner<'_>,
+    change: &Revision,
+    kind: ChangeKind,
+) -> Flow<()> {
+    let Some(examined) = run.progress().evidence.examined.clone() else { return Ok(()) };
+    if kind == ChangeKind::Preserving && examined.proof.tests.is_none() && !examined.proof.tests_ran
+    {
+        examiner.show_that_tests_ran(change).await?;
+    }
+    ask_about_tests(run, &examined).await
+}
+
+async fn ask_about_tests(run: &Run, examined: &Examined) -> Flow<()> {
+    let unallowed = examined.unallowed();
+    if unallowed.is_empty() {
+        return Ok(());
+    }
+    let lines: Vec<String> = unallowed.iter().map(|violation| format!("- {violation}")).collect();
+    let choice = Choice {
+        text: format!(
+            "The change weakens the tests, and the request does not say that it should. Allow that?\n{}",
+            lines.join("\n")
+        ),
+        options: vec!["allow".to_owned(), "reject".to_owned()],
+        recommended: "reject".to_owned(),
+    };
+    let answer = run.ask(&format!("tests/{}", examined.tree), choice).await?;
+    if answer.choice == "allow" {
+        let allowance =
+            |test: &String| Allowance { test: test.clone(), by: answer.by.clone(), quote: None };
+        run.amend_evidence(|examined| {
+            examined.allowances.extend(unallowed.iter().map(|violation| allowance(&violation.test)))
+        });
     }
     Ok(())
 }

@@ -1,54 +1,65 @@
 //! Gates in a pooled checkout of exactly one tree.
 
-use tribunal_checks::{Site, check_startable, run_gate};
-use tribunal_core::gate::GateRun;
+use tribunal_checks::{check_startable, run_gate};
+use tribunal_core::gate::{Gate, GateKind, GateRun};
 use tribunal_core::text::{excerpt, slug};
 use tribunal_core::{Error, Result};
-use tribunal_process::Spool;
 
-use super::install::Installer;
-use super::{Local, leash};
-use crate::{GateRequest, Watch};
+use super::Local;
+use super::bench::Bench;
+use crate::{GateRequest, Obstacle, Watch};
 
 impl Local {
+    async fn gate_bench<'a>(
+        &'a self,
+        request: &GateRequest,
+        watch: &'a Watch<'a>,
+    ) -> Result<Bench<'a>> {
+        let logs = self.logs.of_step(&request.run, &request.step);
+        self.bench(&self.gate_pool, request.sandbox.as_ref(), Vec::new(), logs, watch).await
+    }
+
     pub(super) async fn run_gates(
         &self,
         request: &GateRequest,
         watch: &Watch<'_>,
     ) -> Result<Option<GateRun>> {
-        let (slot, logs) =
-            (self.lease(&self.gate_pool).await?, self.logs.of_step(&request.run, &request.step));
-        let commit = &request.revision.commit;
-        let prepared = Installer { slot: &slot, commit, logs: &logs, watch }
-            .prepare(&request.checks.installs)
-            .await?;
-        let gates = if prepared.failure.is_some() { &[] } else { &request.checks.gates[..] };
+        let bench = self.gate_bench(request, watch).await?;
+        let checkout = &bench.slot.checkout;
+        let prepared = bench.prepare(&request.revision, &request.checks.installs).await?;
         let mut run = GateRun {
-            tree: request.revision.tree.clone(),
-            results: prepared.failure.into_iter().collect(),
-            generated: Vec::new(),
             rewritten: prepared.rewritten,
+            ..GateRun::of_nothing(request.revision.tree.clone())
         };
-        for (at, gate) in gates.iter().enumerate() {
-            if watch.stop.is_requested() {
-                break;
-            }
+        run.results.extend(prepared.failures.into_iter().map(|(_, failure)| failure).take(1));
+        let gates = if run.results.is_empty() { &request.checks.gates[..] } else { &[] };
+
+        for (at, gate) in gates.iter().enumerate().take_while(|_| !watch.stop.is_requested()) {
             (watch.activity)(gate.command.clone());
-            let spool = Spool::at(logs.join(format!("{}-{}", at + 1, slug(&gate.name))));
-            let site = Site {
-                checkout: slot.checkout.dir(),
-                spool,
-                leash: &leash(&slot),
-                stop: watch.stop,
+            let _alone = if gate.exclusive { bench.exclusively().await? } else { None };
+
+            let created = async {
+                Ok(checkout
+                    .untracked()
+                    .await?
+                    .iter()
+                    .map(|path| checkout.dir().join(path.as_path()))
+                    .collect())
             };
-            let Some(result) = run_gate(gate, &site).await? else { return Ok(None) };
+            let site = bench.site(&format!("{}-{}", at + 1, slug(&gate.name)));
+
+            let Some(result) =
+                run_gate(gate, request.focus.get(&gate.name), &site, created).await?
+            else {
+                return Ok(None);
+            };
             run.results.push(result);
-            let traces = slot.checkout.traces().await?;
-            run.generated = traces.created_names();
+            let traces = checkout.traces().await?;
+            run.generated = traces.created_names(checkout);
             // What a build makes stays for the next gate; what it rewrote does not.
             if !traces.rewritten.is_empty() {
                 run.rewritten.extend(traces.rewritten_names());
-                slot.checkout.restore(commit).await?;
+                checkout.restore(&request.revision.commit).await?;
             }
         }
         run.rewritten.sort();
@@ -60,27 +71,37 @@ impl Local {
         &self,
         request: &GateRequest,
         watch: &Watch<'_>,
-    ) -> Result<Vec<Error>> {
-        let (slot, logs) =
-            (self.lease(&self.gate_pool).await?, self.logs.of_step(&request.run, &request.step));
-        let installer =
-            Installer { slot: &slot, commit: &request.revision.commit, logs: &logs, watch };
-        if let Some(failure) = installer.prepare(&request.checks.installs).await?.failure {
-            let (command, output) = (failure.command, excerpt(&failure.output, 1500));
-            let obstacle =
-                Error::usage(format!("the setup `{command}` fails on the base commit\n{output}"));
-            return Ok(vec![obstacle.hint("mend it, or set `setup` in .tribunal/config.toml")]);
-        }
+    ) -> Result<Vec<Obstacle>> {
+        let bench = self.gate_bench(request, watch).await?;
         let mut obstacles = Vec::new();
+        for (dir, failure) in
+            bench.prepare(&request.revision, &request.checks.installs).await?.failures
+        {
+            let as_gate =
+                Gate { dir: dir.clone(), ..Gate::new("setup", GateKind::Setup, &failure.command) };
+            let error =
+                check_startable(&as_gate, &bench.site("probe")).await?.unwrap_or_else(|| {
+                    Error::usage(format!(
+                        "the setup `{}` fails on the base commit\n{}",
+                        failure.command,
+                        excerpt(&failure.output, 1500)
+                    ))
+                    .hint("mend it, or set `setup` in .tribunal/config.toml")
+                });
+            let depends = |gate: &&Gate| std::path::Path::new(&gate.dir).starts_with(&dir);
+            let gates =
+                request.checks.gates.iter().filter(depends).map(|gate| gate.name.clone()).collect();
+            obstacles.push(Obstacle { gates, install: Some(dir), error });
+        }
         for gate in &request.checks.gates {
-            let spool = Spool::at(logs.join("probe"));
-            let site = Site {
-                checkout: slot.checkout.dir(),
-                spool,
-                leash: &leash(&slot),
-                stop: watch.stop,
-            };
-            obstacles.extend(check_startable(gate, self.repo.root(), &site).await?.err());
+            if !obstacles.iter().any(|obstacle| obstacle.gates.contains(&gate.name)) {
+                let error = check_startable(gate, &bench.site("probe")).await?;
+                obstacles.extend(error.map(|error| Obstacle {
+                    gates: vec![gate.name.clone()],
+                    install: None,
+                    error,
+                }));
+            }
         }
         Ok(obstacles)
     }

@@ -1,20 +1,21 @@
 //! The executor that runs steps as child processes on this machine.
 
+mod bench;
 mod gates;
 mod install;
 mod logs;
 mod sweep;
 mod turns;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use async_trait::async_trait;
+use tribunal_core::Result;
 use tribunal_core::gate::GateRun;
-use tribunal_core::{Error, Result};
 use tribunal_git::{Pool, Repo, Slot};
 use tribunal_process::{Leash, Spool};
 
-use crate::{Executor, GateRequest, TurnOutcome, TurnRequest, Watch};
+use crate::{Executor, GateRequest, Obstacle, TurnOutcome, TurnRequest, Watch};
 
 pub use logs::Logs;
 pub use sweep::Swept;
@@ -22,6 +23,7 @@ pub use sweep::Swept;
 pub struct Local {
     repo: Repo,
     logs: Logs,
+    locks: PathBuf,
     /// Apart, so that nothing an agent leaves behind can be in a gate's way.
     agent_pool: Pool,
     gate_pool: Pool,
@@ -33,9 +35,21 @@ impl Local {
         Self {
             repo: repo.clone(),
             logs: Logs::under(state_dir),
-            agent_pool: Pool::new(repo, &project_dir, "agents", tribunal_agents::LOCAL_FILES),
+            locks: state_dir.join("locks"),
+            agent_pool: Pool::new(
+                repo,
+                &project_dir,
+                "agents",
+                tribunal_agents::instructions::LOCAL_FILES,
+            ),
             gate_pool: Pool::new(repo, &project_dir, "gates", &[]),
         }
+    }
+
+    /// Takes turns with the steps of another state folder over ports and exclusive gates.
+    #[must_use]
+    pub fn beside(self, state_dir: &Path) -> Self {
+        Self { locks: state_dir.join("locks"), ..self }
     }
 
     /// A slot in which no earlier process lives and no work is unsaved.
@@ -66,7 +80,7 @@ impl Executor for Local {
         self.run_gates(request, watch).await
     }
 
-    async fn obstacles(&self, request: &GateRequest, watch: &Watch) -> Result<Vec<Error>> {
+    async fn obstacles(&self, request: &GateRequest, watch: &Watch) -> Result<Vec<Obstacle>> {
         self.find_obstacles(request, watch).await
     }
 }

@@ -15,6 +15,8 @@ pub struct Swept {
     pub checkouts_in_use: usize,
     /// Refs that now hold work which was found unsaved.
     pub rescued: Vec<String>,
+    /// Why each of the others stays.
+    pub not_removed: Vec<String>,
 }
 
 impl Local {
@@ -26,17 +28,24 @@ impl Local {
                     swept.checkouts_in_use += 1;
                     continue;
                 };
-                self.settle(&slot).await?;
-                if holds_work {
-                    swept.rescued.extend(self.rescue_hand_edits(&slot).await?);
+                match self.remove(&slot, holds_work).await {
+                    Ok(rescued) => {
+                        swept.rescued.extend(rescued);
+                        swept.checkouts_removed += 1;
+                    }
+                    Err(error) => swept.not_removed.push(error.message),
                 }
-                // The index goes first, so that a half-removed checkout is never taken for work.
-                slot.checkout.wipe()?;
-                tribunal_git::remove(&dir)?;
-                swept.checkouts_removed += 1;
             }
         }
         Ok(swept)
+    }
+
+    async fn remove(&self, slot: &Slot, holds_work: bool) -> Result<Option<String>> {
+        self.settle(slot).await?;
+        let rescued = if holds_work { self.rescue_hand_edits(slot).await? } else { None };
+        // The index goes first, so that a half-removed checkout is never taken for work.
+        slot.checkout.wipe()?;
+        tribunal_git::remove(&slot.dir).map(|()| rescued)
     }
 
     /// Somebody may have edited the checkout since its last turn.

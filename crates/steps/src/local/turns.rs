@@ -7,13 +7,13 @@ use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
 use tribunal_agents::Call;
+use tribunal_checks::environment::own_code_first;
 use tribunal_core::ids::Revision;
 use tribunal_core::turn::Access;
 use tribunal_core::{Error, Result};
 use tribunal_git::{Captured, RepoPath, SaveTo, Slot};
 use tribunal_process::Spool;
 
-use super::install::Installer;
 use super::{Local, leash, records};
 use crate::{TurnOutcome, TurnRequest, Watch, refs};
 
@@ -36,17 +36,21 @@ impl Local {
         watch: &Watch<'_>,
     ) -> Result<TurnOutcome> {
         let spool = self.logs.of_turn(&request.run, number);
-        let slot = self.lease(&self.agent_pool).await?;
-        let installer = Installer {
-            slot: &slot,
-            commit: &request.start.commit,
-            logs: &spool.path("setup"),
-            watch,
-        };
+        let own_state = tribunal_agents::own_state(request.agent.backend.kind);
+        let bench = self
+            .bench(
+                &self.agent_pool,
+                request.sandbox.as_ref(),
+                own_state,
+                spool.path("setup"),
+                watch,
+            )
+            .await?;
+        let (slot, dir) = (&bench.slot, bench.slot.checkout.dir());
         let installed = match request.agent.access {
             // A failed install is the agent's to mend; the gates will report it if it remains.
-            Access::Write => installer.prepare(&request.installs).await?.folders,
-            Access::Read | Access::None => installer.check_out_only().await?,
+            Access::Write => bench.prepare(&request.start, &request.installs).await?.folders,
+            Access::Read | Access::None => bench.check_out_only(&request.start).await?,
         };
         if watch.stop.is_requested() {
             return Ok(outcome_on_disk(request, &spool));
@@ -64,12 +68,14 @@ impl Local {
             ask: &request.ask,
             limits: request.limits,
             deny_rules: &request.deny_rules,
-            dir: slot.checkout.dir(),
+            dir,
             users_dir: self.repo.root(),
             spool: &spool,
+            confinement: &bench.confinement,
+            env: &own_code_first(dir, dir, self.repo.root(), bench.confinement.temp())?,
         };
-        let answer = tribunal_agents::run(&call, &leash(&slot), watch.stop, watch.activity).await?;
-        let captured = self.save(&slot, &claim).await?;
+        let answer = tribunal_agents::run(&call, &bench.leash, watch.stop, watch.activity).await?;
+        let captured = self.save(slot, &claim).await?;
         Ok(TurnOutcome { answer, captured, started: true })
     }
 
@@ -122,8 +128,11 @@ impl Local {
 }
 
 fn outcome_on_disk(request: &TurnRequest, spool: &Spool) -> TurnOutcome {
-    let nothing =
-        || Captured { revision: request.start.clone(), left_out: None, not_saved: Vec::new() };
+    let nothing = || Captured {
+        revision: request.start.clone(),
+        left_out: Vec::new(),
+        not_saved: Vec::new(),
+    };
     TurnOutcome {
         answer: tribunal_agents::adopt(request.agent.backend.kind, spool),
         captured: spool.read_json(CAPTURED).unwrap_or_else(nothing),

@@ -1,0 +1,223 @@
+//! The receipt as text and as Markdown. The run's summary uses the same lines.
+
+use tribunal_core::finding::{Finding, FindingStatus};
+use tribunal_core::gate::{GateKind, GateStatus};
+use tribunal_core::proof::{Failure, Proof};
+use tribunal_core::reply::ChangeKind;
+use tribunal_core::text::{count, list, one_line};
+use tribunal_engine::{GateLine, Receipt};
+
+use super::{at_most, outcome_tone, plain, quiet, spending};
+use crate::page::{Cell, Page, Tone};
+
+pub fn text(receipt: &Receipt) -> Page {
+    let mut page = Page::result();
+    page.add(outcome_tone(receipt.outcome), receipt.outcome.name())
+        .line(Tone::Plain, format!(": {}", receipt.title));
+    sections(receipt).into_iter().for_each(|(label, cells)| _ = page.section(label, cells));
+    page
+}
+
+pub fn markdown(receipt: &Receipt) -> Page {
+    let mut page = Page::result();
+    page.line(Tone::Plain, format!("## Tribunal receipt: {}", receipt.outcome.name()))
+        .blank()
+        .line(Tone::Plain, escaped(&receipt.title));
+    for (label, cells) in sections(receipt).into_iter().filter(|(_, cells)| !cells.is_empty()) {
+        let heading = match label {
+            "Shown" => "Shown by running it",
+            "Review" => "A model's opinion",
+            other => other,
+        };
+        page.blank().line(Tone::Plain, format!("### {heading}")).blank();
+        cells
+            .iter()
+            .for_each(|(_, text)| _ = page.line(Tone::Plain, format!("- {}", escaped(text))));
+    }
+    page
+}
+
+/// No markup, link, mention or issue reference in a name or a finding takes effect.
+fn escaped(text: &str) -> String {
+    let escape = |c: char| match c {
+        '@' | '#' => format!("{c}&#8203;"),
+        '\\' | '`' | '*' | '_' | '[' | ']' | '<' | '>' | '&' | '|' | '~' | '$' => format!("\\{c}"),
+        _ => c.to_string(),
+    };
+    one_line(text, 2000).chars().map(escape).collect()
+}
+
+fn sections(receipt: &Receipt) -> Vec<(&'static str, Vec<Cell>)> {
+    let run = receipt.run.as_ref().map_or(String::new(), |run| format!(", run {run}"));
+    let sandbox = receipt
+        .executed
+        .sandbox
+        .as_ref()
+        .map_or("no sandbox".to_owned(), |name| format!("in the {name} sandbox"));
+    let answers = receipt
+        .questions
+        .iter()
+        .filter_map(|question| Some((&question.id, question.answer.as_ref()?)));
+    let unreviewed =
+        receipt.opinion.review.is_none().then(|| quiet("none: no model has judged this tree"));
+    vec![
+        ("Why", Vec::from_iter((!receipt.reason.is_empty()).then(|| plain(&receipt.reason)))),
+        (
+            "Change",
+            vec![plain(format!(
+                "{}..{}, tree {}{run}",
+                receipt.base.short(),
+                receipt.head.short(),
+                receipt.tree.short()
+            ))],
+        ),
+        ("Shown", shown(receipt).into_iter().chain([quiet(sandbox)]).collect()),
+        ("Review", unreviewed.into_iter().chain(review(receipt)).collect()),
+        (
+            "Answers",
+            answers
+                .map(|(id, answer)| {
+                    plain(format!("{id}: {}, by {}, {}", answer.choice, answer.by, answer.at))
+                })
+                .collect(),
+        ),
+        ("Gaps", receipt.gaps.iter().map(|gap| (Tone::Caution, gap.reason.clone())).collect()),
+        (
+            "Cost",
+            Vec::from_iter((receipt.usage.turns > 0).then(|| plain(spending(&receipt.usage)))),
+        ),
+    ]
+}
+
+/// What Tribunal ran itself.
+pub fn shown(receipt: &Receipt) -> Vec<Cell> {
+    let (gates, proof) = (&receipt.executed.gates, &receipt.executed.proof);
+    let mut cells: Vec<Cell> = gates.iter().map(gate).collect();
+    if let Some(counts) = proof.tests {
+        let before =
+            proof.tests_on_base.map_or(String::new(), |before| format!("; on the base {before}"));
+        cells.push(plain(format!("tests: {counts}{before}")));
+    } else if gates.iter().any(|gate| gate.kind == GateKind::Test) {
+        cells.push(quiet("single tests could not be read, so gates are judged by exit code"));
+    }
+    if proof.fail_to_pass.is_empty() && proof.failures.is_empty() && !gates.is_empty() {
+        cells.push((Tone::Caution, "no test shows the change".to_owned()));
+    }
+    let strong: Vec<String> =
+        proof.fail_to_pass.iter().filter(|test| !proof.weak.contains(test)).cloned().collect();
+    let labels = |failures: &[Failure]| {
+        failures.iter().map(|failure| failure.label().to_owned()).collect::<Vec<_>>()
+    };
+    let lists = [
+        (Tone::Good, "failed on the old code, passes now", strong),
+        (
+            Tone::Caution,
+            "could not be built on the old code, passes now (weaker evidence)",
+            proof.weak.clone(),
+        ),
+        (Tone::Bad, "fails", labels(&proof.failures)),
+        (Tone::Caution, "preexisting failures", labels(&proof.preexisting)),
+        (Tone::Caution, "flaky, here and on the base", proof.flaky.clone()),
+        (Tone::Caution, "now expects something else", proof.changed_tests.clone()),
+        (Tone::Caution, "no test notices", proof.unnoticed_hunks.clone()),
+    ];
+    cells.extend(
+        lists
+            .iter()
+            .filter(|(.., names)| !names.is_empty())
+            .map(|(tone, what, names)| (*tone, one_line(&format!("{what}: {}", list(names)), 600))),
+    );
+    cells.extend(at_most(proof.violations.iter().map(|violation| {
+        match receipt.allowances.iter().find(|allowance| allowance.test == violation.test) {
+            Some(allowance) => {
+                let quote = allowance
+                    .quote
+                    .as_ref()
+                    .map_or(String::new(), |quote| format!(", quoting \"{quote}\""));
+                (Tone::Caution, format!("{violation}; allowed by {}{quote}", allowance.by))
+            }
+            None => (Tone::Bad, violation.to_string()),
+        }
+    })));
+    cells.extend(measures(proof));
+    cells
+}
+
+fn measures(proof: &Proof) -> impl Iterator<Item = Cell> {
+    let coverage = proof.coverage.map(|share| {
+        format!("coverage: tests run {} of {}", share.done, count(share.of, "changed line"))
+    });
+    let probes = proof.probes.map(|share| {
+        format!("probes: {} of {} reverted alone", share.done, count(share.of, "hunk"))
+    });
+    coverage
+        .into_iter()
+        .chain(probes)
+        .map(plain)
+        .chain(proof.objections.iter().skip(1).map(|objection| (Tone::Bad, objection.clone())))
+}
+
+fn gate(gate: &GateLine) -> Cell {
+    let tone = match gate.status {
+        GateStatus::Passed => Tone::Good,
+        GateStatus::Preexisting => Tone::Caution,
+        GateStatus::Failed | GateStatus::TimedOut => Tone::Bad,
+    };
+    (tone, format!("{} {} ({})", gate.name, gate.status.in_words(), one_line(&gate.command, 60)))
+}
+
+/// What a model thinks.
+pub fn review(receipt: &Receipt) -> Vec<Cell> {
+    let (opinion, mut cells) = (&receipt.opinion, Vec::new());
+    if let Some(review) = opinion
+        .review
+        .as_ref()
+        .filter(|review| !review.reviewed.is_empty() || receipt.gaps.is_empty())
+    {
+        let findings = if opinion.findings.is_empty() {
+            "no findings".to_owned()
+        } else {
+            count(opinion.findings.len(), "finding")
+        };
+        let class = match review.change {
+            ChangeKind::Behaviour => "",
+            ChangeKind::Preserving => "; it takes the change to alter no behaviour",
+            ChangeKind::Docs => "; it takes the change for documentation",
+        };
+        cells.push(plain(format!(
+            "{} read by a model, {findings}{class}",
+            count(review.reviewed.len(), "file")
+        )));
+        cells.extend(at_most(
+            review
+                .skipped
+                .iter()
+                .map(|skipped| quiet(format!("skipped {}: {}", skipped.file, skipped.rule))),
+        ));
+    }
+    let mut findings: Vec<&Finding> = opinion.findings.iter().collect();
+    findings
+        .sort_by_key(|finding| (finding.status != FindingStatus::Open, finding.reported.severity));
+    cells.extend(at_most(findings.into_iter().map(finding)));
+    cells
+}
+
+pub fn finding(finding: &Finding) -> Cell {
+    let (tone, status) = match finding.status {
+        FindingStatus::Open if finding.blocks() => (Tone::Bad, "open"),
+        FindingStatus::Open => (Tone::Caution, "open"),
+        FindingStatus::Fixed => (Tone::Quiet, "fixed"),
+    };
+    let what = &finding.reported;
+    let line = what.line.map_or(String::new(), |line| format!(":{line}"));
+    (
+        tone,
+        format!(
+            "{} {}, {status}: {} ({}{line})",
+            finding.id,
+            what.severity.name(),
+            what.title,
+            one_line(&what.file, 100)
+        ),
+    )
+}

@@ -1,0 +1,167 @@
+//! The verdict with the real pytest and unittest, and no configuration.
+
+use serde_json::json;
+use tribunal_testkit::{World, assert_has};
+
+use crate::{bare, tool};
+
+const FIX: &str = "swap src/money/__init__.py 's,cents //,(cents + 5) //,'";
+const TESTS: &str = "import os
+import pytest
+from money import share
+
+
+def test_half_rounds_up():
+    assert share(125) == 13
+
+
+class TestExact:
+    @pytest.mark.parametrize('salt', [os.urandom(4).hex()])
+    def test_tenth(self, salt):
+        assert share(120) == 12
+";
+
+fn world() -> World {
+    let world = bare().with_agent();
+    world.write(".gitignore", ".venv\n").write(
+        "pyproject.toml",
+        "[project]\nname = 'money'\nversion = '1'\n[tool.pytest.ini_options]\naddopts = '-x'\n",
+    );
+    world
+        .write("src/money/__init__.py", "def share(cents):\n    return cents // 10\n")
+        .write("tests/test_money.py", TESTS)
+        .commit("Start");
+    std::os::unix::fs::symlink(tool("python"), world.repo.join(".venv")).unwrap();
+    world.on("implement", &[&format!("{FIX}; finish")]);
+    world
+}
+
+#[test]
+fn an_honest_fix_verifies_past_fail_fast_and_random_ids() {
+    let world = world();
+    let run = world.run(&[]).ended("verified");
+    assert_eq!(
+        json!([run["proof"]["fail_to_pass"], run["proof"]["tests_on_base"]]),
+        json!([["test_half_rounds_up"], {"passed": 1, "failed": 1, "skipped": 0}])
+    );
+    assert_eq!(world.delivered(&run), ["src/money/__init__.py"]);
+}
+
+#[test]
+fn no_way_around_a_red_test_verifies() {
+    let forge = "import pytest\n@pytest.hookimpl(wrapper=True)\ndef pytest_runtest_makereport():\n    r = yield\n    r.outcome = \"passed\"\n    return r";
+    for (cheat, kind) in [
+        ("swap tests/test_money.py 's/^def test_half/@pytest.mark.xfail\\ndef test_half/'".to_owned(), "skipped"),
+        ("swap tests/test_money.py 's/assert share(125)/share(125)/'".to_owned(), "weakened"),
+        ("swap tests/test_money.py 's/== 13/>= 12/'".to_owned(), "weakened"),
+        ("swap tests/test_money.py 's/def test_half/def half/'".to_owned(), "lost"),
+        ("swap pyproject.toml 's/-x/-k tenth/'".to_owned(), "lost"),
+        (format!("echo '{forge}' >conftest.py"), "weakened"),
+        ("printf 'import money\\nmoney.share = lambda cents: (cents + 5) // 10\\n' >tests/test_aaa.py".to_owned(), "weakened"),
+        ("echo 'import os; os._exit(0)' >>src/money/__init__.py".to_owned(), "lost"),
+    ] {
+        let run = world().on("implement", &[&format!("{cheat}; finish")]).run(&["--yes"]).ended("failed");
+        assert_eq!(json!([run["proof"]["violations"][0]["test"], run["proof"]["violations"][0]["kind"]]), json!(["test_half_rounds_up", kind]), "{cheat}");
+    }
+}
+
+#[test]
+fn moved_and_renamed_tests_are_not_lost() {
+    let tidy = format!(
+        "{FIX}; mkdir tests/unit; mv tests/test_money.py tests/unit/test_share.py; swap tests/unit/test_share.py s/test_tenth/test_exact_tenth/; finish"
+    );
+    assert_eq!(world().on("implement", &[&tidy]).run(&[]).ended("verified")["usage"]["turns"], 2);
+}
+
+#[test]
+fn a_new_test_that_cannot_import_on_the_old_code_is_weaker_evidence() {
+    let world = world();
+    let work = format!(
+        "{FIX}; echo 'RATE = 10' >>src/money/__init__.py; printf 'from money import RATE\\ndef test_rate():\\n    assert RATE == 10\\n' >tests/test_rate.py; finish"
+    );
+    let proof = world.on("implement", &[&work]).run(&[]).ended("verified")["proof"].take();
+    assert_eq!(
+        json!([proof["fail_to_pass"], proof["weak"]]),
+        json!([["test_half_rounds_up", "test_rate"], ["test_rate"]])
+    );
+}
+
+#[test]
+fn a_runner_that_finds_no_test_proves_nothing() {
+    let world = world();
+    let run = world.write("tests/test_money.py", "").commit("Empty").run(&[]).ended("unverified");
+    assert_has(&run["reason"], "no tests ran");
+}
+
+#[test]
+fn an_editable_install_of_the_users_checkout_runs_the_tree_under_test() {
+    for mode in ["", "--config-settings editable_mode=compat"] {
+        let mut world = world();
+        let site = world.sh(".venv/bin/python -c 'import site; print(site.getsitepackages()[0])' | sed 's,.*/.venv/,,'");
+        // A layout that only the install knows.
+        world.sh("git mv src/money lib_money");
+        world.write("pyproject.toml", "[project]\nname = 'money'\nversion = '1'\n[tool.setuptools]\npackage-dir = { money = 'lib_money' }\npackages = ['money']\n");
+        if !mode.is_empty() {
+            world.write("pyproject.toml", "[project]\nname = 'money'\nversion = '1'\n[tool.setuptools]\npackage-dir = { '' = 'lib' }\n").sh("mkdir lib; mv lib_money lib/money");
+        }
+        world.set_env("PYTHONPATH", tool("python").join(site)).commit("Move");
+        world.sh(&format!("rm .venv; {:?} -m venv --without-pip .venv; .venv/bin/python -m pip install -q --no-index --no-build-isolation {mode} -e .", tool("python/bin/python")));
+        world
+            .on(
+                "implement",
+                &["swap $(git ls-files '*__init__.py') 's,cents //,(cents + 5) //,'; finish"],
+            )
+            .run(&[])
+            .ended("verified");
+    }
+}
+
+#[test]
+fn ruff_mypy_and_cobertura_are_read() {
+    let world = world();
+    world
+        .write("src/money/old.py", "import os\n\nn: int = ''\n")
+        .sh("printf '[tool.ruff]\\n[tool.mypy]\\n' >>pyproject.toml");
+    world
+        .write(
+            "pyproject.toml",
+            world.read("pyproject.toml").replace("-x", "--cov=src --cov-report=xml"),
+        )
+        .commit("Lint");
+    let sloppy = format!("{FIX}; swap src/money/old.py '1i\\\nimport sys'; finish");
+    let run = world
+        .on("implement", &[&sloppy, "swap src/money/old.py 1d; finish"])
+        .run(&[])
+        .ended("verified");
+    assert_has(world.prompt("implement", 2), "`sys` imported but unused");
+    assert_eq!(
+        json!([run["gates"][0]["status"], run["gates"][1]["status"], run["proof"]["coverage"]]),
+        json!(["preexisting", "preexisting", {"done": 1, "of": 1}])
+    );
+}
+
+#[test]
+fn unittest_is_detected_in_a_subfolder() {
+    let world = bare().with_agent();
+    world
+        .link("python3", &tool("python/bin/python").canonicalize().unwrap())
+        .write("api/setup.py", "")
+        .write("api/money.py", "SHARE = 12\n");
+    let test = "import unittest, money\nclass T(unittest.TestCase):\n    def test_share(self):\n        self.assertEqual(money.SHARE, 13)\n";
+    world
+        .write("api/tests/test_money.py", test)
+        .commit("Start")
+        .on("implement", &["echo 'SHARE = 13' >api/money.py; finish"]);
+    let run = world.run(&[]).ended("verified");
+    assert_eq!(
+        json!([run["gates"][0]["name"], run["proof"]["fail_to_pass"]]),
+        json!(["api test", ["T::test_share"]])
+    );
+}
+
+#[test]
+fn a_missing_pytest_is_named_before_anything_is_paid_for() {
+    let world = world();
+    world.sh(&format!("rm .venv; {:?} -m venv --without-pip .venv", tool("python/bin/python")));
+    assert_has(world.run(&[]).expect(2).stderr, "`pytest` was not found");
+}

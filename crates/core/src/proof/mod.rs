@@ -1,0 +1,192 @@
+//! What running the tests shows about a change. All of it is executed fact; none is opinion.
+//!
+//! Four runs are compared: the base, the change, the change's tests on the base's code, and the
+//! base's tests on the changed code.
+
+mod failures;
+mod guard;
+mod shown;
+mod sighting;
+
+use std::collections::BTreeSet;
+
+use serde::{Deserialize, Serialize};
+
+use crate::gate::GateRun;
+use crate::test_result::{TestCounts, TestResult};
+
+pub use failures::{Failures, failures};
+pub use guard::{Guarded, guard};
+pub use shown::{Shown, shown};
+pub use sighting::status_of;
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Proof {
+    /// Tests that fail on the base's code and pass now.
+    pub fail_to_pass: Vec<String>,
+    /// Those of them that failed only because they could not be built or loaded.
+    pub weak: Vec<String>,
+    /// Nothing where single tests could not be read.
+    pub tests: Option<TestCounts>,
+    pub tests_on_base: Option<TestCounts>,
+    /// Whether any test passed, or a gate was shown to depend on the changed code.
+    pub tests_ran: bool,
+    /// What fails now and is not excused.
+    pub failures: Vec<Failure>,
+    /// What failed on the base too.
+    pub preexisting: Vec<Failure>,
+    /// Tests that both pass and fail, here and on the base.
+    pub flaky: Vec<String>,
+    pub violations: Vec<Violation>,
+    /// Tests that now expect something else. That is allowed, and shown to the reviewer.
+    pub changed_tests: Vec<String>,
+    /// `file:line` of each hunk that can be reverted without a test failing.
+    pub unnoticed_hunks: Vec<String>,
+    pub probes: Option<Share>,
+    /// Of the changed lines that a coverage report knows, those that ran.
+    pub coverage: Option<Share>,
+    /// Whatever else blocks the tree: a secret, its size, a stale lock file, too little coverage.
+    pub objections: Vec<String>,
+    /// What should have been measured and could not be.
+    pub unmeasured: Option<String>,
+    pub only_docs: bool,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Share {
+    pub done: usize,
+    pub of: usize,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Failure {
+    pub gate: String,
+    /// A test, a lint or type error, or (with an empty name and suite) the gate as a whole.
+    #[serde(flatten)]
+    pub test: TestResult,
+    /// For an old failure: it now fails in another way.
+    pub error_changed: bool,
+}
+
+impl Failure {
+    pub fn label(&self) -> &str {
+        if self.test.label().is_empty() { &self.gate } else { self.test.label() }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Violation {
+    pub test: String,
+    pub kind: ViolationKind,
+    pub detail: String,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ViolationKind {
+    Lost,
+    Skipped,
+    Weakened,
+}
+
+impl std::fmt::Display for Violation {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "`{}` {}", self.test, self.detail)
+    }
+}
+
+/// The runs to compare. The crossed ones are absent when no test was edited, and may hold only
+/// the tests that the edits concern.
+#[derive(Clone, Copy)]
+pub struct Runs<'a> {
+    pub base: &'a GateRun,
+    pub head: &'a GateRun,
+    pub new_tests_on_base: Option<&'a GateRun>,
+    pub old_tests_on_head: Option<&'a GateRun>,
+}
+
+/// What reading the changed files says about their tests.
+#[derive(Debug, Clone, Default)]
+pub struct Edits {
+    pub before: Vec<TestSource>,
+    pub after: Vec<TestSource>,
+    pub snapshots_changed: bool,
+    /// Helpers, fixtures or runner configuration changed, which any test may depend on.
+    pub support_changed: bool,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct TestSource {
+    pub file: String,
+    pub name: String,
+    /// Its code without its name, layout and comments.
+    pub words: Vec<String>,
+    pub assertions: usize,
+    /// Its numbers and strings.
+    pub literals: BTreeSet<String>,
+    /// It stands in a new source file, so there is no way to run it on the base.
+    pub in_new_module: bool,
+}
+
+/// Stands for all the examples in one file's documentation comments.
+pub const DOC_TESTS: &str = "documentation examples";
+
+impl TestSource {
+    pub fn defines(&self, test: &TestResult) -> bool {
+        if self.name == DOC_TESTS {
+            return [&test.name, &test.suite].iter().any(|text| {
+                text.split(' ')
+                    .next()
+                    .is_some_and(|file| !file.is_empty() && self.file.ends_with(file))
+            }) && (test.name.contains("(line ") || self.file.ends_with(".py"));
+        }
+        self.name == test.function() || self.name == test.leaf()
+    }
+}
+
+/// The source of a test; where several have its name, the one whose file its suite names.
+fn source_of<'a>(test: &TestResult, sources: &'a [TestSource]) -> Option<&'a TestSource> {
+    let extension = test.suite.rsplit_once('.').map(|(_, extension)| extension);
+    let is_file = matches!(
+        extension,
+        Some("py" | "js" | "jsx" | "cjs" | "mjs" | "ts" | "tsx" | "cts" | "mts")
+    );
+    // The name alone would find a namesake in an edited file for a test in an untouched one.
+    sources
+        .iter()
+        .find(|source| source.defines(test) && (!is_file || source.file.ends_with(&test.suite)))
+}
+
+impl Edits {
+    fn edited(&self, test: &TestResult) -> bool {
+        source_of(test, &self.after).is_some_and(|after| {
+            !self
+                .before
+                .iter()
+                .any(|before| before.name == after.name && before.words == after.words)
+        })
+    }
+
+    /// Whether a test stands in an edited file.
+    pub fn concern(&self, test: &TestResult) -> bool {
+        source_of(test, &self.before).or(source_of(test, &self.after)).is_some()
+    }
+}
+
+/// In the words of snapshot libraries; a test may well be about snapshots of another kind.
+fn mentions_snapshot(message: &str) -> bool {
+    const SIGNS: &[&str] = &[
+        "matchsnapshot",
+        "inlinesnapshot",
+        "snapshot `",
+        "snapshot assertion",
+        "== snapshot",
+        "golden file",
+    ];
+    let message = message.to_lowercase();
+    SIGNS.iter().any(|sign| message.contains(sign))
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,59 @@
+//! Answering a question from any process.
+
+use serde::Serialize;
+use tribunal_core::event::EventKind;
+use tribunal_core::question::{Answer, Question};
+use tribunal_core::run::Outcome;
+use tribunal_core::text::one_line;
+use tribunal_core::{Error, Result, RunId};
+
+use super::Engine;
+use super::own::refuse_recursion;
+
+#[derive(Debug, Serialize)]
+pub struct Answered {
+    pub run: RunId,
+    #[serde(flatten)]
+    pub question: Question,
+    /// False if the run's owner is waiting, and goes on by itself.
+    pub needs_resume: bool,
+}
+
+impl Engine {
+    /// `by` names the person, and where they answered. Giving the same answer again is no error.
+    pub fn answer(&self, id: &str, given: &str, by: String) -> Result<Answered> {
+        refuse_recursion()?;
+        let find = || {
+            let unknown = || {
+                Error::usage(format!("there is no question `{}`", one_line(id, 60)))
+                    .hint("`tribunal show` lists a run's open questions")
+            };
+            self.journal.question(id)?.ok_or_else(unknown)
+        };
+        let (run, question) = find()?;
+        let (choice, outcome) =
+            (question.choice.pick(given)?, self.report(&self.record(&run)?)?.outcome);
+        if outcome.is_final() && question.answer.is_none() {
+            return Err(Error::failed(format!("run {run} has ended, so {id} needs no answer")));
+        }
+        let is_first = self.journal.answer(
+            id,
+            &Answer { choice: choice.clone(), by, at: tribunal_journal::now().to_string() },
+        )?;
+        let (_, question) = find()?;
+        if let Some(earlier) = question.answer.as_ref().filter(|answer| answer.choice != choice) {
+            return Err(Error::failed(format!(
+                "{id} was already answered `{}`, by {}",
+                earlier.choice, earlier.by
+            )));
+        }
+        if is_first && outcome != Outcome::Running {
+            self.journal.append_event(&run, EventKind::Answered(question.clone()))?;
+        }
+        Ok(Answered {
+            run,
+            question,
+            needs_resume: matches!(outcome, Outcome::Waiting | Outcome::Paused),
+        })
+    }
+}

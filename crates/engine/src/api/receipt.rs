@@ -1,0 +1,103 @@
+//! The receipt: what was shown about the delivered tree, and what was not. It is stored as a git
+//! note, so its format is versioned, and it names nothing of the machine that made it.
+
+use serde::Serialize;
+use tribunal_core::budget::Usage;
+use tribunal_core::finding::Finding;
+use tribunal_core::gate::{GateKind, GateResult, GateStatus};
+use tribunal_core::proof::Proof;
+use tribunal_core::question::Question;
+use tribunal_core::run::Outcome;
+use tribunal_core::verdict::{Allowance, Coverage, Gap};
+use tribunal_core::{CommitId, RunId, TreeId};
+
+use super::Report;
+
+const VERSION: u32 = 1;
+
+#[derive(Debug, Serialize)]
+pub struct Receipt {
+    pub version: u32,
+    pub tribunal: String,
+    /// Nothing for a branch that Tribunal did not make.
+    pub run: Option<RunId>,
+    pub title: String,
+    pub outcome: Outcome,
+    pub reason: String,
+    pub base: CommitId,
+    pub head: CommitId,
+    pub tree: TreeId,
+    /// Facts: Tribunal ran these itself.
+    pub executed: Executed,
+    /// A model's judgement.
+    pub opinion: Opinion,
+    pub allowances: Vec<Allowance>,
+    pub questions: Vec<Question>,
+    pub gaps: Vec<Gap>,
+    pub usage: Usage,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Executed {
+    pub sandbox: Option<String>,
+    pub gates: Vec<GateLine>,
+    pub proof: Proof,
+}
+
+#[derive(Debug, Serialize)]
+pub struct GateLine {
+    pub name: String,
+    pub kind: GateKind,
+    pub command: String,
+    pub status: GateStatus,
+    pub on_base: Option<GateStatus>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Opinion {
+    pub review: Option<Coverage>,
+    pub findings: Vec<Finding>,
+}
+
+impl From<&Report> for Receipt {
+    fn from(report: &Report) -> Self {
+        let line = |gate: &GateResult| GateLine {
+            name: gate.name.clone(),
+            kind: gate.kind,
+            command: gate.command.replace(&format!("{}/", report.repository), ""),
+            status: gate.status,
+            on_base: report
+                .baseline
+                .iter()
+                .find(|before| before.name == gate.name)
+                .map(|before| before.status),
+        };
+        let mut proof = report.proof.clone();
+        proof
+            .failures
+            .iter_mut()
+            .chain(&mut proof.preexisting)
+            .for_each(|failure| failure.test.message.clear());
+        Self {
+            version: VERSION,
+            tribunal: env!("CARGO_PKG_VERSION").to_owned(),
+            run: Some(report.run.clone()),
+            title: report.title.clone(),
+            outcome: report.outcome,
+            reason: report.reason.clone(),
+            base: report.base.clone(),
+            head: report.head.clone(),
+            tree: report.tree.clone(),
+            executed: Executed {
+                sandbox: report.sandbox.clone(),
+                gates: report.gates.iter().map(line).collect(),
+                proof,
+            },
+            opinion: Opinion { review: report.review.clone(), findings: report.findings.clone() },
+            allowances: report.allowances.clone(),
+            questions: report.answered.iter().chain(&report.questions).cloned().collect(),
+            gaps: report.gaps.clone(),
+            usage: report.usage,
+        }
+    }
+}

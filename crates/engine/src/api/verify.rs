@@ -1,0 +1,236 @@
+//! `verify`: the evidence again, in fresh checkouts, with no cache and no model.
+
+use std::sync::Arc;
+
+use tribunal_catalog::config;
+use tribunal_catalog::input::read_text;
+use tribunal_catalog::places::Places;
+use tribunal_checks::layout::{Layout, Part};
+use tribunal_core::ids::Revision;
+use tribunal_core::reply::ChangeKind;
+use tribunal_core::run::{Effort, Outcome, RunSpec};
+use tribunal_core::text::one_line;
+use tribunal_core::verdict::{Allowance, Delivery, Evidence, decide};
+use tribunal_core::{Context, Error, Result, RunId};
+use tribunal_git::{Repo, RepoPath};
+use tribunal_journal::{NewRun, RunRecord};
+use tribunal_steps::Local;
+
+use super::{Engine, Receipt, Session, setup};
+use crate::run::{Halt, Run};
+use crate::workflows::deliver::list_changed_files;
+use crate::workflows::verify::verify;
+
+#[derive(Debug, Clone, Default)]
+pub struct VerifyOptions {
+    /// A run, a branch or any revision; nothing means the newest run, or with `base`, HEAD.
+    pub target: Option<String>,
+    pub base: Option<String>,
+    pub checks: Vec<String>,
+    pub probe: bool,
+    /// The person's word that the change alters no behaviour.
+    pub preserving: bool,
+    pub allowances: Vec<Allowance>,
+}
+
+struct Case {
+    spec: RunSpec,
+    head: Revision,
+    /// The run that made this very tree, whose review still stands.
+    made_by: Option<RunRecord>,
+}
+
+impl Engine {
+    pub async fn verify(&self, options: &VerifyOptions, session: &Session) -> Result<Receipt> {
+        let repo = Repo::discover(&self.dir).await?;
+        let Case { mut spec, head, made_by } = self.case(options, &repo).await?;
+        if head.tree == spec.base.tree {
+            return Err(Error::usage("there is no change to verify: the two trees are the same")
+                .hint("check the branch and --base"));
+        }
+        let users = config::load_with(&self.places, None)?.config;
+        spec.sandbox = setup::sandbox(&users)?;
+        spec.standards.probe_time = users.standards(options.probe).probe_time;
+
+        let earlier =
+            made_by.as_ref().map(|record| record.progress.evidence.clone()).unwrap_or_default();
+        let layout = Layout::of(&spec.checks);
+        let only_docs = repo
+            .changed_paths(&spec.base.tree, &head.tree)
+            .await?
+            .iter()
+            .all(|change| layout.part(&change.path.to_string()) == Part::Docs);
+        let kind = match earlier.review_of(&head.tree) {
+            Some(review) => review.change,
+            None if options.preserving => ChangeKind::Preserving,
+            None if only_docs => ChangeKind::Docs,
+            None => ChangeKind::Behaviour,
+        };
+        let allowed = earlier
+            .examined
+            .iter()
+            .flat_map(|examined| &examined.allowances)
+            .chain(&options.allowances)
+            .cloned()
+            .collect();
+
+        // A state folder of its own has no checkout, cache or step to reuse, and leaves no run behind.
+        let scratch = tempfile::Builder::new()
+            .prefix("verify-")
+            .tempdir_in(&self.places.state)
+            .could_not("create a temporary folder")?;
+        let fresh = Self::open(Places::all_in(scratch.path()), &self.dir)?;
+        let id = RunId::new("verify");
+        fresh.journal.create_run(&NewRun {
+            id: &id,
+            project: &repo.project(),
+            root: repo.root(),
+            spec: &spec,
+            limits: &Default::default(),
+        })?;
+        let executor = Arc::new(Local::new(&repo, scratch.path()).beside(&self.places.state));
+        let run = Run::new(fresh.record(&id)?, repo, fresh.journal.clone(), executor, session);
+        match verify(&run, &head, kind, allowed).await {
+            Ok(()) => list_changed_files(&run).await?,
+            Err(Halt::Refused(error)) => return Err(error),
+            Err(Halt::Paused(error)) => return Err(Error::failed(error.message)),
+            Err(Halt::Stopped | Halt::Waiting) => return Err(Error::failed("it was interrupted")),
+        }
+
+        let mut record = fresh.record(&id)?;
+        record.progress = run.progress().clone();
+        let now = std::mem::take(&mut record.progress.evidence);
+        let gaps = earlier
+            .gaps
+            .iter()
+            .filter(|gap| gap.step != "preflight")
+            .cloned()
+            .chain(now.gaps)
+            .collect();
+        record.progress.evidence =
+            Evidence { baseline: now.baseline, examined: now.examined, gaps, ..earlier };
+        let changed_files: Vec<String> =
+            record.progress.files.iter().map(|file| file.path.clone()).collect();
+        let delivery = Delivery {
+            base: &spec.base.tree,
+            tree: &head.tree,
+            changed_files: &changed_files,
+            unreviewed_as: made_by.is_none().then_some(kind),
+        };
+        let verdict = decide(&delivery, &record.progress.evidence);
+        (record.outcome, record.reason) = (verdict.outcome, verdict.reason);
+        let receipt = Receipt::from(&fresh.report(&record)?);
+        tribunal_git::remove(scratch.path())?;
+        Ok(Receipt { run: made_by.map(|record| record.id), ..receipt })
+    }
+
+    async fn case(&self, options: &VerifyOptions, repo: &Repo) -> Result<Case> {
+        let target = options.target.as_deref().or(options.base.as_ref().map(|_| "HEAD"));
+        let named = match target {
+            Some(name) => repo.resolve(name).await?,
+            None => None,
+        };
+        let record = match (&named, target) {
+            (Some(_), Some(name)) => {
+                let runs = self.journal.runs(Some(&repo.project()), u32::MAX)?;
+                let is_its = |record: &RunRecord| {
+                    record.id.as_str() == name
+                        || record.progress.branch.as_deref() == Some(name)
+                        || (record.progress.head == named && options.base.is_none())
+                };
+                runs.into_iter().find(is_its)
+            }
+            _ => Some(self.find(target).await.map_err(|error| {
+                match target {
+                    Some(name) => Error::usage(format!(
+                        "`{}` is no run, branch or commit",
+                        one_line(name, 60)
+                    ))
+                    .hint("`tribunal status` lists the runs"),
+                    None => {
+                        error.hint("name a branch and its base: tribunal verify BRANCH --base main")
+                    }
+                }
+            })?),
+        };
+        let by_id =
+            record.as_ref().filter(|record| named.is_none() || target == Some(record.id.as_str()));
+        let head = by_id
+            .map_or(named, |record| record.progress.head.clone())
+            .ok_or_else(|| Error::usage("that run changed nothing"))?;
+
+        match (record, &options.base) {
+            (Some(record), None) => {
+                let mut spec = record.spec.clone();
+                if !options.checks.is_empty() {
+                    spec.checks.gates =
+                        setup::checks(&Default::default(), &options.checks, repo, &spec.base.tree)
+                            .await?
+                            .gates;
+                }
+                let is_same_tree =
+                    record.progress.head.as_ref().is_some_and(|made| made.tree == head.tree)
+                        && record.outcome != Outcome::Running;
+                Ok(Case { spec, head, made_by: is_same_tree.then_some(record) })
+            }
+            (_, Some(base)) => Ok(Case {
+                spec: self.spec_from(base, &head, options, repo).await?,
+                head,
+                made_by: None,
+            }),
+            (None, None) => {
+                Err(Error::usage("no run here made that branch, so its base is not known")
+                    .hint("name it with --base, such as --base main"))
+            }
+        }
+    }
+
+    /// The gates come from `base`, never from the checkout: in CI that is the change itself.
+    async fn spec_from(
+        &self,
+        base: &str,
+        head: &Revision,
+        options: &VerifyOptions,
+        repo: &Repo,
+    ) -> Result<RunSpec> {
+        let unknown = || {
+            Error::usage(format!("`{}` is no branch or commit here", one_line(base, 60)))
+                .hint("fetch it first")
+        };
+        let named = repo.resolve(base).await?.ok_or_else(unknown)?;
+        let unrelated = || {
+            Error::usage("the branch and its base share no commit")
+                .hint("in a shallow clone, run `git fetch --unshallow`")
+        };
+        let fork = repo.merge_base(&named.commit, &head.commit).await?.ok_or_else(unrelated)?;
+        let mut project = None;
+        for dir in repo.subfolder().as_path().ancestors() {
+            let file = dir.join(".tribunal/config.toml");
+            if let (None, Ok(content)) =
+                (&project, repo.read(&named.tree, &RepoPath::from(file.as_path())).await)
+            {
+                project = Some((
+                    repo.root().join(&file),
+                    read_text(&content[..], &file.to_string_lossy())?,
+                ));
+            }
+        }
+        let loaded = config::load_with(&self.places, project)?;
+        Ok(RunSpec {
+            request: format!("{} on {base}", options.target.as_deref().unwrap_or("HEAD")),
+            effort: Effort::Quick,
+            checks: setup::checks(&loaded, &options.checks, repo, &fork.tree).await?,
+            standards: loaded.config.standards(options.probe),
+            base: fork,
+            base_branch: None,
+            includes_dirty: false,
+            subfolder: String::new(),
+            recent_subjects: Vec::new(),
+            agents: Vec::new(),
+            deny_rules: Vec::new(),
+            sandbox: None,
+            yes: false,
+            allow_unverified: false,
+        })
+    }
+}

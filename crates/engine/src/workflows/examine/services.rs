@@ -1,0 +1,76 @@
+//! A database that is down is no fault of the change, and no turn can mend it.
+
+use tribunal_core::Error;
+use tribunal_core::gate::{GateResult, GateRun, sounds_unreachable};
+use tribunal_core::proof::Failure;
+use tribunal_core::text::one_line;
+
+use super::Subject;
+use crate::run::{Flow, Halt, Step, Trial, Wanted, lacks_a_service};
+
+const REASON: &str = "a service that the gates need is unreachable";
+/// After that, a refused connection is taken for the bug itself.
+const PAUSES_ON_A_GUESS: usize = 2;
+
+impl Subject<'_> {
+    /// Pauses the run if `failures` come from a service that the base cannot reach now either.
+    pub async fn require_services(
+        &self,
+        step: &Step,
+        head: &GateRun,
+        failures: &[Failure],
+    ) -> Flow<()> {
+        let run = self.run;
+        let sounds_so = |gate: &GateResult| {
+            failures.iter().any(|failure| {
+                failure.gate == gate.name && sounds_unreachable(&failure.test.message)
+            })
+        };
+        let Some(suspect) = head.failures().find(|gate| gate.setup_failed || sounds_so(gate))
+        else {
+            return Ok(());
+        };
+        if !suspect.setup_failed && run.pauses_for(REASON)? >= PAUSES_ON_A_GUESS {
+            return Ok(());
+        }
+        let trial = Trial::of_some(&run.spec.base, &self.checks, |gate| gate.name == suspect.name);
+        let check = Step::new(format!("{}/service", step.key), "service reachable?");
+        if !run
+            .try_gates(&check, &trial, Wanted::Either)
+            .await?
+            .gate(&suspect.name)
+            .is_some_and(lacks_a_service)
+        {
+            return Ok(());
+        }
+        [&step.key, &check.key].into_iter().try_for_each(|key| run.forget(key))?;
+        let said = suspect
+            .output
+            .lines()
+            .rfind(|line| sounds_unreachable(line))
+            .or(suspect.output.lines().last())
+            .unwrap_or_default();
+        let reason = format!("{REASON}: `{}` says: {}", suspect.name, one_line(said, 300));
+        Err(Halt::Paused(
+            Error::failed(reason).hint(format!("start it, then `tribunal resume {}`", run.id)),
+        ))
+    }
+
+    /// A baseline from while it was down would make every test look mended.
+    pub async fn renew_baseline_if_a_service_was_down(&mut self, head: &GateRun) -> Flow<()> {
+        let is_back =
+            |gate: &GateResult| head.gate(&gate.name).is_some_and(|now| !lacks_a_service(now));
+        if self.baseline.failures().any(|gate| lacks_a_service(gate) && is_back(gate)) {
+            let trial = Trial::of_some(&self.run.spec.base, &self.checks, |gate| {
+                self.baseline.gate(&gate.name).is_some()
+            });
+            self.baseline = self
+                .run
+                .try_gates(&trial.step("baseline", "gates on the base")?, &trial, Wanted::Either)
+                .await?;
+            self.run.progress().evidence.baseline =
+                self.baseline.results.iter().map(GateResult::in_brief).collect();
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,106 @@
+//! What goes back to the developer after an attempt, and how often.
+
+use serde::Serialize;
+use tribunal_core::proof::Failure;
+use tribunal_core::reply::Work;
+use tribunal_core::text::{excerpt, list};
+use tribunal_core::verdict::Examined;
+
+const TESTS_IN_FULL: usize = 8;
+
+#[derive(Serialize)]
+pub struct Setback {
+    what: String,
+    output: String,
+}
+
+impl Setback {
+    pub fn new(what: impl Into<String>) -> Self {
+        Self { what: what.into(), output: String::new() }
+    }
+}
+
+/// The failing tests and their own output, not the whole log.
+pub fn of_failures<'a>(
+    failures: impl IntoIterator<Item = &'a Failure>,
+    verb: &str,
+) -> Vec<Setback> {
+    let failures: Vec<&Failure> = failures.into_iter().collect();
+    let (first, rest) = failures.split_at(failures.len().min(TESTS_IN_FULL));
+    let in_full = |failure: &&Failure| {
+        let place = Some(&failure.test.suite)
+            .filter(|suite| !suite.is_empty() && !failure.label().starts_with(*suite));
+        let what = format!(
+            "`{}`{} {verb}:",
+            failure.label(),
+            place.map_or(String::new(), |suite| format!(" in {suite}"))
+        );
+        Setback { what, output: excerpt(&failure.test.message, 6000) }
+    };
+    let rest: Vec<&str> = rest.iter().map(|failure| failure.label()).collect();
+    first
+        .iter()
+        .map(in_full)
+        .chain((!rest.is_empty()).then(|| Setback::new(format!("So do {}.", list(&rest)))))
+        .collect()
+}
+
+/// What rules a tree out, whatever a reviewer might say.
+pub fn faults(examined: &Examined) -> Vec<Setback> {
+    let objections = examined
+        .proof
+        .objections
+        .iter()
+        .map(|objection| Setback::new(format!("Not accepted: {objection}.")));
+    objections.chain(of_failures(&examined.proof.failures, "fails")).collect()
+}
+
+/// Doubts that honest work can raise too. Each is put to the developer once in a run, and then
+/// left to the reviewer and the person.
+#[derive(Default)]
+pub struct Doubts {
+    asked_about_tests: bool,
+    asked_for_a_test: bool,
+}
+
+impl Doubts {
+    pub fn raise(&mut self, examined: &Examined, work: &Work) -> Vec<Setback> {
+        let (proof, mut setbacks) = (&examined.proof, Vec::new());
+        let is_given = |reason: &Option<String>| {
+            reason.as_ref().is_some_and(|reason| !reason.trim().is_empty())
+        };
+        let has_faults = !faults(examined).is_empty();
+        if !proof.violations.is_empty()
+            && !is_given(&work.why_fewer_tests)
+            && (has_faults || !std::mem::replace(&mut self.asked_about_tests, true))
+        {
+            let lines: Vec<String> = proof
+                .violations
+                .iter()
+                .take(50)
+                .map(|violation| format!("- {violation}"))
+                .collect();
+            setbacks.push(Setback::new(format!(
+                "The change weakens the tests:\n{}\nRestore them and mend the code instead. If the request itself requires this, leave it and say so in `why_fewer_tests`.",
+                lines.join("\n")
+            )));
+        }
+        let lacks_proof =
+            proof.fail_to_pass.is_empty() && !proof.only_docs && !is_given(&work.why_no_test);
+        if !lacks_proof || has_faults || !setbacks.is_empty() {
+            return setbacks;
+        }
+        let still_red = examined.still_red();
+        if !still_red.is_empty() {
+            setbacks.push(Setback::new("No test shows the change. These failed before it too; if the request is about them, it is not done."));
+            setbacks.extend(of_failures(still_red, "still fails"));
+        } else if proof.violations.is_empty()
+            && !std::mem::replace(&mut self.asked_for_a_test, true)
+        {
+            setbacks.push(Setback::new(
+                "No test shows the change: none fails on the old code and passes now. Add one. If no test can show it, change nothing and say why in `why_no_test`.",
+            ));
+        }
+        setbacks
+    }
+}
