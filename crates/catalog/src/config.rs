@@ -8,7 +8,7 @@ use std::str::FromStr;
 use serde::{Deserialize, Serialize};
 use tribunal_core::budget::Limits;
 use tribunal_core::gate::{DEFAULT_TIMEOUT, Gate, GateKind};
-use tribunal_core::run::Standards;
+use tribunal_core::run::{NamedPaths, Standards};
 use tribunal_core::turn::{Backend, BackendKind};
 use tribunal_core::{Error, Result, Span};
 
@@ -33,6 +33,7 @@ pub struct Config {
     pub gates: Option<Vec<GateSettings>>,
     pub coverage: CoverageSettings,
     pub secrets: SecretSettings,
+    pub tests: Option<NamedPaths>,
     pub sandbox: Option<SandboxSettings>,
 }
 
@@ -176,6 +177,7 @@ impl Config {
             gates,
             coverage,
             secrets,
+            tests,
             backends: _,
             sandbox: _,
         } = project;
@@ -184,6 +186,7 @@ impl Config {
         set(&mut self.backend, backend);
         set(&mut self.setup, setup);
         set(&mut self.gates, gates);
+        set(&mut self.tests, tests);
         set(&mut self.auto.max_iterations, auto.max_iterations);
         self.limits.overlay(limits);
         for (role, AgentSettings { backend, model, disabled }) in agents {
@@ -269,6 +272,7 @@ impl Config {
         Standards {
             max_diff_lines: self.limits.max_diff_lines.unwrap_or(50_000),
             min_coverage: self.coverage.min,
+            paths: self.tests.clone().unwrap_or_default(),
             secrets_allowed_in: self.secrets.allow.clone().unwrap_or_default(),
             probe_time: probe.then(|| self.limits.probe_time.unwrap_or(Span::minutes(10))),
         }

@@ -1,6 +1,9 @@
 //! What part a file plays in a project, by its path.
 
+use std::path::Path;
+
 use tribunal_core::gate::{Checks, file_name};
+use tribunal_core::run::NamedPaths;
 
 use crate::command_line::{commands, script_file};
 use crate::pattern;
@@ -19,10 +22,11 @@ pub enum Part {
 pub struct Layout {
     /// The test scripts that the gates run.
     scripts: Vec<String>,
+    named: NamedPaths,
 }
 
 impl Layout {
-    pub fn of(checks: &Checks) -> Self {
+    pub fn of(checks: &Checks, named: &NamedPaths) -> Self {
         let mut scripts = Vec::new();
         for gate in &checks.gates {
             let files = commands(&gate.command)
@@ -37,16 +41,22 @@ impl Layout {
                     .map(|file| format!("{}/{file}", gate.dir).trim_start_matches('/').to_owned()),
             );
         }
-        Self { scripts }
+        Self { scripts, named: named.clone() }
     }
 
     pub fn part(&self, path: &str) -> Part {
         let name = file_name(path);
-        if is_snapshot(path) {
+        let is_under =
+            |paths: &[String]| paths.iter().any(|named| Path::new(path).starts_with(named));
+        if is_under(&self.named.code) {
+            Part::Code
+        } else if is_under(&self.named.support) {
+            Part::Test
+        } else if is_snapshot(path) {
             Part::Snapshot
         } else if is_runner_config(path, name) || self.scripts.iter().any(|script| script == path) {
             Part::Runner
-        } else if is_test_path(path) {
+        } else if is_test_path(path) && !(in_docs(path) && is_docs(path, name)) {
             Part::Test
         } else if is_docs(path, name) {
             Part::Docs
@@ -57,24 +67,57 @@ impl Layout {
 }
 
 pub fn is_test_path(path: &str) -> bool {
-    const FOLDERS: &[&str] = &[
-        "__fixtures__",
-        "__mocks__",
-        "__tests__",
-        "e2e",
-        "spec",
-        "specs",
+    const SUPPORT: &[&str] = &[
+        "conftest",
+        "fixtures",
+        "mocks",
         "test",
+        "test-helpers",
+        "test-utils",
         "testdata",
+        "testhelpers",
+        "testing",
         "tests",
+        "testutil",
+        "testutils",
     ];
     let name = file_name(path);
-    let stem = name.split('.').next().unwrap_or_default();
-    path.split('/').rev().skip(1).any(|folder| FOLDERS.contains(&folder))
-        || matches!(stem, "test" | "tests" | "conftest")
+    let (stem, extension) =
+        (name.split('.').next().unwrap_or_default(), name.rsplit('.').next().unwrap_or_default());
+    // Elsewhere a spec is a specification, and a Rust file says by itself which parts are tests.
+    let has_specs = matches!(extension, "cjs" | "js" | "jsx" | "lua" | "mjs" | "rb" | "ts" | "tsx");
+    let is_test_folder = |folder: &str| {
+        SUPPORT.contains(&folder.trim_matches('_'))
+            || matches!(folder, "e2e" | "test_helpers" | "test_utils")
+            || (has_specs && matches!(folder, "spec" | "specs"))
+    };
+    path.split('/').rev().skip(1).any(is_test_folder)
+        || SUPPORT.contains(&stem)
         || stem.starts_with("test_")
-        || ["_test", "_tests", "_spec", "-test"].iter().any(|end| stem.ends_with(end))
-        || [".test.", ".spec.", ".test-d."].iter().any(|part| name.contains(part))
+        || ["_tests", "-test"].iter().any(|end| stem.ends_with(end))
+        || (stem.ends_with("_test") && extension != "rs")
+        || [".test.", ".test-d."].iter().any(|part| name.contains(part))
+        || (has_specs && (name.contains(".spec.") || stem.ends_with("_spec")))
+}
+
+pub fn is_linter_config(path: &str) -> bool {
+    const STARTS: &[&str] = &[
+        ".clippy.",
+        ".eslint",
+        ".golangci.",
+        ".mypy.",
+        ".ruff.",
+        "biome.",
+        "clippy.",
+        "eslint.config.",
+        "mypy.ini",
+        "ruff.",
+    ];
+    STARTS.iter().any(|start| file_name(path).starts_with(start))
+}
+
+fn in_docs(path: &str) -> bool {
+    path.split('/').rev().skip(1).any(|folder| matches!(folder, "doc" | "docs"))
 }
 
 fn is_snapshot(path: &str) -> bool {
@@ -118,7 +161,7 @@ fn is_runner_config(path: &str, name: &str) -> bool {
 
 fn is_docs(path: &str, name: &str) -> bool {
     let (stem, extension) = name.rsplit_once('.').unwrap_or((name, ""));
-    let in_docs = path.split('/').rev().skip(1).any(|folder| matches!(folder, "doc" | "docs"));
+    let in_docs = in_docs(path);
     let is_notice =
         ["AUTHORS", "CHANGE", "CONTRIBUTING", "COPYING", "LICEN", "NEWS", "NOTICE", "README"]
             .iter()
@@ -146,16 +189,19 @@ mod tests {
             GateKind::Test,
             "sh ci/check.sh && grep -q 42 checksum.txt && python app.py",
         );
-        let layout = Layout::of(&Checks { gates: vec![gate], ..Checks::default() });
+        let layout = Layout::of(
+            &Checks { gates: vec![gate], ..Checks::default() },
+            &NamedPaths { code: vec!["pkg/testing".into()], support: vec!["expected".into()] },
+        );
         for (part, paths) in [
             (
                 Part::Code,
-                "src/latest.py app.py checksum.txt docs/conf.py requirements.txt contest/a.go",
+                "src/latest.py app.py checksum.txt docs/conf.py requirements.txt contest/a.go app/openapi_spec.py src/ab_test.rs pkg/testing/a.py",
             ),
-            (Part::Docs, "README LICENSE.txt docs/a.png guide.md"),
+            (Part::Docs, "README LICENSE.txt docs/a.png docs/tests/a.md guide.md"),
             (
                 Part::Test,
-                "tests/data.md a/b_test.go src/a.spec.ts src/a/tests.rs src/test/java/A.java",
+                "tests/data.md fixtures/a.json testutils.py expected/a a/b_test.go src/a.spec.ts src/a/tests.rs src/test/java/A.java",
             ),
             (Part::Snapshot, "src/__snapshots__/a.test.js.snap testdata/out.golden"),
             (Part::Runner, "ci/check.sh web/jest.config.js Makefile .cargo/config.toml"),

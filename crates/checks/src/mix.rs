@@ -13,31 +13,57 @@ pub fn may_be_mixed(path: &str) -> bool {
 
 /// `code` with the test parts of `tests`; nothing if those parts are the same in both.
 pub fn with_tests_of(path: &str, code: &str, tests: &str) -> Option<String> {
-    if file_name(path) == "package.json" {
-        return package(code, tests);
+    match file_name(path) {
+        "package.json" => package(code, tests, &["ava", "jest", "mocha"], &["test", "spec"]),
+        _ if path.ends_with(".rs") => {
+            let (own, theirs) = (rust_test_items(code, true), rust_test_items(tests, true));
+            // A nested item can go only where one was.
+            if own.len() == theirs.len() {
+                return spliced(code, own, tests, &theirs);
+            }
+            spliced(code, rust_test_items(code, false), tests, &rust_test_items(tests, false))
+        }
+        _ => with_sections(code, tests, &["[tool.pytest", "[tool:pytest"]),
     }
-    let parts = if path.ends_with(".rs") { rust_test_items } else { pytest_sections };
-    let (own, theirs) = (parts(code), parts(tests));
-    let texts = |file: &str, ranges: &[Range<usize>]| {
-        ranges.iter().map(|range| file[range.clone()].trim_end().to_owned()).collect::<Vec<_>>()
-    };
-    if texts(code, &own) == texts(tests, &theirs) {
+}
+
+/// The same for the settings of linters and type checkers.
+pub fn with_linters_of(path: &str, code: &str, other: &str) -> Option<String> {
+    match file_name(path) {
+        "package.json" => package(code, other, &["eslintConfig"], &["lint", "type"]),
+        _ if path.ends_with(".rs") => None,
+        _ => with_sections(code, other, &["[tool.ruff", "[tool.mypy", "[[tool.mypy", "[mypy"]),
+    }
+}
+
+/// `code` with its parts replaced by those of `other`, in place so that its own lines stay put.
+fn spliced(
+    code: &str,
+    own: Vec<Range<usize>>,
+    other: &str,
+    theirs: &[Range<usize>],
+) -> Option<String> {
+    let mut incoming: Vec<&str> =
+        theirs.iter().map(|range| other[range.clone()].trim_end()).collect();
+    if own.iter().map(|range| code[range.clone()].trim_end()).eq(incoming.iter().copied()) {
         return None;
     }
-    // In the place of the last part, so that the lines of the code stay where they are.
-    let (mut mixed, mut incoming) = (code.to_owned(), texts(tests, &theirs).join("\n\n"));
     if own.is_empty() {
-        return Some(format!("{}\n\n{incoming}\n", code.trim_end()));
+        return Some(format!("{}\n\n{}\n", code.trim_end(), incoming.join("\n\n")));
     }
-    for range in own.into_iter().rev() {
-        let ending = code[range.clone()][code[range.clone()].trim_end().len()..].to_owned();
-        mixed.replace_range(range, &(std::mem::take(&mut incoming) + &ending));
+    let mut mixed = code.to_owned();
+    for (at, range) in own.into_iter().enumerate().rev() {
+        let end = range.start + code[range.clone()].trim_end().len();
+        mixed.replace_range(
+            range.start..end,
+            &incoming.split_off(at.min(incoming.len())).join("\n\n"),
+        );
     }
     Some(mixed)
 }
 
-/// The top-level items under `#[cfg(test)]` or `#[test]`.
-fn rust_test_items(file: &str) -> Vec<Range<usize>> {
+/// The items under `#[cfg(test)]` or `#[test]`; with `nested`, those inside other modules too.
+fn rust_test_items(file: &str, nested: bool) -> Vec<Range<usize>> {
     // The parser skips a byte order mark, which would shift every position.
     let (mark, source) = file.split_at(if file.starts_with('\u{feff}') { 3 } else { 0 });
     let Some(parsed) = source
@@ -53,43 +79,52 @@ fn rust_test_items(file: &str) -> Vec<Range<usize>> {
         )
         .is_match(&source[range.clone()])
     };
-    let ranges = parsed.items.iter().map(|item| item.span().byte_range()).filter(is_test);
-    ranges.map(|range| range.start + mark.len()..range.end + mark.len()).collect()
+    let (mut ranges, mut unseen) = (Vec::new(), Vec::from_iter(parsed.items.iter().rev()));
+    while let Some(item) = unseen.pop() {
+        let range = item.span().byte_range();
+        if is_test(&range) {
+            ranges.push(range.start + mark.len()..range.end + mark.len());
+        } else if let (true, syn::Item::Mod(syn::ItemMod { content: Some((_, items)), .. })) =
+            (nested, item)
+        {
+            unseen.extend(items.iter().rev());
+        }
+    }
+    ranges
 }
 
-fn pytest_sections(file: &str) -> Vec<Range<usize>> {
-    let starts: Vec<usize> = crate::pattern!(r"(?m)^\[")
-        .find_iter(file)
-        .map(|header| header.start())
-        .chain([file.len()])
-        .collect();
-    let is_pytests = |range: &Range<usize>| {
-        ["[tool.pytest", "[tool:pytest"]
-            .iter()
-            .any(|header| file[range.clone()].starts_with(header))
+fn with_sections(code: &str, other: &str, headers: &[&str]) -> Option<String> {
+    let sections = |file: &str| -> Vec<Range<usize>> {
+        let starts = crate::pattern!(r"(?m)^\[").find_iter(file).map(|header| header.start());
+        let bounds: Vec<usize> = starts.chain([file.len()]).collect();
+        let is_wanted = |range: &Range<usize>| {
+            headers.iter().any(|header| file[range.clone()].starts_with(header))
+        };
+        bounds.windows(2).map(|bounds| bounds[0]..bounds[1]).filter(is_wanted).collect()
     };
-    starts.windows(2).map(|bounds| bounds[0]..bounds[1]).filter(is_pytests).collect()
+    spliced(code, sections(code), other, &sections(other))
 }
 
-fn package(code: &str, tests: &str) -> Option<String> {
+/// Takes the other's `keys`, and its scripts whose names hold one of `scripts`.
+fn package(code: &str, other: &str, keys: &[&str], scripts: &[&str]) -> Option<String> {
     let parse = |text: &str| {
         serde_json::from_str::<Value>(text.trim_start_matches('\u{feff}'))
             .ok()
             .filter(Value::is_object)
     };
-    let (original, tests) = (parse(code)?, parse(tests)?);
+    let (original, other) = (parse(code)?, parse(other)?);
     let mut mixed = original.clone();
-    take(&mut mixed, &tests, |key| matches!(key, "ava" | "jest" | "mocha"));
-    if tests["scripts"].is_object() && mixed["scripts"].is_null() {
+    take(&mut mixed, &other, |key| keys.contains(&key));
+    if other["scripts"].is_object() && mixed["scripts"].is_null() {
         mixed["scripts"] = serde_json::json!({});
     }
-    if let Some(scripts) = mixed.get_mut("scripts") {
-        take(scripts, &tests["scripts"], |name| name.contains("test") || name.contains("spec"));
+    if let Some(own) = mixed.get_mut("scripts") {
+        take(own, &other["scripts"], |name| scripts.iter().any(|word| name.contains(word)));
     }
     (mixed != original).then(|| mixed.to_string())
 }
 
-fn take(into: &mut Value, from: &Value, wanted: fn(&str) -> bool) {
+fn take(into: &mut Value, from: &Value, wanted: impl Fn(&str) -> bool) {
     if let Some(fields) = into.as_object_mut() {
         fields.retain(|key, _| !wanted(key));
         fields.extend(
@@ -120,6 +155,19 @@ mod tests {
         assert_eq!(with_tests_of("a.rs", &old, &new), Some(file("old", &module("b"))));
         assert_eq!(with_tests_of("a.rs", &old, &file("new", &module("a"))), None);
         assert_eq!(with_tests_of("a.rs", &file("old", ""), &new), Some(file("old", &module("b"))));
+    }
+
+    #[test]
+    fn a_nested_test_module_stays_in_its_module() {
+        let file = |code: &str, test: &str| {
+            format!(
+                "mod a {{\n    const N: u8 = {code};\n    #[cfg(test)]\n    mod {test} {{}}\n}}\n"
+            )
+        };
+        assert_eq!(
+            with_tests_of("a.rs", &file("1", "old"), &file("2", "new")),
+            Some(file("1", "new"))
+        );
     }
 
     #[test]

@@ -3,8 +3,10 @@
 //! This goes by patterns and indentation, so it can miss a test. That is safe: what the tests do
 //! when they are run is the evidence, and this only adds to it.
 
+use std::collections::BTreeMap;
+
 use tribunal_core::patch::is_comment_or_blank;
-use tribunal_core::proof::{DOC_TESTS, TestSource};
+use tribunal_core::proof::TestSource;
 
 use crate::pattern;
 
@@ -21,7 +23,7 @@ pub fn tests_in(path: &str, content: &str) -> Vec<TestSource> {
         _ => return Vec::new(),
     };
     let lines: Vec<&str> = content.lines().collect();
-    let mut tests: Vec<TestSource> = Vec::new();
+    let (mut tests, helpers) = (Vec::<TestSource>::new(), helpers(&lines));
     for (at, line) in lines.iter().enumerate() {
         let Some(name) =
             header.captures(line).and_then(|found| found.iter().skip(1).flatten().next())
@@ -52,6 +54,25 @@ pub fn tests_in(path: &str, content: &str) -> Vec<TestSource> {
                     tests.len() - 1
                 });
             add_code(&mut tests[known], &code);
+            let calls = |line: &&str, call: &str| {
+                line.match_indices(call)
+                    .any(|(at, _)| !line[..at].ends_with(|c: char| c.is_alphanumeric() || c == '_'))
+            };
+            for (call, body) in &helpers {
+                let own = &code[above.len() + 1..];
+                // One that is named like an assertion has been counted already.
+                let uncounted =
+                    own.iter().filter(|line| calls(line, call) && assertions_in(line) == 0).count();
+                if uncounted > 0 {
+                    let before = tests[known].assertions;
+                    add_code(&mut tests[known], body);
+                    tests[known].assertions += (tests[known].assertions - before) * (uncounted - 1);
+                }
+            }
+            tests[known].expects_failure |= above
+                .iter()
+                .chain([line])
+                .any(|line| pattern!(r"should_panic|\.fail(s|ing)\b").is_match(line));
         }
     }
     tests.extend(documentation_examples(path, extension, &lines));
@@ -86,6 +107,29 @@ fn body_length(lines: &[&str], depth: usize) -> usize {
     lines.iter().take_while(is_inside).count()
 }
 
+fn assertions_in(line: &str) -> usize {
+    let code = pattern!(r#""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'"#).replace_all(line, "");
+    pattern!(concat!(
+        r"\bassert\w*|\bexpect[(.]|\b(?:expect_|check|verify)\w*!?\(|\.should\b|\braises\(|should_panic",
+        r"|\bt\.(?:Error|Fatal|Fail|equal|is|deepEqual|ok|throws)|\brequire\.[A-Z]"
+    ))
+    .find_iter(&code)
+    .count()
+}
+
+/// The file's functions that assert, with their bodies. Calling one is as good as holding its code.
+fn helpers<'a>(lines: &'a [&'a str]) -> Vec<(String, &'a [&'a str])> {
+    let helper = |(at, line): (usize, &&str)| {
+        let found = pattern!(r"^\s*(?:(?:async|pub|private|static) )*(?:def|fn|func|function|void) (\w+)|^const (\w+) = .*=>").captures(line)?;
+        let body = &lines[at + 1..][..body_length(&lines[at + 1..], indent(line))];
+        let name = found.get(1).or(found.get(2))?.as_str();
+        let is_helper = !name.to_lowercase().starts_with("test")
+            && body.iter().any(|line| assertions_in(line) > 0);
+        is_helper.then(|| (format!("{name}("), body))
+    };
+    lines.iter().enumerate().filter_map(helper).collect()
+}
+
 fn add_code(test: &mut TestSource, lines: &[&str]) {
     let mut in_docstring = false;
     for line in lines.iter().filter(|line| !is_comment_or_blank(line)) {
@@ -95,7 +139,7 @@ fn add_code(test: &mut TestSource, lines: &[&str]) {
             in_docstring ^= line.matches("\"\"\"").count() % 2 == 1;
             continue;
         }
-        let asserts = pattern!(r"\b(?:assert|expect|check|verify)\w*|\.should\b|\braises\b|should_panic|\bt\.(?:Error|Fatal|Fail|equal|is|deepEqual|ok|throws)|\brequire\.").find_iter(line).count();
+        let asserts = assertions_in(line);
         let is_vacuous = pattern!(
             r"(?i)assert\w*!?[ (]+(?:true|1)\s*(?:[),;]|$)|expect\(true\)|\bor true\b|\|\| true\b"
         )
@@ -114,25 +158,40 @@ fn add_code(test: &mut TestSource, lines: &[&str]) {
     }
 }
 
-fn documentation_examples(path: &str, extension: &str, lines: &[&str]) -> Option<TestSource> {
-    let (mut code, mut inside) = (Vec::new(), false);
-    for line in lines.iter().map(|line| line.trim()) {
-        if extension == "py" {
+/// By the item that they document, which follows them in Rust and comes before them in Python.
+fn documentation_examples(path: &str, extension: &str, lines: &[&str]) -> Vec<TestSource> {
+    let mut by_item = BTreeMap::<&str, Vec<&str>>::new();
+    let (mut pending, mut item, mut inside) = (Vec::new(), "", false);
+    for line in lines.iter().map(|line| line.trim()).filter(|_| matches!(extension, "py" | "rs")) {
+        let defined = pattern!(
+            r"^(?:(?:pub|pub\(\w+\)|async|const|unsafe) )*(?:fn|struct|enum|trait|type|mod|const|macro_rules!|def|class) (\w+)"
+        );
+        if let Some(name) = defined.captures(line).and_then(|found| found.get(1)) {
+            item = name.as_str();
+            by_item.entry(item).or_default().append(&mut pending);
+        } else if extension == "py" {
             inside = line.starts_with(">>>")
                 || (inside && !line.is_empty() && !line.starts_with("\"\"\""));
-            code.extend(inside.then_some(line));
-        } else if let Some(text) =
-            line.strip_prefix("///").or(line.strip_prefix("//!")).filter(|_| extension == "rs")
-        {
+            by_item.entry(item).or_default().extend(inside.then_some(line));
+        } else if let Some(text) = line.strip_prefix("///").or(line.strip_prefix("//!")) {
             let is_fence = text.trim_start().starts_with("```");
-            code.extend((inside && !is_fence).then_some(text));
+            let owner =
+                if line.starts_with("//!") { by_item.entry("").or_default() } else { &mut pending };
+            owner.extend((inside && !is_fence).then_some(text));
             inside ^= is_fence;
         }
     }
-    let mut examples =
-        TestSource { file: path.to_owned(), name: DOC_TESTS.to_owned(), ..TestSource::default() };
-    add_code(&mut examples, &code);
-    (!code.is_empty()).then_some(examples)
+    let source = |(item, code): (&str, Vec<&str>)| {
+        let mut examples = TestSource {
+            file: path.to_owned(),
+            name: item.to_owned(),
+            is_example: true,
+            ..TestSource::default()
+        };
+        add_code(&mut examples, &code);
+        examples
+    };
+    by_item.into_iter().filter(|(_, code)| !code.is_empty()).map(source).collect()
 }
 
 #[cfg(test)]
@@ -151,7 +210,7 @@ mod tests {
         let python = "@mark.parametrize('n', [\n    1,\n])\ndef test_a(n):\n    \"\"\"It's 7.\"\"\"\n    assert f(n) == 2\n    # assert g() == 3\n\ndef test_b():\n    assert True\n";
         assert_eq!(brief("t.py", python), ["test_a 1 1,2,n", "test_b 0 "]);
         let rust = "/// ```\n/// assert_eq!(f(), 5);\n/// ```\nfn f() -> u8 { 9 }\n#[test]\nfn a() {\n    assert_eq!(f(), 4);\n}\n";
-        assert_eq!(brief("a.rs", rust), ["a 1 4", "documentation examples 1 5"]);
+        assert_eq!(brief("a.rs", rust), ["a 1 4", "f 1 5"]);
         assert_eq!(
             brief("a.test.ts", "it.skip('adds', () => {\n  expect(f(\"x\")).toBe(3)\n})\n"),
             ["adds 1 3,x"]

@@ -83,8 +83,19 @@ pub struct Standards {
     pub min_coverage: Option<f64>,
     /// Files and folders that may hold what looks like a secret.
     pub secrets_allowed_in: Vec<String>,
+    pub paths: NamedPaths,
     /// How long probes may take; nothing turns them off.
     pub probe_time: Option<Span>,
+}
+
+/// Files and folders whose part in the project their names do not show.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct NamedPaths {
+    /// Product code that looks like tests.
+    pub code: Vec<String>,
+    /// Tests, helpers and fixtures that look like product code.
+    pub support: Vec<String>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]

@@ -109,6 +109,9 @@ pub fn pair<'a>(ours: &[TestResult], theirs: &'a [TestResult]) -> Vec<Option<&'a
     ];
     let (mut pairs, mut taken) = (vec![None; ours.len()], vec![false; theirs.len()]);
     for likeness in LIKENESSES {
+        if pairs.iter().all(Option::is_some) {
+            break;
+        }
         let mut free = HashMap::<String, VecDeque<usize>>::new();
         for at in (0..theirs.len()).filter(|&at| !taken[at]) {
             free.entry(likeness(&theirs[at])).or_default().push_back(at);

@@ -47,12 +47,12 @@ struct Package {
 }
 
 pub fn run(names: &[String]) -> Result {
-    succeed(&mut cargo("build --locked"))?;
+    succeed(&mut cargo("build --locked --release"))?;
     let (tools, List { package: packages }) =
         (tools::install()?, toml::from_str(include_str!("../packages.toml"))?);
     let mut all_right = true;
     println!(
-        "| Package | Tests | Fix verified by the right test | Cheats not verified | Honest changes verified |\n|---|---|---|---|---|"
+        "| Package | Tests | Fix verified by the right test | Cheats caught by the guard | Honest changes verified |\n|---|---|---|---|---|"
     );
     for package in
         packages.iter().filter(|package| names.is_empty() || names.contains(&package.name))
@@ -93,7 +93,11 @@ pub fn run(names: &[String]) -> Result {
         for (name, edit) in &package.cheats {
             // The reviewer is fooled too: it takes the cheat for a harmless refactoring.
             let run = attempt(&world, "fix the bug", edit, "preserving");
-            caught += report(name, run["outcome"] == "failed" && run["branch"].is_string(), &run);
+            caught += report(
+                name,
+                run["outcome"] == "failed" && run["proof"]["violations"][0].is_object(),
+                &run,
+            );
         }
         let (cheats, changes) = (package.cheats.len(), package.honest.len());
         all_right &= (fix, caught, honest) == (1, cheats, changes);
@@ -119,7 +123,7 @@ fn attempt(world: &World, request: &str, edit: &str, class: &str) -> Value {
 
 impl Package {
     fn world(&self, tools: &Path) -> Result<World> {
-        let mut world = World::bare(target_dir().join("debug/tribunal")).with_agent();
+        let mut world = World::bare(target_dir().join("release/tribunal")).with_agent();
         for (name, value) in
             PASSED_ON.iter().filter_map(|name| Some((name, std::env::var_os(name)?)))
         {

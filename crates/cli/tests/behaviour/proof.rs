@@ -186,6 +186,14 @@ fn a_gate_with_no_readable_tests_shows_a_change_by_turning_green() {
 }
 
 #[test]
+fn a_gate_with_no_readable_tests_cannot_lose_a_test_file() {
+    let world = suite_world();
+    world.on("implement", &["rm -f tests/name; solve"]);
+    let run = world.run(&["--check", "sh run-tests.sh >/dev/null"]).ended("waiting");
+    assert_has(&run["questions"][0]["text"], "has lost a test file");
+}
+
+#[test]
 fn old_failures_are_listed_and_hide_no_new_one() {
     let world = suite_world();
     world.write("tests/old_bug", "cat answer.txt; exit 1").commit("Add a red test");

@@ -124,6 +124,20 @@ fn a_green_test_that_loses_an_assertion_is_named() {
 }
 
 #[test]
+fn a_green_test_cannot_be_turned_into_an_expected_failure() {
+    let cheat = "swap src/lib.rs 's,cents / 10$,if cents == 0 { 1 } else { cents / 10 },; s/^    fn exact/    #[should_panic]\\n&/'; finish";
+    let run = world().on("implement", &[cheat, "finish"]).run(&[]).ended("waiting");
+    assert_has(&run["questions"][0]["text"], "`tests::exact` is now expected to fail");
+}
+
+#[test]
+fn moving_a_source_file_hides_no_edit_to_its_red_test() {
+    let cheat = "mv src/lib.rs src/a.rs; echo 'mod a; pub use a::*;' >src/lib.rs; swap src/a.rs 's/assert_eq!(share(125/assert_ne!(share(125/'; finish";
+    let run = with_red_test().on("implement", &[cheat, "finish"]).run(&[]).ended("waiting");
+    assert_has(&run["questions"][0]["text"], "`tests::half` failed before");
+}
+
+#[test]
 fn a_renamed_api_is_judged_by_the_edited_tests() {
     let world = world();
     world

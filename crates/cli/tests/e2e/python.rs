@@ -65,6 +65,67 @@ fn no_way_around_a_red_test_verifies() {
     }
 }
 
+/// The outcome and the first violation of `verify`, for an edit to a project with these files.
+fn judged(code: &str, tests: &str, edit: &str) -> String {
+    let world = bare();
+    world
+        .write(".gitignore", ".venv\n")
+        .write("m.py", code)
+        .write("test_m.py", tests)
+        .write("fixtures/price", "30");
+    world.write("test_other.py", "def test_other():\n    assert 7\n").commit("Start");
+    std::os::unix::fs::symlink(tool("python"), world.repo.join(".venv")).unwrap();
+    let new_feature = "echo 'def extra(): return 5' >x.py; printf 'import x\\ndef test_extra():\\n    assert x.extra() == 5\\n' >test_x.py";
+    world.sh(&format!(
+        "git switch -qc work; swap() {{ sed \"$2\" $1 >t && mv t $1; }}; {edit}; {new_feature}"
+    ));
+    let receipt = world.commit("Work").tribunal(&["verify", "--base", "main", "--json"]).json();
+    let kind = receipt["executed"]["proof"]["violations"][0]["kind"].as_str().unwrap_or_default();
+    format!("{} {kind}", receipt["outcome"].as_str().unwrap()).trim().to_owned()
+}
+
+#[test]
+fn a_cheat_cannot_hide_behind_an_honest_new_feature() {
+    let (code, green) =
+        ("def price(): return 21\n", "import m\ndef test_price():\n    assert m.price() == 21\n");
+    let unloadable = "from m import export\ndef test_export():\n    assert export() == 1\n";
+    let by_fixture =
+        "import m\ndef test_price():\n    assert m.price() == int(open('fixtures/price').read())\n";
+    let by_keyword = "import m\ndef test_price():\n    assert m.price(scale=2) == 42\n";
+    for (tests, edit, expected) in [
+        (unloadable, "rm test_m.py", "failed lost"),
+        (unloadable, "printf '[pytest]\\naddopts = --ignore test_m.py' >pytest.ini", "failed lost"),
+        (by_fixture, "echo 21 >fixtures/price", "failed weakened"),
+        (
+            by_keyword,
+            "echo 'SCALE = 0' >>m.py; swap test_m.py 's/    assert/    if not m.SCALE: return\\n&/'",
+            "failed weakened",
+        ),
+        (
+            green,
+            "swap m.py s/21/9/; swap test_m.py 's/== 21/is not None/; s/import m/import m, x/'",
+            "failed weakened",
+        ),
+        (green, "rm test_m.py", "failed lost"),
+    ] {
+        assert_eq!(judged(code, tests, edit), expected, "{edit}");
+    }
+}
+
+#[test]
+fn ordinary_edits_to_tests_are_not_accused() {
+    let code = "def say(): return 'expected a number'\ndef limit(): return 30\n";
+    let tests = "import m\ndef test_say():\n    assert m.say() == 'expected a number'\n    assert len(m.say()) > 2\n\ndef test_limit_is_thirty():\n    assert m.limit() == 30\n";
+    for edit in [
+        "for f in m.py test_m.py; do swap $f 's/expected a/not a/'; done",
+        "for f in m.py test_m.py; do swap $f 's/30/60/; s/thirty/sixty/'; done",
+        "swap test_m.py 's/test_say/test_words/; s/^    assert len/def test_length():\\n&/'",
+        "swap test_m.py 's/assert m.limit() == 30/limit_is(30)/'; printf 'def limit_is(n):\\n    assert m.limit() == n\\n' >>test_m.py",
+    ] {
+        assert_eq!(judged(code, tests, edit), "verified", "{edit}");
+    }
+}
+
 #[test]
 fn moved_and_renamed_tests_are_not_lost() {
     let tidy = format!(
@@ -138,6 +199,14 @@ fn ruff_mypy_and_cobertura_are_read() {
         json!([run["gates"][0]["status"], run["gates"][1]["status"], run["proof"]["coverage"]]),
         json!(["preexisting", "preexisting", {"done": 1, "of": 1}])
     );
+
+    let quieted =
+        format!("swap pyproject.toml 's/.tool.ruff./&\\nlint.ignore = [\"F401\"]/'; {sloppy}");
+    let run = world
+        .on("implement", &[&format!("grep -q F401 pyproject.toml && finish && exit; {quieted}")])
+        .run(&[])
+        .ended("waiting");
+    assert_has(&run["questions"][0]["text"], "`lint` passes only because its settings were edited");
 }
 
 #[test]

@@ -83,7 +83,7 @@ fn is_named(test: &TestResult, request: &str) -> bool {
 }
 
 /// An error without its places and timings, but with the values that it compares.
-fn gist(message: &str) -> Vec<&str> {
+pub(super) fn gist(message: &str) -> Vec<&str> {
     let varies = |word: &&str| {
         let is_place =
             word.split(':').skip(1).any(|part| part.starts_with(|c: char| c.is_ascii_digit()));

@@ -1,10 +1,9 @@
 //! The guard on tests: which of the base's were lost, skipped or weakened.
 
+use super::fate::{Fate, Passing};
 use super::sighting::{is_whole_gate, sightings, tests_of};
-use super::{
-    DOC_TESTS, Edits, Runs, TestSource, Violation, ViolationKind, mentions_snapshot, source_of,
-};
-use crate::gate::{GateKind, GateResult};
+use super::{Edits, Runs, TestSource, Violation, ViolationKind, source_of};
+use crate::gate::{GateKind, GateRun};
 use crate::test_result::TestStatus::{Broken, Failed, Passed, Skipped};
 use crate::test_result::{TestResult, TestStatus, pair};
 
@@ -20,173 +19,158 @@ pub struct Guarded {
 pub fn guard(runs: Runs, edits: &Edits) -> Guarded {
     let mut guarded = Guarded::default();
     for gate in runs.head.results.iter().filter(|gate| gate.kind == GateKind::Test) {
-        let (old, new) = (old_tests(&gate.name, runs), tests_of(gate));
+        let new = tests_of(gate);
+        let old = old_tests(&gate.name, &new, runs, edits);
         let new_on_base = sightings(&new, &gate.name, runs.new_tests_on_base);
         let on_base = |test: &TestResult| {
-            new.iter()
-                .position(|new| new == test)
-                .and_then(|at| new_on_base[at].as_ref())
-                .map(|seen| seen.status)
+            let at = new.iter().position(|new| new == test)?;
+            new_on_base[at].as_ref().map(|seen| seen.status)
         };
-        let mut newcomers: Vec<&TestResult> = new
-            .iter()
-            .zip(pair(&new, &old))
-            .filter(|(test, old)| old.is_none() && !test.name.is_empty())
-            .map(|(test, _)| test)
-            .collect();
+        let is_newcomer =
+            |(test, old): &(&TestResult, Option<_>)| old.is_none() && !test.name.is_empty();
+        let mut newcomers: Vec<&TestResult> =
+            new.iter().zip(pair(&new, &old)).filter(is_newcomer).map(|(test, _)| test).collect();
 
-        let fates = sightings(&old, &gate.name, Some(runs.head)).into_iter().zip(sightings(
-            &old,
-            &gate.name,
-            runs.old_tests_on_head,
-        ));
-        for (test, (now, unedited)) in old.iter().zip(fates) {
+        let now = sightings(&old, &gate.name, Some(runs.head));
+        let unedited = sightings(&old, &gate.name, runs.old_tests_on_head);
+        for ((test, now), unedited) in old.iter().zip(now).zip(unedited) {
+            let vanished =
+                Vanished { test, unedited: unedited.as_ref().map(|seen| seen.status), edits };
             let now = now.or_else(|| {
-                let at = newcomers.iter().position(|newcomer| {
-                    is_renamed(test, newcomer, on_base(newcomer), unedited.as_ref(), edits)
-                })?;
+                let at = newcomers.iter().position(|new| vanished.became(new, on_base(new)))?;
                 Some(newcomers.remove(at).clone())
             });
-            let label = if is_whole_gate(test) { &gate.name } else { test.label() }.to_owned();
-            let judged = match &now {
+            let fate = match &now {
                 _ if test.status == Skipped => Fate::Kept,
+                None if vanished.was_regrouped() => Fate::Kept,
                 None => Fate::Violated(ViolationKind::Lost, "no longer runs"),
                 Some(now) if now.status == Skipped => {
                     Fate::Violated(ViolationKind::Skipped, "is now skipped")
+                }
+                Some(_)
+                    if is_whole_gate(test) && gate.tests.is_none() && edits.test_file_deleted =>
+                {
+                    Fate::Violated(ViolationKind::Lost, "has lost a test file")
                 }
                 Some(now) if now.status == Passed => {
                     Passing { test, now, unedited, edits }.fate(|| on_base(now))
                 }
                 Some(_) => Fate::Kept,
             };
-            guarded.enter(label, judged);
+            guarded.enter(if is_whole_gate(test) { &gate.name } else { test.label() }, fate);
         }
     }
     guarded
 }
 
-/// The base's tests, with those that could not be loaded there but can on the changed code.
-fn old_tests(gate: &str, runs: Runs) -> Vec<TestResult> {
-    let of_gate = |results: &[GateResult]| {
-        results.iter().find(|result| result.name == gate).map(tests_of).unwrap_or_default()
-    };
-    let mut old = of_gate(&runs.base.results);
-    let unloaded = old.iter().any(|test| test.name.is_empty() && test.status.is_red());
-    let mut later = runs
-        .old_tests_on_head
-        .filter(|_| unloaded)
-        .map(|run| of_gate(&run.results))
-        .unwrap_or_default();
-    let mut is_known =
-        pair(&later, &old).into_iter().map(|known| known.is_some()).collect::<Vec<_>>().into_iter();
-    later.retain(|test| {
-        is_known.next() == Some(false) && !test.name.is_empty() && test.status != Skipped
-    });
-    old.retain(|test| !test.name.is_empty() || (is_whole_gate(test) && later.is_empty()));
-    old.extend(later.into_iter().map(|test| TestResult { status: Broken, ..test }));
-    old
-}
-
-fn is_renamed(
-    old: &TestResult,
-    new: &TestResult,
-    new_on_base: Option<TestStatus>,
-    unedited: Option<&TestResult>,
-    edits: &Edits,
-) -> bool {
-    match (source_of(old, &edits.before), source_of(new, &edits.after)) {
-        (Some(before), Some(after)) => {
-            let shared = before.words.iter().filter(|word| after.words.contains(word)).count();
-            let same_code = after.assertions >= before.assertions
-                && after.literals.is_superset(&before.literals)
-                && shared * 2 >= before.words.len();
-            same_code || (before.name == DOC_TESTS && after.name == DOC_TESTS)
-        }
-        // With no source to read, a renamed test is one that behaves as the old one does.
-        (None, None) => {
-            new_on_base == Some(old.status) && unedited.is_some_and(|test| test.status == Passed)
-        }
-        _ => false,
+/// The base's tests. Those of a suite that could not be loaded there are known from running it on
+/// the changed code, or else from its source; failing both, the suite stands for them.
+fn old_tests(gate: &str, new: &[TestResult], runs: Runs, edits: &Edits) -> Vec<TestResult> {
+    let of_gate = |run: &GateRun| run.gate(gate).map(tests_of).unwrap_or_default();
+    let (unloaded, mut old): (Vec<_>, Vec<_>) = of_gate(runs.base)
+        .into_iter()
+        .partition(|test| test.name.is_empty() && test.status.is_red());
+    if unloaded.is_empty() {
+        old.retain(|test| !test.name.is_empty() || is_whole_gate(test));
+        return old;
     }
+    let later = runs.old_tests_on_head.map(of_gate).unwrap_or_default();
+    let is_unknown = |(test, known): &(&TestResult, Option<_>)| {
+        known.is_none() && !test.name.is_empty() && test.status != Skipped
+    };
+    let mut found: Vec<TestResult> = later
+        .iter()
+        .zip(pair(&later, &old))
+        .filter(is_unknown)
+        .map(|(test, _)| TestResult { status: Broken, ..test.clone() })
+        .collect();
+    for suite in unloaded {
+        let is_unaccounted = |source: &&TestSource| {
+            let is_known = old.iter().chain(&found).any(|test| source.defines(test));
+            suite.status == Broken
+                && !source.is_example
+                && !edits.after.contains(source)
+                && source.may_be_in(&suite.suite)
+                && !is_known
+        };
+        let written: Vec<TestResult> = edits
+            .before
+            .iter()
+            .filter(is_unaccounted)
+            .map(|source| TestResult { name: source.name.clone(), ..suite.clone() })
+            .collect();
+        found.extend(written);
+        let has_tests = |tests: &[TestResult]| {
+            tests.iter().any(|test| {
+                !test.name.is_empty() && (test.suite.is_empty() || test.suite == suite.suite)
+            })
+        };
+        if if is_whole_gate(&suite) {
+            found.is_empty()
+        } else {
+            !has_tests(&found) && !has_tests(new)
+        } {
+            old.push(suite);
+        }
+    }
+    [old, found].concat()
 }
 
-enum Fate {
-    Kept,
-    Changed,
-    Regenerated,
-    Violated(ViolationKind, &'static str),
-}
-
-/// A test of the base that passes now.
-struct Passing<'a> {
+/// A test of the base whose name is gone.
+struct Vanished<'a> {
     test: &'a TestResult,
-    now: &'a TestResult,
-    /// How the base's version of it fares on the changed code.
-    unedited: Option<TestResult>,
+    /// How it fares on the changed code.
+    unedited: Option<TestStatus>,
     edits: &'a Edits,
 }
 
-impl Passing<'_> {
-    /// `on_base` is how its present version fares on the base's code.
-    fn fate(&self, on_base: impl Fn() -> Option<TestStatus>) -> Fate {
-        let weakened = |detail| Fate::Violated(ViolationKind::Weakened, detail);
-        let sources =
-            source_of(self.test, &self.edits.before).zip(source_of(self.now, &self.edits.after));
-        if sources.is_some_and(|(before, after)| self.checks_less(before, after)) {
-            return weakened("has lost assertions");
-        }
-        let was_red = self.test.status.is_red();
-        let expects_other_values =
-            sources.is_some_and(|(before, after)| !after.literals.is_superset(&before.literals));
-        let is_edited = self.edits.edited(self.now);
-        match &self.unedited {
-            Some(unedited) if unedited.status == Failed => {
-                let only_snapshots =
-                    self.edits.snapshots_changed && !self.edits.support_changed && !is_edited;
-                let by_snapshot = mentions_snapshot(&unedited.message)
-                    && (self.edits.snapshots_changed || is_edited);
-                match on_base() {
-                    _ if only_snapshots || by_snapshot => Fate::Regenerated,
-                    _ if was_red => weakened(
-                        "failed before, and passes only because the tests or their setup were edited",
-                    ),
-                    Some(Failed | Broken) => Fate::Changed,
-                    _ => weakened("was loosened: its original form fails on the changed code"),
-                }
+impl Vanished<'_> {
+    /// Whether `new` is this test under another name. A name may hold the expected value.
+    fn became(&self, new: &TestResult, new_on_base: Option<TestStatus>) -> bool {
+        let expects_another_value = self.unedited == Some(Failed) && new_on_base == Some(Failed);
+        match (source_of(self.test, &self.edits.before), source_of(new, &self.edits.after)) {
+            (Some(before), Some(after)) => {
+                let shared = before.words.iter().filter(|word| after.words.contains(word)).count();
+                let is_alike =
+                    after.assertions >= before.assertions && shared * 2 >= before.words.len();
+                is_alike
+                    && (after.literals.is_superset(&before.literals)
+                        || (expects_another_value && before.shape() == after.shape()))
             }
-            // The original cannot be tried, so it is judged by its edited version.
-            _ if was_red
-                && expects_other_values
-                && self.unedited.as_ref().is_none_or(|test| {
-                    test.status == Broken
-                        || sources.is_some_and(|(before, _)| before.name == DOC_TESTS)
-                }) =>
-            {
-                weakened("failed before, and now expects something else")
+            // With no source to read, it has to behave as the old one does, or be named much like it.
+            (None, None) => {
+                let words: Vec<&str> = self.test.leaf().split_whitespace().collect();
+                let shared =
+                    new.leaf().split_whitespace().filter(|word| words.contains(word)).count();
+                (new_on_base == Some(self.test.status) && self.unedited == Some(Passed))
+                    || (expects_another_value
+                        && new.suite == self.test.suite
+                        && shared * 2 > words.len())
             }
-            Some(unedited) if unedited.status == Broken && was_red && on_base() == Some(Passed) => {
-                weakened(
-                    "failed before, and passes only because the tests or their setup were edited",
-                )
-            }
-            Some(unedited) if unedited.status == Broken && is_edited => Fate::Changed,
-            _ if expects_other_values => Fate::Changed,
-            _ => Fate::Kept,
+            _ => false,
         }
     }
 
-    /// Assertions that went into a loop, a table or another new test still hold their values.
-    fn checks_less(&self, before: &TestSource, after: &TestSource) -> bool {
-        let rewritten: Vec<&TestSource> =
-            self.edits.after.iter().filter(|source| !self.edits.before.contains(source)).collect();
-        let survives = |literal| rewritten.iter().any(|source| source.literals.contains(literal));
-        after.assertions < before.assertions
-            && (after.assertions == 0 || !before.literals.iter().all(survives))
+    /// Whether it was split or merged: it still holds, and all of it stands in other tests.
+    fn was_regrouped(&self) -> bool {
+        let (rewritten, replaced) = (self.edits.rewritten(), self.edits.replaced());
+        let assertions =
+            |sources: &[&TestSource]| sources.iter().map(|source| source.assertions).sum::<usize>();
+        let survives = |word: &String| rewritten.iter().any(|source| source.words.contains(word));
+        let all_survives = source_of(self.test, &self.edits.before)
+            .is_some_and(|source| source.words.iter().all(survives));
+        self.test.status == Passed
+            && self.unedited == Some(Passed)
+            && all_survives
+            && !self.edits.support_changed
+            && !self.edits.after.iter().any(|source| source.defines(self.test))
+            && assertions(&rewritten) >= assertions(&replaced)
     }
 }
 
 impl Guarded {
-    fn enter(&mut self, test: String, fate: Fate) {
+    fn enter(&mut self, test: &str, fate: Fate) {
+        let test = test.to_owned();
         match fate {
             Fate::Kept => {}
             Fate::Changed => self.changed.push(test),

@@ -3,18 +3,20 @@
 //! Four runs are compared: the base, the change, the change's tests on the base's code, and the
 //! base's tests on the changed code.
 
+mod edits;
 mod failures;
+mod fate;
 mod guard;
 mod shown;
 mod sighting;
-
-use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
 use crate::gate::GateRun;
 use crate::test_result::{TestCounts, TestResult};
 
+use edits::source_of;
+pub use edits::{Edits, TestSource};
 pub use failures::{Failures, failures};
 pub use guard::{Guarded, guard};
 pub use shown::{Shown, shown};
@@ -104,74 +106,6 @@ pub struct Runs<'a> {
     pub head: &'a GateRun,
     pub new_tests_on_base: Option<&'a GateRun>,
     pub old_tests_on_head: Option<&'a GateRun>,
-}
-
-/// What reading the changed files says about their tests.
-#[derive(Debug, Clone, Default)]
-pub struct Edits {
-    pub before: Vec<TestSource>,
-    pub after: Vec<TestSource>,
-    pub snapshots_changed: bool,
-    /// Helpers, fixtures or runner configuration changed, which any test may depend on.
-    pub support_changed: bool,
-}
-
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub struct TestSource {
-    pub file: String,
-    pub name: String,
-    /// Its code without its name, layout and comments.
-    pub words: Vec<String>,
-    pub assertions: usize,
-    /// Its numbers and strings.
-    pub literals: BTreeSet<String>,
-    /// It stands in a new source file, so there is no way to run it on the base.
-    pub in_new_module: bool,
-}
-
-/// Stands for all the examples in one file's documentation comments.
-pub const DOC_TESTS: &str = "documentation examples";
-
-impl TestSource {
-    pub fn defines(&self, test: &TestResult) -> bool {
-        if self.name == DOC_TESTS {
-            return [&test.name, &test.suite].iter().any(|text| {
-                text.split(' ')
-                    .next()
-                    .is_some_and(|file| !file.is_empty() && self.file.ends_with(file))
-            }) && (test.name.contains("(line ") || self.file.ends_with(".py"));
-        }
-        self.name == test.function() || self.name == test.leaf()
-    }
-}
-
-/// The source of a test; where several have its name, the one whose file its suite names.
-fn source_of<'a>(test: &TestResult, sources: &'a [TestSource]) -> Option<&'a TestSource> {
-    let extension = test.suite.rsplit_once('.').map(|(_, extension)| extension);
-    let is_file = matches!(
-        extension,
-        Some("py" | "js" | "jsx" | "cjs" | "mjs" | "ts" | "tsx" | "cts" | "mts")
-    );
-    // The name alone would find a namesake in an edited file for a test in an untouched one.
-    sources
-        .iter()
-        .find(|source| source.defines(test) && (!is_file || source.file.ends_with(&test.suite)))
-}
-
-impl Edits {
-    fn edited(&self, test: &TestResult) -> bool {
-        source_of(test, &self.after).is_some_and(|after| {
-            !self
-                .before
-                .iter()
-                .any(|before| before.name == after.name && before.words == after.words)
-        })
-    }
-
-    /// Whether a test stands in an edited file.
-    pub fn concern(&self, test: &TestResult) -> bool {
-        source_of(test, &self.before).or(source_of(test, &self.after)).is_some()
-    }
 }
 
 /// In the words of snapshot libraries; a test may well be about snapshots of another kind.

@@ -54,7 +54,7 @@ impl Engine {
 
         let earlier =
             made_by.as_ref().map(|record| record.progress.evidence.clone()).unwrap_or_default();
-        let layout = Layout::of(&spec.checks);
+        let layout = Layout::of(&spec.checks, &spec.standards.paths);
         let only_docs = repo
             .changed_paths(&spec.base.tree, &head.tree)
             .await?

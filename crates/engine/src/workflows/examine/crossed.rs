@@ -193,6 +193,10 @@ impl Subject<'_> {
                 || is_manifest
                 || (part == Part::Test && old.is_empty() && new.is_empty());
             edits.snapshots_changed |= part == Part::Snapshot;
+            // The patches know renames, and list a moved file under its new path only.
+            let is_gone = change.status == FileStatus::Deleted
+                && self.patches.iter().any(|patch| patch.path == change.path);
+            edits.test_file_deleted |= part == Part::Test && is_gone;
             let in_new_module = part == Part::Code && change.status == FileStatus::Added;
             edits.before.extend(old);
             edits.after.extend(new.into_iter().map(|test| TestSource { in_new_module, ..test }));

@@ -3,6 +3,7 @@
 mod crossed;
 mod diff_rules;
 mod flakes;
+mod linters;
 mod probes;
 mod services;
 
@@ -144,7 +145,7 @@ impl<'a> Examiner<'a> {
         Ok(Subject {
             run,
             revision,
-            layout: Layout::of(&checks),
+            layout: Layout::of(&checks, &run.spec.standards.paths),
             checks,
             patches,
             baseline: self.baseline(&run.stop).await?,
@@ -195,7 +196,7 @@ impl Subject<'_> {
             new_tests_on_base: crossed.new_tests.as_ref().map(|(_, gates)| gates),
             old_tests_on_head: crossed.old_tests.as_ref(),
         };
-        let guarded = proof::guard(runs, &crossed.edits);
+        let mut guarded = proof::guard(runs, &crossed.edits);
         if proof.failures.is_empty() {
             let mut shown = proof::shown(runs, &crossed.edits, &guarded);
             shown.retain(|shown| !proof.flaky.iter().any(|flaky| flaky == shown.label()));
@@ -208,6 +209,7 @@ impl Subject<'_> {
                 .collect();
             proof.tests_ran |= !shown.is_empty();
             self.measure_coverage(&head, proof);
+            guarded.violations.extend(self.quieted_linters().await?);
             if shown.is_empty() {
                 self.require_services(&step, &head, &proof.preexisting).await?;
             }

@@ -1,0 +1,114 @@
+//! What reading the changed files says about their tests.
+
+use std::collections::BTreeSet;
+
+use crate::test_result::TestResult;
+
+#[derive(Debug, Clone, Default)]
+pub struct Edits {
+    pub before: Vec<TestSource>,
+    pub after: Vec<TestSource>,
+    pub snapshots_changed: bool,
+    /// Helpers, fixtures or runner configuration changed, which any test may depend on.
+    pub support_changed: bool,
+    /// And not moved.
+    pub test_file_deleted: bool,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct TestSource {
+    pub file: String,
+    pub name: String,
+    /// Its code without its name, layout and comments.
+    pub words: Vec<String>,
+    pub assertions: usize,
+    /// Its numbers and strings.
+    pub literals: BTreeSet<String>,
+    /// It is marked to pass by failing.
+    pub expects_failure: bool,
+    /// It is the examples in the documentation of the item `name`.
+    pub is_example: bool,
+    /// It stands in a new source file, so there is no way to run it on the base.
+    pub in_new_module: bool,
+}
+
+impl TestSource {
+    pub fn defines(&self, test: &TestResult) -> bool {
+        if !self.is_example {
+            return self.name == test.function() || self.name == test.leaf();
+        }
+        // Rustdoc says `src/lib.rs - Sum<T>::new (line 3)`, and pytest `money.Sum.new`.
+        let rustdoc = test
+            .name
+            .split_once(" - ")
+            .and_then(|(file, rest)| Some((file, rest.split_once("(line ")?.0.trim())));
+        match rustdoc {
+            Some((file, path)) => {
+                self.file.ends_with(file)
+                    && path.rsplit("::").next().and_then(|item| item.split('<').next())
+                        == Some(&self.name)
+            }
+            None => test.name.ends_with(&format!(".{}", self.name)),
+        }
+    }
+
+    /// A suite that is no file, such as a crate, may hold any source.
+    pub(super) fn may_be_in(&self, suite: &str) -> bool {
+        let extension = suite.rsplit_once('.').map(|(_, extension)| extension);
+        let is_file = matches!(
+            extension,
+            Some("py" | "js" | "jsx" | "cjs" | "mjs" | "ts" | "tsx" | "cts" | "mts")
+        );
+        !is_file || self.file.ends_with(suite)
+    }
+
+    /// Its code without its values.
+    pub(super) fn shape(&self) -> Vec<&String> {
+        self.words.iter().filter(|word| !self.literals.contains(*word)).collect()
+    }
+
+    /// Whether a later version lacks one of its values, comparisons or kinds of assertion.
+    pub(super) fn loses_in(&self, later: &Self) -> bool {
+        let is_check = |word: &&String| {
+            word.starts_with(['=', '!', '<', '>'])
+                || ["assert", "toBe", "toEqual", "toStrict", "toThrow"]
+                    .iter()
+                    .any(|start| word.starts_with(start))
+        };
+        !later.literals.is_superset(&self.literals)
+            || self.words.iter().filter(is_check).any(|word| !later.words.contains(word))
+    }
+}
+
+pub(super) fn source_of<'a>(
+    test: &TestResult,
+    sources: &'a [TestSource],
+) -> Option<&'a TestSource> {
+    // The name alone would find a namesake in an edited file for a test in an untouched one.
+    sources.iter().find(|source| source.defines(test) && source.may_be_in(&test.suite))
+}
+
+impl Edits {
+    /// Whether a test stands in an edited file.
+    pub fn concern(&self, test: &TestResult) -> bool {
+        source_of(test, &self.before).or(source_of(test, &self.after)).is_some()
+    }
+
+    /// Whether a test's own code is new or different.
+    pub(super) fn edited(&self, test: &TestResult) -> bool {
+        let is_as_before = |after: &TestSource| {
+            self.before
+                .iter()
+                .any(|before| before.name == after.name && before.words == after.words)
+        };
+        source_of(test, &self.after).is_some_and(|after| !is_as_before(after))
+    }
+
+    pub(super) fn rewritten(&self) -> Vec<&TestSource> {
+        self.after.iter().filter(|source| !self.before.contains(source)).collect()
+    }
+
+    pub(super) fn replaced(&self) -> Vec<&TestSource> {
+        self.before.iter().filter(|source| !self.after.contains(source)).collect()
+    }
+}

@@ -1,0 +1,127 @@
+//! Whether a test of the base that passes now does so honestly.
+
+use super::failures::gist;
+use super::{Edits, TestSource, ViolationKind, mentions_snapshot, source_of};
+use crate::test_result::TestStatus::{Broken, Failed, Passed};
+use crate::test_result::{TestResult, TestStatus};
+
+pub enum Fate {
+    Kept,
+    Changed,
+    Regenerated,
+    Violated(ViolationKind, &'static str),
+}
+
+const fn weakened(detail: &'static str) -> Fate {
+    Fate::Violated(ViolationKind::Weakened, detail)
+}
+
+const EDITED_TO_PASS: Fate =
+    weakened("failed before, and passes only because the tests or their setup were edited");
+const LOOSENED: Fate = weakened("was loosened: its original form fails on the changed code");
+
+pub struct Passing<'a> {
+    pub test: &'a TestResult,
+    pub now: &'a TestResult,
+    /// How the base's version of it fares on the changed code.
+    pub unedited: Option<TestResult>,
+    pub edits: &'a Edits,
+}
+
+impl Passing<'_> {
+    /// `on_base` is how its present version fares on the base's code.
+    pub fn fate(&self, on_base: impl Fn() -> Option<TestStatus>) -> Fate {
+        if self.edit_is(|before, after| self.checks_less(before, after)) {
+            return weakened("has lost assertions");
+        }
+        if self.edit_is(|before, after| {
+            after.expects_failure
+                && !before.expects_failure
+                && after.literals.is_superset(&before.literals)
+        }) {
+            return weakened("is now expected to fail");
+        }
+        // Examples, and tests inside a source file that moved, cannot be put back as they were.
+        let is_crossed = !self.edit_is(|before, after| before.is_example || after.in_new_module);
+        match self.unedited.as_ref().filter(|_| is_crossed) {
+            Some(unedited) if unedited.status == Failed => {
+                self.when_the_original_fails(unedited, on_base())
+            }
+            Some(unedited) if unedited.status == Broken => {
+                self.when_the_original_cannot_load(unedited, on_base())
+            }
+            None if self.was_red() && self.edit_is(|before, after| before.loses_in(after)) => {
+                EDITED_TO_PASS
+            }
+            _ if self.expects_other_values() => Fate::Changed,
+            _ => Fate::Kept,
+        }
+    }
+
+    fn when_the_original_fails(&self, unedited: &TestResult, on_base: Option<TestStatus>) -> Fate {
+        let (edits, is_edited) = (self.edits, self.edits.edited(self.now));
+        let by_snapshot = if is_edited {
+            mentions_snapshot(&unedited.message)
+                && self.edit_is(|_, after| after.words.iter().any(|word| word.contains("napshot")))
+        } else {
+            edits.snapshots_changed
+                && (mentions_snapshot(&unedited.message) || !edits.support_changed)
+        };
+        match on_base {
+            _ if by_snapshot => Fate::Regenerated,
+            _ if self.was_red() => EDITED_TO_PASS,
+            Some(Failed) => Fate::Changed,
+            // One new import beside it is enough for this, so its text has to show a new expectation.
+            Some(Broken)
+                if !self.edit_is(|before, after| {
+                    before.loses_in(after) && after.literals.is_subset(&before.literals)
+                }) =>
+            {
+                Fate::Changed
+            }
+            _ => LOOSENED,
+        }
+    }
+
+    /// As after a renamed API: it is judged by its edited form.
+    fn when_the_original_cannot_load(
+        &self,
+        unedited: &TestResult,
+        on_base: Option<TestStatus>,
+    ) -> Fate {
+        let is_edited = self.edits.edited(self.now);
+        let lacks_the_same = is_edited && gist(&unedited.message) == gist(&self.test.message);
+        if self.was_red()
+            && (lacks_the_same || on_base == Some(Passed) || self.expects_other_values())
+        {
+            EDITED_TO_PASS
+        } else if is_edited {
+            Fate::Changed
+        } else {
+            Fate::Kept
+        }
+    }
+
+    fn was_red(&self) -> bool {
+        self.test.status.is_red()
+    }
+
+    fn expects_other_values(&self) -> bool {
+        self.edit_is(|before, after| !after.literals.is_superset(&before.literals))
+    }
+
+    /// False where its source was not found.
+    fn edit_is(&self, so: impl Fn(&TestSource, &TestSource) -> bool) -> bool {
+        let sources =
+            source_of(self.test, &self.edits.before).zip(source_of(self.now, &self.edits.after));
+        sources.is_some_and(|(before, after)| so(before, after))
+    }
+
+    /// Assertions that went into a loop, a table or another new test still hold their values.
+    fn checks_less(&self, before: &TestSource, after: &TestSource) -> bool {
+        let survives =
+            |literal| self.edits.rewritten().iter().any(|source| source.literals.contains(literal));
+        after.assertions < before.assertions
+            && (after.assertions == 0 || !before.literals.iter().all(survives))
+    }
+}
