@@ -33,17 +33,32 @@ pub fn own_code_first(
             .collect::<Vec<_>>()
     };
     let joined = |paths: Vec<PathBuf>| std::env::join_paths(paths).unwrap_or_default();
-    Ok(vec![
+    let mut env = vec![
         ("TRIBUNAL_TREE", checkout.canonicalize().unwrap_or(checkout.into()).into()),
         ("TRIBUNAL_USERS_TREE", users_checkout.into()),
         ("PYTHONPATH", joined(first.into_iter().flatten().chain(moved("PYTHONPATH")).collect())),
         ("NODE_PATH", joined(moved("NODE_PATH"))),
         ("PATH", joined(moved("PATH"))),
-        // Python would trust bytecode from the same second, and a shared build cache can hold other code.
+        // Python would trust bytecode from the same second.
         ("PYTHONDONTWRITEBYTECODE", "1".into()),
-        ("CARGO_TARGET_DIR", dir.join("target").into()),
         ("POETRY_VIRTUALENVS_IN_PROJECT", "true".into()),
-    ])
+    ];
+    // A build folder that other checkouts share can hold other code.
+    let cargo_config =
+        std::fs::read_to_string(cargo_home().join("config.toml")).unwrap_or_default();
+    for (variable, key) in
+        [("CARGO_TARGET_DIR", "target-dir"), ("CARGO_BUILD_BUILD_DIR", "build-dir")]
+    {
+        if std::env::var_os(variable).is_some() || cargo_config.contains(key) {
+            env.push((variable, dir.join("target").into()));
+        }
+    }
+    Ok(env)
+}
+
+fn cargo_home() -> PathBuf {
+    std::env::var_os("CARGO_HOME")
+        .map_or_else(|| std::env::home_dir().unwrap_or_default().join(".cargo"), PathBuf::from)
 }
 
 /// The download and build caches of the toolchains, which a sandbox must leave writable. Their
@@ -54,7 +69,7 @@ pub fn caches() -> Vec<PathBuf> {
         std::env::var_os(variable).map(PathBuf::from).filter(|path| path.is_absolute())
     };
     let under = |variable: &str, usual: &str| set(variable).unwrap_or_else(|| home.join(usual));
-    let (cargo, data) = (under("CARGO_HOME", ".cargo"), under("XDG_DATA_HOME", ".local/share"));
+    let (cargo, data) = (cargo_home(), under("XDG_DATA_HOME", ".local/share"));
     // A sandbox can open only what exists, so each is made if its program is installed.
     let by_program = [
         ("sh", under("XDG_CACHE_HOME", ".cache")),

@@ -142,7 +142,6 @@ pub async fn run_gate(
     let mut found = reports::Reports::default();
     if gate.kind == GateKind::Test {
         found = reports::read(&output, &places, since, &[&site.dir(gate), site.checkout]);
-        found.tests = found.tests.or(run.is_known.then(Vec::new));
     } else if ending != Ending::Exited(0) {
         found.tests = Some(reports::diagnostics(&output)).filter(|errors| !errors.is_empty());
     }

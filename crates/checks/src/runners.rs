@@ -37,8 +37,6 @@ enum Runner {
 pub struct Instrumented {
     pub command: String,
     pub env: Vec<(&'static str, String)>,
-    /// If a known runner reports no test, then none ran.
-    pub is_known: bool,
     pub can_focus: bool,
 }
 
@@ -60,7 +58,12 @@ pub fn instrument(
     let Some(runner) = Runner::of(&words) else { return instrumented };
 
     let mut arguments = runner.reporting(&words, reports);
-    instrumented.is_known = true;
+    if runner == Runner::Cargo {
+        // Quiet, it prints a dot in place of each name.
+        instrumented.command = crate::pattern!(r" (-q|--quiet)( |$)")
+            .replace_all(&instrumented.command, "$2")
+            .into_owned();
+    }
     instrumented.can_focus = runner.can_focus(&words);
     let is_usable = |focus: &&Focus| {
         (1..=MOST_FOCUSED).contains(&focus.tests.len())

@@ -41,9 +41,8 @@ fn detect(folder: &Folder) -> Option<Found> {
 
     // `npm init` writes a test script that only says that there is none.
     let is_check = |script: &str| {
-        !["no test specified", "--fix", "--write", "--watch"]
-            .iter()
-            .any(|sign| script.contains(sign))
+        let never_ends = script.split(' ').any(|word| matches!(word, "--watch" | "--watchAll"));
+        !never_ends && !script.contains("no test specified")
     };
     let script = |names: &[&'static str]| {
         names.iter().copied().find(|name| package["scripts"][name].as_str().is_some_and(is_check))
@@ -54,7 +53,18 @@ fn detect(folder: &Folder) -> Option<Found> {
         (Types, &["typecheck", "type-check", "check-types"]),
         (Test, &["test"]),
     ] {
-        found.gates.extend(script(names).map(|name| (kind, format!("{manager} run {name}"))));
+        // A linter that mends what it finds would rewrite the tree.
+        let rewrites = |name: &&str| {
+            kind == Lint
+                && ["--fix", "--write"]
+                    .iter()
+                    .any(|flag| package["scripts"][name].to_string().contains(flag))
+        };
+        found.gates.extend(
+            script(names)
+                .filter(|name| !rewrites(name))
+                .map(|name| (kind, format!("{manager} run {name}"))),
+        );
     }
     Some(found.with(
         *manager == "bun" && script(&["test"]).is_none() && folder.files().any(is_test_path),

@@ -179,6 +179,10 @@ fn a_projects_first_tests_count() {
 fn a_shared_build_cache_never_stands_in_for_the_tree() {
     let mut world = with_red_test();
     world.set_env("CARGO_TARGET_DIR", world.path("agent/shared-target"));
-    world.on("implement", &[&format!("{FIX}; finish")]).run(&[]).ended("verified");
+    let run = world
+        .on("implement", &[&format!("{FIX}; finish")])
+        .run(&["--check", "cargo test -q"])
+        .ended("verified");
+    assert_eq!(run["proof"]["fail_to_pass"], json!(["tests::half"]));
     assert!(!world.path("agent/shared-target").exists());
 }

@@ -3,6 +3,7 @@
 //! A workflow is replayed from its start on every resume. A step that finished with the same
 //! inputs answers from the journal; everything else that a workflow does must be repeatable.
 
+mod calls;
 mod gates;
 mod questions;
 mod turns;

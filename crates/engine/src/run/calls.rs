@@ -1,0 +1,338 @@
+//! The choke point. Every call of an agent passes here, and nowhere else are budgets, time limits,
+//! concurrency, backoff and schemas enforced.
+
+use std::sync::PoisonError;
+use std::time::Duration;
+
+use serde::de::DeserializeOwned;
+use serde_json::json;
+use tokio::sync::watch;
+use tribunal_catalog::prompts;
+use tribunal_core::budget::{MAX_WAITS, Spent, backoff};
+use tribunal_core::event::EventKind;
+use tribunal_core::ids::Revision;
+use tribunal_core::span::Moment;
+use tribunal_core::turn::{Access, Agent, Ask, TurnError, TurnErrorKind, TurnLimits};
+use tribunal_core::{Error, Result, schema};
+use tribunal_journal::{NewTurn, TurnRecord, now};
+use tribunal_steps::{TurnOutcome, TurnRequest, Watch};
+
+use super::{Flow, Halt, Run, Turned};
+
+/// One step's calls of one agent.
+pub struct Caller<'a> {
+    pub run: &'a Run,
+    pub key: &'a str,
+    pub inputs: &'a str,
+    pub agent: &'a Agent,
+    pub ask: Ask,
+}
+
+/// What the calls so far mean for the next one.
+#[derive(Default)]
+struct Tries {
+    /// Why the last reply was unusable. An agent is asked again once.
+    unusable_reply: Option<String>,
+    crashed: bool,
+    /// In a row, in this process.
+    refusals: u32,
+}
+
+enum Next<Reply> {
+    Done(Result<Reply, String>),
+    Again,
+}
+
+impl Caller<'_> {
+    pub async fn until_answered<Reply: DeserializeOwned>(
+        &self,
+        turned: &mut Turned<Reply>,
+    ) -> Flow<()> {
+        let (mut tries, start) = (Tries::default(), turned.revision.clone());
+        let mut earlier_calls = self.earlier_calls().await?.into_iter();
+        loop {
+            let (outcome, is_new) = match earlier_calls.next() {
+                Some(outcome) => (outcome, false),
+                None => {
+                    (self.call(&turned.revision, turned.revision != start, &tries).await?, true)
+                }
+            };
+            self.keep_work(&outcome, turned).await?;
+            let next = match outcome.answer.reply {
+                Ok(reply) => match schema::read(&reply) {
+                    Ok(reply) => Next::Done(Ok(reply)),
+                    Err(fault) => self.ask_again(fault, &mut tries),
+                },
+                Err(error) => self.after(error, is_new, &mut tries)?,
+            };
+            if let Next::Done(reply) = next {
+                turned.reply = reply;
+                return Ok(());
+            }
+        }
+    }
+
+    /// The outcomes of the calls that earlier processes made, ending any that they left open.
+    async fn earlier_calls(&self) -> Result<Vec<TurnOutcome>> {
+        let records: Vec<TurnRecord<TurnRequest, TurnOutcome>> =
+            self.run.journal.turns(&self.run.id, Some(self.key))?;
+        let mut outcomes = Vec::new();
+        for record in records {
+            let outcome = match record.outcome {
+                Some(outcome) => outcome,
+                None => self.record(
+                    record.number,
+                    self.run.executor.recover_turn(record.number, &record.request).await?,
+                    0,
+                )?,
+            };
+            outcomes.extend((record.inputs == self.inputs).then_some(outcome));
+        }
+        Ok(outcomes)
+    }
+
+    async fn keep_work<Reply>(
+        &self,
+        outcome: &TurnOutcome,
+        turned: &mut Turned<Reply>,
+    ) -> Result<()> {
+        let captured = outcome.captured.clone();
+        if self.agent.access != Access::Write {
+            let written =
+                self.run.repo.changed_paths(&turned.revision.tree, &captured.revision.tree).await?;
+            turned.discarded.extend(written.iter().map(|change| change.path.to_string()));
+            return Ok(());
+        }
+        turned.revision = captured.revision;
+        turned.left_out.extend(captured.left_out);
+        turned.not_saved = captured.not_saved;
+        self.run.progress().head = Some(turned.revision.clone());
+        self.run.save_progress()
+    }
+
+    fn ask_again<Reply>(&self, fault: String, tries: &mut Tries) -> Next<Reply> {
+        tries.refusals = 0;
+        match tries.unusable_reply.replace(fault.clone()) {
+            None => Next::Again,
+            Some(_) => Next::Done(Err(format!(
+                "the {} gave no usable reply, twice: {fault}",
+                self.agent.role
+            ))),
+        }
+    }
+
+    /// A failure that pauses the run does so only when it is new: resuming is the cure.
+    fn after<Reply>(&self, error: TurnError, is_new: bool, tries: &mut Tries) -> Flow<Next<Reply>> {
+        let (backend, message) = (&self.agent.backend, &error.message);
+        let gap =
+            || Ok(Next::Done(Err(format!("the {} gave no reply: {message}", self.agent.role))));
+        let pause = |reason: String, way_out: String| {
+            Err(Halt::Paused(Error::failed(reason).hint(way_out)))
+        };
+        let resume = format!("`tribunal resume {}`", self.run.id);
+        match error.kind {
+            TurnErrorKind::NoReply => Ok(self.ask_again(error.message, tries)),
+            TurnErrorKind::TimedOut | TurnErrorKind::ContextTooLong => gap(),
+            TurnErrorKind::Other if std::mem::replace(&mut tries.crashed, true) => gap(),
+            TurnErrorKind::Other => Ok(Next::Again),
+            _ if !is_new => Ok(Next::Again),
+            TurnErrorKind::Interrupted => Err(Halt::Stopped),
+            TurnErrorKind::Budget => {
+                let (limit, spent) =
+                    (self.run.limits.budget_usd, self.run.usage()?.against_budget());
+                Err(self.out_of(&Spent::Dollars { limit, spent }))
+            }
+            TurnErrorKind::Auth => {
+                let reason = format!(
+                    "{} was refused ({message}); {}",
+                    backend.name,
+                    tribunal_agents::login_hint(backend)
+                );
+                pause(reason, format!("once that is done, {resume}"))
+            }
+            TurnErrorKind::Quota => pause(
+                format!("{} is out of credit: {message}", backend.name),
+                format!("add credit, then {resume}"),
+            ),
+            TurnErrorKind::CannotStart => {
+                pause(message.clone(), format!("see `tribunal doctor`, then {resume}"))
+            }
+            TurnErrorKind::RateLimit | TurnErrorKind::Overloaded => {
+                tries.refusals += 1;
+                let wait = wait_after(&error, tries.refusals);
+                if wait > self.run.limits.max_wait.duration() {
+                    pause(
+                        format!(
+                            "{} is limited until {}: {message}",
+                            backend.name,
+                            now().plus(wait)
+                        ),
+                        format!("after that, {resume}"),
+                    )
+                } else if tries.refusals > MAX_WAITS {
+                    pause(
+                        format!(
+                            "{} turned away {} calls in a row: {message}",
+                            backend.name, tries.refusals
+                        ),
+                        format!("later, {resume}"),
+                    )
+                } else {
+                    Ok(Next::Again)
+                }
+            }
+        }
+    }
+
+    async fn call(&self, start: &Revision, cut_short: bool, tries: &Tries) -> Flow<TurnOutcome> {
+        let run = self.run;
+        let (activity, activities) = watch::channel(String::new());
+        let activity = |text: String| drop(activity.send_replace(text));
+        let again = json!({
+            "prompt": self.ask.prompt,
+            "cut_short": cut_short && tries.unusable_reply.is_none(),
+            "unusable_reply": tries.unusable_reply,
+        });
+        let ask = Ask { prompt: prompts::render("again", &again)?, ..self.ask.clone() };
+        run.relaying(self.key, activities, async {
+            let _job = tokio::select! {
+                biased;
+                () = run.stop.requested() => return Err(Halt::Stopped),
+                job = async {
+                    self.allowance()?;
+                    let job = run.jobs.acquire().await;
+                    self.wait_out_backoff().await.map(|()| job)
+                } => job?,
+            };
+            let (number, request) = self.declare(ask, start)?;
+            let outcome = run
+                .executor
+                .turn(number, &request, &Watch { stop: &run.stop, activity: &activity })
+                .await?;
+            Ok(self.record(number, outcome, tries.refusals)?)
+        })
+        .await
+    }
+
+    async fn wait_out_backoff(&self) -> Flow<()> {
+        let (run, backend) = (self.run, &self.agent.backend.name);
+        let mut announced = None;
+        while let Some(until) = run.journal.backoff(backend)? {
+            let wait = until.since(now());
+            if wait > run.limits.max_wait.duration() {
+                let way_out = format!(
+                    "after that, `tribunal resume {}`; add --retry-now if the limit no longer applies",
+                    run.id
+                );
+                return Err(Halt::Paused(
+                    Error::failed(format!("{backend} is limited until {until}")).hint(way_out),
+                ));
+            }
+            if announced.replace(until) != Some(until) {
+                let text = format!(
+                    "{backend} is limited or overloaded; waiting {:.0}s, until {until}",
+                    wait.as_secs_f64().ceil()
+                );
+                run.emit(EventKind::Notice { text })?;
+            }
+            // In short sleeps, because the timer stands still while a laptop sleeps.
+            tokio::time::sleep(wait.min(Duration::from_secs(5))).await;
+        }
+        Ok(())
+    }
+
+    fn allowance(&self) -> Flow<f64> {
+        self.run.limits.allowance(&self.run.usage()?).map_err(|spent| self.out_of(&spent))
+    }
+
+    fn out_of(&self, spent: &Spent) -> Halt {
+        let flag = match *spent {
+            Spent::Turns { limit } => format!("--max-turns {}", limit.saturating_mul(2)),
+            Spent::Dollars { limit, spent } => {
+                format!("--budget-usd {}", (limit.max(spent) * 2.0).ceil())
+            }
+        };
+        Halt::Paused(
+            Error::failed(spent.to_string())
+                .hint(format!("`tribunal resume {} {flag}`", self.run.id)),
+        )
+    }
+
+    /// Journals the intent. From here on the call counts, so parallel steps cannot overdraw turns.
+    fn declare(&self, ask: Ask, start: &Revision) -> Flow<(i64, TurnRequest)> {
+        let run = self.run;
+        let _budget = run.budget.lock().unwrap_or_else(PoisonError::into_inner);
+        let request = TurnRequest {
+            run: run.id.clone(),
+            agent: self.agent.clone(),
+            ask,
+            start: start.clone(),
+            limits: TurnLimits {
+                timeout: run.limits.timeout,
+                idle_timeout: run.limits.idle_timeout,
+                budget_usd: self.allowance()?,
+            },
+            deny_rules: run.spec.deny_rules.clone(),
+            installs: run.spec.checks.installs.clone(),
+            sandbox: run.spec.sandbox.clone(),
+        };
+        let turn = NewTurn {
+            step: self.key,
+            inputs: self.inputs,
+            role: &self.agent.role,
+            backend: &self.agent.backend.name,
+            request: &request,
+        };
+        Ok((run.journal.start_turn(&run.id, &turn)?, request))
+    }
+
+    fn record(
+        &self,
+        number: i64,
+        outcome: TurnOutcome,
+        refusals_before: u32,
+    ) -> Result<TurnOutcome> {
+        let (run, usage) = (self.run, outcome.answer.usage);
+        let error = outcome.answer.reply.as_ref().err();
+        let was_free = usage.input_tokens == 0
+            && usage.output_tokens == 0
+            && usage.cost_usd.unwrap_or(0.0) == 0.0;
+        let counts =
+            outcome.started && !(was_free && error.is_some_and(|error| error.kind.is_refusal()));
+        let backoff: Option<Moment> = error
+            .filter(|error| {
+                matches!(error.kind, TurnErrorKind::RateLimit | TurnErrorKind::Overloaded)
+            })
+            .map(|error| wait_after(error, refusals_before + 1))
+            // A longer one pauses the run, and holds no other run to a time that may be wrong.
+            .filter(|wait| *wait <= run.limits.max_wait.duration())
+            .map(|wait| now().plus(wait));
+        run.journal.end_turn(number, &outcome, counts.then_some(usage), backoff)?;
+
+        let costs = run.journal.costs(&run.id)?;
+        let step =
+            costs.iter().filter(|cost| cost.step == self.key).map(|cost| cost.usage).collect();
+        run.emit(EventKind::Spent {
+            key: self.key.to_owned(),
+            step,
+            run: costs.iter().map(|cost| cost.usage).collect(),
+        })?;
+        let is_this_backend = costs.iter().filter(|cost| cost.backend == self.agent.backend.name);
+        if error.is_none() && usage.cost_usd.is_none() && is_this_backend.count() == 1 {
+            let backend = &self.agent.backend.name;
+            run.emit(EventKind::Notice {
+                text: format!("{backend} gives no prices, so only turns and time bound it"),
+            })?;
+        }
+        Ok(outcome)
+    }
+}
+
+fn wait_after(error: &TurnError, refusals: u32) -> Duration {
+    match error.retry_after_s {
+        Some(seconds) if seconds >= 0.0 => {
+            Duration::try_from_secs_f64(seconds).unwrap_or(Duration::MAX)
+        }
+        _ => backoff(refusals),
+    }
+}
