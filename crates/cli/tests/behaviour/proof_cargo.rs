@@ -186,3 +186,21 @@ fn a_shared_build_cache_never_stands_in_for_the_tree() {
     assert_eq!(run["proof"]["fail_to_pass"], json!(["tests::half"]));
     assert!(!world.path("agent/shared-target").exists());
 }
+
+#[test]
+fn an_old_baseline_is_reused_only_while_its_failures_still_fail() {
+    let world = world();
+    let mended = world.path("agent/mended");
+    world.write("tests/machine.rs", format!("#[test]\nfn is_set_up() {{ assert!(std::path::Path::new({mended:?}).exists()); }}\n")).commit("Add");
+    world.on("implement", &[&format!("{FIX}; {ADD_TEST}; finish")]).run(&[]).ended("verified");
+    let an_hour_later = || {
+        let journal = rusqlite::Connection::open(world.path("state/journal.db")).unwrap();
+        journal.execute("UPDATE gate_cache SET at = at - 3600000", []).unwrap();
+        world.run(&[])
+    };
+    assert_has(an_hour_later().stderr, "(cached)");
+    std::fs::write(&mended, "").unwrap();
+    let ran = an_hour_later();
+    assert_lacks(&ran.stderr, "(cached)");
+    assert_eq!(ran.ended("verified")["baseline"][0]["status"], "passed");
+}

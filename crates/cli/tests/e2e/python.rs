@@ -148,6 +148,23 @@ fn a_new_test_that_cannot_import_on_the_old_code_is_weaker_evidence() {
 }
 
 #[test]
+fn a_slow_suite_is_crossed_only_where_it_was_edited() {
+    let world = world();
+    let runs = world.path("agent/slow-runs");
+    world.write("tests/test_slow.py", format!("import time\ndef test_slow():\n    open({runs:?}, 'a').write('x')\n    time.sleep(31)\n")).commit("Slow");
+    let work = format!(
+        "{FIX}; printf '\\n\\ndef test_more():\\n    assert share(5) == 1\\n' >>tests/test_money.py; finish"
+    );
+    let run = world.on("implement", &[&work]).run(&[]).ended("verified");
+    assert_eq!(run["proof"]["fail_to_pass"], json!(["test_half_rounds_up", "test_more"]));
+    assert_eq!(
+        std::fs::read_to_string(runs).unwrap(),
+        "xx",
+        "once on the base and once on the final tree"
+    );
+}
+
+#[test]
 fn a_runner_that_finds_no_test_proves_nothing() {
     let world = world();
     let run = world.write("tests/test_money.py", "").commit("Empty").run(&[]).ended("unverified");
