@@ -19,7 +19,7 @@ fn a_service_lives_from_setup_to_teardown_even_if_the_gate_times_out() {
         command = 'kill -0 $SERVICE && if grep -q 41 answer.txt; then sleep 600; fi && sh test.sh'";
     let world = with_gate(settings);
     assert_eq!(world.run(&[]).json()["gates"][0]["status"], "passed");
-    assert_eq!(world.mark("log"), "down\ndown");
+    assert_eq!(world.mark("log"), "down\ndown\ndown", "the base is tried twice");
 }
 
 #[test]
@@ -66,6 +66,13 @@ fn a_service_that_comes_up_during_the_run_is_no_proof() {
         "command = 'test -e $SHARED/up || { touch $SHARED/tried; echo ECONNREFUSED; exit 1; }'",
     );
     world.on("implement", &["await tried; mark up; solve"]).run(&[]).ended("unverified");
+}
+
+#[test]
+fn a_baseline_that_was_killed_is_no_proof() {
+    let world =
+        with_gate("command = 'test -e $SHARED/tried || { touch $SHARED/tried; kill -9 $$; }'");
+    world.on("implement", &["await tried; solve"]).run(&[]).ended("unverified");
 }
 
 #[test]

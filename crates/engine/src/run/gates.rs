@@ -179,12 +179,7 @@ impl Run {
             )
             .await?
             .ok_or(Halt::Stopped)?;
-        let is_chance = |gate: &GateResult| {
-            gate.status == GateStatus::TimedOut
-                || gate.kind == GateKind::Setup
-                || lacks_a_service(gate)
-        };
-        if trial.focus.is_empty() && !gates.failures().any(is_chance) {
+        if trial.focus.is_empty() && !gates.failures().any(may_be_chance) {
             self.journal.cache_gates(&self.cache_key(trial)?, &gates)?;
         }
         Ok(gates)
@@ -233,6 +228,14 @@ impl Wanted {
             remark
         }
     }
+}
+
+/// Whether a failure may say more about the machine than about the tree.
+pub fn may_be_chance(gate: &GateResult) -> bool {
+    // A shell reports a command that was killed, as for lack of memory, with 137.
+    let was_ended =
+        gate.status != GateStatus::Passed && gate.exit_code.is_none_or(|code| code == 137);
+    was_ended || gate.kind == GateKind::Setup || lacks_a_service(gate)
 }
 
 pub fn lacks_a_service(gate: &GateResult) -> bool {

@@ -30,7 +30,7 @@ use tribunal_steps::{Executor, refs};
 
 use crate::Session;
 
-pub use gates::{Trial, Wanted, lacks_a_service};
+pub use gates::{Trial, Wanted, lacks_a_service, may_be_chance};
 pub use turns::{Turn, Turned};
 
 /// The result of anything that can halt a workflow before its end.

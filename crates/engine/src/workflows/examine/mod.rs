@@ -175,7 +175,7 @@ impl<'a> Examiner<'a> {
 impl Subject<'_> {
     async fn prove(&mut self, proof: &mut Proof) -> Flow<GateRun> {
         let (run, step, head) = (self.run, self.head_step()?, self.head().await?);
-        self.renew_baseline_if_a_service_was_down(&head).await?;
+        self.renew_doubtful_baseline(&head).await?;
         let failures = proof::failures(&self.baseline, &head, &run.spec.request);
         (proof.failures, proof.preexisting) = (failures.new, failures.preexisting);
         self.require_services(&step, &head, &proof.failures).await?;

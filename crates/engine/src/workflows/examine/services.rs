@@ -1,12 +1,12 @@
 //! A database that is down is no fault of the change, and no turn can mend it.
 
 use tribunal_core::Error;
-use tribunal_core::gate::{GateResult, GateRun, sounds_unreachable};
+use tribunal_core::gate::{Gate, GateKind, GateResult, GateRun, sounds_unreachable};
 use tribunal_core::proof::Failure;
 use tribunal_core::text::one_line;
 
 use super::Subject;
-use crate::run::{Flow, Halt, Step, Trial, Wanted, lacks_a_service};
+use crate::run::{Flow, Halt, Step, Trial, Wanted, lacks_a_service, may_be_chance};
 
 const REASON: &str = "a service that the gates need is unreachable";
 /// After that, a refused connection is taken for the bug itself.
@@ -56,20 +56,28 @@ impl Subject<'_> {
         ))
     }
 
-    /// A baseline from while it was down would make every test look mended.
-    pub async fn renew_baseline_if_a_service_was_down(&mut self, head: &GateRun) -> Flow<()> {
-        let is_back =
-            |gate: &GateResult| head.gate(&gate.name).is_some_and(|now| !lacks_a_service(now));
-        if self.baseline.failures().any(|gate| lacks_a_service(gate) && is_back(gate)) {
-            let trial = Trial::of_some(&self.run.spec.base, &self.checks, |gate| {
-                self.baseline.gate(&gate.name).is_some()
-            });
-            self.baseline = self
-                .run
-                .try_gates(&trial.step("baseline", "gates on the base")?, &trial, Wanted::Either)
-                .await?;
-            self.run.progress().evidence.baseline =
+    /// A baseline that failed by the machine's fault would make every test look mended, and would
+    /// name none for the guard.
+    pub async fn renew_doubtful_baseline(&mut self, head: &GateRun) -> Flow<()> {
+        let run = self.run;
+        let is_over =
+            |gate: &GateResult| head.gate(&gate.name).is_none_or(|now| !may_be_chance(now));
+        if self.baseline.failures().any(|gate| may_be_chance(gate) && is_over(gate)) {
+            let was_there = |gate: &Gate| run.spec.checks.gates.contains(gate);
+            let trial = Trial::of_some(&run.spec.base, &self.checks, was_there);
+            let step = trial.step("baseline", "the base again")?;
+            self.baseline = run.try_gates(&step, &trial, Wanted::Either).await?;
+            run.progress().evidence.baseline =
                 self.baseline.results.iter().map(GateResult::in_brief).collect();
+            if let Some(setup) = self.baseline.failures().find(|gate| gate.kind == GateKind::Setup)
+            {
+                run.forget(&step.key)?;
+                let reason = format!("the setup `{}` no longer works on the base", setup.command);
+                return Err(Halt::Paused(
+                    Error::failed(reason)
+                        .hint(format!("see `tribunal doctor`, then `tribunal resume {}`", run.id)),
+                ));
+            }
         }
         Ok(())
     }
