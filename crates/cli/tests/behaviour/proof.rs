@@ -218,6 +218,22 @@ fn old_failures_are_listed_and_hide_no_new_one() {
 }
 
 #[test]
+fn a_lost_test_does_not_hide_behind_a_gate_that_was_red_anyway() {
+    for red_anyway in ["exit 1", "echo not ok 9 - crashes.test.js"] {
+        let world = suite_world();
+        world.write("answer.txt", "42\n").gate(&format!("sh run-tests.sh; {red_anyway}"));
+        world.on(
+            "implement",
+            &["rm -f tests/name; touch new; echo 'test -e new' >tests/new; finish"],
+        );
+        assert_has(
+            &world.run(&[]).ended("waiting")["questions"][0]["text"],
+            "`name` no longer runs",
+        );
+    }
+}
+
+#[test]
 fn lint_errors_are_compared_by_name_wherever_their_lines_move() {
     let world = suite_world();
     world.write("a.c", "BAD one\n").configure(

@@ -31,12 +31,25 @@ pub fn guard(runs: Runs, edits: &Edits) -> Guarded {
         let mut newcomers: Vec<&TestResult> =
             new.iter().zip(pair(&new, &old)).filter(is_newcomer).map(|(test, _)| test).collect();
 
+        let on_the_base = runs.base.gate(&gate.name).map(tests_of).unwrap_or_default();
+        let unloaded_on_base: Vec<String> = on_the_base
+            .into_iter()
+            .filter(|test| test.name.is_empty() && test.status == Broken)
+            .map(|test| test.suite)
+            .collect();
         let now = sightings(&old, &gate.name, Some(runs.head));
         let unedited = sightings(&old, &gate.name, runs.old_tests_on_head);
         for ((test, now), unedited) in old.iter().zip(now).zip(unedited) {
             let vanished =
                 Vanished { test, unedited: unedited.as_ref().map(|seen| seen.status), edits };
-            let now = now.or_else(|| {
+            // A suite that could not load on the base either is not where a test of the base went.
+            let is_old_excuse = |now: &TestResult| {
+                now.name.is_empty()
+                    && !test.name.is_empty()
+                    && test.status != Broken
+                    && unloaded_on_base.contains(&now.suite)
+            };
+            let now = now.filter(|now| !is_old_excuse(now)).or_else(|| {
                 let at = newcomers.iter().position(|new| vanished.became(new, on_base(new)))?;
                 Some(newcomers.remove(at).clone())
             });

@@ -43,8 +43,13 @@ pub fn sightings(
         return tests.iter().map(broken).collect();
     };
     let theirs = tests_of(other);
-    let unloaded: Vec<&TestResult> =
-        theirs.iter().filter(|test| test.name.is_empty() && test.status.is_red()).collect();
+    // A gate that ran its tests and then failed, as on a coverage threshold, explains no absence.
+    let ran_tests = theirs.iter().any(|test| !test.name.is_empty());
+    let explains = |test: &&TestResult| {
+        test.name.is_empty()
+            && (test.status == TestStatus::Broken || (test.status.is_red() && !ran_tests))
+    };
+    let unloaded: Vec<&TestResult> = theirs.iter().filter(explains).collect();
     let sighting = |(test, same): (&TestResult, Option<&TestResult>)| match same {
         _ if is_whole_gate(test) => Some(as_one_test(other)),
         Some(same) => Some(same.clone()),
