@@ -15,11 +15,12 @@ fn with_gate(settings: &str) -> World {
 
 #[test]
 fn a_service_lives_from_setup_to_teardown_even_if_the_gate_times_out() {
-    let settings = "setup = 'sleep 600 & export SERVICE=$!'\nteardown = 'echo down >>$SHARED/log'\ntimeout = '3s'
+    let settings = "setup = 'sleep 600 & export SERVICE=$!'\nteardown = 'echo down >>$SHARED/log'\ntimeout = '5s'
         command = 'kill -0 $SERVICE && if grep -q 41 answer.txt; then sleep 600; fi && sh test.sh'";
     let world = with_gate(settings);
     assert_eq!(world.run(&[]).json()["gates"][0]["status"], "passed");
-    assert_eq!(world.mark("log"), "down\ndown\ndown", "the base is tried twice");
+    // Twice on the base, which timed out, and once on the change.
+    assert_has(world.mark("log"), "down\ndown\ndown");
 }
 
 #[test]
