@@ -105,6 +105,11 @@ pub enum Command {
         #[command(flatten)]
         limits: LimitArgs,
     },
+    /// Show what the formatters, linters and compilers are set to, for the project or one file
+    Conventions {
+        /// The file to resolve them for; it need not exist
+        file: Option<PathBuf>,
+    },
     /// Check agents, git, gates and configuration, and say how to mend each problem
     Doctor(BackendArg),
     /// Watch a whole run on a bundled project, with a scripted agent

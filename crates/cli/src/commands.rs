@@ -88,6 +88,7 @@ pub async fn dispatch(command: Command, json: bool) -> Result<u8> {
             .await?;
             out.print(&settings, render::settings)
         }
+        Command::Conventions { file } => crate::conventions::show(&here()?, file.as_deref(), out),
         Command::Doctor(backend) => {
             let checks =
                 tribunal_engine::doctor(&Places::find()?, &here()?, backend.backend.as_deref())

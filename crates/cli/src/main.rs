@@ -3,6 +3,7 @@
 mod args;
 mod ask;
 mod commands;
+mod conventions;
 mod demo;
 mod exit;
 mod page;

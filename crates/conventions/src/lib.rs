@@ -1,0 +1,59 @@
+//! The settings of a project's formatters, linters and compilers, read without running anything.
+//!
+//! Internal to Tribunal: this crate offers no stable API.
+
+mod brief;
+pub mod formats;
+mod globs;
+mod keys;
+mod modules;
+mod reader;
+mod settings;
+mod store;
+mod target;
+mod tools;
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use serde::Serialize;
+
+pub use brief::brief;
+use reader::Reader;
+pub use settings::{Settings, pairs};
+use target::Target;
+use tools::Tool;
+
+/// Where files come from: the disk, or a git tree. Paths are absolute and lexically normalised.
+pub trait Files {
+    /// `Ok(None)`: no such regular file. The text is already decoded, with `\n` line ends.
+    fn read(&self, path: &Path) -> tribunal_core::Result<Option<String>>;
+}
+
+/// The reply of `get_code_conventions`.
+#[derive(Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Conventions {
+    pub project_root: String,
+    /// Every tool, by its key. One that has no config has `None`.
+    #[serde(flatten)]
+    pub tools: BTreeMap<&'static str, Option<Settings>>,
+    /// The files that were read for each tool, relative to the root.
+    pub sources: BTreeMap<&'static str, Vec<String>>,
+    pub warnings: Vec<String>,
+}
+
+/// The conventions for the file or folder `at`. Nothing above `root` is read.
+pub fn read(files: &dyn Files, root: &Path, at: &Path, is_file: bool) -> Conventions {
+    let (mut reader, target) = (Reader::new(files, root), Target::new(at, is_file));
+    let (mut tools, mut sources) = (BTreeMap::new(), BTreeMap::new());
+    for tool in Tool::ALL {
+        let (settings, read) = reader.resolve(tool, &target);
+        if settings.is_some() {
+            sources.insert(tool.key(), read);
+        }
+        tools.insert(tool.key(), settings.map(|settings| tool.with_implied(settings)));
+    }
+    let project_root = root.display().to_string();
+    Conventions { project_root, tools, sources, warnings: reader.into_warnings() }
+}

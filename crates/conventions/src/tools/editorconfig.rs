@@ -1,0 +1,124 @@
+//! `.editorconfig`: the sections that match a file, from the outermost config inwards.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+
+use ec4rs::{ConfigParser, Section};
+use serde_json::Value;
+
+use crate::formats::Fault;
+use crate::reader::Reader;
+use crate::settings::Settings;
+use crate::target::Target;
+use crate::{globs, keys};
+
+/// The standard properties, whose values are read in any letter case.
+const PROPERTIES: &str = "indent_style indent_size tab_width end_of_line charset \
+    trim_trailing_whitespace insert_final_newline max_line_length";
+/// How many places this matcher may try for one star, in a name of usual length.
+const STAR_TRIES: u64 = 16;
+const MAX_BAD_LINES: usize = 20;
+
+pub type Cache = HashMap<PathBuf, Option<Rc<Parsed>>>;
+
+#[derive(Default)]
+pub struct Parsed {
+    name: String,
+    bytes: usize,
+    is_root: bool,
+    sections: Vec<Section>,
+}
+
+pub fn read(reader: &mut Reader, target: &Target) -> Option<Settings> {
+    let mut configs = Vec::new();
+    for folder in reader.store.upwards(&target.folder) {
+        let Some(config) = open(reader, folder) else { continue };
+        reader.note_source(&config.name);
+        reader.bytes_used += config.bytes;
+        configs.push((folder, config.clone()));
+        if config.is_root {
+            break;
+        }
+    }
+    // For a folder, a name that only the sections for every file match.
+    let file = target.file.clone().unwrap_or_else(|| target.folder.join("\u{1}"));
+    let mut properties = Settings::new();
+    for (folder, config) in configs.iter().rev() {
+        let file = file.strip_prefix(folder).unwrap_or(&file);
+        for section in config.sections.iter().filter(|section| section.applies_to(file)) {
+            let set = section.props().iter();
+            properties.extend(set.map(|(key, raw)| (key.to_owned(), typed(key, raw.into_str()))));
+        }
+    }
+    properties.retain(|_, value| !value.is_null());
+    (!configs.is_empty()).then_some(properties)
+}
+
+fn typed(key: &str, text: &str) -> Value {
+    match text.to_lowercase().as_str() {
+        "unset" | "" => Value::Null,
+        "true" => true.into(),
+        "false" => false.into(),
+        word => match word.parse::<u64>() {
+            Ok(number) => number.into(),
+            Err(_) if PROPERTIES.split(' ').any(|known| known == key) => word.into(),
+            Err(_) => text.into(),
+        },
+    }
+}
+
+fn open(reader: &mut Reader, folder: &Path) -> Option<Rc<Parsed>> {
+    if let Some(known) = reader.editorconfigs.get(folder) {
+        return known.clone();
+    }
+    let path = folder.join(".editorconfig");
+    let parsed = reader.store.text(&path).transpose().map(|text| {
+        let (name, mut faults) = (reader.store.name(&path), Vec::new());
+        let text =
+            text.inspect_err(|error| faults.push(Fault::new(None, error))).unwrap_or_default();
+        let (is_root, sections) = parse(&text, &mut faults).unwrap_or_default();
+        faults.iter().for_each(|fault| reader.warn(&fault.in_file(&name)));
+        Rc::new(Parsed { name, bytes: text.len(), is_root, sections })
+    });
+    reader.editorconfigs.insert(folder.to_owned(), parsed.clone());
+    parsed
+}
+
+fn parse(text: &str, faults: &mut Vec<Fault>) -> Option<(bool, Vec<Section>)> {
+    let mut lines: Vec<&str> = text.lines().map(str::trim).collect();
+    for (line, number) in lines.iter_mut().zip(1..) {
+        if line.starts_with('[') && !(line.contains(']') && globs::is_affordable(line, STAR_TRIES))
+        {
+            faults.push(Fault::new(Some(number), "this pattern is unclosed or too complex"));
+            // Its properties must not fall to the section before it.
+            *line = "[\u{2}]";
+        } else if let Some((key, _)) =
+            line.split_once('=').filter(|_| !line.starts_with(['#', ';']))
+        {
+            let slip = keys::misspelling(&key.trim().to_lowercase(), PROPERTIES.split(' '));
+            faults.extend(slip.map(|slip| Fault::new(Some(number), slip)));
+        }
+    }
+    // The parser stops at a bad line, where editors pass over it.
+    for _ in 0..MAX_BAD_LINES {
+        match parse_strictly(&lines) {
+            Ok(parsed) => return Some(parsed),
+            Err(number) => {
+                faults.push(Fault::new(Some(number), "expected `[pattern]` or `key = value`"));
+                *lines.get_mut(number.checked_sub(1)?)? = "";
+            }
+        }
+    }
+    faults.push(Fault::new(None, "too many bad lines; the file is not used"));
+    None
+}
+
+/// Fails with the number of the bad line.
+fn parse_strictly(lines: &[&str]) -> Result<(bool, Vec<Section>), usize> {
+    let text = lines.join("\n");
+    let mut unread = text.as_bytes();
+    let parsed = ConfigParser::new(&mut unread)
+        .and_then(|parser| Ok((parser.is_root, parser.collect::<Result<_, _>>()?)));
+    parsed.map_err(|_| text.get(..text.len() - unread.len()).unwrap_or_default().lines().count())
+}
