@@ -97,6 +97,7 @@ impl<'a> Reader<'a> {
             Some((name, pointer)) => {
                 let shared = self.store.config(&folder.join(name))?;
                 shared.warnings.iter().for_each(|warning| self.warn(warning));
+                self.expect_object(&shared, &shared.value);
                 shared.part(pointer).map(Rc::new)
             }
         })?;

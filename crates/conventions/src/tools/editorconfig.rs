@@ -13,9 +13,18 @@ use crate::settings::Settings;
 use crate::target::Target;
 use crate::{globs, keys};
 
-/// The standard properties, whose values are read in any letter case.
-const PROPERTIES: &str = "indent_style indent_size tab_width end_of_line charset \
-    trim_trailing_whitespace insert_final_newline max_line_length";
+/// The standard properties and their values, which are read in any letter case.
+const PROPERTIES: [(&str, &[&str]); 8] = [
+    ("indent_style", &["space", "tab"]),
+    ("indent_size", &[A_NUMBER, "tab"]),
+    ("tab_width", &[A_NUMBER]),
+    ("end_of_line", &["lf", "crlf", "cr"]),
+    ("charset", &["utf-8", "utf-8-bom", "utf-16le", "utf-16be", "latin1"]),
+    ("trim_trailing_whitespace", &["true", "false"]),
+    ("insert_final_newline", &["true", "false"]),
+    ("max_line_length", &[A_NUMBER]),
+];
+const A_NUMBER: &str = "a number";
 /// How many places this matcher may try for one star, in a name of usual length.
 const STAR_TRIES: u64 = 16;
 const MAX_BAD_LINES: usize = 20;
@@ -62,7 +71,7 @@ fn typed(key: &str, text: &str) -> Value {
         "false" => false.into(),
         word => match word.parse::<u64>() {
             Ok(number) => number.into(),
-            Err(_) if PROPERTIES.split(' ').any(|known| known == key) => word.into(),
+            Err(_) if PROPERTIES.iter().any(|(known, _)| *known == key) => word.into(),
             Err(_) => text.into(),
         },
     }
@@ -93,10 +102,10 @@ fn parse(text: &str, faults: &mut Vec<Fault>) -> Option<(bool, Vec<Section>)> {
             faults.push(Fault::new(Some(number), "this pattern is unclosed or too complex"));
             // Its properties must not fall to the section before it.
             *line = "[\u{2}]";
-        } else if let Some((key, _)) =
+        } else if let Some((key, value)) =
             line.split_once('=').filter(|_| !line.starts_with(['#', ';']))
         {
-            let slip = keys::misspelling(&key.trim().to_lowercase(), PROPERTIES.split(' '));
+            let slip = slip(&key.trim().to_lowercase(), &value.trim().to_lowercase());
             faults.extend(slip.map(|slip| Fault::new(Some(number), slip)));
         }
     }
@@ -112,6 +121,16 @@ fn parse(text: &str, faults: &mut Vec<Fault>) -> Option<(bool, Vec<Section>)> {
     }
     faults.push(Fault::new(None, "too many bad lines; the file is not used"));
     None
+}
+
+fn slip(key: &str, value: &str) -> Option<String> {
+    let Some((_, valid)) = PROPERTIES.iter().find(|(known, _)| *known == key) else {
+        return keys::misspelling(key, PROPERTIES.iter().map(|(known, _)| *known));
+    };
+    let value = if value.parse::<u64>().is_ok() { A_NUMBER } else { value };
+    // `off` is a common way to write `unset`.
+    let is_valid = valid.contains(&value) || matches!(value, "unset" | "off");
+    (!is_valid).then(|| format!("`{key}` must be {}", valid.join(" or ")))
 }
 
 /// Fails with the number of the bad line.

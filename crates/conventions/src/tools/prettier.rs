@@ -56,6 +56,7 @@ pub fn read(reader: &mut Reader, target: &Target) -> Option<Settings> {
             options.extend(except(&block["options"], &[]));
         }
     }
+    options.retain(|_, value| !value.is_null());
     Some(options)
 }
 

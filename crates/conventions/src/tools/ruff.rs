@@ -20,10 +20,16 @@ pub fn read(reader: &mut Reader, target: &Target) -> Option<Settings> {
 }
 
 fn with_base(reader: &mut Reader, config: Rc<Config>) -> Settings {
-    let part = config.part("/tool/ruff");
-    let own = &part.as_ref().unwrap_or(&config).value;
-    let base =
-        own["extend"].as_str().and_then(|name| reader.follow(&config, name, locate, with_base));
+    let own = &config.value;
+    let base = own["extend"].as_str().and_then(|name| {
+        reader.follow(&config, name, locate, |reader, base| {
+            let base = match base.path.ends_with("pyproject.toml") {
+                true => Rc::new(base.part("/tool/ruff")?),
+                false => base,
+            };
+            Some(with_base(reader, base))
+        })?
+    });
     let mut settings = base.unwrap_or_default();
     if own["select"].is_array() || own["lint"]["select"].is_array() {
         let is_kept =
