@@ -10,6 +10,26 @@ const NPM: &[&str] = &["@anthropic-ai/claude-code@2.1.358", "@openai/codex@0.177
 const RUNNERS: &[&str] =
     &["bun@1.5.0", "jest@29.7.0", "mocha@10.8.2", "pnpm@9.15.9", "vitest@3.2.4", "yarn@1.22.22"];
 const NODE_CHECKERS: &[&str] = &["@types/node@20.19.0", "oxlint@1.20.0", "typescript@5.9.3"];
+/// What `tribunal conventions` is compared with. ESLint 8 reads both kinds of config.
+const CONFIG_READERS: &[&str] = &["editorconfig@3.0.1", "eslint@8.57.1", "prettier@3.6.2"];
+/// Packages that ship their configs, and the shared configs that those extend.
+const CONFIG_SAMPLES: &[&str] = &[
+    "@ljharb/tsconfig@0.2.3",
+    "@sindresorhus/tsconfig@8.0.1",
+    "@tsconfig/strictest@2.0.5",
+    "@vue/tsconfig@0.8.1",
+    "create-vite@7.1.1",
+    "encoding@0.1.13",
+    "es-errors@1.3.0",
+    "gts@6.0.2",
+    "minimatch@9.0.5",
+    "qs@6.14.0",
+    "rxjs@7.8.1",
+    "side-channel@1.1.0",
+    "smart-buffer@4.2.0",
+    "thread-stream@3.1.0",
+    "ts-algebra@2.0.0",
+];
 const PYPI: &[&str] =
     &["mypy==1.18.2", "pytest==8.4.2", "pytest-cov==7.0.0", "ruff==0.14.0", "setuptools==80.9.0"];
 /// These come from the system's package manager.
@@ -18,7 +38,12 @@ const SYSTEM: &[&str] = &["git-lfs", "go", "make", "tmux"];
 /// The folder that holds them. Its `bin` has a link to each program.
 pub fn install() -> Result<PathBuf> {
     let tools = target_dir().join("e2e-tools");
-    for (dir, packages) in [("npm", NPM), ("runners", RUNNERS), ("checkers", NODE_CHECKERS)] {
+    for (dir, packages) in [
+        ("npm", NPM),
+        ("runners", RUNNERS),
+        ("checkers", NODE_CHECKERS),
+        ("config-readers", CONFIG_READERS),
+    ] {
         once(&tools.join(dir), packages, |dir| {
             succeed(
                 Command::new("npm")
@@ -28,6 +53,9 @@ pub fn install() -> Result<PathBuf> {
             )
         })?;
     }
+    once(&tools.join("config-samples"), CONFIG_SAMPLES, |dir| {
+        CONFIG_SAMPLES.iter().try_for_each(|package| unpack(dir, package))
+    })?;
     once(&tools.join("python"), PYPI, |dir| {
         succeed(Command::new("python3").args(["-m", "venv"]).arg(dir))?;
         succeed(Command::new(dir.join("bin/pip")).args(["install", "--quiet"]).args(PYPI))
@@ -74,6 +102,23 @@ fn once(dir: &Path, packages: &[&str], install: impl FnOnce(&Path) -> Result) ->
     fs::create_dir_all(dir)?;
     install(dir)?;
     Ok(fs::write(stamp, wanted)?)
+}
+
+/// A package's own files, without its dependencies.
+fn unpack(dir: &Path, package: &str) -> Result {
+    let (name, version) = package.rsplit_once('@').ok_or("a package needs a version")?;
+    let archive = dir.join(format!("{}-{version}.tgz", name.replace('@', "").replace('/', "-")));
+    let folder = dir.join("node_modules").join(name);
+    fs::create_dir_all(&folder)?;
+    succeed(Command::new("npm").args(["pack", "--silent", package]).current_dir(dir))?;
+    succeed(
+        Command::new("tar")
+            .arg("-xzf")
+            .arg(&archive)
+            .arg("--strip-components=1")
+            .current_dir(folder),
+    )?;
+    Ok(fs::remove_file(archive)?)
 }
 
 fn link(tools: &Path, name: &str, program: &Path) -> Result {

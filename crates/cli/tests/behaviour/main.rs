@@ -6,6 +6,7 @@ mod apply;
 mod checkouts;
 mod commands;
 mod config;
+mod conventions;
 mod crashes;
 mod gates;
 mod processes;

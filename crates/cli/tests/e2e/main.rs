@@ -6,6 +6,7 @@
 mod agents;
 mod claude;
 mod codex;
+mod conventions;
 mod go;
 mod javascript;
 mod python;
