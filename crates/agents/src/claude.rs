@@ -18,10 +18,19 @@ const LONGEST_OWN_WAIT_S: f64 = 60.0;
 
 pub fn invocation(call: &Call) -> Result<Invocation> {
     // `dontAsk` alone still honours the user's allow rules, so the list of tools is what restricts.
-    let (tools, system_flag) = match call.agent.access {
-        Access::None => ("", "--system-prompt-file"),
-        Access::Read => ("Read,Grep,Glob", "--append-system-prompt-file"),
-        Access::Write => ("Read,Grep,Glob,Write,Edit,Bash", "--append-system-prompt-file"),
+    let agent = call.agent;
+    let mut tools: Vec<&str> =
+        agent.tools.iter().filter_map(|tool| tool.split('(').next()).collect();
+    tools.sort_unstable();
+    tools.dedup();
+    // Reading the checkout needs no leave, and leave would extend to the whole disk.
+    let needs_leave =
+        |tool: &&str| agent.access == Access::Write || !["Read", "Grep", "Glob"].contains(tool);
+    let allowed: Vec<&str> = agent.tools.iter().map(String::as_str).filter(needs_leave).collect();
+    let system_flag = if agent.access == Access::None {
+        "--system-prompt-file"
+    } else {
+        "--append-system-prompt-file"
     };
     let deny: Vec<&str> =
         ALWAYS_DENIED.iter().copied().chain(call.deny_rules.iter().map(String::as_str)).collect();
@@ -34,9 +43,12 @@ pub fn invocation(call: &Call) -> Result<Invocation> {
     };
     option("--output-format", &"stream-json");
     option("--permission-mode", &"dontAsk");
-    option("--tools", &tools);
-    if call.agent.access == Access::Write {
-        option("--allowedTools", &tools);
+    option("--tools", &tools.join(","));
+    if !allowed.is_empty() {
+        option("--allowedTools", &allowed.join(","));
+    }
+    if let Some(most) = agent.max_turns {
+        option("--max-turns", &most);
     }
     option("--settings", &settings);
     option(system_flag, &system.display());
@@ -169,6 +181,7 @@ impl Stream {
         let kind = match reason {
             "api_error" => classify(&self.error_name, event["api_error_status"].as_u64()),
             "budget_exhausted" => TurnErrorKind::Budget,
+            "max_turns" => TurnErrorKind::TimedOut,
             "prompt_too_long" => TurnErrorKind::ContextTooLong,
             "structured_output_retry_exhausted" => TurnErrorKind::NoReply,
             _ if self.error_name.is_empty() => TurnErrorKind::Other,

@@ -18,6 +18,9 @@ const ALWAYS_OFF: &[&str] = &["apps", "plugins", "unbounded_connection_retries"]
 const OFF_WITHOUT_ACCESS: &[&str] =
     &["goals", "multi_agent", "shell_tool", "sleep_tool", "view_image"];
 
+/// Linux refuses one of 128 KiB.
+const LONGEST_ARGUMENT: usize = 100_000;
+
 pub fn invocation(call: &Call) -> Result<Invocation> {
     let user = user_config();
     let trusted = user
@@ -31,7 +34,10 @@ pub fn invocation(call: &Call) -> Result<Invocation> {
     settings.extend(ALWAYS_OFF.iter().map(off));
     if call.agent.access == Access::None {
         settings.extend(OFF_WITHOUT_ACCESS.iter().map(off));
-        settings.extend([r#"web_search="disabled""#, "agents.enabled=false"].map(str::to_owned));
+        settings.push("agents.enabled=false".to_owned());
+    }
+    if !call.agent.tools.iter().any(|tool| tool == "WebSearch") {
+        settings.push(r#"web_search="disabled""#.to_owned());
     }
     // No MCP server: one of them may be Tribunal, and none is bound by the role's access.
     let servers =
@@ -62,7 +68,11 @@ pub fn invocation(call: &Call) -> Result<Invocation> {
         .find_map(|config| config.get("developer_instructions")?.as_str());
     let instructions =
         own.into_iter().chain([call.agent.system.as_str()]).collect::<Vec<_>>().join("\n\n");
-    settings.push(format!("developer_instructions={}", quoted(&instructions)));
+    let mut stdin = call.ask.prompt.clone();
+    match format!("developer_instructions={}", quoted(&instructions)) {
+        setting if setting.len() < LONGEST_ARGUMENT => settings.push(setting),
+        _ => stdin = format!("{instructions}\n\n{stdin}"),
+    }
 
     let sandbox = if call.agent.access == Access::Write { "workspace-write" } else { "read-only" };
     let schema = call.spool.write_json("schema.json", &schema::strict(&call.ask.schema))?;
@@ -73,7 +83,7 @@ pub fn invocation(call: &Call) -> Result<Invocation> {
     args.extend(settings.into_iter().flat_map(|setting| ["-c".to_owned(), setting]));
     args.extend(call.agent.model.iter().map(|model| format!("--model={model}")));
     args.push("-".to_owned());
-    Ok(Invocation { args, stdin: call.ask.prompt.clone() })
+    Ok(Invocation { args, stdin })
 }
 
 fn quoted(text: &str) -> String {

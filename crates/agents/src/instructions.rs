@@ -4,9 +4,12 @@ use std::path::{Component, Path, PathBuf};
 
 const NAMES: &[&str] = &[
     ".agents",
+    ".ai-rules",
     ".claude",
     ".codex",
+    ".codingbuddy",
     ".mcp.json",
+    ".tribunal",
     "AGENTS.md",
     "AGENTS.override.md",
     "CLAUDE.local.md",

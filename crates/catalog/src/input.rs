@@ -7,6 +7,10 @@ use tribunal_core::{Error, MIB, Result};
 
 /// Reads at most 1 MiB of UTF-8, or of UTF-16 with a byte order mark. `name` is for messages.
 pub fn read_text(source: impl Read, name: &str) -> Result<String> {
+    Ok(decode(&read_bytes(source, name)?, name)?.replace("\r\n", "\n").replace('\r', "\n"))
+}
+
+pub(crate) fn read_bytes(source: impl Read, name: &str) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
     source
         .take(MIB as u64 + 1)
@@ -15,11 +19,15 @@ pub fn read_text(source: impl Read, name: &str) -> Result<String> {
     if bytes.len() > MIB {
         return Err(Error::usage(format!("{name} is over the limit of 1 MiB")).hint("shorten it"));
     }
-    let (text, _, malformed) = encoding_rs::UTF_8.decode(&bytes);
+    Ok(bytes)
+}
+
+pub(crate) fn decode(bytes: &[u8], name: &str) -> Result<String> {
+    let (text, _, malformed) = encoding_rs::UTF_8.decode(bytes);
     if malformed || text.contains('\0') {
         return Err(Error::usage(format!("{name} is not UTF-8 text")).hint("save it as UTF-8"));
     }
-    Ok(text.replace("\r\n", "\n").replace('\r', "\n"))
+    Ok(text.into_owned())
 }
 
 pub fn read_file(path: &Path) -> Result<String> {
@@ -33,9 +41,18 @@ fn unreadable(name: &str, cause: &std::io::Error) -> Error {
 
 /// The nearest valid word, or all of them if none is near.
 pub fn suggest(given: &str, valid: &[&str]) -> String {
-    let scored = valid.iter().map(|word| (strsim::jaro_winkler(&given.to_lowercase(), word), word));
-    match scored.max_by(|a, b| a.0.total_cmp(&b.0)) {
-        Some((likeness, word)) if likeness > 0.8 => format!("did you mean `{word}`?"),
-        _ => format!("use one of: {}", valid.join(", ")),
+    match nearest(given, valid) {
+        Some(word) => format!("did you mean `{word}`?"),
+        None => format!("use one of: {}", valid.join(", ")),
     }
+}
+
+pub(crate) fn nearest<'a>(given: &str, valid: &[&'a str]) -> Option<&'a str> {
+    let given = given[..given.floor_char_boundary(200)].to_lowercase();
+    let scored =
+        valid.iter().map(|word| (strsim::jaro_winkler(&given, &word.to_lowercase()), *word));
+    scored
+        .max_by(|a, b| a.0.total_cmp(&b.0))
+        .filter(|(likeness, _)| *likeness > 0.8)
+        .map(|(_, word)| word)
 }

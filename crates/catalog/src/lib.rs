@@ -1,10 +1,29 @@
-//! Configuration, roles and prompts. This crate knows nothing of runs.
+//! Configuration, roles, skills, rules and routing, and other tools' formats for them. This crate
+//! knows nothing of runs.
 //!
 //! Internal to Tribunal: this crate offers no stable API.
 
+mod catalog;
 pub mod config;
-mod config_file;
+pub mod entries;
+mod foreign;
+mod front_matter;
+pub mod guidance;
+pub mod init;
 pub mod input;
+mod keys;
+pub mod language;
+mod layers;
+pub mod new;
+mod output;
 pub mod places;
 pub mod prompts;
-pub mod roles;
+pub mod route;
+pub mod sync;
+mod triggers;
+mod words;
+
+pub use catalog::{Catalog, Listed};
+pub use keys::{Names, Remarks, Unsupported};
+pub use layers::Project;
+pub use triggers::Changed;

@@ -98,6 +98,8 @@ pub enum Command {
         #[arg(long)]
         logs: bool,
     },
+    #[command(flatten)]
+    Catalog(crate::catalog::args::Command),
     /// Show the settings that a run would use here, and where they come from
     Config {
         #[command(flatten)]
@@ -126,7 +128,7 @@ pub struct Which {
 
 #[derive(Args)]
 pub struct RunArgs {
-    /// What to do; `-` reads it from stdin
+    /// What to do, or /NAME for a saved command or loop; `-` reads it from stdin
     #[arg(required_unless_present = "file")]
     pub request: Vec<String>,
     /// Read the request from a file
@@ -177,7 +179,7 @@ pub struct VerifyArgs {
     pub markdown: bool,
 }
 
-#[derive(Args, Clone, Copy)]
+#[derive(Args, Clone, Copy, Default)]
 pub struct Consent {
     /// Take the recommended answer to any question; never waives evidence
     #[arg(long, short)]

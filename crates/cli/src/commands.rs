@@ -78,6 +78,7 @@ pub async fn dispatch(command: Command, json: bool) -> Result<u8> {
             out.print(&engine()?.cost(which.run.as_deref(), all).await?, render::cost)
         }
         Command::Clean { logs } => out.print(&engine()?.clean(logs).await?, render::cleaned),
+        Command::Catalog(command) => crate::catalog::dispatch(command, &here()?, out).await,
         Command::Config { backend, limits } => {
             let settings = tribunal_engine::settings(
                 &Places::find()?,
@@ -121,7 +122,7 @@ impl Output {
     }
 
     /// Shows a run's progress while this process owns it, then its summary.
-    async fn attend(
+    pub async fn attend(
         self,
         consent: &Consent,
         own: impl AsyncFnOnce(&Session) -> Result<Report>,

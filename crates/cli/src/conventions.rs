@@ -3,6 +3,7 @@
 use std::path::{Component, Path, PathBuf};
 
 use tribunal_catalog::input::read_file;
+use tribunal_catalog::places::repository_root;
 use tribunal_conventions::{Conventions, Files, pairs};
 use tribunal_core::text::one_line;
 use tribunal_core::{Error, Result};
@@ -24,10 +25,7 @@ impl Files for Disk {
 
 pub fn show(dir: &Path, file: Option<&Path>, out: Output) -> Result<u8> {
     let at = file.map_or_else(|| dir.to_owned(), |file| real_path(&dir.join(file)));
-    let repository = |path: &Path| {
-        path.ancestors().find(|folder| folder.join(".git").exists()).map(Path::to_owned)
-    };
-    let root = repository(&at).unwrap_or_else(|| dir.to_owned());
+    let root = repository_root(&at).unwrap_or(dir).to_owned();
     if !at.starts_with(&root) {
         let outside =
             format!("{} is outside {}, and in no repository", at.display(), dir.display());

@@ -2,6 +2,7 @@
 
 mod args;
 mod ask;
+mod catalog;
 mod commands;
 mod conventions;
 mod demo;

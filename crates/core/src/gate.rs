@@ -16,6 +16,8 @@ pub struct Checks {
     pub gates: Vec<Gate>,
     /// Nobody asked for these gates, so one that cannot start is a gap and no error.
     pub detected: bool,
+    /// A loop's check: the gate that must pass, whatever it did on the base.
+    pub goal: Option<String>,
 }
 
 impl Checks {

@@ -93,3 +93,19 @@ pub struct Reported {
     /// What goes wrong, for which input, and how to mend it.
     pub detail: String,
 }
+
+// A new role or skill.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Draft {
+    pub status: WorkStatus,
+    /// One or two sentences: what it does, and when to use it.
+    pub description: String,
+    /// In Markdown, with no front matter; or what blocks you.
+    pub text: String,
+    /// A few words or phrases that only a request in its field would hold.
+    #[serde(default)]
+    pub triggers: Vec<String>,
+    /// Whether the job is to change files, and not to advise or review.
+    #[serde(default)]
+    pub writes: bool,
+}

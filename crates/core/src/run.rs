@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::gate::Checks;
 use crate::ids::Revision;
-use crate::turn::Agent;
+use crate::turn::Player;
 use crate::verdict::Evidence;
 use crate::{CommitId, Span};
 
@@ -15,6 +15,7 @@ pub enum Outcome {
     Paused,
     Waiting,
     Verified,
+    Planned,
     Unverified,
     Failed,
     Cancelled,
@@ -24,7 +25,9 @@ impl Outcome {
     pub fn is_final(self) -> bool {
         match self {
             Self::Running | Self::Paused | Self::Waiting => false,
-            Self::Verified | Self::Unverified | Self::Failed | Self::Cancelled => true,
+            Self::Verified | Self::Planned | Self::Unverified | Self::Failed | Self::Cancelled => {
+                true
+            }
         }
     }
 
@@ -34,6 +37,7 @@ impl Outcome {
             Self::Paused => "paused",
             Self::Waiting => "waiting",
             Self::Verified => "verified",
+            Self::Planned => "planned",
             Self::Unverified => "unverified",
             Self::Failed => "failed",
             Self::Cancelled => "cancelled",
@@ -47,10 +51,20 @@ pub enum Effort {
     Quick,
 }
 
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Workflow {
+    /// From a request to a branch.
+    Build,
+    /// From a description to a new entry of the catalog, whose other parts this holds.
+    Draft(serde_json::Value),
+}
+
 /// Fixed when the run starts, so that a change cannot pick its judge.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct RunSpec {
     pub request: String,
+    pub workflow: Workflow,
     pub effort: Effort,
     pub base: Revision,
     /// The user's branch, unless HEAD was detached.
@@ -61,8 +75,12 @@ pub struct RunSpec {
     pub subfolder: String,
     /// Newest first: the style for the commit message.
     pub recent_subjects: Vec<String>,
-    /// A disabled role has no entry.
-    pub agents: Vec<Agent>,
+    /// The role that does the work.
+    pub worker: String,
+    /// Each role that the workflow may call. A disabled one has no entry.
+    pub cast: Vec<Player>,
+    /// The digest under which the journal keeps the run's catalog.
+    pub catalog: Option<String>,
     /// The project's own rules on what Claude Code may not do.
     pub deny_rules: Vec<String>,
     pub checks: Checks,
@@ -107,8 +125,8 @@ pub struct Sandbox {
 }
 
 impl RunSpec {
-    pub fn agent(&self, role: &str) -> Option<&Agent> {
-        self.agents.iter().find(|agent| agent.role == role)
+    pub fn player(&self, role: &str) -> Option<&Player> {
+        self.cast.iter().find(|player| player.role == role)
     }
 }
 

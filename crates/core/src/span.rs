@@ -72,6 +72,10 @@ pub struct Moment(pub i64);
 const LAST_MOMENT: i64 = 253_402_300_799_000;
 
 impl Moment {
+    pub fn now() -> Self {
+        Self(0).plus(std::time::SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default())
+    }
+
     #[must_use]
     pub fn plus(self, duration: Duration) -> Self {
         Self(self.0.saturating_add(i64::try_from(duration.as_millis()).unwrap_or(i64::MAX)))

@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use crate::Span;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Access {
     None,
@@ -30,15 +30,27 @@ pub struct Backend {
     pub command: Vec<String>,
 }
 
-/// A role, and who plays it in one run.
+/// Who plays a role in one run.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Player {
+    pub role: String,
+    pub backend: Backend,
+    /// Unset means the backend's own choice.
+    pub model: Option<String>,
+}
+
+/// A player, made ready for one turn.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Agent {
     pub role: String,
     pub access: Access,
+    /// By Claude Code's names.
+    pub tools: Vec<String>,
     pub system: String,
     pub backend: Backend,
-    /// Unset means the backend's own choice.
     pub model: Option<String>,
+    /// Model calls within the turn.
+    pub max_turns: Option<u32>,
 }
 
 /// What is asked of an agent.
@@ -80,7 +92,7 @@ pub enum TurnErrorKind {
     /// The agent stopped at the dollars that the run had left.
     Budget,
     ContextTooLong,
-    /// It ran past the time limit, or was silent past the idle limit.
+    /// It ran past the time limit or its own `max_turns`, or was silent past the idle limit.
     TimedOut,
     /// Its program is missing.
     CannotStart,

@@ -16,6 +16,12 @@ CREATE TABLE runs (
 ) STRICT;
 CREATE INDEX runs_by_project ON runs (project, number);
 
+-- Roles, skills and rules as they were when a run started. Runs share a copy until it changes.
+CREATE TABLE catalogs (
+    digest TEXT PRIMARY KEY,
+    content TEXT NOT NULL   -- JSON, of tribunal-catalog
+) STRICT;
+
 CREATE TABLE steps (
     number INTEGER PRIMARY KEY,
     run TEXT NOT NULL REFERENCES runs (id) ON DELETE CASCADE,

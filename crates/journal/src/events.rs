@@ -3,11 +3,11 @@ use tribunal_core::event::{Event, EventKind};
 use tribunal_core::span::Moment;
 use tribunal_core::{Result, RunId};
 
-use crate::{Journal, Json, json, now};
+use crate::{Journal, Json, json};
 
 impl Journal {
     pub fn append_event(&self, run: &RunId, kind: EventKind) -> Result<Event> {
-        let at = now();
+        let at = Moment::now();
         let seq = self.write(|db| {
             db.prepare_cached("INSERT INTO events (run, at, kind) VALUES (?, ?, ?)")?
                 .insert(params![run.as_str(), at.0, Json(&kind)])

@@ -5,7 +5,7 @@ use tribunal_core::Result;
 use tribunal_core::gate::GateRun;
 use tribunal_core::span::Moment;
 
-use crate::{Journal, Json, json, now};
+use crate::{Journal, Json, json};
 
 /// Tools and services change without the tree changing, so no result is kept for long.
 const KEPT_FOR_MS: i64 = 24 * 3600 * 1000;
@@ -15,17 +15,17 @@ impl Journal {
     pub fn cached_gates(&self, key: &str) -> Result<Option<(GateRun, Duration)>> {
         self.row(
             "SELECT at, result FROM gate_cache WHERE key = ? AND at > ?",
-            params![key, now().0 - KEPT_FOR_MS],
-            |row| Ok((json(row, "result")?, now().since(Moment(row.get("at")?)))),
+            params![key, Moment::now().0 - KEPT_FOR_MS],
+            |row| Ok((json(row, "result")?, Moment::now().since(Moment(row.get("at")?)))),
         )
     }
 
     pub fn cache_gates(&self, key: &str, gates: &GateRun) -> Result<()> {
         self.write(|db| {
-            db.execute("DELETE FROM gate_cache WHERE at <= ?", [now().0 - KEPT_FOR_MS])?;
+            db.execute("DELETE FROM gate_cache WHERE at <= ?", [Moment::now().0 - KEPT_FOR_MS])?;
             db.execute(
                 "REPLACE INTO gate_cache VALUES (?, ?, ?)",
-                params![key, now().0, Json(gates)],
+                params![key, Moment::now().0, Json(gates)],
             )
             .map(drop)
         })

@@ -2,6 +2,7 @@
 //!
 //! Internal to Tribunal: this crate offers no stable API.
 
+mod catalogs;
 mod crash_points;
 mod events;
 mod gate_cache;
@@ -12,13 +13,11 @@ mod steps;
 mod turns;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
-use std::time::{SystemTime, UNIX_EPOCH};
 
 use rusqlite::types::{FromSql, FromSqlError, FromSqlResult, ToSqlOutput, ValueRef};
 use rusqlite::{Connection, Params, Row, ToSql, TransactionBehavior};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use tribunal_core::span::Moment;
 use tribunal_core::{Context, Result};
 
 pub use runs::{NewRun, RunRecord};
@@ -71,10 +70,6 @@ impl Journal {
     fn execute(&self, sql: &str, params: impl Params) -> Result<()> {
         self.write(|db| db.prepare_cached(sql)?.execute(params).map(drop))
     }
-}
-
-pub fn now() -> Moment {
-    Moment(0).plus(SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default())
 }
 
 /// A column that holds JSON.

@@ -8,7 +8,7 @@ use tribunal_core::run::{Outcome, Progress, RunSpec};
 use tribunal_core::span::Moment;
 use tribunal_core::{Result, RunId};
 
-use crate::{Journal, Json, json, now};
+use crate::{Journal, Json, json};
 
 pub struct NewRun<'a> {
     pub id: &'a RunId,
@@ -43,7 +43,7 @@ impl Journal {
                     run.id.as_str(),
                     run.project,
                     run.root.as_os_str().as_bytes(),
-                    now().0,
+                    Moment::now().0,
                     Json(Outcome::Running),
                     Json(run.limits),
                     Json(run.spec)
@@ -85,7 +85,7 @@ impl Journal {
     pub fn set_outcome(&self, run: &RunId, outcome: Outcome, reason: &str) -> Result<()> {
         self.execute(
             "UPDATE runs SET outcome = ?, reason = ?, updated_at = ? WHERE id = ?",
-            params![Json(outcome), reason, now().0, run.as_str()],
+            params![Json(outcome), reason, Moment::now().0, run.as_str()],
         )
     }
 
@@ -96,7 +96,7 @@ impl Journal {
     pub fn set_progress(&self, run: &RunId, progress: &Progress) -> Result<()> {
         self.execute(
             "UPDATE runs SET progress = ?, updated_at = ? WHERE id = ?",
-            params![Json(progress), now().0, run.as_str()],
+            params![Json(progress), Moment::now().0, run.as_str()],
         )
     }
 

@@ -5,7 +5,7 @@ use tribunal_core::event::StepStatus;
 use tribunal_core::span::Moment;
 use tribunal_core::{Result, RunId};
 
-use crate::{Journal, Json, json, now};
+use crate::{Journal, Json, json};
 
 pub struct NewStep<'a> {
     pub key: &'a str,
@@ -46,7 +46,7 @@ impl Journal {
             "INSERT INTO steps (run, key, inputs, title, role, status, started_at) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7)
              ON CONFLICT DO UPDATE SET inputs = ?3, title = ?4, status = ?6, started_at = ?7,
                  detail = '', ended_at = NULL, result = NULL",
-            params![run.as_str(), step.key, step.inputs, step.title, step.role, Json(StepStatus::Running), now().0],
+            params![run.as_str(), step.key, step.inputs, step.title, step.role, Json(StepStatus::Running), Moment::now().0],
         )
     }
 
@@ -61,7 +61,7 @@ impl Journal {
     ) -> Result<()> {
         self.execute(
             "UPDATE steps SET status = ?, detail = ?, ended_at = ?, result = ? WHERE run = ? AND key = ?",
-            params![Json(status), detail, now().0, result.map(Json), run.as_str(), key],
+            params![Json(status), detail, Moment::now().0, result.map(Json), run.as_str(), key],
         )
     }
 

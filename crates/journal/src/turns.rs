@@ -5,7 +5,7 @@ use tribunal_core::budget::TurnUsage;
 use tribunal_core::span::Moment;
 use tribunal_core::{Context, Result, RunId};
 
-use crate::{Journal, Json, json, now};
+use crate::{Journal, Json, json};
 
 pub struct NewTurn<'a, Request> {
     pub step: &'a str,
@@ -49,7 +49,7 @@ impl Journal {
                         turn.inputs,
                         turn.role,
                         turn.backend,
-                        now().0,
+                        Moment::now().0,
                         Json(TurnUsage::default()),
                         Json(turn.request)
                     ],
@@ -71,7 +71,7 @@ impl Journal {
             self.write(|db| {
                 db.execute(
                     "UPDATE turns SET ended_at = ?, usage = ?, outcome = ? WHERE number = ?",
-                    params![now().0, usage.map(Json), Json(outcome), number],
+                    params![Moment::now().0, usage.map(Json), Json(outcome), number],
                 )?;
                 if let Some(Moment(until)) = backoff {
                     db.execute(
@@ -111,7 +111,7 @@ impl Journal {
     /// When a backend may be called again, if that is still to come.
     pub fn backoff(&self, backend: &str) -> Result<Option<Moment>> {
         let sql = "SELECT until FROM backoffs WHERE backend = ? AND until > ?";
-        self.row(sql, params![backend, now().0], |row| row.get(0).map(Moment))
+        self.row(sql, params![backend, Moment::now().0], |row| row.get(0).map(Moment))
     }
 
     pub fn clear_backoff(&self, backend: &str) -> Result<()> {

@@ -1,4 +1,4 @@
-//! Tribunal's own cost for a one-line fix, with an instant scripted agent and an instant gate.
+//! Tribunal's own cost, with an instant scripted agent and an instant gate.
 
 use std::path::Path;
 use std::time::Instant;
@@ -20,13 +20,30 @@ pub fn run() -> Result {
     row("Wall time, first run in a repository", "ms", || Ok(milliseconds(&world())))?;
     row("Wall time, later runs", "ms", || Ok(milliseconds(&warm)))?;
     row("Peak resident memory, largest process", "MiB", || peak_mebibytes(&world(), &binary))?;
-    row("Tribunal's prompts: roles, requests and schemas", "bytes", || Ok(prompt_bytes(&world())))
+    row("Tribunal's prompts: roles, requests and schemas", "bytes", || {
+        Ok(prompt_bytes(&world(), "fix the answer"))
+    })?;
+    row("The same, with two skills and a narrower role", "bytes", || {
+        Ok(prompt_bytes(&world(), "fix the bug in the API"))
+    })?;
+
+    println!("\n| Routing | Median of {RUNS} | Worst |\n|---|---|---|");
+    let prompts = [
+        ("English", "ACT fix the login bug in src/Login.tsx, without backend-developer"),
+        ("Korean", "실행 로그인 화면의 버그를 고쳐 줘"),
+    ];
+    for (language, prompt) in prompts {
+        row(&format!("`route --json`, whole process, {language}"), "ms", || {
+            Ok(timed(|| warm.tribunal(&["route", prompt, "--json"]).expect(0)))
+        })?;
+    }
+    Ok(())
 }
 
 fn row(what: &str, unit: &str, mut measure: impl FnMut() -> Result<f64>) -> Result {
     let mut samples = (0..RUNS).map(|_| measure()).collect::<Result<Vec<f64>>>()?;
     samples.sort_by(f64::total_cmp);
-    let digits = usize::from(unit == "MiB");
+    let digits = usize::from(samples[0] < 100.0);
     println!(
         "| {what} | {:.digits$} {unit} | {:.digits$} {unit} |",
         samples[RUNS / 2],
@@ -36,8 +53,12 @@ fn row(what: &str, unit: &str, mut measure: impl FnMut() -> Result<f64>) -> Resu
 }
 
 fn milliseconds(world: &World) -> f64 {
+    timed(|| world.run(&[]).ended("verified"))
+}
+
+fn timed<T>(work: impl FnOnce() -> T) -> f64 {
     let started = Instant::now();
-    world.run(&[]).ended("verified");
+    work();
     started.elapsed().as_secs_f64() * 1000.0
 }
 
@@ -58,8 +79,8 @@ fn peak_mebibytes(world: &World, binary: &Path) -> Result<f64> {
     Ok(kibibytes.ok_or_else(|| format!("the run failed: {stderr}"))? / 1024.0)
 }
 
-fn prompt_bytes(world: &World) -> f64 {
-    world.run(&[]).ended("verified");
+fn prompt_bytes(world: &World, request: &str) -> f64 {
+    world.tribunal(&["run", request, "--effort", "quick", "--json"]).ended("verified");
     let size = |call: serde_json::Value| {
         call["schema"].to_string().len()
             + ["system", "prompt"]

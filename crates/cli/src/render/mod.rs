@@ -66,7 +66,7 @@ pub fn step_mark(status: StepStatus) -> (Tone, &'static str) {
 
 fn outcome_tone(outcome: Outcome) -> Tone {
     match outcome {
-        Outcome::Verified => Tone::Good,
+        Outcome::Verified | Outcome::Planned => Tone::Good,
         Outcome::Running => Tone::Command,
         Outcome::Paused | Outcome::Waiting | Outcome::Unverified | Outcome::Cancelled => {
             Tone::Caution
@@ -75,15 +75,15 @@ fn outcome_tone(outcome: Outcome) -> Tone {
     }
 }
 
-fn plain(text: impl Into<String>) -> Cell {
+pub fn plain(text: impl Into<String>) -> Cell {
     (Tone::Plain, text.into())
 }
 
-fn quiet(text: impl Into<String>) -> Cell {
+pub fn quiet(text: impl Into<String>) -> Cell {
     (Tone::Quiet, text.into())
 }
 
-fn at_most(cells: impl ExactSizeIterator<Item = Cell>) -> Vec<Cell> {
+pub fn at_most(cells: impl ExactSizeIterator<Item = Cell>) -> Vec<Cell> {
     const LISTED: usize = 8;
     let more = cells.len().saturating_sub(LISTED);
     cells.take(LISTED).chain((more > 0).then(|| quiet(format!("and {more} more")))).collect()

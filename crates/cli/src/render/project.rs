@@ -75,17 +75,37 @@ pub fn settings(settings: &Settings) -> Page {
         "Project",
         settings.project_config.as_deref().unwrap_or(".tribunal/config.toml (absent)"),
     );
+    page.section("Others", settings.other_configs.iter().map(plain));
     page.row("State", &settings.state).blank().line(Tone::Strong, "A run would use");
     page.row("Backend", settings.backend.as_deref().unwrap_or("none found; see `tribunal doctor`"));
     let roles = settings.config.agents.iter().map(|(role, agent)| {
         let disabled = agent.disabled.filter(|disabled| *disabled).map(|_| "disabled");
-        let choices: Vec<&str> = [agent.backend.as_deref(), agent.model.as_deref(), disabled]
-            .into_iter()
-            .flatten()
-            .collect();
+        let turns = agent.max_turns.map(|most| format!("max_turns {most}"));
+        let choices: Vec<&str> = [
+            agent.backend.as_deref(),
+            agent.model.as_deref().or(agent.claude_model.as_deref()),
+            turns.as_deref(),
+            disabled,
+        ]
+        .into_iter()
+        .flatten()
+        .collect();
         plain(format!("{role}: {}", choices.join(", ")))
     });
     page.section("Roles", roles);
+    let config = &settings.config;
+    let tiers = config.tiers.iter().map(|(backend, models)| {
+        let models: Vec<String> =
+            models.iter().map(|(tier, model)| format!("{} {model}", tier.name())).collect();
+        plain(format!("{backend}: {}", models.join(", ")))
+    });
+    page.section("Tiers", tiers).section("Packs", config.packs.iter().map(plain));
+    page.section(
+        "Hooks",
+        config.hooks.iter().map(|hook| {
+            plain(format!("{} on {}: {}", hook.name, hook.on.0.join(", "), hook.command))
+        }),
+    );
     settings.checks.iter().for_each(|checks| super::checks(&mut page, checks));
     let limits = &settings.limits;
     let lines = [
@@ -104,7 +124,13 @@ pub fn settings(settings: &Settings) -> Page {
     page.section("Limits", lines.map(plain));
     page.section(
         "Warning",
-        settings.warnings.iter().map(|warning| (Tone::Caution, warning.clone())),
+        settings
+            .remarks
+            .warnings
+            .iter()
+            .cloned()
+            .chain(settings.remarks.unsupported_by_file())
+            .map(|warning| (Tone::Caution, warning)),
     );
     page
 }

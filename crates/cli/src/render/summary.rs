@@ -56,6 +56,7 @@ pub fn next(report: &Report) -> Vec<Cell> {
     let commands: &[&str] = match (report.outcome, &report.way_out) {
         (Outcome::Paused, Some(way_out)) => return vec![(Tone::Command, way_out.replace('`', ""))],
         (Outcome::Paused | Outcome::Waiting, _) => &["resume"],
+        (Outcome::Planned, _) => &["show"],
         (Outcome::Running, _) => &["cancel"],
         _ if report.branch.is_none() => &["show"],
         (Outcome::Verified, _) => &["diff", "apply"],

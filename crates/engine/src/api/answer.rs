@@ -4,6 +4,7 @@ use serde::Serialize;
 use tribunal_core::event::EventKind;
 use tribunal_core::question::{Answer, Question};
 use tribunal_core::run::Outcome;
+use tribunal_core::span::Moment;
 use tribunal_core::text::one_line;
 use tribunal_core::{Error, Result, RunId};
 
@@ -36,10 +37,9 @@ impl Engine {
         if outcome.is_final() && question.answer.is_none() {
             return Err(Error::failed(format!("run {run} has ended, so {id} needs no answer")));
         }
-        let is_first = self.journal.answer(
-            id,
-            &Answer { choice: choice.clone(), by, at: tribunal_journal::now().to_string() },
-        )?;
+        let is_first = self
+            .journal
+            .answer(id, &Answer { choice: choice.clone(), by, at: Moment::now().to_string() })?;
         let (_, question) = find()?;
         if let Some(earlier) = question.answer.as_ref().filter(|answer| answer.choice != choice) {
             return Err(Error::failed(format!(

@@ -4,8 +4,11 @@ use std::path::Path;
 
 use futures_util::future::join_all;
 use serde::Serialize;
-use tribunal_catalog::config::{self, Config, Loaded};
+use tribunal_catalog::config::Loaded;
+use tribunal_catalog::entries::ModeName;
 use tribunal_catalog::places::Places;
+use tribunal_catalog::route::Router;
+use tribunal_catalog::{Catalog, Project};
 
 use tribunal_core::turn::Backend;
 use tribunal_core::{Error, Result, RunId};
@@ -14,6 +17,7 @@ use tribunal_process::Stop;
 use tribunal_steps::{Executor, GateRequest, Local, Watch};
 
 use super::{Engine, setup};
+use crate::workflows::review::REVIEWER;
 
 #[derive(Debug, Serialize)]
 pub struct Diagnosis {
@@ -56,12 +60,16 @@ pub async fn doctor(places: &Places, dir: &Path, backend: Option<&str>) -> Vec<D
     let state = Engine::open(places.clone(), dir).map(|_| places.state.display().to_string());
     let mut found =
         vec![Diagnosis::of("git", tribunal_git::version().await), Diagnosis::of("state", state)];
-    let loaded = config::load(places, dir);
-    found.push(Diagnosis::of("config", loaded.as_ref().map(config_files).map_err(Clone::clone)));
-    let loaded = loaded.unwrap_or_default();
-    found.extend(
-        loaded.warnings.iter().map(|warning| Diagnosis::warning("config", Error::usage(warning))),
-    );
+    let read = Project::load(places, dir);
+    found.push(Diagnosis::of(
+        "config",
+        read.as_ref().map(|read| config_files(&read.loaded)).map_err(Clone::clone),
+    ));
+    let (loaded, catalog) =
+        read.map_or_else(|_| (Loaded::default(), None), |read| (read.loaded, Some(read.catalog)));
+    let remarks =
+        loaded.remarks.warnings.iter().cloned().chain(loaded.remarks.unsupported_by_file());
+    found.extend(remarks.map(|remark| Diagnosis::warning("config", Error::usage(remark))));
     found.push(match setup::sandbox(&loaded.config).transpose() {
         Some(sandbox) => Diagnosis::of("sandbox", sandbox.map(|sandbox| sandbox.name)),
         None => {
@@ -72,7 +80,10 @@ pub async fn doctor(places: &Places, dir: &Path, backend: Option<&str>) -> Vec<D
             )
         }
     });
-    found.extend(agents(&loaded.config, backend).await);
+    found.extend(join_all(setup::installed(&loaded.config).iter().map(agent)).await);
+    found.extend(
+        catalog.map(|catalog| Diagnosis::of("roles", roles(&loaded, &catalog, backend, dir))),
+    );
     match project(places, dir, &loaded).await {
         Ok(diagnoses) => found.extend(diagnoses),
         Err(error) => found.push(Diagnosis::of("repository", Err(error))),
@@ -85,24 +96,29 @@ fn config_files(loaded: &Loaded) -> String {
         .into_iter()
         .flatten()
         .map(|file| file.display().to_string())
+        .chain(loaded.foreign_files.clone())
         .collect();
     if files.is_empty() { "none, and none is needed".to_owned() } else { files.join(", ") }
 }
 
-async fn agents(config: &Config, chosen: Option<&str>) -> Vec<Diagnosis> {
-    let backends = config.backend_names().into_iter().filter_map(|name| config.backend(name).ok());
-    let installed: Vec<Backend> =
-        backends.filter(|backend| tribunal_agents::is_installed(backend).is_ok()).collect();
-    let mut found = join_all(installed.iter().map(agent)).await;
-    let roles = setup::agents(config, chosen).map(|agents| {
-        agents
+/// Those that take turns in every run, and those that name a backend of their own.
+fn roles(loaded: &Loaded, catalog: &Catalog, chosen: Option<&str>, dir: &Path) -> Result<String> {
+    let mut roles = vec![
+        Router::new(catalog, "", &[]).lead(ModeName::Act, None, dir)?.role,
+        catalog.role(REVIEWER)?,
+    ];
+    roles.extend(
+        catalog
+            .roles
             .iter()
-            .map(|agent| format!("{}: {}", agent.role, agent.backend.name))
-            .collect::<Vec<_>>()
-            .join(", ")
-    });
-    found.push(Diagnosis::of("roles", roles));
-    found
+            .filter(|role| role.settings.backend.is_some() && role.extends.is_none()),
+    );
+    let cast = setup::cast(&loaded.config, &roles, chosen)?;
+    Ok(cast
+        .iter()
+        .map(|player| format!("{}: {}", player.role, player.backend.name))
+        .collect::<Vec<_>>()
+        .join(", "))
 }
 
 async fn agent(backend: &Backend) -> Diagnosis {

@@ -13,7 +13,7 @@ use tribunal_core::span::Moment;
 use tribunal_core::turn::TurnError;
 use tribunal_core::{CommitId, Error, Result, RunId};
 use tribunal_git::Repo;
-use tribunal_journal::{TurnCost, TurnRecord, now};
+use tribunal_journal::{TurnCost, TurnRecord};
 use tribunal_process::Spool;
 use tribunal_process::secrets::Secrets;
 use tribunal_steps::{Logs, TurnOutcome, TurnRequest};
@@ -119,7 +119,7 @@ impl Engine {
         let mut steps = Vec::new();
         for (at, step) in self.journal.steps(&record.id)?.into_iter().enumerate() {
             let is_live = report.outcome == Outcome::Running;
-            let ended_at: Option<Moment> = step.ended_at.or(is_live.then(now));
+            let ended_at: Option<Moment> = step.ended_at.or(is_live.then(Moment::now));
             let (turns, logs) = if opened(at + 1, &step.key) {
                 self.open_step(&record.id, &step.key)?
             } else {

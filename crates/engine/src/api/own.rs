@@ -6,9 +6,9 @@ use std::time::Duration;
 
 use futures_util::future::join_all;
 use tribunal_core::event::{BackendBriefing, Briefing, EventKind};
-use tribunal_core::run::{Effort, Outcome};
+use tribunal_core::run::{Outcome, Workflow};
 use tribunal_core::text::{inert, list, one_line};
-use tribunal_core::turn::Agent;
+use tribunal_core::turn::Player;
 use tribunal_core::verdict::Verdict;
 use tribunal_core::{Context, Error, Result};
 use tribunal_git::{DirtyState, Repo};
@@ -19,6 +19,7 @@ use tribunal_steps::{Local, Logs, refs};
 use super::{Engine, Overrides, Receipt, Report, Session};
 use crate::run::{Flow, Halt, Run};
 use crate::workflows::deliver::{deliver, list_changed_files};
+use crate::workflows::draft::draft;
 use crate::workflows::quick::quick;
 
 #[derive(Debug, Clone, Default)]
@@ -75,9 +76,9 @@ impl Engine {
         if options.retry_now {
             record
                 .spec
-                .agents
+                .cast
                 .iter()
-                .try_for_each(|agent| self.journal.clear_backoff(&agent.backend.name))?;
+                .try_for_each(|player| self.journal.clear_backoff(&player.backend.name))?;
         }
         let opening =
             if self.journal.cancel_requested(&id)? { Opening::ToCancel } else { Opening::Resumed };
@@ -110,12 +111,27 @@ impl Engine {
         &self,
         record: RunRecord,
         repo: Repo,
+        lock: Lock,
+        opening: Opening,
+        session: &Session,
+    ) -> Result<Report> {
+        let (id, root) = (record.id.clone(), repo.root().to_owned());
+        self.with_hooks(&id, &root, session, async |session| {
+            self.hold(record, repo, lock, opening, session).await
+        })
+        .await
+    }
+
+    async fn hold(
+        &self,
+        record: RunRecord,
+        repo: Repo,
         _lock: Lock,
         opening: Opening,
         session: &Session,
     ) -> Result<Report> {
         let executor = Arc::new(Local::new(&repo, &self.places.state));
-        let run = Run::new(record, repo, self.journal.clone(), executor, session);
+        let run = Run::new(record, repo, self.journal.clone(), executor, session)?;
         let is_new = matches!(opening, Opening::New { .. });
         self.journal.set_outcome(&run.id, Outcome::Running, "")?;
         let unconfined = run.spec.sandbox.is_none();
@@ -155,11 +171,16 @@ impl Engine {
             Opening::Resumed => brief(run, true).await?,
             Opening::ToCancel => run.stop.request(),
         }
-        let ending = match run.spec.effort {
-            Effort::Quick => quick(run).await,
+        let ending = match &run.spec.workflow {
+            Workflow::Build => quick(run).await.map(|()| None),
+            Workflow::Draft(entry) => {
+                let entry = serde_json::from_value(entry.clone()).could_not("read the run")?;
+                draft(run, entry, &self.places).await.map(Some)
+            }
         };
         match ending {
-            Ok(()) => deliver(run).await,
+            Ok(Some(verdict)) => Ok(verdict),
+            Ok(None) => deliver(run).await,
             Err(_) if self.journal.cancel_requested(&run.id)? => {
                 deliver(run).await?;
                 Ok(Verdict { outcome: Outcome::Cancelled, reason: "it was cancelled".to_owned() })
@@ -236,12 +257,12 @@ async fn pause(run: &Run, error: Error) -> Verdict {
 async fn brief(run: &Run, resumed: bool) -> Result<()> {
     let spec = &run.spec;
     let mut backends: Vec<_> = Vec::new();
-    for agent in &spec.agents {
+    for agent in &spec.cast {
         if !backends.contains(&&agent.backend) {
             backends.push(&agent.backend);
         }
     }
-    let role = |agent: &Agent| {
+    let role = |agent: &Player| {
         agent
             .model
             .as_ref()
@@ -249,7 +270,7 @@ async fn brief(run: &Run, resumed: bool) -> Result<()> {
     };
     let backends = join_all(backends.into_iter().map(async |backend| BackendBriefing {
         name: backend.name.clone(),
-        roles: spec.agents.iter().filter(|agent| agent.backend == *backend).map(role).collect(),
+        roles: spec.cast.iter().filter(|agent| agent.backend == *backend).map(role).collect(),
         payer: tribunal_agents::login(backend).await.payer,
     }));
     let dirty = if spec.includes_dirty { ", with your uncommitted edits" } else { "" };

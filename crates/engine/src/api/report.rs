@@ -7,6 +7,7 @@ use tribunal_core::gate::GateResult;
 use tribunal_core::proof::Proof;
 use tribunal_core::question::Question;
 use tribunal_core::run::{Effort, FileChange, Outcome};
+use tribunal_core::span::Moment;
 use tribunal_core::text::one_line;
 use tribunal_core::verdict::{Allowance, Coverage, Gap};
 use tribunal_core::{CommitId, Result, RunId, TreeId};
@@ -68,11 +69,8 @@ impl Engine {
         }
         let (spec, progress) = (&record.spec, record.progress.clone());
         let (head, evidence) = (progress.head.as_ref().unwrap_or(&spec.base), &progress.evidence);
-        let last_active = if record.outcome == Outcome::Running {
-            tribunal_journal::now()
-        } else {
-            record.updated_at
-        };
+        let last_active =
+            if record.outcome == Outcome::Running { Moment::now() } else { record.updated_at };
         let examined = evidence.examined_on(&head.tree);
         let (open, answered) = self
             .journal

@@ -4,13 +4,14 @@ use std::num::NonZeroU32;
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
-use tribunal_catalog::config::{self, Config, LimitSettings, Loaded, SandboxMode};
+use tribunal_catalog::config::{Config, LimitSettings, Loaded, SandboxMode};
+use tribunal_catalog::entries::Role;
 use tribunal_catalog::places::Places;
-use tribunal_catalog::roles::{self, DEVELOPER};
+use tribunal_catalog::{Project, Remarks};
 use tribunal_core::budget::Limits;
 use tribunal_core::gate::{Checks, Gate, GateKind, Install};
 use tribunal_core::run::Sandbox;
-use tribunal_core::turn::{Agent, Backend};
+use tribunal_core::turn::{Backend, Player};
 use tribunal_core::{Error, Result, TreeId};
 use tribunal_git::Repo;
 use tribunal_process::secrets::Secrets;
@@ -44,7 +45,10 @@ pub struct Settings {
     pub backend: Option<String>,
     /// Nothing outside a repository.
     pub checks: Option<Checks>,
-    pub warnings: Vec<String>,
+    /// Other tools' configuration files that were read.
+    pub other_configs: Vec<String>,
+    #[serde(flatten)]
+    pub remarks: Remarks,
 }
 
 pub async fn settings(
@@ -53,7 +57,7 @@ pub async fn settings(
     backend: Option<&str>,
     overrides: &Overrides,
 ) -> Result<Settings> {
-    let loaded = config::load(places, dir)?;
+    let loaded = Project::load(places, dir)?.loaded;
     let mut found = None;
     if let Ok(repo) = Repo::discover(dir).await
         && let Ok(head) = repo.head().await
@@ -71,44 +75,42 @@ pub async fn settings(
             .or_else(|| Some(default_backend(&loaded.config).ok()?.name)),
         checks: found,
         config: loaded.config,
-        warnings: loaded.warnings,
+        other_configs: loaded.foreign_files,
+        remarks: loaded.remarks,
     })
 }
 
-/// The enabled roles. `chosen` replaces the default backend, but not a role's own.
-pub(super) fn agents(config: &Config, chosen: Option<&str>) -> Result<Vec<Agent>> {
-    let mut agents = Vec::new();
-    for role in roles::ALL {
-        let settings = config.agents.get(role.name).cloned().unwrap_or_default();
-        if settings.disabled == Some(true) {
-            if role.name == DEVELOPER.name {
-                return Err(Error::usage("the developer is disabled, so nobody could do the work")
-                    .hint("remove `disabled` from [agents.developer]"));
-            }
-            continue;
-        }
-        let backend = match settings.backend.as_deref().or(chosen) {
+/// Players for those of the roles that are enabled. `chosen` replaces the default backend, but not
+/// a role's own.
+pub(super) fn cast(config: &Config, roles: &[&Role], chosen: Option<&str>) -> Result<Vec<Player>> {
+    let mut cast: Vec<Player> = Vec::new();
+    for role in roles.iter().filter(|role| role.is_enabled()) {
+        let backend = match role.settings.backend.as_deref().or(chosen) {
             Some(name) => config.backend(name)?,
             None => default_backend(config)?,
         };
         tribunal_agents::is_installed(&backend)?;
-        agents.push(Agent {
-            role: role.name.to_owned(),
-            access: role.access,
-            system: role.prompt.trim().to_owned(),
-            backend,
-            model: settings.model,
-        });
+        if cast.iter().all(|player| player.role != role.name()) {
+            cast.push(Player {
+                role: role.name().to_owned(),
+                model: config.model(role, &backend),
+                backend,
+            });
+        }
     }
-    Ok(agents)
+    Ok(cast)
+}
+
+pub(super) fn installed(config: &Config) -> Vec<Backend> {
+    let known = config.backend_names().into_iter().filter_map(|name| config.backend(name).ok());
+    known.filter(|backend| tribunal_agents::is_installed(backend).is_ok()).collect()
 }
 
 fn default_backend(config: &Config) -> Result<Backend> {
     if let Some(name) = &config.backend {
         return config.backend(name);
     }
-    let mut known = config.backend_names().into_iter().filter_map(|name| config.backend(name).ok());
-    known.find(|backend| tribunal_agents::is_installed(backend).is_ok()).ok_or_else(|| {
+    installed(config).into_iter().next().ok_or_else(|| {
         Error::usage("no coding agent was found on PATH").hint(
             "install Claude Code (`npm install -g @anthropic-ai/claude-code`) or Codex \
              (`npm install -g @openai/codex`); `tribunal demo` needs neither",

@@ -1,9 +1,14 @@
 //! Starting a run: everything that will judge it is fixed here.
 
-use tribunal_catalog::config;
+use tribunal_catalog::Project;
+use tribunal_catalog::entries::{Kind, ModeName, Role, Saved};
+use tribunal_catalog::new::NewEntry;
+use tribunal_catalog::route::Router;
 use tribunal_core::budget::Limits;
-use tribunal_core::run::{Effort, RunSpec};
+use tribunal_core::gate::{Checks, Gate, GateKind};
+use tribunal_core::run::{Effort, RunSpec, Workflow};
 use tribunal_core::text::{count, list};
+use tribunal_core::turn::BackendKind;
 use tribunal_core::{Error, MIB, Result, RunId};
 use tribunal_git::Repo;
 use tribunal_journal::NewRun;
@@ -12,6 +17,8 @@ use tribunal_process::secrets::Secrets;
 
 use super::own::{Opening, refuse_recursion};
 use super::{Engine, Overrides, Report, Session, setup};
+use crate::workflows::draft::DRAFTER;
+use crate::workflows::review::REVIEWER;
 
 #[derive(Debug, Clone, Default)]
 pub struct RunOptions {
@@ -26,83 +33,184 @@ pub struct RunOptions {
     pub overrides: Overrides,
 }
 
+/// A run that is ready to be recorded.
+struct Start {
+    spec: RunSpec,
+    limits: Limits,
+    notices: Vec<String>,
+}
+
 impl Engine {
     /// Starts a run, and owns it until it ends or pauses.
     pub async fn run(&self, options: &RunOptions, session: &Session) -> Result<Report> {
+        self.start(session, async |project, repo| self.specify_build(options, project, repo).await)
+            .await
+    }
+
+    /// Has a turn write a role or a skill. `options.request` describes it.
+    pub async fn draft(
+        &self,
+        entry: &NewEntry,
+        options: &RunOptions,
+        session: &Session,
+    ) -> Result<Report> {
+        if !matches!(entry.kind, Kind::Role | Kind::Skill) {
+            return Err(Error::usage("only a role or a skill can be drafted")
+                .hint("give the text with --content or --from"));
+        }
+        NewEntry { content: "A draft.".to_owned(), ..entry.clone() }
+            .try_out(&self.places, &self.dir)?;
+        self.start(session, async |project, repo| {
+            let drafter = project.catalog.role(DRAFTER)?;
+            if !drafter.is_enabled() {
+                return Err(Error::usage(format!("the {DRAFTER} is disabled"))
+                    .hint("enable it, or give the text with --content"));
+            }
+            let mut start =
+                self.specify(options, &options.request, project, &[drafter], repo).await?;
+            start.spec.workflow = Workflow::Draft(serde_json::json!(entry));
+            Ok(start)
+        })
+        .await
+    }
+
+    async fn start(
+        &self,
+        session: &Session,
+        specify: impl AsyncFnOnce(&Project, &Repo) -> Result<Start>,
+    ) -> Result<Report> {
         refuse_recursion()?;
-        let repo = Repo::discover(&self.dir).await?;
-        let (spec, limits, notices) =
-            self.specify(options, &repo).await.map_err(Error::into_usage)?;
+        let (repo, project) =
+            (Repo::discover(&self.dir).await?, Project::load(&self.places, &self.dir)?);
+        let Start { mut spec, limits, notices } =
+            specify(&project, &repo).await.map_err(Error::into_usage)?;
+        let mut catalog = serde_json::json!(project.catalog);
+        Secrets::of_this_process().redact_json(&mut catalog);
+        spec.catalog = Some(self.journal.keep_catalog(&catalog)?);
+        drop((catalog, project));
         let (id, lock) = self.create(&repo, &spec, &limits)?;
         self.own(self.record(&id)?, repo, lock, Opening::New { notices }, session).await
     }
 
-    async fn specify(
+    async fn specify_build(
         &self,
         options: &RunOptions,
+        project: &Project,
         repo: &Repo,
-    ) -> Result<(RunSpec, Limits, Vec<String>)> {
-        let request = checked_request(&options.request)?;
-        let loaded = config::load(&self.places, &self.dir)?;
-        let (head, base_branch, dirty, _) = tokio::try_join!(
-            repo.head(),
-            repo.branch(),
-            repo.dirty_paths(),
-            tribunal_git::version()
-        )?;
-        let agents = setup::agents(&loaded.config, options.backend.as_deref())?;
-
-        let mut notices = loaded.warnings.clone();
-        let mut base = head.clone();
+    ) -> Result<Start> {
+        let (catalog, loaded) = (&project.catalog, &project.loaded);
+        let saved = catalog.saved(&options.request)?;
+        let request =
+            saved.map_or(options.request.clone(), |(saved, arguments)| saved.with(arguments));
+        let worker = Router::new(catalog, &request, &[]).lead(ModeName::Act, None, &self.dir)?.role;
+        let mut start = self
+            .specify(options, &request, project, &[worker, catalog.role(REVIEWER)?], repo)
+            .await?;
+        let spec = &mut start.spec;
         if options.include_dirty {
             let working = repo.working_tree().await?;
-            if working != head.tree {
-                base = repo
+            if working != spec.base.tree {
+                spec.base = repo
                     .commit(
                         &working,
-                        &head.commit,
+                        &spec.base.commit,
                         "Uncommitted edits at the start of a Tribunal run\n",
                     )
                     .await?;
+                spec.includes_dirty = true;
             }
-        } else if !dirty.is_empty() {
+        }
+        let dirty;
+        (spec.checks, dirty) = tokio::try_join!(
+            setup::checks(loaded, &options.checks, repo, &spec.base.tree),
+            repo.dirty_paths()
+        )?;
+        if !options.include_dirty && !dirty.is_empty() {
             let paths: Vec<String> = dirty.iter().map(ToString::to_string).collect();
-            notices.push(format!(
+            start.notices.push(format!(
                 "left out: {} ({}); --include-dirty takes them in",
                 count(paths.len(), "uncommitted change"),
                 list(&paths)
             ));
         }
-        let (checks, recent_subjects) = tokio::try_join!(
-            setup::checks(&loaded, &options.checks, repo, &base.tree),
-            repo.recent_subjects(&head.commit)
-        )?;
-        if !checks.has_tests() {
-            notices.push(
+        if let Some((Saved { about, check: Some(check), max_iterations: Some(tries), .. }, _)) =
+            saved
+        {
+            let dir = project
+                .root
+                .strip_prefix(repo.root())
+                .unwrap_or("".as_ref())
+                .to_string_lossy()
+                .into_owned();
+            let gate = Gate::new(
+                format!("loop {}", about.name),
+                GateKind::Test,
+                Secrets::of_this_process().to_references(check),
+            );
+            spec.checks.goal = Some(gate.name.clone());
+            spec.checks.gates.push(Gate { dir, ..gate });
+            start.limits.retries = options.overrides.max_iterations.map_or(*tries, Into::into) - 1;
+        }
+        if !spec.checks.has_tests() {
+            start.notices.push(
                 "no test command was found; unless the change brings tests, name one with --check"
                     .to_owned(),
             );
         }
-        if request != options.request.trim() {
+        Ok(start)
+    }
+
+    /// What every workflow needs. The first of `roles` does the work.
+    async fn specify(
+        &self,
+        options: &RunOptions,
+        given: &str,
+        project: &Project,
+        roles: &[&Role],
+        repo: &Repo,
+    ) -> Result<Start> {
+        let (request, config) = (checked_request(given)?, &project.loaded.config);
+        let (base, base_branch, _) =
+            tokio::try_join!(repo.head(), repo.branch(), tribunal_git::version())?;
+        let cast = setup::cast(config, roles, options.backend.as_deref())?;
+        let mut notices = project.loaded.remarks.warnings.clone();
+        if request != given.trim() {
             notices.push("the request held a key from your environment; the agent gets the variable's name instead".to_owned());
+        }
+        for (role, player) in roles
+            .iter()
+            .filter_map(|role| Some((role, cast.iter().find(|player| player.role == role.name())?)))
+        {
+            let (name, source) = (role.name(), &role.about.source);
+            notices.extend(
+                (!role.about.is_built_in()).then(|| format!("the {name} follows {source}")),
+            );
+            let is_unbounded =
+                role.settings.max_turns.is_some() && player.backend.kind == BackendKind::Codex;
+            notices.extend(is_unbounded.then(|| {
+                format!("Codex has no max_turns, so only time bounds a turn of the {name}")
+            }));
         }
         let spec = RunSpec {
             request,
+            workflow: Workflow::Build,
             effort: Effort::Quick,
-            includes_dirty: base != head,
+            includes_dirty: false,
+            recent_subjects: repo.recent_subjects(&base.commit).await?,
             base,
             base_branch,
             subfolder: repo.subfolder().to_string(),
-            recent_subjects,
-            agents,
+            worker: roles.first().map_or("", |role| role.name()).to_owned(),
+            cast,
+            catalog: None,
             deny_rules: tribunal_agents::deny_rules(repo.root()),
-            checks,
-            standards: loaded.config.standards(options.probe),
-            sandbox: setup::sandbox(&loaded.config)?,
+            checks: Checks::default(),
+            standards: config.standards(options.probe),
+            sandbox: setup::sandbox(config)?,
             yes: options.yes,
             allow_unverified: options.allow_unverified,
         };
-        Ok((spec, options.overrides.applied_to(loaded.config.limits()), notices))
+        Ok(Start { spec, limits: options.overrides.applied_to(config.limits()), notices })
     }
 
     /// Locked before it is recorded, so that nobody sees a run without an owner.

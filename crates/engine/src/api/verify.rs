@@ -8,7 +8,7 @@ use tribunal_catalog::places::Places;
 use tribunal_checks::layout::{Layout, Part};
 use tribunal_core::ids::Revision;
 use tribunal_core::reply::ChangeKind;
-use tribunal_core::run::{Effort, Outcome, RunSpec};
+use tribunal_core::run::{Effort, Outcome, RunSpec, Workflow};
 use tribunal_core::text::one_line;
 use tribunal_core::verdict::{Allowance, Delivery, Evidence, decide};
 use tribunal_core::{Context, Error, Result, RunId};
@@ -89,7 +89,7 @@ impl Engine {
             limits: &Default::default(),
         })?;
         let executor = Arc::new(Local::new(&repo, scratch.path()).beside(&self.places.state));
-        let run = Run::new(fresh.record(&id)?, repo, fresh.journal.clone(), executor, session);
+        let run = Run::new(fresh.record(&id)?, repo, fresh.journal.clone(), executor, session)?;
         match verify(&run, &head, kind, allowed).await {
             Ok(()) => list_changed_files(&run).await?,
             Err(Halt::Refused(error)) => return Err(error),
@@ -226,7 +226,10 @@ impl Engine {
             includes_dirty: false,
             subfolder: String::new(),
             recent_subjects: Vec::new(),
-            agents: Vec::new(),
+            workflow: Workflow::Build,
+            worker: String::new(),
+            cast: Vec::new(),
+            catalog: None,
             deny_rules: Vec::new(),
             sandbox: None,
             yes: false,

@@ -14,7 +14,7 @@ use tribunal_core::ids::Revision;
 use tribunal_core::span::Moment;
 use tribunal_core::turn::{Access, Agent, Ask, TurnError, TurnErrorKind, TurnLimits};
 use tribunal_core::{Error, Result, schema};
-use tribunal_journal::{NewTurn, TurnRecord, now};
+use tribunal_journal::{NewTurn, TurnRecord};
 use tribunal_steps::{TurnOutcome, TurnRequest, Watch};
 
 use super::{Flow, Halt, Run, Turned};
@@ -165,7 +165,7 @@ impl Caller<'_> {
                         format!(
                             "{} is limited until {}: {message}",
                             backend.name,
-                            now().plus(wait)
+                            Moment::now().plus(wait)
                         ),
                         format!("after that, {resume}"),
                     )
@@ -218,7 +218,7 @@ impl Caller<'_> {
         let (run, backend) = (self.run, &self.agent.backend.name);
         let mut announced = None;
         while let Some(until) = run.journal.backoff(backend)? {
-            let wait = until.since(now());
+            let wait = until.since(Moment::now());
             if wait > run.limits.max_wait.duration() {
                 let way_out = format!(
                     "after that, `tribunal resume {}`; add --retry-now if the limit no longer applies",
@@ -306,7 +306,7 @@ impl Caller<'_> {
             .map(|error| wait_after(error, refusals_before + 1))
             // A longer one pauses the run, and holds no other run to a time that may be wrong.
             .filter(|wait| *wait <= run.limits.max_wait.duration())
-            .map(|wait| now().plus(wait));
+            .map(|wait| Moment::now().plus(wait));
         run.journal.end_turn(number, &outcome, counts.then_some(usage), backoff)?;
 
         let costs = run.journal.costs(&run.id)?;

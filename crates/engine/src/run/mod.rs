@@ -4,6 +4,7 @@
 //! inputs answers from the journal; everything else that a workflow does must be repeatable.
 
 mod calls;
+mod conventions;
 mod gates;
 mod questions;
 mod turns;
@@ -15,6 +16,7 @@ use std::time::Duration;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use tokio::sync::{Semaphore, watch};
+use tribunal_catalog::Catalog;
 use tribunal_checks::secret_scan::mask;
 use tribunal_core::budget::Limits;
 use tribunal_core::event::{Event, EventKind, StepStatus};
@@ -31,7 +33,7 @@ use tribunal_steps::{Executor, refs};
 use crate::Session;
 
 pub use gates::{Trial, Wanted, lacks_a_service, may_be_chance};
-pub use turns::{Turn, Turned};
+pub use turns::{Guidance, Turn, Turned};
 
 /// The result of anything that can halt a workflow before its end.
 pub type Flow<T> = Result<T, Halt>;
@@ -57,6 +59,7 @@ impl From<Error> for Halt {
 pub struct Run {
     pub id: RunId,
     pub spec: RunSpec,
+    pub catalog: Catalog,
     pub limits: Limits,
     pub repo: Repo,
     pub stop: Stop,
@@ -68,18 +71,23 @@ pub struct Run {
     jobs: Semaphore,
     /// Held from the check of the budget to the record of a turn's intent.
     budget: Mutex<()>,
+    base_files: tokio::sync::Mutex<conventions::BaseFiles>,
 }
 
 pub struct Step {
     /// A name, never a position: `task/main/attempt/2/implement`.
     pub key: String,
     pub title: String,
-    pub role: Option<&'static str>,
+    pub role: Option<String>,
 }
 
 impl Step {
     pub fn new(key: impl Into<String>, title: impl Into<String>) -> Self {
         Self { key: key.into(), title: title.into(), role: None }
+    }
+
+    pub fn by(self, role: &str) -> Self {
+        Self { role: Some(role.to_owned()), ..self }
     }
 }
 
@@ -105,8 +113,12 @@ impl Run {
         journal: Arc<Journal>,
         executor: Arc<dyn Executor>,
         session: &Session,
-    ) -> Self {
-        Self {
+    ) -> Result<Self> {
+        let kept =
+            record.spec.catalog.as_ref().map(|digest| journal.catalog(digest)).transpose()?;
+        Ok(Self {
+            catalog: kept.flatten().unwrap_or_default(),
+            base_files: Default::default(),
             jobs: Semaphore::new(record.limits.jobs.min(4096) as usize),
             id: record.id,
             spec: record.spec,
@@ -118,7 +130,7 @@ impl Run {
             session: session.clone(),
             progress: Mutex::default(),
             budget: Mutex::default(),
-        }
+        })
     }
 
     /// Does `work` unless it has been done with these inputs. Its result is journalled before use.
@@ -136,12 +148,12 @@ impl Run {
         self.save_progress()?;
         self.journal.start_step(
             &self.id,
-            &NewStep { key, inputs: &inputs, title: &step.title, role: step.role },
+            &NewStep { key, inputs: &inputs, title: &step.title, role: step.role.as_deref() },
         )?;
         self.emit(EventKind::StepStarted {
             key: key.into(),
             title: step.title.clone(),
-            role: step.role.map(Into::into),
+            role: step.role.clone(),
         })?;
         let result = work.await;
         let (status, detail) = match result.as_ref().map(remark) {

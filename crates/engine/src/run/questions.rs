@@ -5,7 +5,7 @@ use std::time::Duration;
 use tribunal_core::Result;
 use tribunal_core::event::EventKind;
 use tribunal_core::question::{Answer, Choice, Question};
-use tribunal_journal::now;
+use tribunal_core::span::Moment;
 
 use super::{Flow, Halt, Run};
 
@@ -34,7 +34,8 @@ impl Run {
             },
         };
         if let Some((choice, by)) = given {
-            self.journal.answer(&question.id, &Answer { choice, by, at: now().to_string() })?;
+            self.journal
+                .answer(&question.id, &Answer { choice, by, at: Moment::now().to_string() })?;
         }
         let question = self.reread(&question)?;
         let answer = question.answer.clone().ok_or(Halt::Waiting)?;

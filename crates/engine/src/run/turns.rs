@@ -3,13 +3,13 @@
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Value, json};
 use tribunal_catalog::prompts;
 use tribunal_core::budget::Usage;
 use tribunal_core::ids::{Revision, digest_of};
 use tribunal_core::run::LeftOut;
 use tribunal_core::text::list;
-use tribunal_core::turn::Ask;
+use tribunal_core::turn::{Access, Agent, Ask, Player};
 use tribunal_core::{Result, schema};
 use tribunal_process::secrets::Secrets;
 
@@ -21,7 +21,18 @@ pub struct Turn<'a> {
     /// Names the prompt template too.
     pub kind: &'static str,
     pub input: Value,
+    pub guidance: Guidance,
     pub start: &'a Revision,
+}
+
+/// What the catalog and the project's conventions add to a turn's input. It follows from the run's
+/// start, so it has no part in whether a finished turn still stands.
+#[derive(Default)]
+pub struct Guidance {
+    pub conventions: Vec<String>,
+    pub skills: Vec<Value>,
+    pub assets: Vec<Value>,
+    pub checklist: Vec<String>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -45,8 +56,8 @@ impl Run {
     where
         Reply: JsonSchema + Serialize + DeserializeOwned,
     {
-        let Turn { step, kind, mut input, start } = turn;
-        let role = step.role.unwrap_or_default();
+        let Turn { step, kind, mut input, guidance, start } = turn;
+        let role = step.role.as_deref().unwrap_or_default();
         let mut turned = Turned {
             reply: Err(format!("the role {role} is disabled")),
             revision: start.clone(),
@@ -54,12 +65,16 @@ impl Run {
             not_saved: Vec::new(),
             discarded: Vec::new(),
         };
-        let Some(agent) = self.spec.agent(role) else { return Ok(turned) };
+        let Some(player) = self.spec.player(role) else { return Ok(turned) };
 
         // Taken before redaction, so that a changed environment does not make a paid turn stale.
-        let inputs = digest_of(&(agent, kind, &input, start))?;
+        let inputs = digest_of(&(player, kind, &input, start))?;
+        let Guidance { conventions, skills, assets, checklist } = guidance;
+        (input["conventions"], input["skills"]) = (json!(conventions), json!(skills));
+        (input["assets"], input["checklist"]) = (json!(assets), json!(checklist));
         Secrets::of_this_process().redact_json(&mut input);
         let work = async {
+            let agent = &self.agent(player, kind)?;
             let ask = Ask {
                 kind: kind.to_owned(),
                 prompt: prompts::render(kind, &input)?,
@@ -82,6 +97,23 @@ impl Run {
             ));
         }
         Ok(turned)
+    }
+
+    /// Whatever a role may do, only a turn whose job is to write gets to.
+    fn agent(&self, player: &Player, kind: &str) -> Result<Agent> {
+        let role = self.catalog.role(&player.role)?;
+        let most = if matches!(kind, "implement" | "fix") { Access::Write } else { Access::Read };
+        let access = role.access.min(most);
+        let system = self.catalog.system_prompt(role, kind, access, &self.spec.request)?;
+        Ok(Agent {
+            role: player.role.clone(),
+            access,
+            tools: role.tools_in_turn(access),
+            system: Secrets::of_this_process().redact(&system),
+            backend: player.backend.clone(),
+            model: player.model.clone(),
+            max_turns: role.settings.max_turns.map(Into::into),
+        })
     }
 
     pub fn usage(&self) -> Result<Usage> {

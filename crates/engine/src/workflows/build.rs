@@ -1,7 +1,7 @@
 //! Having the developer work until the evidence is in order, or until there is no point.
 
 use serde_json::{Value, json};
-use tribunal_catalog::roles::DEVELOPER;
+use tribunal_catalog::route::Router;
 use tribunal_checks::secret_scan::mask;
 use tribunal_core::finding::Finding;
 use tribunal_core::gate::{GateRun, file_name};
@@ -15,7 +15,7 @@ use tribunal_steps::refs;
 
 use super::examine::Examiner;
 use super::setbacks::{self, Doubts, Setback};
-use crate::run::{Flow, Remark, Run, Step, Turn, Turned};
+use crate::run::{Flow, Guidance, Remark, Run, Step, Turn, Turned};
 
 /// Something for the developer to do.
 pub struct Task {
@@ -23,6 +23,8 @@ pub struct Task {
     kind: &'static str,
     /// What this kind of turn adds to the input.
     input: Value,
+    /// Those that it is known to concern.
+    files: Vec<String>,
 }
 
 impl Task {
@@ -32,11 +34,17 @@ impl Task {
             key: "task/main".to_owned(),
             kind: "implement",
             input: json!({"task": {"id": "main"}}),
+            files: Vec::new(),
         }
     }
 
     pub fn fix(pass: u32, findings: &[Finding]) -> Self {
-        Self { key: format!("review/{pass}"), kind: "fix", input: json!({"findings": findings}) }
+        Self {
+            key: format!("review/{pass}"),
+            kind: "fix",
+            input: json!({"findings": findings}),
+            files: findings.iter().map(|finding| finding.reported.file.clone()).collect(),
+        }
     }
 }
 
@@ -100,6 +108,27 @@ impl<'a> Builder<'a> {
         Ok(None)
     }
 
+    async fn guidance(&self, task: &Task, start: &Revision) -> Flow<Guidance> {
+        let (run, request) = (self.run, &self.run.spec.request);
+        let mut paths = Router::new(&run.catalog, request, &task.files).paths;
+        paths.retain(|path| !path.starts_with('/') && !path.contains(".."));
+        if start.tree != run.spec.base.tree {
+            let changes = run.repo.changed_paths(&run.spec.base.tree, &start.tree).await?;
+            paths.extend(changes.iter().map(|change| change.path.to_string()));
+        }
+        let mut conventions = run.conventions(&paths).await?;
+        // What looked like a path may have been none.
+        if conventions.is_empty() && !paths.is_empty() {
+            conventions = run.conventions(&[]).await?;
+        }
+        Ok(Guidance {
+            conventions,
+            skills: run.catalog.skills_for(request, task.kind),
+            assets: run.catalog.assets_for(request),
+            checklist: Vec::new(),
+        })
+    }
+
     /// One turn, with the baseline running beside it if that is still to do.
     async fn work(
         &self,
@@ -130,7 +159,8 @@ impl<'a> Builder<'a> {
             spec.recent_subjects.iter().take(3).map(|subject| one_line(subject, 100)).collect();
         input["setbacks"] = json!(setbacks);
         let turn = Turn {
-            step: Step { role: Some(DEVELOPER.name), ..Step::new(&key, title) },
+            step: Step::new(&key, title).by(&spec.worker),
+            guidance: self.guidance(task, start).await?,
             kind: task.kind,
             input,
             start,

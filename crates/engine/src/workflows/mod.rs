@@ -2,8 +2,9 @@
 
 mod build;
 pub mod deliver;
+pub mod draft;
 mod examine;
 pub mod quick;
-mod review;
+pub mod review;
 mod setbacks;
 pub mod verify;

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use futures_util::future::join_all;
 use serde_json::json;
 use tribunal_agents::instructions::{LOCAL_FILES, imports, is_instruction_file};
-use tribunal_catalog::roles::REVIEWER;
+use tribunal_catalog::Changed;
 use tribunal_core::Result;
 use tribunal_core::batches::{Batch, batches};
 use tribunal_core::finding::Finding;
@@ -17,10 +17,12 @@ use tribunal_core::text::{count, excerpt, list, one_line};
 use tribunal_core::verdict::{Allowance, Coverage, Examined, Skipped};
 use tribunal_git::Change;
 
-use crate::run::{Flow, Remark, Run, Step, Turn};
+use crate::run::{Flow, Guidance, Remark, Run, Step, Turn};
 
 /// Of diff in one reviewer's prompt: about 30,000 tokens.
 const BATCH_BYTES: usize = 120_000;
+
+pub const REVIEWER: &str = "reviewer";
 
 pub struct Reviewed {
     pub blocking: Vec<Finding>,
@@ -48,17 +50,14 @@ pub async fn review(run: &Run, pass: u32, revision: &Revision) -> Flow<Option<Re
             format!("review {pass}, part {}/{parts}", at + 1),
         ),
     };
-    let turns = batches.iter().enumerate().map(|(at, batch)| {
-        let input = input(run, batch, &patches, &remarks);
+    let turns = batches.iter().enumerate().map(async |(at, batch)| {
+        let (input, guidance) =
+            (input(run, batch, &patches, &remarks), guidance(run, batch, &patches).await?);
         run.turn(
-            Turn {
-                step: Step { role: Some(REVIEWER.name), ..step(at) },
-                kind: "review",
-                input,
-                start: &checkout,
-            },
+            Turn { step: step(at).by(REVIEWER), kind: "review", input, guidance, start: &checkout },
             remark,
         )
+        .await
     });
 
     let (mut reports, mut unseen, mut complete) = (Vec::new(), Vec::new(), true);
@@ -258,6 +257,22 @@ fn input(
         "earlier_findings": earlier.collect::<Vec<_>>(),
         "remarks": remarks,
         "violations": evidence.examined.iter().flat_map(|examined| &examined.proof.violations).take(200).collect::<Vec<_>>(),
+    })
+}
+
+async fn guidance(run: &Run, batch: &Batch, patches: &[(String, String)]) -> Result<Guidance> {
+    let in_batch = patches.iter().filter(|(file, _)| batch.files.contains(file));
+    let changed: Vec<Changed> = in_batch.map(|(file, patch)| Changed::new(file, patch)).collect();
+    Ok(Guidance {
+        conventions: run.conventions(&batch.files).await?,
+        checklist: run
+            .catalog
+            .checklist_for(&changed, |_| true)
+            .iter()
+            .map(|item| item.text.clone())
+            .collect(),
+        assets: run.catalog.assets_for(&run.spec.request),
+        skills: run.catalog.skills_for(&run.spec.request, "review"),
     })
 }
 

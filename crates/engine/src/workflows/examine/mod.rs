@@ -56,7 +56,8 @@ impl<'a> Examiner<'a> {
         }
         let can_go_on = checks.detected && (checks.has_tests() || spec.allow_unverified);
         for obstacle in obstacles.into_iter().filter(|obstacle| !obstacle.gates.is_empty()) {
-            if !can_go_on {
+            if !can_go_on || checks.goal.as_ref().is_some_and(|goal| obstacle.gates.contains(goal))
+            {
                 run.forget(&step.key)?;
                 return Err(Halt::Refused(obstacle.error));
             }
@@ -178,6 +179,8 @@ impl Subject<'_> {
         self.renew_doubtful_baseline(&head).await?;
         let failures = proof::failures(&self.baseline, &head, &run.spec.request);
         (proof.failures, proof.preexisting) = (failures.new, failures.preexisting);
+        let misses_the_goal = |old: &mut Failure| self.checks.goal.as_ref() == Some(&old.gate);
+        proof.failures.extend(proof.preexisting.extract_if(.., misses_the_goal));
         self.require_services(&step, &head, &proof.failures).await?;
         self.excuse_flakes(proof).await?;
         proof.objections.extend(self.objections_to_rewrites(&head));

@@ -1,4 +1,9 @@
-//! The configuration: its keys, and how the project's file lies over the user's.
+//! The configuration's keys.
+
+mod file;
+mod hooks;
+mod load;
+mod roles;
 
 use std::collections::BTreeMap;
 use std::num::NonZeroU32;
@@ -12,9 +17,14 @@ use tribunal_core::run::{NamedPaths, Standards};
 use tribunal_core::turn::{Backend, BackendKind};
 use tribunal_core::{Error, Result, Span};
 
-use crate::input::{read_file, suggest};
-use crate::places::Places;
-use crate::{config_file, roles};
+pub(crate) use file::{parse, toml_data};
+pub use hooks::Hook;
+pub use load::{Loaded, load, load_with};
+pub use roles::AgentSettings;
+
+use crate::entries::Tier;
+use crate::input::suggest;
+use crate::sync::Target;
 
 /// In the order in which they are looked for.
 const BUILT_IN: [(&str, BackendKind); 2] =
@@ -26,15 +36,24 @@ pub struct Config {
     pub backend: Option<String>,
     /// Installs dependencies in a checkout. Empty means nothing; unset means detected.
     pub setup: Option<String>,
+    /// In which agents answer.
+    pub language: Option<String>,
+    pub primary_agent: Option<String>,
+    /// Folders of roles, skills and rules.
+    pub packs: Vec<String>,
     pub limits: LimitSettings,
     pub auto: AutoSettings,
     pub agents: BTreeMap<String, AgentSettings>,
+    /// Models, by backend.
+    pub tiers: BTreeMap<String, BTreeMap<Tier, String>>,
     pub backends: BTreeMap<String, BackendSettings>,
     pub gates: Option<Vec<GateSettings>>,
     pub coverage: CoverageSettings,
     pub secrets: SecretSettings,
     pub tests: Option<NamedPaths>,
     pub sandbox: Option<SandboxSettings>,
+    pub sync: SyncSettings,
+    pub hooks: Vec<Hook>,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -59,10 +78,8 @@ pub struct AutoSettings {
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct AgentSettings {
-    pub backend: Option<String>,
-    pub model: Option<String>,
-    pub disabled: Option<bool>,
+pub struct SyncSettings {
+    pub targets: Option<Vec<Target>>,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -122,88 +139,11 @@ pub enum SandboxMode {
 #[serde(try_from = "f64")]
 pub struct Dollars(pub f64);
 
-/// The merged configuration, and where it came from.
-#[derive(Debug, Default)]
-pub struct Loaded {
-    pub config: Config,
-    pub user_file: Option<PathBuf>,
-    pub project_file: Option<PathBuf>,
-    /// The folder that holds `.tribunal`, if that file gave the gates. They run there.
-    pub gates_dir: Option<PathBuf>,
-    pub setup_dir: Option<PathBuf>,
-    pub warnings: Vec<String>,
-}
-
-pub fn load(places: &Places, dir: &Path) -> Result<Loaded> {
-    let project = places.project_config(dir).map(|file| read_file(&file).map(|text| (file, text)));
-    load_with(places, project.transpose()?)
-}
-
-/// With the project's file given as its path and its text, which may come from a commit.
-pub fn load_with(places: &Places, project: Option<(PathBuf, String)>) -> Result<Loaded> {
-    let mut loaded = Loaded::default();
-    if places.user_config.exists() {
-        loaded.config = config_file::parse(&places.user_config, &read_file(&places.user_config)?)?;
-        loaded.config.anchor_paths(places.user_config.parent().unwrap_or(&places.state));
-        loaded.user_file = Some(places.user_config.clone());
-    }
-    let Some((file, text)) = project else { return Ok(loaded) };
-    let project = config_file::parse(&file, &text)?;
-    for (table, is_set) in
-        [("backends", !project.backends.is_empty()), ("sandbox", project.sandbox.is_some())]
-    {
-        loaded.warnings.extend(is_set.then(|| {
-            let (file, users) = (file.display(), places.user_config.display());
-            format!("[{table}] in {file} is ignored, since a repository must not choose it; move it to {users}")
-        }));
-    }
-    let home = file.ancestors().nth(2).map(Path::to_owned);
-    loaded.gates_dir = home.clone().filter(|_| project.gates.is_some());
-    loaded.setup_dir = home.filter(|_| project.setup.is_some());
-    loaded.config.overlay(project);
-    loaded.project_file = Some(file);
-    Ok(loaded)
-}
-
 impl Config {
-    /// Takes all but what only the user may set.
-    fn overlay(&mut self, project: Self) {
-        let Self {
-            backend,
-            setup,
-            limits,
-            auto,
-            agents,
-            gates,
-            coverage,
-            secrets,
-            tests,
-            backends: _,
-            sandbox: _,
-        } = project;
-        set(&mut self.coverage.min, coverage.min);
-        set(&mut self.secrets.allow, secrets.allow);
-        set(&mut self.backend, backend);
-        set(&mut self.setup, setup);
-        set(&mut self.gates, gates);
-        set(&mut self.tests, tests);
-        set(&mut self.auto.max_iterations, auto.max_iterations);
-        self.limits.overlay(limits);
-        for (role, AgentSettings { backend, model, disabled }) in agents {
-            let agent = self.agents.entry(role).or_default();
-            // A model's name means nothing to another backend.
-            if backend.is_some() && backend != agent.backend {
-                agent.model = None;
-            }
-            set(&mut agent.backend, backend);
-            set(&mut agent.model, model);
-            set(&mut agent.disabled, disabled);
-        }
-    }
-
     /// A relative program must not be looked for in the worktree, where an agent could put one.
     fn anchor_paths(&mut self, dir: &Path) {
-        for path in self.sandbox.iter_mut().flat_map(|sandbox| &mut sandbox.writable) {
+        let writable = self.sandbox.iter_mut().flat_map(|sandbox| &mut sandbox.writable);
+        for path in writable.chain(&mut self.packs) {
             *path = dir.join(expand_home(path)).to_string_lossy().into_owned();
         }
         let commands = self.backends.values_mut().filter_map(|backend| backend.command.as_mut());
@@ -220,7 +160,7 @@ impl Config {
             return Err(Error::usage("coverage.min is not a percentage")
                 .hint("give a number from 0 to 100"));
         }
-        self.agents.keys().try_for_each(|role| roles::find(role).map(drop))?;
+        self.hooks.iter().try_for_each(Hook::check)?;
         self.backends.keys().try_for_each(|name| self.backend(name).map(drop))?;
         let gates = self.gates.as_deref().unwrap_or_default();
         for (at, gate) in gates.iter().enumerate() {

@@ -1,0 +1,5 @@
+fn main() {
+    // `include_dir!` does not notice a file that is added.
+    println!("cargo::rerun-if-changed=builtin");
+    println!("cargo::rerun-if-changed=prompts");
+}

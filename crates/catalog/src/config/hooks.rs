@@ -1,0 +1,49 @@
+//! Commands that the user has run on a run's events.
+
+use serde::{Deserialize, Serialize};
+use tribunal_core::event::EventKind;
+use tribunal_core::{Error, Result, Span};
+
+use crate::input::suggest;
+use crate::keys::Names;
+
+const EVENTS: &[&str] = &["started", "step", "question", "paused", "finished"];
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Hook {
+    pub name: String,
+    pub on: Names,
+    pub command: String,
+    pub timeout: Option<Span>,
+}
+
+impl Hook {
+    /// The name by which a hook asks for an event.
+    pub fn event(kind: &EventKind) -> Option<&'static str> {
+        match kind {
+            EventKind::Opened(_) => Some("started"),
+            EventKind::StepEnded { .. } => Some("step"),
+            EventKind::Asked(_) => Some("question"),
+            EventKind::Closed { outcome, .. } => {
+                Some(if outcome.is_final() { "finished" } else { "paused" })
+            }
+            _ => None,
+        }
+    }
+
+    pub(crate) fn check(&self) -> Result<()> {
+        let fault = |what: &str| Error::usage(format!("the hook `{}` {what}", self.name));
+        if self.command.trim().is_empty() {
+            return Err(fault("has no command").hint("fill it in"));
+        }
+        match self.on.iter().find(|event| !EVENTS.contains(event)) {
+            Some(event) => Err(fault(&format!("waits for the unknown event `{event}`"))
+                .hint(suggest(event, EVENTS))),
+            None if self.on.is_empty() => {
+                Err(fault("waits for no event").hint(suggest("", EVENTS)))
+            }
+            None => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,69 @@
+//! `.autodev/config.json`.
+
+use std::collections::BTreeMap;
+use std::num::NonZeroU32;
+
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+use serde_json::Value;
+use tribunal_core::Result;
+
+use crate::config::{AgentSettings, Config, Dollars, Loaded};
+use crate::keys::Source;
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct File {
+    #[serde(rename = "schema_version")]
+    _schema_version: IgnoredAny,
+    platform: Option<Platform>,
+    qa_retry_limit: Option<u32>,
+    agents: BTreeMap<String, Agent>,
+    guardrails: Guardrails,
+}
+
+/// It is read only to tell whose models the file names. Which backend pays is the user's choice.
+#[derive(Deserialize, PartialEq)]
+#[serde(rename_all = "snake_case")]
+enum Platform {
+    Auto,
+    ClaudeCode,
+    Cursor,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct Agent {
+    model: Option<String>,
+    disabled: Option<bool>,
+    max_turns: Option<NonZeroU32>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct Guardrails {
+    cost_budget_usd_per_plan: Option<Dollars>,
+}
+
+pub fn config(data: Value, source: &Source, loaded: &mut Loaded) -> Result<()> {
+    let file: File = source.read(data, &mut loaded.remarks)?;
+    let is_for_claude = file.platform != Some(Platform::Cursor);
+    if !is_for_claude {
+        loaded.remarks.warnings.push(format!(
+            "{}: its models are Cursor's, and are not used",
+            source.place_of(&["platform"])
+        ));
+    }
+    let mut config = Config::default();
+    config.limits.retries = file.qa_retry_limit;
+    config.limits.budget_usd = file.guardrails.cost_budget_usd_per_plan;
+    for (role, Agent { model, disabled, max_turns }) in file.agents {
+        let claude_model = model.filter(|model| is_for_claude && model != "auto");
+        config.agents.insert(
+            role,
+            AgentSettings { claude_model, disabled, max_turns, ..AgentSettings::default() },
+        );
+    }
+    loaded.overlay(config, source);
+    Ok(())
+}

@@ -1,0 +1,125 @@
+//! What the catalog adds to a turn: the system prompt, skills, assets and checklists.
+
+use serde::Serialize;
+use serde_json::{Value, json};
+use tribunal_core::Result;
+use tribunal_core::turn::Access;
+
+use crate::entries::{Confidence, Item, Role, Skill};
+use crate::route::Router;
+use crate::triggers::Changed;
+use crate::words::Words;
+use crate::{Catalog, language, prompts};
+
+pub const PRIORITY: &str = "Where instructions conflict, these rules come first, then CLAUDE.md or AGENTS.md, then the request.";
+/// Each is paid for on every try.
+const MOST_SKILLS: usize = 2;
+const MOST_ITEMS: usize = 24;
+
+#[derive(Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Recommendation<'a> {
+    pub skill_name: &'a str,
+    pub confidence: Confidence,
+    pub matched_patterns: Vec<&'a str>,
+    pub description: &'a str,
+    #[serde(skip)]
+    skill: &'a Skill,
+}
+
+impl Catalog {
+    pub fn language_for(&self, request: &str) -> Option<&str> {
+        self.language.as_deref().or(language::detect(request))
+    }
+
+    pub fn system_prompt(
+        &self,
+        role: &Role,
+        kind: &str,
+        access: Access,
+        request: &str,
+    ) -> Result<String> {
+        // A role that sees only text has no use for rules about the code.
+        let rules = self.rules.iter().filter(|rule| {
+            rule.turns.as_ref().map_or(access != Access::None, |turns| turns.has(kind))
+        });
+        let input = json!({
+            "role": role.name(),
+            "prompt": role.prompt,
+            "kind": kind,
+            "access": access,
+            "rules": rules.map(|rule| &rule.content).collect::<Vec<_>>(),
+            "priority": PRIORITY,
+            "language": language::instruction(self.language_for(request)),
+        });
+        prompts::render("system", &input)
+    }
+
+    /// By priority.
+    pub fn recommend_skills(&self, prompt: &str) -> Vec<Recommendation<'_>> {
+        // The name of a role says nothing about the work.
+        let words = Router::new(self, prompt, &[]).words;
+        let mut found = Vec::new();
+        for skill in self.skills.iter() {
+            found.extend(skill.matches(&words).map(|(confidence, matched_patterns)| {
+                Recommendation {
+                    skill_name: &skill.about.name,
+                    description: &skill.about.description,
+                    confidence,
+                    matched_patterns,
+                    skill,
+                }
+            }));
+        }
+        found.sort_by_key(|found| (std::cmp::Reverse(found.skill.priority), found.skill_name));
+        found
+    }
+
+    /// The skills that a request calls for in this kind of turn, each followed by those that it
+    /// hands over to, whole.
+    pub fn skills_for(&self, request: &str, kind: &str) -> Vec<Value> {
+        let mut matching = self.recommend_skills(request);
+        matching.retain(|found| found.skill.turns.has(kind));
+        // Somebody added their own for a reason, and a sure match beats a stray word.
+        matching.sort_by_key(|found| {
+            (found.skill.about.is_built_in(), found.confidence != Confidence::High)
+        });
+        let mut waiting: Vec<&Skill> =
+            matching.iter().take(MOST_SKILLS).rev().map(|found| found.skill).collect();
+        let mut chosen: Vec<&Skill> = Vec::new();
+        while let Some(skill) = waiting.pop() {
+            if chosen.iter().all(|seen| seen.about != skill.about) {
+                chosen.push(skill);
+                waiting.extend(
+                    skill.hands_over_to.0.iter().rev().filter_map(|next| self.skills.find(next)),
+                );
+            }
+        }
+        chosen
+            .iter()
+            .map(|skill| json!({"name": skill.about.name, "text": skill.in_full()}))
+            .collect()
+    }
+
+    pub fn assets_for(&self, request: &str) -> Vec<Value> {
+        let words = Words::of(request);
+        let called = self.assets.iter().filter(|asset| {
+            asset.about.names().chain(asset.when.iter()).any(|term| words.has(term))
+        });
+        called.map(|asset| json!({"name": asset.about.name, "text": asset.content})).collect()
+    }
+
+    /// What these files call for in the chosen domains, the gravest first.
+    pub fn checklist_for(&self, files: &[Changed], is_chosen: impl Fn(&str) -> bool) -> Vec<&Item> {
+        let lists = self.checklists.iter().filter(|list| is_chosen(&list.about.name));
+        let mut items: Vec<(bool, &Item)> = Vec::new();
+        for list in lists {
+            items.extend(
+                list.items_for(files).into_iter().map(|item| (list.about.is_built_in(), item)),
+            );
+        }
+        items.sort_by_key(|(is_built_in, item)| (*is_built_in, item.priority));
+        let own = items.iter().filter(|(is_built_in, _)| !is_built_in).count();
+        items.into_iter().take(own.max(MOST_ITEMS)).map(|(_, item)| item).collect()
+    }
+}

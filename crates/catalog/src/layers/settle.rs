@@ -1,0 +1,125 @@
+//! After the last layer: the configuration's say on roles, and the names that entries give each other.
+
+use tribunal_core::turn::Access;
+use tribunal_core::{Error, Result};
+
+use crate::Catalog;
+use crate::config::Loaded;
+use crate::entries::{About, Kind, Role, Serves};
+
+pub fn settle(catalog: &mut Catalog, loaded: &mut Loaded) -> Result<()> {
+    configure_roles(catalog, loaded)?;
+    inherit(catalog)?;
+    check_references(catalog, &mut loaded.remarks.warnings)?;
+    catalog.language =
+        loaded.config.language.clone().filter(|language| !language.trim().is_empty());
+    if let Some(name) = &loaded.config.primary_agent {
+        match catalog.role(name) {
+            Ok(role) if role.access == Access::Write => {
+                catalog.primary_agent = Some(role.name().to_owned())
+            }
+            Ok(_) => loaded
+                .remarks
+                .warnings
+                .push(format!("the primary agent `{name}` cannot write, so it is not used")),
+            Err(error) => {
+                loaded.remarks.warnings.push(format!("the primary agent is not used: {error}"))
+            }
+        }
+    }
+    if let Some(mut rule) =
+        catalog.rules.find("project").cloned().filter(|_| !loaded.project_facts.is_empty())
+    {
+        rule.content = format!("{}\n\n{}", rule.content, loaded.project_facts.join("\n"));
+        rule.turns = None;
+        catalog.rules.put(rule);
+    }
+    Ok(())
+}
+
+fn configure_roles(catalog: &mut Catalog, loaded: &mut Loaded) -> Result<()> {
+    for setting in &loaded.role_settings {
+        match catalog.role(&setting.role).cloned() {
+            Ok(mut role) => {
+                role.settings.overlay(setting.settings.clone());
+                catalog.roles.put(role);
+            }
+            Err(error) if setting.is_foreign => {
+                loaded.remarks.unsupported.push(setting.as_unsupported(&error));
+            }
+            Err(error) => {
+                return Err(Error {
+                    message: format!("{}: {}", setting.place(), error.message),
+                    ..error
+                });
+            }
+        }
+    }
+    Ok(())
+}
+
+/// Last, so that a layer that replaces `developer` reaches every role that extends it.
+fn inherit(catalog: &mut Catalog) -> Result<()> {
+    let own = catalog.roles.clone();
+    for role in catalog.roles.iter_mut() {
+        let mut line: Vec<&Role> = Vec::new();
+        let mut next = role.extends.as_deref();
+        while let Some(parent) = next.and_then(|name| own.find(name)) {
+            if line.iter().any(|seen| seen.name() == parent.name()) {
+                let names: Vec<&str> = line.iter().map(|role| role.name()).collect();
+                return Err(Error::usage(format!(
+                    "these roles extend each other in a circle: {}",
+                    names.join(", ")
+                ))
+                .hint("remove one `extends`"));
+            }
+            line.push(parent);
+            next = parent.extends.as_deref();
+        }
+        for parent in line {
+            role.prompt = format!("{}\n\n{}", parent.prompt, role.prompt);
+            let own_settings = std::mem::replace(&mut role.settings, parent.settings.clone());
+            role.settings.overlay(own_settings);
+        }
+    }
+    Ok(())
+}
+
+fn check_references(catalog: &Catalog, warnings: &mut Vec<String>) -> Result<()> {
+    let blame = |about: &About, error: Error| Error {
+        message: format!("{}: {}", about.source, error.message),
+        ..error
+    };
+    for role in catalog.roles.iter() {
+        if let Some(domain) = &role.checklist {
+            catalog
+                .checklists
+                .get(Kind::Checklist, domain)
+                .map_err(|error| blame(&role.about, error))?;
+        }
+        if role.serves == Serves::Act && role.access != Access::Write {
+            let error = Error::usage(format!("`{}` serves ACT, but cannot write", role.name()));
+            return Err(blame(&role.about, error.hint("give it `access: write`")));
+        }
+    }
+    for skill in catalog.skills.iter() {
+        for next in skill.hands_over_to.iter() {
+            catalog.skills.get(Kind::Skill, next).map_err(|error| blame(&skill.about, error))?;
+        }
+    }
+    for mode in catalog.modes.iter() {
+        let unknown = mode
+            .specialists
+            .iter()
+            .chain([mode.agent.as_str()])
+            .filter_map(|name| catalog.role(name).err());
+        warnings.extend(unknown.map(|error| blame(&mode.about, error).message));
+    }
+    if let Some(both) =
+        catalog.loops.iter().find(|saved| catalog.commands.find(&saved.about.name).is_some())
+    {
+        let error = Error::usage(format!("`/{}` is both a command and a loop", both.about.name));
+        return Err(blame(&both.about, error.hint("rename one")));
+    }
+    Ok(())
+}

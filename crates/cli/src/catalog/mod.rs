@@ -1,0 +1,157 @@
+//! The catalog's commands.
+
+pub mod args;
+mod new;
+mod render;
+
+use std::io::IsTerminal;
+use std::path::Path;
+
+use serde_json::{Value, json};
+use tribunal_catalog::entries::Kind;
+use tribunal_catalog::input::read_text;
+use tribunal_catalog::places::Places;
+use tribunal_catalog::sync::{self, Action, Target};
+use tribunal_catalog::{Listed, Project};
+use tribunal_core::{Error, Result};
+
+use crate::commands::Output;
+use crate::exit;
+use crate::page::{Page, Tone};
+use args::{AnyKind, Command, Host, InitArgs, Named, SyncArgs};
+
+pub async fn dispatch(command: Command, dir: &Path, out: Output) -> Result<u8> {
+    let places = Places::find()?;
+    let load = || Project::load(&places, dir);
+    match command {
+        Command::Init(args) => init(&args, &places, dir, out).await,
+        Command::Sync(args) => sync(&args, &places, dir, out),
+        Command::New(args) => new::new(*args, places, dir, out).await,
+        Command::Roles(named) => look_up(&load()?, &[Kind::Role], named.get()?, out),
+        Command::Skills { named, prompt: None } => {
+            look_up(&load()?, &[Kind::Skill], named.get()?, out)
+        }
+        Command::Skills { prompt: Some(prompt), .. } => {
+            let project = load()?;
+            let found = project.catalog.recommend_skills(&prompt);
+            out.print(&json!({"recommendations": found, "originalPrompt": prompt}), |_| {
+                render::recommendations(&found)
+            })
+        }
+        Command::Catalog { kind, name } => {
+            let kinds = kind.map_or(Kind::ALL.to_vec(), |kind| vec![kind.into()]);
+            look_up(&load()?, &kinds, name.as_deref(), out)
+        }
+        Command::Route { prompt, recommended_agent, files } => {
+            let prompt = if prompt == ["-"] {
+                read_text(std::io::stdin(), "the prompt")?
+            } else {
+                prompt.join(" ")
+            };
+            if prompt.trim().is_empty() {
+                return Err(Error::usage("the prompt is empty")
+                    .hint("give one: tribunal route \"ACT add a login form\""));
+            }
+            out.print(
+                &load()?.route(&prompt, recommended_agent.as_deref(), &files, dir)?,
+                render::route,
+            )
+        }
+    }
+}
+
+impl Named {
+    fn get(&self) -> Result<Option<&str>> {
+        match self.name.iter().map(String::as_str).collect::<Vec<_>>()[..] {
+            [] | ["list"] => Ok(None),
+            ["show"] => {
+                Err(Error::usage("`show` needs a name").hint("leave it out to list them all"))
+            }
+            [name] | ["show", name] => Ok(Some(name)),
+            _ => Err(Error::usage("give one name").hint("leave it out to list them all")),
+        }
+    }
+}
+
+fn look_up(project: &Project, kinds: &[Kind], name: Option<&str>, out: Output) -> Result<u8> {
+    let catalog = &project.catalog;
+    if let ([kind], Some(name)) = (kinds, name) {
+        let entry = catalog.show(*kind, name)?;
+        return out.print(&entry.fields, |_| render::entry(&entry));
+    }
+    render::remarks(&mut Page::progress(), &project.loaded.remarks).print();
+    let entries: Vec<Listed> = kinds.iter().flat_map(|kind| catalog.list(*kind)).collect();
+    out.print(&entries.iter().map(Listed::in_brief).collect::<Vec<Value>>(), |_| {
+        render::entries(&entries)
+    })
+}
+
+async fn init(args: &InitArgs, places: &Places, dir: &Path, out: Output) -> Result<u8> {
+    let setup = tribunal_engine::prepare_init(places, dir, args.tiered).await?;
+    render::setup(&setup).print();
+    let mut written = false;
+    if let Some(addition) =
+        setup.addition.as_ref().filter(|_| !args.dry_run && (args.yes || confirmed()))
+    {
+        addition.write()?;
+        written = true;
+    }
+    let files =
+        setup.addition.iter().map(|addition| json!({"path": addition.path, "text": addition.text}));
+    let mut report = json!(setup);
+    (report["files"], report["written"]) = (files.collect(), json!(written));
+    out.print(&report, |_| render::initialised(&setup, written))
+}
+
+/// With nobody to ask, the command itself is the consent.
+fn confirmed() -> bool {
+    if !std::io::stdin().is_terminal() || !console::user_attended_stderr() {
+        return true;
+    }
+    Page::progress().add(Tone::Strong, "Write it? [Y/n] ").print();
+    let answer = std::io::stdin().lines().next().and_then(Result::ok);
+    answer.is_some_and(|answer| ["", "y", "yes"].contains(&answer.trim().to_lowercase().as_str()))
+}
+
+fn sync(args: &SyncArgs, places: &Places, dir: &Path, out: Output) -> Result<u8> {
+    let project =
+        if args.user { Project::load(places, dir) } else { Project::load_shared(places, dir) }?;
+    let options = sync::Options {
+        targets: args.only.iter().copied().map(Target::from).collect(),
+        check: args.check,
+        force: args.force,
+    };
+    let files = sync::sync(&project, &options)?;
+    render::remarks(&mut Page::progress(), &project.loaded.remarks).print();
+    let is_bad =
+        |action: Action| if args.check { action.is_drift() } else { action == Action::Refused };
+    let ok = !files.iter().any(|file| is_bad(file.action));
+    out.print(&json!({"ok": ok, "files": files}), |_| render::synced(&files, args.check))?;
+    Ok(if ok { exit::SUCCESS } else { exit::FAILURE })
+}
+
+impl From<AnyKind> for Kind {
+    fn from(kind: AnyKind) -> Self {
+        match kind {
+            AnyKind::Roles => Self::Role,
+            AnyKind::Skills => Self::Skill,
+            AnyKind::Rules => Self::Rule,
+            AnyKind::Checklists => Self::Checklist,
+            AnyKind::Modes => Self::Mode,
+            AnyKind::Commands => Self::Command,
+            AnyKind::Loops => Self::Loop,
+            AnyKind::Assets => Self::Asset,
+        }
+    }
+}
+
+impl From<Host> for Target {
+    fn from(host: Host) -> Self {
+        match host {
+            Host::Claude => Self::Claude,
+            Host::Cursor => Self::Cursor,
+            Host::AgentsMd => Self::AgentsMd,
+            Host::ClaudeAi => Self::ClaudeAi,
+        }
+    }
+}

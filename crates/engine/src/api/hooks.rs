@@ -1,0 +1,107 @@
+//! The user's hooks. They hear of a run's events in order, and have no say in it.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+use std::sync::Arc;
+
+use serde_json::json;
+use tokio::sync::mpsc;
+use tribunal_catalog::config::{self, Hook};
+use tribunal_core::event::{Event, EventKind};
+use tribunal_core::text::one_line;
+use tribunal_core::{Error, Result, RunId, Span};
+use tribunal_process::{Ending, Flow, Job, Leash, Spool, Stop};
+use tribunal_steps::Logs;
+
+use super::{Engine, Report, Session};
+
+/// Holds the name of the event.
+const IN_HOOK: &str = "TRIBUNAL_EVENT";
+
+impl Engine {
+    /// Awaits `own`, and then the hooks that its last events set off.
+    pub(super) async fn with_hooks(
+        &self,
+        run: &RunId,
+        root: &Path,
+        session: &Session,
+        own: impl AsyncFnOnce(&Session) -> Result<Report>,
+    ) -> Result<Report> {
+        let notify = |text: String| {
+            // A run that could not begin has left no record to add to.
+            if let Ok(event) = self.journal.append_event(run, EventKind::Notice { text }) {
+                (session.reporter)(&event);
+            }
+        };
+        let hooks = config::load_with(&self.places, None).map(|loaded| loaded.config.hooks);
+        let hooks = hooks
+            .inspect_err(|error| notify(format!("no hook will run: {error}")))
+            .unwrap_or_default();
+        // A run that a hook started sets off none, or the two could feed each other for ever.
+        if hooks.is_empty() || std::env::var_os(IN_HOOK).is_some() {
+            return own(session).await;
+        }
+        let (sender, mut events) = mpsc::unbounded_channel();
+        let (reporter, listener) = (session.reporter.clone(), sender.clone());
+        let reporter = Arc::new(move |event: &Event| {
+            reporter(event);
+            if let Some(name) = Hook::event(&event.kind) {
+                let _ = listener.send(Some((name, event.clone())));
+            }
+        });
+        let owning = async {
+            let report = own(&Session { reporter, ..session.clone() }).await;
+            let _ = sender.send(None);
+            report
+        };
+        let firing = async {
+            let mut failed = BTreeSet::new();
+            while let Some(Some((name, event))) = events.recv().await {
+                for (at, hook) in hooks.iter().enumerate().filter(|(_, hook)| hook.on.has(name)) {
+                    // One that hangs on every step would keep the run from ending.
+                    if !failed.contains(&(at, name))
+                        && let Err(error) = self.fire(hook, at, name, &event, root).await
+                    {
+                        failed.insert((at, name));
+                        notify(format!("the hook `{}` {}", hook.name, error.message));
+                    }
+                }
+            }
+        };
+        tokio::join!(owning, firing).0
+    }
+
+    async fn fire(
+        &self,
+        hook: &Hook,
+        at: usize,
+        name: &str,
+        event: &Event,
+        root: &Path,
+    ) -> Result<()> {
+        let Some(record) = self.journal.run(&event.run)? else { return Ok(()) };
+        let spool = Spool::at(
+            Logs::under(&self.places.state)
+                .of_run(&event.run)
+                .join(format!("hook-{}-{at}", event.seq)),
+        );
+        let mut message = json!(event);
+        (message["event"], message["branch"]) = (json!(name), json!(record.progress.branch));
+        let outcome = message["outcome"].as_str().unwrap_or("running").to_owned();
+        let (leash, timeout) =
+            (Leash::at(spool.path("leash")), hook.timeout.unwrap_or(Span::seconds(30)));
+        let mut job = Job::new(["sh", "-c", &hook.command], root, &spool, &leash, timeout);
+        job.stdin(spool.write("event.json", format!("{message}\n"))?).one_stream();
+        job.env(IN_HOOK, name)
+            .env("TRIBUNAL_RUN", event.run.as_str())
+            .env("TRIBUNAL_OUTCOME", outcome);
+        job.env("TRIBUNAL_BRANCH", record.progress.branch.unwrap_or_default());
+        match job.run(&Stop::default(), |_| Flow::Continue).await? {
+            Ending::Exited(0) => Ok(()),
+            ending => Err(Error::failed(format!(
+                "{ending}. {}",
+                one_line(&Spool::excerpt(&spool.stdout(), 400), 300)
+            ))),
+        }
+    }
+}

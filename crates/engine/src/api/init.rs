@@ -1,0 +1,54 @@
+//! `init`: what is detected, and the little that is to be written.
+
+use std::path::Path;
+
+use serde::Serialize;
+use tribunal_catalog::entries::Kind;
+use tribunal_catalog::init::{self, Addition};
+use tribunal_catalog::places::Places;
+use tribunal_catalog::{Project, Remarks};
+use tribunal_core::Result;
+use tribunal_core::gate::Checks;
+use tribunal_git::Repo;
+
+use super::setup;
+
+#[derive(Serialize)]
+pub struct Setup {
+    pub root: String,
+    /// Those that are installed.
+    pub backends: Vec<String>,
+    pub checks: Checks,
+    /// The project's own files that are read, Tribunal's and other tools'.
+    pub reads: Vec<String>,
+    #[serde(flatten)]
+    pub remarks: Remarks,
+    #[serde(skip)]
+    pub addition: Option<Addition>,
+}
+
+/// Writes nothing.
+pub async fn prepare_init(places: &Places, dir: &Path, tiered: bool) -> Result<Setup> {
+    let (repo, project) = (Repo::discover(dir).await?, Project::load(places, dir)?);
+    // The working files, since a new project may have no commit yet.
+    let checks = setup::checks(&project.loaded, &[], &repo, &repo.working_tree().await?).await?;
+    let entries = Kind::ALL.into_iter().flat_map(|kind| project.catalog.list(kind));
+    let mut reads: Vec<String> = entries
+        .map(|entry| entry.about.source.clone())
+        .filter(|source| source.starts_with('.'))
+        .collect();
+    reads.extend(project.loaded.foreign_files.clone());
+    reads.sort();
+    reads.dedup();
+    Ok(Setup {
+        root: project.root.display().to_string(),
+        backends: setup::installed(&project.loaded.config)
+            .into_iter()
+            .map(|backend| backend.name)
+            .collect(),
+        addition: init::addition(&project, checks.has_tests(), tiered)?,
+        checks,
+        reads,
+        remarks: project.loaded.remarks,
+    })
+}
