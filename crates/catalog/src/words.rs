@@ -58,6 +58,9 @@ impl Words {
             return Vec::new();
         }
         let (text, is_open, stem) = (&self.0, stem.len() < term.len(), fold(stem));
+        if !text.contains(&stem) {
+            return Vec::new();
+        }
         let (first, last) = (stem.chars().next(), stem.chars().next_back());
         let ends = |rest: &str| !joins(last, rest.chars().next());
         let stands = |place: &Range<usize>| {

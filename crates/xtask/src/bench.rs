@@ -20,12 +20,7 @@ pub fn run() -> Result {
     row("Wall time, first run in a repository", "ms", || Ok(milliseconds(&world())))?;
     row("Wall time, later runs", "ms", || Ok(milliseconds(&warm)))?;
     row("Peak resident memory, largest process", "MiB", || peak_mebibytes(&world(), &binary))?;
-    row("Tribunal's prompts: roles, requests and schemas", "bytes", || {
-        Ok(prompt_bytes(&world(), "fix the answer"))
-    })?;
-    row("The same, with two skills and a narrower role", "bytes", || {
-        Ok(prompt_bytes(&world(), "fix the bug in the API"))
-    })?;
+    row("Tribunal's prompts: roles, requests and schemas", "bytes", || Ok(prompt_bytes(&world())))?;
 
     println!("\n| Routing | Median of {RUNS} | Worst |\n|---|---|---|");
     let prompts = [
@@ -79,8 +74,8 @@ fn peak_mebibytes(world: &World, binary: &Path) -> Result<f64> {
     Ok(kibibytes.ok_or_else(|| format!("the run failed: {stderr}"))? / 1024.0)
 }
 
-fn prompt_bytes(world: &World, request: &str) -> f64 {
-    world.tribunal(&["run", request, "--effort", "quick", "--json"]).ended("verified");
+fn prompt_bytes(world: &World) -> f64 {
+    world.run(&[]).ended("verified");
     let size = |call: serde_json::Value| {
         call["schema"].to_string().len()
             + ["system", "prompt"]

@@ -21,7 +21,6 @@ pub use skill::{Confidence, Skill};
 
 use crate::input::suggest;
 use crate::keys::{Names, Source};
-use crate::words::fold;
 
 pub const BUILT_IN: &str = "built-in";
 /// What `turns` can name.
@@ -124,15 +123,20 @@ impl About {
         [self.name.as_str()].into_iter().chain(self.aliases.iter())
     }
 
-    /// Case does not matter, nor does `-` against `_`.
     pub fn is_called(&self, name: &str) -> bool {
-        let name = fold(name.trim());
-        self.names().any(|own| own.len() == name.len() && fold(own) == name || own == name)
+        self.names().any(|own| same_name(own, name.trim()))
     }
 
     pub fn is_built_in(&self) -> bool {
         self.source == BUILT_IN
     }
+}
+
+/// Case does not matter, nor does `-` against `_` or a space.
+pub(crate) fn same_name(a: &str, b: &str) -> bool {
+    let plain = |c: char| if matches!(c, '_' | ' ' | '.') { '-' } else { c };
+    let letters = |name: &str| name.to_lowercase().chars().map(plain).collect::<String>();
+    a.len() == b.len() && letters(a) == letters(b)
 }
 
 /// A name becomes part of a path, so it holds nothing else than letters, digits, `-` and `_`.

@@ -6,14 +6,13 @@ use include_dir::{Dir, include_dir};
 use tribunal_core::Result;
 use walkdir::WalkDir;
 
-use crate::entries::{BUILT_IN, Kind};
+use crate::entries::{BUILT_IN, Kind, same_name};
 use crate::front_matter;
 use crate::input::read_file;
 use crate::keys::Remarks;
 use crate::sync::is_generated;
-use crate::words::fold;
 
-static EMBEDDED: Dir = include_dir!("$CARGO_MANIFEST_DIR/builtin");
+static EMBEDDED: Dir = include_dir!("$OUT_DIR/builtin");
 
 /// Other tools' folders, lowest first, with the extension that is read in each.
 const FOREIGN: &[(&str, Kind, &str)] = &[
@@ -65,7 +64,7 @@ impl File {
     }
 
     pub fn is_role(&self, name: &str) -> bool {
-        self.kind == Kind::Role && fold(&self.stem) == fold(name)
+        self.kind == Kind::Role && same_name(&self.stem, name)
     }
 }
 
@@ -74,10 +73,11 @@ pub fn built_in() -> Vec<File> {
     for kind in Kind::ALL {
         for entry in EMBEDDED.get_dir(kind.folder()).into_iter().flat_map(Dir::entries) {
             let stem = entry.path().file_stem().unwrap_or_default().to_string_lossy();
-            let text = EMBEDDED.get_file(kind.path(&stem)).and_then(|file| file.contents_utf8());
+            let file = entry.as_file().or_else(|| EMBEDDED.get_file(kind.path(&stem)));
+            let text = file.and_then(|file| file.contents_utf8()).map(str::to_owned);
             files.extend(text.map(|text| File {
-                source: BUILT_IN.into(),
-                ..File::new(kind, &stem, "", text.to_owned())
+                is_json: kind == Kind::Checklist,
+                ..File::new(kind, &stem, BUILT_IN, text)
             }));
         }
     }
