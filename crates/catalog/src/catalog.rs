@@ -100,7 +100,8 @@ impl Catalog {
 
     pub fn show(&self, kind: Kind, name: &str) -> Result<Listed<'_>> {
         let mut listed = self.list(kind);
-        match listed.iter().position(|entry| entry.about.is_called(name)) {
+        let by_name = listed.iter().position(|entry| entry.about.name == name);
+        match by_name.or_else(|| listed.iter().position(|entry| entry.about.is_called(name))) {
             Some(at) => Ok(listed.swap_remove(at)),
             None => Err(missing(kind, name, listed.iter().map(|entry| entry.about))),
         }

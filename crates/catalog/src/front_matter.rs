@@ -91,8 +91,16 @@ fn with_prose_quoted(yaml: &str) -> String {
             continue;
         };
         let mut rest = Vec::new();
-        let goes_on = |next: &&str| {
-            indent(next) > indent(line) || (field(next).is_none() && !next.trim().starts_with('#'))
+        // Claude Code's generator writes whole dialogues into a description, with no indent.
+        let is_dialogue = |word: &str| {
+            key == "description"
+                && (word.starts_with(char::is_uppercase)
+                    || ["user", "assistant", "context", "commentary"].contains(&word))
+        };
+        let goes_on = |next: &&str| match field(next) {
+            _ if indent(next) > indent(line) => true,
+            Some((word, _)) => is_dialogue(word),
+            None => !next.trim().starts_with('#'),
         };
         while let Some(next) = lines.next_if(goes_on) {
             rest.push(next);

@@ -25,6 +25,8 @@ pub struct Recommendation<'a> {
     pub description: &'a str,
     #[serde(skip)]
     skill: &'a Skill,
+    #[serde(skip)]
+    is_named: bool,
 }
 
 impl Catalog {
@@ -43,8 +45,13 @@ impl Catalog {
         let rules = self.rules.iter().filter(|rule| {
             rule.turns.as_ref().map_or(access != Access::None, |turns| turns.has(kind))
         });
-        let input = json!({
-            "role": role.name(),
+        let mode = match kind {
+            "implement" | "fix" => "act",
+            "review" | "validate" => "eval",
+            _ => "plan",
+        };
+        let rules = rules.filter(|rule| rule.modes.as_ref().is_none_or(|modes| modes.has(mode)));
+        let input = json!({ "role": role.name(),
             "prompt": role.prompt,
             "kind": kind,
             "access": access,
@@ -67,6 +74,7 @@ impl Catalog {
                     description: &skill.about.description,
                     confidence,
                     matched_patterns,
+                    is_named: skill.is_named_in(&words),
                     skill,
                 }
             }));
@@ -82,7 +90,7 @@ impl Catalog {
         matching.retain(|found| found.skill.turns.has(kind));
         // Somebody added their own for a reason, and a sure match beats a stray word.
         matching.sort_by_key(|found| {
-            (found.skill.about.is_built_in(), found.confidence != Confidence::High)
+            (!found.is_named, found.skill.about.is_built_in(), found.confidence != Confidence::High)
         });
         let mut waiting: Vec<&Skill> =
             matching.iter().take(MOST_SKILLS).rev().map(|found| found.skill).collect();

@@ -73,8 +73,16 @@ impl Words {
         places.filter(|place| !place.is_empty() && stands(place)).collect()
     }
 
+    /// Not where the prompt says to leave it alone.
     pub fn has(&self, term: &str) -> bool {
-        !self.places(term).is_empty()
+        let is_refused = |place: &Range<usize>| {
+            let before = self.0[..place.start].trim_end();
+            let before = ["the", "use", "using", "touch"]
+                .iter()
+                .fold(before, |text, word| text.strip_suffix(word).unwrap_or(text).trim_end());
+            ["do not", "don't", "never", "without"].iter().any(|refusal| before.ends_with(refusal))
+        };
+        !self.places(term).iter().all(is_refused)
     }
 
     pub fn matching<'a>(&self, terms: impl IntoIterator<Item = &'a str>) -> Vec<&'a str> {

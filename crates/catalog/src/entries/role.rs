@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use tribunal_core::turn::Access;
 use tribunal_core::{Error, Result};
 
-use super::{About, Kind, Shelf, checked_name, text_over};
+use super::{About, BUILT_IN, Kind, Shelf, checked_name, same_name, text_over};
 use crate::config::AgentSettings;
 use crate::input::suggest;
 use crate::keys::{Names, Source};
@@ -97,14 +97,23 @@ pub struct RoleFile {
 
 impl RoleFile {
     pub fn into_role(
-        self,
+        mut self,
         stem: &str,
         body: String,
         source: &Source,
         roles: &Shelf<Role>,
     ) -> Result<Role> {
         let name = self.name.as_deref().filter(|name| checked_name(name).is_ok()).unwrap_or(stem);
-        let lower = roles.find(name);
+        // Somebody's own `worker` agent is not meant to be our developer.
+        let means =
+            |role: &&Role| !source.is_foreign || name.contains('-') || same_name(role.name(), name);
+        let lower = roles.find(name).filter(means);
+        if source.is_foreign {
+            (self.serves, self.checklist) = (None, None);
+            self.access = self.access.filter(|_| lower.is_none());
+        }
+        self.tools =
+            self.tools.filter(|tools| !["*", "all", "all tools"].iter().any(|all| tools.has(all)));
         let parent =
             self.extends.as_deref().map(|parent| roles.get(Kind::Role, parent)).transpose();
         let parent = parent.map_err(|error| Error {
@@ -134,7 +143,9 @@ impl RoleFile {
         let triggers =
             self.triggers.or(lower.map(|role| role.triggers.clone())).unwrap_or_default();
         let usual_service = match access {
-            _ if triggers.is_empty() => Serves::None,
+            _ if triggers.is_empty() && (lower.is_some() || source.name == BUILT_IN) => {
+                Serves::None
+            }
             Access::Write => Serves::Act,
             Access::Read | Access::None => Serves::Specialist,
         };

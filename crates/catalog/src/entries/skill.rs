@@ -24,6 +24,8 @@ pub struct Skill {
     /// Fields of the format that only an editor acts on.
     pub for_editors: Map<String, Value>,
     pub content: String,
+    #[serde(default)]
+    is_foreign: bool,
 }
 
 /// One idea, in the words of several languages.
@@ -95,6 +97,7 @@ impl Skill {
                 .collect(),
             about,
             folder,
+            is_foreign: source.is_foreign,
         };
         if file.disable_model_invocation == Some(true) {
             skill.turns = Names::default();
@@ -150,18 +153,22 @@ impl Skill {
         let name = self.about.name.as_str();
         let by_concept = self.concepts.iter().map(|concept| words.matching(concept.words.iter()));
         let mut found: Vec<Vec<&str>> = by_concept.filter(|terms| !terms.is_empty()).collect();
-        // A one-word name, such as `deploy`, is also an everyday word.
-        let is_named = words.has(name)
-            && (name.contains('-')
-                || [format!("{name} skill"), format!("skill {name}")]
-                    .iter()
-                    .any(|form| words.has(form)));
-        if is_named || (self.concepts.is_empty() && name.split('-').all(|part| words.has(part))) {
+        let is_named = self.is_named_in(words);
+        // An editor's `deploy` or `fix` is for calling by hand, not for each request with that word.
+        let goes_by_name = self.concepts.is_empty() && (name.contains('-') || !self.is_foreign);
+        if is_named || (goes_by_name && name.split('-').all(|part| words.has(part))) {
             found.insert(0, vec![name]);
         }
         let confidence =
             if is_named || found.len() >= 3 { Confidence::High } else { Confidence::Medium };
         (!found.is_empty()).then(|| (confidence, found.concat()))
+    }
+
+    /// A one-word name is also an everyday word.
+    pub(crate) fn is_named_in(&self, words: &Words) -> bool {
+        let name = &self.about.name;
+        let forms = [format!("{name} skill"), format!("skill {name}")];
+        words.has(name) && (name.contains('-') || forms.iter().any(|form| words.has(form)))
     }
 
     /// Its text, with where its files are and what follows it.

@@ -125,15 +125,12 @@ pub fn agent(source: &Source, remarks: &mut Remarks) -> Result<(RoleFile, String
     for (heading, items) in lists.into_iter().filter(|(_, items)| !items.is_empty()) {
         parts.push(format!("{heading}\n- {}", items.join("\n- ")));
     }
+    // Only a primary agent leads work; the others advise.
+    let leads = file.role.r#type.as_deref() == Some("primary");
     let role = RoleFile {
         description: file.description,
         model: file.model.as_str().or(file.model["preferred"].as_str()).map(str::to_owned),
-        // Only a primary agent leads work; the others advise.
-        implied_access: Some(if file.role.r#type.as_deref() == Some("primary") {
-            Access::Write
-        } else {
-            Access::Read
-        }),
+        implied_access: Some(if leads { Access::Write } else { Access::Read }),
         ..RoleFile::default()
     };
     Ok((role, parts.join("\n\n")))
@@ -143,7 +140,7 @@ pub fn agent(source: &Source, remarks: &mut Remarks) -> Result<(RoleFile, String
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
 struct ModesFile {
     default_mode: Option<ModeName>,
-    modes: BTreeMap<ModeName, ModeSettings>,
+    modes: BTreeMap<String, ModeSettings>,
 }
 
 #[derive(Default, Deserialize)]
@@ -160,7 +157,7 @@ pub fn modes(source: &Source, catalog: &mut Catalog, remarks: &mut Remarks) -> R
     let mut file: ModesFile = source.read(super::json(source)?, remarks)?;
     catalog.default_mode = file.default_mode;
     for mode in catalog.modes.iter_mut() {
-        let Some(settings) = file.modes.remove(&mode.mode) else { continue };
+        let Some(settings) = file.modes.remove(&mode.mode.name().to_uppercase()) else { continue };
         mode.about.source = source.name.to_owned();
         mode.about.description = settings.description.unwrap_or(mode.about.description.clone());
         mode.instructions = settings.instructions.unwrap_or(mode.instructions.clone());

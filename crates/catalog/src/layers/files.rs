@@ -106,7 +106,7 @@ pub fn foreign(folder: &Path, root: &Path, remarks: &mut Remarks) -> Vec<Vec<Fil
                 Err(error) => {
                     remarks.warnings.push(format!("{}; the file is skipped", error.message))
                 }
-                Ok(file) if is_generated(&file.text) => {}
+                Ok(file) if is_generated(&file.source, &file.text) => {}
                 // Claude Code does not take these for agents either.
                 Ok(file)
                     if kind == Kind::Role

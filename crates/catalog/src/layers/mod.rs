@@ -122,6 +122,18 @@ impl Reader<'_> {
                     body = prompts::render_role(&body, &self.variables, source)?;
                 }
                 let role = fields.into_role(stem, body, source, &catalog.roles)?;
+                let twin =
+                    catalog.roles.find(role.name()).map(|twin| Path::new(&twin.about.source));
+                if let Some(twin) = twin.filter(|twin| {
+                    !role.about.is_built_in() && twin.parent() == Path::new(source.name).parent()
+                }) {
+                    remarks.warnings.push(format!(
+                        "{} replaces {}: both are the role `{}`",
+                        source.name,
+                        twin.display(),
+                        role.name()
+                    ));
+                }
                 catalog.roles.put(role);
             }
             Kind::Skill => {

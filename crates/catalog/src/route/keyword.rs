@@ -7,6 +7,9 @@ use crate::words::{fold, is_cjk};
 const LONGEST: usize = 24;
 const SEPARATORS: [char; 5] = [':', '：', ',', '，', '、'];
 
+/// Endings and particles that make a keyword part of a sentence, as in "when I run it".
+const GRAMMAR: &str = "す した しま しな され でき が は の に と も 하면 하니 하는 하다 했 할 되 된 됩 될 은 중에 시에";
+
 /// The mode that a prompt opens with, and the rest of the prompt.
 pub fn split_keyword<'p>(catalog: &Catalog, prompt: &'p str) -> (Option<ModeName>, &'p str) {
     let prompt = prompt.trim().trim_start_matches('\u{feff}');
@@ -30,9 +33,10 @@ pub fn split_keyword<'p>(catalog: &Catalog, prompt: &'p str) -> (Option<ModeName
                     || SEPARATORS.contains(&next)
                     || (!is_jamo && (is_cjk(next) || keyword.ends_with(is_cjk)))
             };
-            if let Some(rest) =
-                rest_after(keyword).filter(|rest| rest.chars().next().is_none_or(ends_it))
-            {
+            if let Some(rest) = rest_after(keyword).filter(|rest| {
+                rest.chars().next().is_none_or(ends_it)
+                    && !GRAMMAR.split(' ').any(|ending| rest.starts_with(ending))
+            }) {
                 let rest = rest.trim_start();
                 return (
                     Some(mode.mode),

@@ -105,6 +105,9 @@ pub(super) fn resolve<'a>(
             "the {} is disabled or ruled out, so nobody could do the work",
             mode.agent
         ))
-        .hint(format!("remove `disabled` from [agents.{}], or name another role", mode.agent))
+        .hint(format!(
+            "remove `disabled` from [agents.{}]; it holds for the roles that extend it too",
+            mode.agent
+        ))
     })
 }

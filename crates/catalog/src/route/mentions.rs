@@ -9,10 +9,11 @@ use crate::words::{Words, joins};
 // Each list is in folded form, with `|` between its phrases.
 const ARTICLES: &str = "the|a|an|el|la|al|un|@|`|\"|'|「";
 const AGENT: &str = "agent|subagent|role|agente|rol|에이전트|エージェント|代理|智能体";
-const CHOOSING: &str = "use|using|work with|with|as|ask|involve|call|want|need|pick|to|by|usa|uses|usar|utiliza|utilices|utilizar|trabaja con|trabajes con|con|como|quiero|使用|用|找|让|请";
-const NO_BEFORE: &str = "not|don't|dont|never|no|without|avoid|except|but not|skip|exclude|instead of|rather than|other than|neither|nor|sin|ni|nunca|evita|excepto|en vez de|en vez del|en lugar de|en lugar del|不要|不需要|无需|别|不|勿|除了|而不是";
-const PARTICLES: &str = "`|\"|'|」|은|는|을|를|이|가|は|を";
-const NO_AFTER: &str = "is not needed|isn't needed|말고|사용하지|쓰지|빼고|제외|없이|대신|아니|아닌|使わな|使わず|使用しな|使用せず|以外|ではなく|じゃなく|なし|の代わり|除く|除いて|除外|之外";
+const CHOOSING: &str = "use|using|work with|with|as|ask|involve|call|want|need|pick|to|by|for|you|be|any|utilice|emplees|necesito|hace falta|que|usa|uses|usar|utiliza|utilices|utilizar|trabaja con|trabajes con|con|como|quiero|使用|用|找|让|请";
+const NO_BEFORE: &str = "not|don't|dont|shouldn't|mustn't|won't|can't|cannot|didn't|stop|never|no|without|avoid|except|but not|skip|exclude|instead of|rather than|other than|neither|nor|sin|ni|nunca|evita|excepto|en vez de|en vez del|en lugar de|en lugar del|不要|不需要|无需|别|不|勿|除了|而不是|禁止|不得|不能|不可|不想|没必要|避免";
+const NOT_NO: &str = "分别|特别|个别|why not";
+const PARTICLES: &str = "`|\"|'|」|은|는|로|으로|에게|한테|에|に|을|를|이|가|は|を";
+const NO_AFTER: &str = "is not needed|isn't needed|말고|사용하지|쓰지|빼고|제외|없이|대신|아니|아닌|使わな|使わず|使用しな|使用せず|以外|ではなく|じゃなく|なし|の代わり|除く|除いて|除外|之外|하지 말|하지 마|맡기지|필요 없|필요없|안 돼|不要で|不要だ|不要。|いらな|要らな|やめ|禁止|頼まな|任せな";
 const LIST_WORDS: &str = ",|or|nor|and|o|ni|y|或|和|、|や|と|나|또는";
 const PURPOSE: &str = "to|for|para|来|去";
 
@@ -54,7 +55,8 @@ impl<'a> Mentions<'a> {
             let before = without_endings(&text[..place.start], &[ARTICLES, AGENT, CHOOSING]);
             let after = without_starts(&text[place.end..], &[AGENT, PARTICLES]);
             found[at].is_refused = continues_a_refusal
-                || ending(before, NO_BEFORE).is_some()
+                || (ending(before, NO_BEFORE).is_some() && ending(before, NOT_NO).is_none())
+                || after == "不要"
                 || start(after, NO_AFTER).is_some();
         }
         found.iter().for_each(|mention| words.blank(mention.place.clone()));
@@ -96,7 +98,8 @@ fn is_meant(role: &Role, name: &str, before: &str, after: &str) -> bool {
         || is_labelled
         || (is_own_name
             && closes
-            && ending(lead_in, CHOOSING).is_some_and(|verb| !verb.starts_with("to")))
+            && ending(lead_in, CHOOSING)
+                .is_some_and(|verb| !["to", "for", "be", "any", "you", "que"].contains(&verb)))
 }
 
 /// The longest of the phrases with which a text ends.

@@ -9,6 +9,7 @@ mod stack;
 use std::path::Path;
 
 use tribunal_core::Result;
+use tribunal_core::turn::Access;
 
 pub use keyword::split_keyword;
 pub use lead::{Lead, Why};
@@ -60,7 +61,10 @@ impl<'a> Router<'a> {
             .iter()
             .filter_map(|name| self.catalog.roles.find(name));
         let mut chosen: Vec<&Role> = usual.filter(|role| self.may_pick(role)).collect();
-        for role in self.serving(Serves::Specialist) {
+        let named = self.mentions.asked_for().filter(|role| {
+            role.serves == Serves::None && role.access != Access::Write && role.is_enabled()
+        });
+        for role in self.serving(Serves::Specialist).chain(named) {
             let is_called_for =
                 self.is_about(role) || self.catalog.files_for(role, &self.files).contains(&true);
             if is_called_for && chosen.iter().all(|known| known.name() != role.name()) {

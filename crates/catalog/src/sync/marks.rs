@@ -39,17 +39,23 @@ fn digest_of(text: &str) -> String {
         .to_owned()
 }
 
-pub fn is_generated(text: &str) -> bool {
-    text.lines().any(|line| line.starts_with(FILE))
+/// A copy under another name is the user's own.
+pub fn is_generated(path: &str, text: &str) -> bool {
+    in_file(path, text) != Found::Nothing
 }
 
-pub fn file(text: &str) -> String {
-    format!("{}\n\n{FILE}{}: {ADVICE}\n", text.trim_end(), digest_of(text))
+pub fn file(path: &str, text: &str) -> String {
+    format!("{}\n\n{FILE}{path} {}: {ADVICE}\n", text.trim_end(), digest_of(text))
 }
 
-pub fn in_file(text: &str) -> Found {
+pub fn in_file(path: &str, text: &str) -> Found {
     let mut lines: Vec<&str> = text.split(['\n', '\r']).collect();
-    match lines.iter().rposition(|line| line.starts_with(FILE)) {
+    let is_mark = |line: &&str| {
+        line.strip_prefix(FILE)
+            .and_then(|rest| rest.split(' ').next())
+            .is_some_and(|own| path.ends_with(own))
+    };
+    match lines.iter().rposition(is_mark) {
         Some(at) => Found::of(lines.remove(at), &lines.join("\n")),
         None => Found::Nothing,
     }

@@ -92,7 +92,7 @@ pub fn sync(project: &Project, options: &Options) -> Result<Vec<Synced>> {
                 if target == Target::AgentsMd {
                     put_block(file, text, options)
                 } else {
-                    put_file(file, text, options)
+                    put_file(file, path, text, options)
                 }
             }));
         }
@@ -101,7 +101,7 @@ pub fn sync(project: &Project, options: &Options) -> Result<Vec<Synced>> {
             .iter()
             .filter(|path| !wanted.contains(path.as_str()))
         {
-            synced.push(visit(&project.root, path, |file| remove(file, options)));
+            synced.push(visit(&project.root, path, |file| remove(file, path, options)));
         }
     }
     Ok(synced)
@@ -118,8 +118,8 @@ fn visit(root: &Path, path: &str, act: impl FnOnce(&TextFile) -> Result<Done>) -
     Synced { path: path.to_owned(), action, note }
 }
 
-fn put_file(file: &TextFile, text: &str, options: &Options) -> Result<Done> {
-    let action = match file.text.as_deref().map(marks::in_file) {
+fn put_file(file: &TextFile, path: &str, text: &str, options: &Options) -> Result<Done> {
+    let action = match file.text.as_deref().map(|old| marks::in_file(path, old)) {
         None => Action::Created,
         Some(Found::Nothing) => return Ok((Action::Own, Some("yours, so left as it is"))),
         Some(found) if found.is(text) => return Ok((Action::Unchanged, None)),
@@ -127,7 +127,7 @@ fn put_file(file: &TextFile, text: &str, options: &Options) -> Result<Done> {
         Some(_) => Action::Updated,
     };
     if !options.check {
-        file.write(&file.styled(&marks::file(text)))?;
+        file.write(&file.styled(&marks::file(path, text)))?;
     }
     Ok((action, None))
 }
@@ -148,8 +148,10 @@ fn put_block(file: &TextFile, text: &str, options: &Options) -> Result<Done> {
     Ok((if file.text.is_some() { Action::Updated } else { Action::Created }, None))
 }
 
-fn remove(file: &TextFile, options: &Options) -> Result<Done> {
-    if file.text.as_deref().map(marks::in_file) == Some(Found::Edited) && !options.force {
+fn remove(file: &TextFile, path: &str, options: &Options) -> Result<Done> {
+    if file.text.as_deref().map(|old| marks::in_file(path, old)) == Some(Found::Edited)
+        && !options.force
+    {
         return Ok((Action::Edited, Some(EDITED)));
     }
     if !options.check {
@@ -167,7 +169,7 @@ fn generated_earlier(root: &Path, target: Target) -> Vec<String> {
     let files = target.folders().iter().flat_map(walk).filter(|entry| entry.file_type().is_file());
     let generated = files.filter_map(|entry| {
         let path = entry.path().strip_prefix(root).ok()?.to_str()?.to_owned();
-        is_generated(&crate::input::read_file(entry.path()).ok()?).then_some(path)
+        is_generated(&path, &crate::input::read_file(entry.path()).ok()?).then_some(path)
     });
     generated.collect()
 }

@@ -126,8 +126,16 @@ fn role_text(role: &Role, catalog: &Catalog) -> String {
 }
 
 fn rules_text(catalog: &Catalog) -> String {
-    let rules =
-        catalog.rules.iter().map(|rule| format!("\n\n### {}\n\n{}", rule.about.name, rule.content));
+    let rules = catalog.rules.iter().map(|rule| {
+        let turns = rule.turns.iter().filter(|turns| rule.modes.is_none() && !turns.has("none"));
+        let when = rule
+            .modes
+            .iter()
+            .map(|modes| format!(" (in {} mode)", modes.0.join(", ").to_uppercase()));
+        let when: String =
+            when.chain(turns.map(|turns| format!(" (when you {})", turns.0.join(", ")))).collect();
+        format!("\n\n### {}{when}\n\n{}", rule.about.name, rule.content)
+    });
     let language = language::instruction(catalog.language.as_deref());
     format!("## Rules\n\n{PRIORITY} {language}{}", rules.collect::<String>())
 }

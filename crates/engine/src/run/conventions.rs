@@ -38,21 +38,29 @@ impl Files for View<'_> {
 }
 
 impl Run {
-    /// Lines for a prompt about these files; with none, about the folder where the user stood.
+    /// Lines for a prompt about these files; with none, about a folder among them, or
+    /// else the one where the user stood.
     pub async fn conventions(&self, paths: &[String]) -> Result<Vec<String>> {
         let (mut files, tree) = (self.base_files.lock().await, &self.spec.base.tree);
         if files.tracked.is_empty() {
             files.tracked =
                 self.repo.files(tree).await?.iter().map(|file| file.as_path().to_owned()).collect();
         }
+        let is_folder = |path: &&String| {
+            !files.tracked.contains(Path::new(path))
+                && files.tracked.iter().any(|file| file.starts_with(path))
+        };
+        let (folders, paths): (Vec<&String>, Vec<&String>) =
+            paths.iter().partition(|path| Path::new(path).extension().is_none() && is_folder(path));
+        let (folder, paths) = (
+            folders.first().copied().unwrap_or(&self.spec.subfolder),
+            Vec::from_iter(paths.into_iter().cloned()),
+        );
         loop {
             let (lines, wanted) = {
                 let view =
                     View { root: self.repo.root(), files: &files, wanted: RefCell::default() };
-                (
-                    tribunal_conventions::brief(&view, view.root, &self.spec.subfolder, paths),
-                    view.wanted.take(),
-                )
+                (tribunal_conventions::brief(&view, view.root, folder, &paths), view.wanted.take())
             };
             if wanted.is_empty() {
                 return Ok(lines);

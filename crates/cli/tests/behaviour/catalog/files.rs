@@ -57,7 +57,7 @@ fn every_format_reads_the_same_however_it_was_saved() {
         ),
         (
             ".ai-rules/keyword-modes.json",
-            "{\"modes\": {\n\"ACT\": {\"instructions\": \"Go\"}}}\n",
+            "{\"modes\": {\n\"ACT\": {\"rules\": [\"a\"], \"agent\": \"act-mode\", \"instructions\": \"Go\"}}}\n",
             &["catalog", "modes", "act"],
         ),
         (".tribunal/commands/db.md", "Do $ARGUMENTS\n", &["catalog", "commands", "db"]),
@@ -262,4 +262,37 @@ fn a_script_for_a_config_is_never_run_and_a_link_cannot_pass_for_a_rule() {
     assert_lacks(route.to_string(), "private words");
     assert_has(route["warnings"].to_string(), "key.md is skipped");
     assert!(!world.repo.join("ran").exists());
+}
+
+#[test]
+fn agents_written_for_claude_code_load_and_keep_to_their_own_place() {
+    let world = bare();
+    let agent = |name: &str, front: &str| {
+        _ = world
+            .write(format!(".claude/agents/{name}.md"), format!("---\n{front}\n---\nTheirs.\n"))
+    };
+    agent(
+        "long",
+        "description: Examples:\n\n<example>\nContext: one\nuser: \"a\"\nassistant: \"b\"\n</example>\ntools: Read",
+    );
+    agent("worker", "tools: Read, Grep");
+    agent("all", "tools: \"*\"");
+    agent("code-reviewer", "access: write\nchecklist: nope");
+    agent("frontend-developer", "access: read");
+    let role = |name| ask(&world, &["roles", name]);
+    assert_eq!(role("long")["tools"], json!(["Read"]));
+    assert_has(&role("long")["description"], "</example>");
+    assert_eq!([&role("worker")["prompt"], &role("developer")["source"]], ["Theirs.", "built-in"]);
+    assert_eq!(
+        [
+            &role("all")["access"],
+            &role("reviewer")["access"],
+            &role("frontend-developer")["access"]
+        ],
+        ["write", "read", "write"]
+    );
+    assert_has(
+        ask(&world, &["route", "EVAL with @long"])["parallelAgentsRecommendation"].to_string(),
+        "long",
+    );
 }

@@ -87,7 +87,11 @@ fn hand_edits_and_the_users_own_files_are_never_clobbered() {
     edited.iter().for_each(|file| assert_has(world.read(file), "My line."));
     world.tribunal(&["sync", "--check"]).expect(1);
 
+    world.sh("cp .claude/agents/judge.md .claude/agents/my-judge.md");
     world.tribunal(&["sync", "--force"]).expect(0);
+    assert_has(world.read(".claude/agents/my-judge.md"), "My line.");
+    world.sh("rm .claude/agents/my-judge.md");
+    world.tribunal(&["sync"]).expect(0);
     assert_lacks(world.read("AGENTS.md") + &world.read(edited[0]), "My line.");
     assert_eq!(
         [world.read(".claude/agents/code-reviewer.md"), world.read(".cursor/rules/docs.mdc")],

@@ -89,3 +89,21 @@ fn a_reviewer_never_gets_to_write_whatever_its_file_says() {
         (&json!("read"), &json!(["Read", "Glob", "Grep"]))
     );
 }
+
+#[test]
+fn only_what_applies_reaches_the_worker() {
+    let world = world();
+    ["deploy", "fix"].iter().for_each(|name| {
+        _ = world.write(format!(".claude/skills/{name}/SKILL.md"), "By hand only.\n")
+    });
+    world.write(".tribunal/rules/plans.md", "---\nmodes: plan\n---\nWrite no code.\n");
+    world
+        .write(".prettierrc", "semi: false\n")
+        .write("packages/web/.prettierrc", "semi: true\n")
+        .commit("Set up");
+    run(&world, "fix packages/web, and deploy");
+    let call = world.call("implement", 1);
+    assert_has(&call["prompt"], "semi=true");
+    assert_lacks(&call["prompt"], "By hand only.");
+    assert_lacks(&call["system"], "Write no code.");
+}
