@@ -81,7 +81,7 @@ impl std::io::Write for Bounded {
 }
 
 /// A fence longer than any inside the text, so that the text cannot end it.
-pub(crate) fn fenced(text: &str) -> String {
+pub fn fenced(text: &str) -> String {
     let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
     let fence = "`".repeat(longest.max(2) + 1);
     format!("{fence}\n{}\n{fence}", text.trim_end_matches('\n'))

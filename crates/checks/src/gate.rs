@@ -37,21 +37,30 @@ impl Site<'_> {
         script: &str,
         env: &[(&str, String)],
     ) -> Result<Ending> {
-        let dir = self.dir(gate);
-        if !dir.is_dir() {
+        if !self.dir(gate).is_dir() {
             return Ok(Ending::CannotStart(format!(
                 "the folder {} is not in this commit",
                 gate.dir
             )));
         }
+        let mut job = self.job(gate, script)?;
+        for (name, value) in env {
+            let own = gate.env.get(*name).map_or(String::new(), |own| self.expand(own) + " ");
+            job.env(name, own + value);
+        }
+        job.one_stream();
+        job.run(self.stop, |_| Flow::Continue).await
+    }
+
+    pub(crate) fn job(&self, gate: &Gate, script: &str) -> Result<Job> {
+        let dir = self.dir(gate);
         let mut job = Job::new(["sh", "-c", script], &dir, &self.spool, self.leash, gate.timeout);
         // An activated environment would take the installs that belong in the checkout.
         for name in MODEL_KEYS.iter().chain(&["VIRTUAL_ENV", "RUST_BACKTRACE"]) {
             job.env_remove(name);
         }
         // CI stops watch modes and prompts.
-        job.one_stream()
-            .confine(self.confinement)
+        job.confine(self.confinement)
             .env("CI", "true")
             .env("NO_COLOR", "1")
             .env("TRIBUNAL_SLOT", self.slot.to_string());
@@ -62,11 +71,7 @@ impl Site<'_> {
             self.confinement.temp(),
         )?);
         job.envs(gate.env.iter().map(|(name, value)| (name, self.expand(value))));
-        for (name, value) in env {
-            let own = gate.env.get(*name).map_or(String::new(), |own| self.expand(own) + " ");
-            job.env(name, own + value);
-        }
-        job.run(self.stop, |_| Flow::Continue).await
+        Ok(job)
     }
 
     fn dir(&self, gate: &Gate) -> PathBuf {

@@ -9,6 +9,7 @@ mod gate;
 pub mod install;
 pub mod layout;
 pub mod mix;
+mod outside;
 mod reports;
 mod runners;
 pub mod secret_scan;
@@ -17,6 +18,7 @@ mod startable;
 pub mod toolchains;
 
 pub use gate::{Site, run_gate};
+pub use outside::run_outside_reviewer;
 pub use startable::check_startable;
 
 /// A regular expression that is compiled at its first use.

@@ -29,6 +29,14 @@ pub enum Command {
     /// Have an agent carry out a request, check and review it, and leave a branch
     #[command(visible_alias = "auto")]
     Run(RunArgs),
+    /// Have a panel review your change, and with --fix mend what it finds
+    #[command(visible_alias = "eval")]
+    Review(Box<crate::review::args::ReviewArgs>),
+    /// Set your default for `review --max-files`
+    SetReviewMaxFiles {
+        #[arg(value_name = "N")]
+        most: NonZeroU32,
+    },
     /// List runs, newest first
     Status {
         /// Only this run
@@ -223,6 +231,9 @@ pub struct ShowArgs {
     /// Print the receipt as Markdown
     #[arg(long, conflicts_with_all = ["step", "full", "events"])]
     pub markdown: bool,
+    /// Print a review's report instead, as `review` does
+    #[arg(long, value_enum, conflicts_with_all = ["step", "full", "events", "receipt", "markdown"])]
+    pub format: Option<crate::review::args::Format>,
 }
 
 #[derive(Args)]

@@ -28,6 +28,15 @@ pub async fn dispatch(command: Command, json: bool) -> Result<u8> {
             let engine = engine()?;
             out.attend(&consent, async |session| engine.run(&options, session).await).await
         }
+        Command::Review(args) => crate::review::review(*args, json).await,
+        Command::SetReviewMaxFiles { most } => {
+            let places = Places::find()?;
+            tribunal_catalog::config::set_review_max_files(&places, most)?;
+            let file = places.user_config.display().to_string();
+            out.print(&json!({"max_files": most, "file": file}), |_| {
+                render::saved_setting(&format!("review.max_files = {most}"), &file)
+            })
+        }
         Command::Resume { which, retry_now, consent, limits } => {
             let (engine, options) =
                 (engine()?, ResumeOptions { overrides: limits.into(), retry_now });
@@ -185,6 +194,10 @@ async fn show(args: &ShowArgs, out: Output) -> Result<u8> {
     if args.events {
         return page::print_json_lines(&engine.events(run).await?).map(|()| exit::SUCCESS);
     }
+    if let Some(format) = args.format {
+        return crate::review::print(&engine.show(run, |_, _| false).await?.report, format)
+            .map(|()| exit::SUCCESS);
+    }
     if args.receipt || args.markdown {
         return out
             .receipt(&Receipt::from(&engine.show(run, |_, _| false).await?.report), args.markdown);
@@ -208,6 +221,6 @@ fn here() -> Result<PathBuf> {
     std::env::current_dir().could_not("find the current folder").map_err(Error::into_usage)
 }
 
-fn engine() -> Result<Engine> {
+pub fn engine() -> Result<Engine> {
     Engine::open(Places::find()?, &here()?)
 }

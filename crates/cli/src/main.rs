@@ -10,6 +10,7 @@ mod exit;
 mod page;
 mod progress;
 mod render;
+mod review;
 mod signals;
 
 use std::ffi::OsString;
@@ -29,15 +30,16 @@ fn main() -> ExitCode {
     let cli = match args::Cli::try_parse() {
         Ok(cli) => cli,
         Err(error) => {
-            if error.use_stderr() && arguments.iter().any(|argument| argument == "--json") {
-                print_as_json(&Error::usage(
-                    error
-                        .to_string()
-                        .lines()
-                        .next()
-                        .unwrap_or_default()
-                        .trim_start_matches("error: "),
-                ));
+            let has = |flag: &str| {
+                error.use_stderr() && arguments.iter().any(|argument| argument == flag)
+            };
+            let usage = Error::usage(
+                error.to_string().lines().next().unwrap_or_default().trim_start_matches("error: "),
+            );
+            if has("--headless") {
+                return ExitCode::from(review::refuse_headless(&usage));
+            } else if has("--json") {
+                print_as_json(&usage);
             }
             error.exit()
         }

@@ -1,5 +1,7 @@
 //! Splitting a diff into parts that fit a reviewer's prompt.
 
+use crate::patch::hunks;
+
 #[derive(Debug, Default, PartialEq, Eq)]
 pub struct Batch {
     pub files: Vec<String>,
@@ -11,19 +13,40 @@ pub struct Batch {
 pub fn batches(patches: &[(String, String)], max_bytes: usize) -> Vec<Batch> {
     let (mut full, mut open) = (Vec::new(), Batch::default());
     for (file, patch) in patches {
+        let mut read = 0;
         for (at, piece) in pieces(patch, max_bytes).into_iter().enumerate() {
             if !open.diff.is_empty() && (at > 0 || open.diff.len() + piece.len() > max_bytes) {
                 full.push(std::mem::take(&mut open));
             }
             if at > 0 {
-                open.diff += &format!("[the diff of {file}, continued]\n");
+                open.diff += &lead_in(file, &patch[..read], piece);
             }
+            read += piece.len();
             open.diff += piece;
             open.files.push(file.clone());
         }
     }
     full.push(open);
     full
+}
+
+/// After a cut inside a hunk, a reviewer needs the lines before it and the number of the next.
+fn lead_in(file: &str, before: &str, piece: &str) -> String {
+    const OVERLAP: usize = 20;
+    let hunk = &before[before.rfind("\n@@ ").map_or(0, |at| at + 1)..];
+    let Some(last) = hunks(hunk).pop().filter(|_| !piece.starts_with("@@ ")) else {
+        return format!("[the diff of {file}, continued]\n");
+    };
+    let lines: Vec<&str> = hunk.lines().rev().take(OVERLAP).collect();
+    let overlap: String = lines
+        .iter()
+        .rev()
+        .map(|line| format!("{}\n", &line[..line.floor_char_boundary(200)]))
+        .collect();
+    format!(
+        "[the diff of {file}, continued; another part ends with these lines]\n{overlap}[yours goes on at line {}]\n",
+        last.start + last.length
+    )
 }
 
 /// Cuts before a hunk where it can, else after a line, else anywhere.
@@ -50,13 +73,22 @@ mod tests {
 
     use super::*;
 
+    #[test]
+    fn a_cut_inside_a_hunk_repeats_its_last_lines_and_numbers_the_next() {
+        let lines: String = (7..40).map(|number| format!("+line {number}\n")).collect();
+        let parts =
+            batches(&[("f".to_owned(), format!("--- a/f\n@@ -0,0 +7,33 @@\n{lines}"))], 200);
+        assert!(parts[0].diff.ends_with("+line 25\n"));
+        assert!(parts[1].diff.contains("+line 25\n[yours goes on at line 26]\n+line 26\n"));
+    }
+
     proptest! {
         #![proptest_config(crate::seeded())]
 
         #[test]
         fn every_byte_reaches_one_batch(texts in prop::collection::vec("(x|é|\n|\n@@ ){1,90}", 0..6)) {
             let patches: Vec<_> = texts.iter().map(|text| ("f".to_owned(), text.clone())).collect();
-            let parts: Vec<_> = batches(&patches, 50).iter().map(|batch| batch.diff.replace("[the diff of f, continued]\n", "")).collect();
+            let parts: Vec<_> = batches(&patches, 50).iter().map(|batch| batch.diff.rsplit("]\n").next().unwrap().to_owned()).collect();
             prop_assert_eq!(parts.concat(), texts.concat());
             prop_assert!(!parts.is_empty() && parts.iter().all(|part| part.len() <= 51));
         }

@@ -14,6 +14,7 @@ pub mod patch;
 pub mod proof;
 pub mod question;
 pub mod reply;
+pub mod review;
 pub mod run;
 pub mod schema;
 pub mod span;

@@ -70,7 +70,10 @@ pub enum ReviewStatus {
     CouldNotReview,
 }
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+// From the kind that needs the most proof to the one that needs the least.
+#[derive(
+    Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+)]
 #[serde(rename_all = "snake_case")]
 pub enum ChangeKind {
     #[default]
@@ -87,7 +90,7 @@ pub struct Reported {
     #[serde(default)]
     pub line: Option<u32>,
     pub severity: Severity,
-    /// One word, such as bug, security, requirement or tests.
+    /// One of bug, security, requirement, tests, performance, accessibility, quality, docs.
     pub category: String,
     pub title: String,
     /// What goes wrong, for which input, and how to mend it.
@@ -108,4 +111,36 @@ pub struct Draft {
     /// Whether the job is to change files, and not to advise or review.
     #[serde(default)]
     pub writes: bool,
+}
+
+// The reply to `validate`.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Validation {
+    pub verdicts: Vec<Ruling>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Ruling {
+    pub id: String,
+    pub verdict: Validity,
+    /// What in the code shows it, in a sentence or two.
+    pub reason: String,
+    /// The id of an earlier finding, if this is the same problem.
+    #[serde(default)]
+    pub same_as: Option<String>,
+    /// True if it is not the earlier finding whose id it was given.
+    #[serde(default)]
+    pub different_problem: bool,
+}
+
+// Those that keep a finding come first.
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+)]
+#[serde(rename_all = "snake_case")]
+pub enum Validity {
+    Confirmed,
+    NeedsDecision,
+    FalsePositive,
+    Stale,
 }

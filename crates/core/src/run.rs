@@ -2,8 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::gate::Checks;
+use crate::gate::{Checks, Gate};
 use crate::ids::Revision;
+use crate::review::{ReviewLog, ReviewSpec};
 use crate::turn::Player;
 use crate::verdict::Evidence;
 use crate::{CommitId, Span};
@@ -16,6 +17,7 @@ pub enum Outcome {
     Waiting,
     Verified,
     Planned,
+    Reviewed,
     Unverified,
     Failed,
     Cancelled,
@@ -25,9 +27,12 @@ impl Outcome {
     pub fn is_final(self) -> bool {
         match self {
             Self::Running | Self::Paused | Self::Waiting => false,
-            Self::Verified | Self::Planned | Self::Unverified | Self::Failed | Self::Cancelled => {
-                true
-            }
+            Self::Verified
+            | Self::Planned
+            | Self::Reviewed
+            | Self::Unverified
+            | Self::Failed
+            | Self::Cancelled => true,
         }
     }
 
@@ -38,6 +43,7 @@ impl Outcome {
             Self::Waiting => "waiting",
             Self::Verified => "verified",
             Self::Planned => "planned",
+            Self::Reviewed => "reviewed",
             Self::Unverified => "unverified",
             Self::Failed => "failed",
             Self::Cancelled => "cancelled",
@@ -49,6 +55,8 @@ impl Outcome {
 #[serde(rename_all = "snake_case")]
 pub enum Effort {
     Quick,
+    Standard,
+    Thorough,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -58,6 +66,8 @@ pub enum Workflow {
     Build,
     /// From a description to a new entry of the catalog, whose other parts this holds.
     Draft(serde_json::Value),
+    /// From the user's own change to findings, and perhaps fixes.
+    Review(Box<ReviewSpec>),
 }
 
 /// Fixed when the run starts, so that a change cannot pick its judge.
@@ -84,6 +94,8 @@ pub struct RunSpec {
     /// The project's own rules on what Claude Code may not do.
     pub deny_rules: Vec<String>,
     pub checks: Checks,
+    /// Commands that join the review panel.
+    pub outside_reviewers: Vec<Gate>,
     pub standards: Standards,
     /// Nothing if agents and gates run unconfined.
     pub sandbox: Option<Sandbox>,
@@ -125,6 +137,23 @@ pub struct Sandbox {
 }
 
 impl RunSpec {
+    pub fn review(&self) -> Option<&ReviewSpec> {
+        match &self.workflow {
+            Workflow::Review(review) => Some(review),
+            Workflow::Build | Workflow::Draft(_) => None,
+        }
+    }
+
+    /// Where the reviewed change starts.
+    pub fn review_base(&self) -> &Revision {
+        self.review().map_or(&self.base, |review| &review.base)
+    }
+
+    /// Nothing for a review of a change whose purpose nobody gave.
+    pub fn stated_request(&self) -> Option<&str> {
+        self.review().is_none_or(|review| review.has_request).then_some(&self.request)
+    }
+
     pub fn player(&self, role: &str) -> Option<&Player> {
         self.cast.iter().find(|player| player.role == role)
     }
@@ -142,6 +171,7 @@ pub struct Progress {
     pub subject: Option<String>,
     pub files: Vec<FileChange>,
     pub evidence: Evidence,
+    pub review: ReviewLog,
     /// What the user should know and no verdict depends on.
     pub notes: Vec<String>,
     /// What to do about a pause, where a plain `resume` would not help.

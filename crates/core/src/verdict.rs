@@ -206,9 +206,14 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
-    use crate::finding::{Severity, tests::reported};
+    use crate::finding::{Severity, tests::found};
     use crate::proof::{Failure, ViolationKind};
     use crate::test_result::{TestResult, TestStatus};
+
+    fn find(evidence: &mut Evidence, title: &str, severity: Severity) {
+        let proposals = evidence.findings.propose(vec![found(title, severity)]);
+        evidence.findings.record(1, proposals, &Default::default(), true);
+    }
 
     fn sound() -> Evidence {
         let tree = TreeId::new("new");
@@ -229,7 +234,7 @@ mod tests {
             }),
             ..Evidence::default()
         };
-        evidence.findings.record(vec![reported("style", Severity::Medium)], true);
+        find(&mut evidence, "style", Severity::Medium);
         evidence
     }
 
@@ -268,7 +273,7 @@ mod tests {
         |e| e.review = None,
         |e| e.review.iter_mut().for_each(|r| r.tree = TreeId::new("other")),
         |e| e.review.iter_mut().for_each(|r| r.reviewed.clear()),
-        |e| e.findings.record(vec![reported("bug", Severity::High)], true),
+        |e| find(e, "bug", Severity::High),
         |e| e.gaps.push(Gap { step: "review".into(), reason: "crashed".into() }),
         |e| e.blocked = Some("no access".into()),
     ];

@@ -15,6 +15,7 @@ mod path;
 mod pool;
 mod private_repo;
 mod repo;
+mod scope;
 mod shelves;
 mod submodules;
 
@@ -27,3 +28,4 @@ pub use files::remove;
 pub use path::RepoPath;
 pub use pool::{Pool, Slot};
 pub use repo::{DirtyState, Repo};
+pub use scope::Scope;

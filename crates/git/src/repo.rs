@@ -182,7 +182,7 @@ impl<'a> ScratchIndex<'a> {
         Ok(Self { repo, dir: tempfile::tempdir().could_not("create a temporary folder")? })
     }
 
-    fn path(&self) -> PathBuf {
+    pub fn path(&self) -> PathBuf {
         self.dir.path().join("index")
     }
 

@@ -13,6 +13,7 @@ use serde::{Deserialize, Serialize};
 use tribunal_agents::Answer;
 use tribunal_core::gate::{Checks, Focus, GateRun, Install};
 use tribunal_core::ids::Revision;
+use tribunal_core::reply::Reported;
 use tribunal_core::run::Sandbox;
 use tribunal_core::turn::{Agent, Ask, TurnLimits};
 use tribunal_core::{Error, Result, RunId};
@@ -31,6 +32,14 @@ pub trait Executor: Send + Sync {
 
     /// Nothing means that the gates were stopped. Safe to repeat.
     async fn gates(&self, request: &GateRequest, watch: &Watch) -> Result<Option<GateRun>>;
+
+    /// Runs the request's one gate as a reviewer. The error is why it did not review; nothing means
+    /// that it was stopped.
+    async fn outside_review(
+        &self,
+        request: &GateRequest,
+        watch: &Watch,
+    ) -> Result<Option<OutsideReview>>;
 
     /// Sets up a checkout, and says what would keep the gates from starting there.
     async fn obstacles(&self, request: &GateRequest, watch: &Watch) -> Result<Vec<Obstacle>>;
@@ -67,6 +76,8 @@ pub struct GateRequest {
     pub focus: BTreeMap<String, Focus>,
     pub sandbox: Option<Sandbox>,
 }
+
+pub type OutsideReview = Result<Vec<Reported>, String>;
 
 /// Why some gates cannot start.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

@@ -8,9 +8,15 @@ finish() { reply "{\"status\":\"done\",\"summary\":\"${1:-Scripted work.}\"}"; }
 solve() { echo 42 >answer.txt && finish 'Scripted work.'; }
 give_up() { reply "{\"status\":\"blocked\",\"summary\":\"$1\"}"; }
 approve() { reply '{"status":"reviewed","findings":[]}'; }
-find_fault() {
-    reply "{\"status\":\"reviewed\",\"findings\":[{\"file\":\"answer.txt\",\"line\":1,\"severity\":\"$1\",\"category\":\"bug\",\"title\":\"$2\",\"detail\":\"Scripted detail.\"}]}"
+finding() { printf '{"file":"%s","line":%s,"severity":"%s","category":"%s","title":"%s","detail":"%s"}' "$1" "$2" "$3" "$4" "$5" "${6:-}"; }
+report() { reply "{\"status\":\"reviewed\",\"findings\":[$1]}"; }
+find_fault() { report "$(finding answer.txt 1 "$1" bug "$2")"; }
+# rule VERDICT [MORE_FIELDS] gives it to every finding of a `validate` turn.
+rule() {
+    verdicts=$(grep -o '"id":"f[0-9]*"' "$request" | sed "s/.*/{&,\"verdict\":\"$1\",\"reason\":\"Scripted.\"${2:+,$2}}/" | tr '\n' ,)
+    reply "{\"verdicts\":[${verdicts%,}]}"
 }
+playing() { head -c 200 "$request" | grep -q "\"role\":\"$1\""; }
 refuse() { printf '{"error":{"kind":"%s","message":"scripted %s","retry_after_s":%s}}\n' "$1" "$1" "${2:-null}"; }
 
 # swap FILE SED_SCRIPT edits a file in place.

@@ -19,7 +19,9 @@ impl World {
             "[backends.scripted]\nkind = \"command\"\ncommand = [\"sh\", {program:?}]"
         ));
         self.configure_user(&format!("[sandbox]\nwritable = [{:?}]", self.path("agent")));
-        self.on("implement", &["solve"]).on("review", &["approve"]);
+        self.on("implement", &["solve"])
+            .on("review", &["approve"])
+            .on("validate", &["rule confirmed"]);
         self
     }
 
@@ -51,6 +53,11 @@ impl World {
     #[track_caller]
     pub fn prompt(&self, kind: &str, number: usize) -> String {
         self.call(kind, number)["prompt"].as_str().unwrap().to_owned()
+    }
+
+    /// Every call of a kind so far.
+    pub fn calls(&self, kind: &str) -> Vec<Value> {
+        (1..=self.call_count(kind)).map(|number| self.call(kind, number)).collect()
     }
 
     /// Waits for a script's `mark NAME`, and gives its text.

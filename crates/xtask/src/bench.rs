@@ -8,6 +8,7 @@ use tribunal_testkit::World;
 use crate::{Result, cargo, succeed, target_dir};
 
 const RUNS: usize = 21;
+const LINES_IN_A_FILE: usize = 200;
 
 pub fn run() -> Result {
     succeed(&mut cargo("build --locked --release"))?;
@@ -32,7 +33,36 @@ pub fn run() -> Result {
             Ok(timed(|| warm.tribunal(&["route", prompt, "--json"]).expect(0)))
         })?;
     }
+
+    println!("\n| `review`, wall time | Median of {RUNS} | Worst |\n|---|---|---|");
+    for (files, effort) in [(100, "quick"), (100, "standard"), (1000, "quick"), (1000, "standard")]
+    {
+        let (world, mut turns) = (with_large_diff(world(), files), serde_json::Value::Null);
+        let review = || {
+            world
+                .tribunal(&["review", "--json", "--max-files", "1000", "--effort", effort])
+                .expect(0)
+                .json()
+        };
+        let first = timed(|| turns = review()["usage"]["turns"].take());
+        let what = format!(
+            "{files} files, {} lines, {effort}: {turns} turns; {first:.0} ms the first time",
+            files * LINES_IN_A_FILE
+        );
+        row(&what, "ms", || Ok(timed(review)))?;
+    }
     Ok(())
+}
+
+fn with_large_diff(world: World, files: usize) -> World {
+    for file in 0..files {
+        let lines = (0..LINES_IN_A_FILE)
+            .map(|line| format!("value_{file}_{line} = compute({line}, scale)\n"));
+        world.write(format!("src/part{}/module{file}.py", file / 50), lines.collect::<String>());
+    }
+    // The usual scripted agent keeps each request, and counts them, at a cost of its own.
+    world.program("agent/agent.sh", r#"echo '{"reply":{"status":"reviewed","findings":[]}}'"#);
+    world
 }
 
 fn row(what: &str, unit: &str, mut measure: impl FnMut() -> Result<f64>) -> Result {

@@ -1,8 +1,9 @@
-//! Development tasks: `cargo xtask e2e`, `packages` and `bench`.
+//! Development tasks: `cargo xtask e2e`, `packages`, `bench` and `likeness`.
 
 #![expect(clippy::print_stdout, clippy::print_stderr, reason = "this tool's output is plain text")]
 
 mod bench;
+mod likeness;
 mod packages;
 mod tools;
 
@@ -17,7 +18,11 @@ fn main() -> ExitCode {
         Some((task, filters)) if task == "e2e" => e2e(filters),
         Some((task, names)) if task == "packages" => packages::run(names),
         Some((task, [])) if task == "bench" => bench::run(),
-        _ => Err("usage: cargo xtask e2e [TEST FILTER] | packages [NAME] | bench".into()),
+        Some((task, [file])) if task == "likeness" => likeness::run(file),
+        _ => {
+            Err("usage: cargo xtask e2e [TEST FILTER] | packages [NAME] | bench | likeness FILE"
+                .into())
+        }
     };
     result
         .inspect_err(|error| eprintln!("error: {error}"))

@@ -128,6 +128,7 @@ impl Loaded {
             packs,
             limits,
             auto,
+            review,
             agents,
             tiers,
             gates,
@@ -151,6 +152,7 @@ impl Loaded {
         set(&mut config.sync.targets, sync.targets);
         set(&mut config.auto.max_iterations, auto.max_iterations);
         config.limits.overlay(limits);
+        config.review.overlay(review);
         config.packs.extend(packs);
         for (backend, models) in tiers {
             config.tiers.entry(backend).or_default().extend(models);

@@ -3,6 +3,7 @@
 mod file;
 mod hooks;
 mod load;
+mod review;
 mod roles;
 
 use std::collections::BTreeMap;
@@ -20,6 +21,7 @@ use tribunal_core::{Error, Result, Span};
 pub(crate) use file::{parse, toml_data};
 pub use hooks::Hook;
 pub use load::{Loaded, load, load_with};
+pub use review::{OutsideReviewer, ReviewSettings, set_review_max_files};
 pub use roles::AgentSettings;
 
 use crate::entries::Tier;
@@ -43,6 +45,7 @@ pub struct Config {
     pub packs: Vec<String>,
     pub limits: LimitSettings,
     pub auto: AutoSettings,
+    pub review: ReviewSettings,
     pub agents: BTreeMap<String, AgentSettings>,
     /// Models, by backend.
     pub tiers: BTreeMap<String, BTreeMap<Tier, String>>,
@@ -86,6 +89,8 @@ pub struct SyncSettings {
 #[serde(default, deny_unknown_fields)]
 pub struct BackendSettings {
     pub kind: Option<BackendKind>,
+    /// Backends with the same one are no second opinion on each other.
+    pub vendor: Option<String>,
     pub command: Option<Vec<String>>,
 }
 
@@ -206,6 +211,18 @@ impl Config {
             _ => Err(Error::usage(format!("[backends.{name}] has no command"))
                 .hint("add one such as command = [\"python3\", \"/path/to/agent.py\"]")),
         }
+    }
+
+    pub fn vendor<'a>(&'a self, backend: &'a Backend) -> &'a str {
+        let usual = match backend.kind {
+            BackendKind::Claude => "anthropic",
+            BackendKind::Codex => "openai",
+            BackendKind::Command => &backend.name,
+        };
+        self.backends
+            .get(&backend.name)
+            .and_then(|settings| settings.vendor.as_deref())
+            .unwrap_or(usual)
     }
 
     pub fn standards(&self, probe: bool) -> Standards {

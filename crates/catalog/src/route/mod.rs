@@ -76,7 +76,11 @@ impl<'a> Router<'a> {
 
     /// Whether the request names a role, or speaks of its topic.
     pub fn is_about(&self, role: &Role) -> bool {
-        self.mentions.asks_for(role) || self.topic_words(role) > 0
+        self.names(role) || self.topic_words(role) > 0
+    }
+
+    pub fn names(&self, role: &Role) -> bool {
+        self.mentions.asks_for(role)
     }
 
     pub fn serving(&self, serves: Serves) -> impl Iterator<Item = &'a Role> {

@@ -9,7 +9,7 @@ use tribunal_core::RunId;
 use tribunal_core::budget::{Usage, dollars};
 use tribunal_core::event::{Briefing, Event, EventKind, StepStatus};
 use tribunal_core::span::Moment;
-use tribunal_core::text::count;
+use tribunal_core::text::{count, list};
 use tribunal_engine::Reporter;
 
 use crate::page::{Page, Tone, elapsed};
@@ -106,7 +106,7 @@ fn brief(page: &mut Page, run: &RunId, briefing: &Briefing) {
         .line(Tone::Plain, &briefing.request)
         .row("Base", &briefing.base);
     for backend in &briefing.backends {
-        page.row("Agent", format!("{} ({})", backend.name, backend.roles.join(", ")))
+        page.row("Agent", format!("{} ({})", backend.name, list(&backend.roles)))
             .row("Payer", &backend.payer);
     }
     render::checks(page, &briefing.checks);

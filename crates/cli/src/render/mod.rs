@@ -16,9 +16,9 @@ use tribunal_core::text::count;
 use crate::page::{Cell, Page, Tone};
 
 pub use lists::{cost, diff_stat, patch, status};
-pub use project::{applied, cleaned, diagnoses, settings};
+pub use project::{applied, cleaned, diagnoses, saved_setting, settings};
 pub use steps::{details, step};
-pub use summary::{answered, evidence, summary};
+pub use summary::{answered, evidence, next, summary};
 
 pub fn error(error: &Error) -> Page {
     let mut page = Page::progress();
@@ -64,9 +64,9 @@ pub fn step_mark(status: StepStatus) -> (Tone, &'static str) {
     }
 }
 
-fn outcome_tone(outcome: Outcome) -> Tone {
+pub fn outcome_tone(outcome: Outcome) -> Tone {
     match outcome {
-        Outcome::Verified | Outcome::Planned => Tone::Good,
+        Outcome::Verified | Outcome::Planned | Outcome::Reviewed => Tone::Good,
         Outcome::Running => Tone::Command,
         Outcome::Paused | Outcome::Waiting | Outcome::Unverified | Outcome::Cancelled => {
             Tone::Caution

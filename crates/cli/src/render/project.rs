@@ -22,7 +22,7 @@ pub fn applied(report: &ApplyReport) -> Page {
             format!("Applied run {run} to your working files, beside your uncommitted edits."),
         ),
     };
-    if report.outcome != Outcome::Verified {
+    if report.outcome != Outcome::Verified && !report.is_review {
         page.line(
             Tone::Caution,
             format!("The run was not verified: it ended {}.", report.outcome.name()),
@@ -57,6 +57,12 @@ pub fn cleaned(report: &CleanReport) -> Page {
         let runs: Vec<&str> = report.runs_kept.iter().map(|run| run.as_str()).collect();
         page.line(Tone::Plain, format!("Left alone, since they have not ended: {}.", list(&runs)));
     }
+    page
+}
+
+pub fn saved_setting(setting: &str, file: &str) -> Page {
+    let mut page = Page::result();
+    page.line(Tone::Plain, format!("Set {setting} in {file}."));
     page
 }
 

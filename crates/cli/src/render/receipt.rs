@@ -38,13 +38,13 @@ pub fn markdown(receipt: &Receipt) -> Page {
 }
 
 /// No markup, link, mention or issue reference in a name or a finding takes effect.
-fn escaped(text: &str) -> String {
+pub fn escaped(text: &str) -> String {
     let escape = |c: char| match c {
         '@' | '#' => format!("{c}&#8203;"),
         '\\' | '`' | '*' | '_' | '[' | ']' | '<' | '>' | '&' | '|' | '~' | '$' => format!("\\{c}"),
         _ => c.to_string(),
     };
-    one_line(text, 2000).chars().map(escape).collect()
+    one_line(text, 100_000).chars().map(escape).collect()
 }
 
 fn sections(receipt: &Receipt) -> Vec<(&'static str, Vec<Cell>)> {
@@ -157,7 +157,7 @@ fn measures(proof: &Proof) -> impl Iterator<Item = Cell> {
         .chain(proof.objections.iter().skip(1).map(|objection| (Tone::Bad, objection.clone())))
 }
 
-fn gate(gate: &GateLine) -> Cell {
+pub fn gate(gate: &GateLine) -> Cell {
     let tone = match gate.status {
         GateStatus::Passed => Tone::Good,
         GateStatus::Preexisting => Tone::Caution,
@@ -196,28 +196,28 @@ pub fn review(receipt: &Receipt) -> Vec<Cell> {
         ));
     }
     let mut findings: Vec<&Finding> = opinion.findings.iter().collect();
-    findings
-        .sort_by_key(|finding| (finding.status != FindingStatus::Open, finding.reported.severity));
+    findings.sort_by_key(|finding| (!finding.status.is_unresolved(), finding.reported.severity));
     cells.extend(at_most(findings.into_iter().map(finding)));
     cells
 }
 
 pub fn finding(finding: &Finding) -> Cell {
-    let (tone, status) = match finding.status {
-        FindingStatus::Open if finding.blocks() => (Tone::Bad, "open"),
-        FindingStatus::Open => (Tone::Caution, "open"),
-        FindingStatus::Fixed => (Tone::Quiet, "fixed"),
+    let tone = match finding.status.is_unresolved() {
+        _ if finding.blocks() => Tone::Bad,
+        true => Tone::Caution,
+        false => Tone::Quiet,
     };
-    let what = &finding.reported;
-    let line = what.line.map_or(String::new(), |line| format!(":{line}"));
+    let (what, status, place) =
+        (&finding.reported, finding.status.in_words(), one_line(&finding.place(), 120));
+    let is_dismissed =
+        matches!(finding.status, FindingStatus::FalsePositive | FindingStatus::Stale);
+    let why = finding
+        .reason
+        .as_ref()
+        .filter(|_| is_dismissed)
+        .map_or(String::new(), |reason| format!(": {}", one_line(reason, 200)));
     (
         tone,
-        format!(
-            "{} {}, {status}: {} ({}{line})",
-            finding.id,
-            what.severity.name(),
-            what.title,
-            one_line(&what.file, 100)
-        ),
+        format!("{} {}, {status}: {} ({place}){why}", finding.id, what.severity.name(), what.title),
     )
 }

@@ -11,13 +11,14 @@ use crate::page::{Cell, Page, Tone, elapsed_ms};
 
 pub fn details(details: &Details, full: bool) -> Page {
     let (report, mut page) = (&details.report, evidence(&details.report));
-    if !report.outcome.is_final() {
+    let findings = if report.review_report.is_some() { &[] } else { &report.findings[..] };
+    if !report.outcome.is_final() && report.review_report.is_none() {
         page.section("Next", next(report));
     }
-    if !report.findings.is_empty() {
+    if !findings.is_empty() {
         page.blank().line(Tone::Strong, "Findings");
     }
-    for entry in &report.findings {
+    for entry in findings {
         let (tone, heading) = finding(entry);
         page.line(tone, format!("  {heading}")).indented(Tone::Plain, &entry.reported.detail);
     }

@@ -11,12 +11,17 @@ use crate::page::{Cell, Page, Tone, elapsed_ms};
 
 pub fn summary(report: &Report) -> Page {
     let mut page = evidence(report);
-    page.section("Next", next(report));
+    if report.review_report.is_none() {
+        page.section("Next", next(report));
+    }
     page
 }
 
 /// The summary without its advice.
 pub fn evidence(report: &Report) -> Page {
+    if let Some(review) = &report.review_report {
+        return crate::review::text::page(report, review);
+    }
     let (mut page, receipt) = (Page::result(), Receipt::from(report));
     page.add(outcome_tone(report.outcome), report.outcome.name())
         .add(Tone::Strong, format!(" {}: ", report.run));
@@ -56,7 +61,7 @@ pub fn next(report: &Report) -> Vec<Cell> {
     let commands: &[&str] = match (report.outcome, &report.way_out) {
         (Outcome::Paused, Some(way_out)) => return vec![(Tone::Command, way_out.replace('`', ""))],
         (Outcome::Paused | Outcome::Waiting, _) => &["resume"],
-        (Outcome::Planned, _) => &["show"],
+        (Outcome::Planned | Outcome::Reviewed, _) => &["show"],
         (Outcome::Running, _) => &["cancel"],
         _ if report.branch.is_none() => &["show"],
         (Outcome::Verified, _) => &["diff", "apply"],

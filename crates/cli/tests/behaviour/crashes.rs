@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use tribunal_testkit::{Ran, World};
 
-/// Every kind of step: a red attempt, a retry, a finding, a fix and a second review. A turn's
+/// Every kind of step: a red attempt, a retry, a finding, its validation, a fix and a second review. A turn's
 /// script depends on its request alone, and leaves a line once it has replied.
 fn eventful_world() -> World {
     let world = crate::world();
@@ -25,6 +25,7 @@ fn eventful_world() -> World {
             replies("review-1", "find_fault high Note"),
         )],
     );
+    world.on("validate", &[&replies("validate", "rule confirmed")]);
     world.on("fix", &[&format!("echo why >note.txt; {}", replies("fix", "finish"))]);
     world
 }
@@ -50,11 +51,18 @@ fn at_every_chance(at_least: usize, run_until: impl Fn(&World, usize) -> Ran + S
             "kill {chance}"
         );
         let finished = std::fs::read_to_string(world.path("agent/finished")).unwrap();
-        assert_eq!(finished, "attempt-1\nattempt-2\nreview-1\nfix\nreview-2\n", "kill {chance}");
+        assert_eq!(
+            finished, "attempt-1\nattempt-2\nreview-1\nvalidate\nfix\nreview-2\n",
+            "kill {chance}"
+        );
         assert_eq!(world.git("branch --list 'tribunal/*'").lines().count(), 1, "kill {chance}");
         assert_eq!(world.checkout_state(), before, "kill {chance}");
         true
     };
+    in_turn(at_least, survives_a_kill_at);
+}
+
+fn in_turn(at_least: usize, survives_a_kill_at: impl Fn(usize) -> bool + Sync) {
     const LANES: usize = 2;
     let killed: BTreeSet<usize> = std::thread::scope(|scope| {
         let lane = |first| {
@@ -90,6 +98,29 @@ fn a_kill_during_any_call_of_git_loses_nothing() {
             "OWNER=$$ PATH={:?}:$PATH exec $TRIBUNAL run 'fix the answer'",
             world.path("killing")
         ))
+    });
+}
+
+#[test]
+fn a_kill_anywhere_in_a_review_with_fixes_loses_nothing() {
+    in_turn(80, |chance| {
+        let world = eventful_world();
+        world.write("answer.txt", "42\n");
+        let review =
+            |prefix: &str| world.try_sh(&format!("{prefix} exec $TRIBUNAL review --fix --json"));
+        if review(&format!("TRIBUNAL_CRASH_AT={chance}")).code.is_some() {
+            return false;
+        }
+        let is_recorded = world.tribunal(&["status", "--json"]).expect(0).json()[0].is_object();
+        let ran = if is_recorded { world.tribunal(&["resume", "--json"]) } else { review("") };
+        assert_eq!(ran.expect(0).json()["stop_reason"], "clean", "kill {chance}");
+        assert_eq!(
+            world.read("../agent/finished"),
+            "review-1\nvalidate\nfix\nfix\nreview-2\n",
+            "kill {chance}"
+        );
+        assert_eq!(world.git("status --short"), " M answer.txt\n?? note.txt", "kill {chance}");
+        true
     });
 }
 

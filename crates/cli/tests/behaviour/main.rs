@@ -15,6 +15,7 @@ mod proof;
 mod proof_cargo;
 mod questions;
 mod repositories;
+mod review;
 mod sandbox;
 mod services;
 mod turns;

@@ -125,11 +125,18 @@ fn a_blocking_finding_is_fixed_gated_and_reviewed_again() {
 fn findings_that_keep_coming_stop_at_the_cap_with_no_unreviewed_fix() {
     let world = world();
     world
-        .on("review", &["find_fault critical \"Fault $number\""])
+        .on(
+            "review",
+            &[
+                "find_fault critical Overflow",
+                "find_fault critical Deadlock",
+                "find_fault critical Leak",
+            ],
+        )
         .on("fix", &["echo $number >note.txt; finish"]);
     let run = world.run(&[]).ended("failed");
     assert_eq!((world.call_count("review"), world.call_count("fix")), (3, 2));
-    assert_has(&run["reason"], "Fault 3");
+    assert_has(&run["reason"], "Leak");
 }
 
 #[test]

@@ -11,6 +11,7 @@ mod editors;
 mod go;
 mod javascript;
 mod python;
+mod review;
 mod terminal;
 mod toolchains;
 

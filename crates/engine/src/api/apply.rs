@@ -27,6 +27,8 @@ pub struct ApplyReport {
     pub commit: Option<CommitId>,
     /// Whether the result is the very tree that the run's evidence is about.
     pub same_tree: bool,
+    /// Whether the change is a review's fixes.
+    pub is_review: bool,
 }
 
 impl Engine {
@@ -47,6 +49,21 @@ impl Engine {
         if !outcome.is_final() {
             return Err(Error::failed(format!("run {id} is {}", outcome.name()))
                 .hint(format!("let it finish, or keep what it has with `tribunal cancel {id}`")));
+        }
+        if let Some(fixed) =
+            record.progress.review.checked.as_ref().filter(|_| record.spec.review().is_some())
+        {
+            let applied = repo.apply_to_working_files(&record.spec.base, fixed).await?;
+            let (changed, same_tree) =
+                (applied.place != ApplyPlace::AlreadyThere, applied.tree == fixed.tree);
+            return Ok(ApplyReport {
+                run: id.clone(),
+                outcome,
+                changed,
+                commit: None,
+                same_tree,
+                is_review: true,
+            });
         }
         let (Some(branch), Some(head)) = (&record.progress.branch, &record.progress.head) else {
             return Err(Error::failed(format!(
@@ -84,6 +101,7 @@ impl Engine {
             outcome,
             changed: applied.place != ApplyPlace::AlreadyThere,
             same_tree: applied.tree == head.tree,
+            is_review: false,
             commit: if let ApplyPlace::Commit(commit) = applied.place {
                 Some(commit)
             } else {

@@ -81,9 +81,9 @@ pub async fn doctor(places: &Places, dir: &Path, backend: Option<&str>) -> Vec<D
         }
     });
     found.extend(join_all(setup::installed(&loaded.config).iter().map(agent)).await);
-    found.extend(
-        catalog.map(|catalog| Diagnosis::of("roles", roles(&loaded, &catalog, backend, dir))),
-    );
+    if let Some(catalog) = catalog {
+        found.push(Diagnosis::of("roles", roles(&loaded, &catalog, backend, dir).await));
+    }
     match project(places, dir, &loaded).await {
         Ok(diagnoses) => found.extend(diagnoses),
         Err(error) => found.push(Diagnosis::of("repository", Err(error))),
@@ -102,7 +102,12 @@ fn config_files(loaded: &Loaded) -> String {
 }
 
 /// Those that take turns in every run, and those that name a backend of their own.
-fn roles(loaded: &Loaded, catalog: &Catalog, chosen: Option<&str>, dir: &Path) -> Result<String> {
+async fn roles(
+    loaded: &Loaded,
+    catalog: &Catalog,
+    chosen: Option<&str>,
+    dir: &Path,
+) -> Result<String> {
     let mut roles = vec![
         Router::new(catalog, "", &[]).lead(ModeName::Act, None, dir)?.role,
         catalog.role(REVIEWER)?,
@@ -113,7 +118,10 @@ fn roles(loaded: &Loaded, catalog: &Catalog, chosen: Option<&str>, dir: &Path) -
             .iter()
             .filter(|role| role.settings.backend.is_some() && role.extends.is_none()),
     );
-    let cast = setup::cast(&loaded.config, &roles, chosen)?;
+    let mut cast = setup::cast(&loaded.config, &roles, chosen)?;
+    if chosen.is_none() {
+        setup::judge_apart(&loaded.config, &mut cast, &roles[..2]).await;
+    }
     Ok(cast
         .iter()
         .map(|player| format!("{}: {}", player.role, player.backend.name))

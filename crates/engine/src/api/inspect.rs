@@ -184,8 +184,12 @@ impl Engine {
 
     pub async fn diff(&self, name: Option<&str>) -> Result<Diff> {
         let record = self.find(name).await?;
-        let (repo, base) = (self.repo_of(&record).await?, &record.spec.base);
-        let head = record.progress.head.as_ref().unwrap_or(base);
+        let repo = self.repo_of(&record).await?;
+        // A review that fixed nothing has only the change that it read.
+        let (base, head) = match (&record.progress.head, record.spec.review()) {
+            (None, Some(review)) => (&review.base, &review.subject),
+            (head, _) => (&record.spec.base, head.as_ref().unwrap_or(&record.spec.base)),
+        };
         if repo.resolve(head.commit.as_str()).await?.is_none() {
             return Err(Error::failed(format!(
                 "the commits of run {} are no longer in the repository",

@@ -10,6 +10,8 @@ mod inspect;
 mod own;
 mod receipt;
 mod report;
+mod review;
+mod review_report;
 mod setup;
 mod start;
 mod verify;
@@ -37,8 +39,11 @@ pub use inspect::{CostReport, CostRow, Details, Diff, Log, StepReport, TurnRepor
 pub use own::ResumeOptions;
 pub use receipt::{GateLine, Receipt};
 pub use report::Report;
+pub use review::ReviewOptions;
+pub use review_report::{Issue, ReviewReport};
 pub use setup::{Overrides, Settings, settings};
 pub use start::RunOptions;
+pub use tribunal_git::Scope;
 pub use verify::VerifyOptions;
 
 /// Hears every event of a run that this process owns.

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use futures_util::future::join_all;
 use tribunal_core::event::{BackendBriefing, Briefing, EventKind};
+use tribunal_core::review::FixStatus;
 use tribunal_core::run::{Outcome, Workflow};
 use tribunal_core::text::{inert, list, one_line};
 use tribunal_core::turn::Player;
@@ -21,6 +22,7 @@ use crate::run::{Flow, Halt, Run};
 use crate::workflows::deliver::{deliver, list_changed_files};
 use crate::workflows::draft::draft;
 use crate::workflows::quick::quick;
+use crate::workflows::review::{review_alone, save_fixes};
 
 #[derive(Debug, Clone, Default)]
 pub struct ResumeOptions {
@@ -173,6 +175,7 @@ impl Engine {
         }
         let ending = match &run.spec.workflow {
             Workflow::Build => quick(run).await.map(|()| None),
+            Workflow::Review(spec) => review_alone(run, spec).await.map(Some),
             Workflow::Draft(entry) => {
                 let entry = serde_json::from_value(entry.clone()).could_not("read the run")?;
                 draft(run, entry, &self.places).await.map(Some)
@@ -182,7 +185,10 @@ impl Engine {
             Ok(Some(verdict)) => Ok(verdict),
             Ok(None) => deliver(run).await,
             Err(_) if self.journal.cancel_requested(&run.id)? => {
-                deliver(run).await?;
+                match run.spec.review() {
+                    Some(_) => save_fixes(run).await?,
+                    None => drop(deliver(run).await?),
+                }
                 Ok(Verdict { outcome: Outcome::Cancelled, reason: "it was cancelled".to_owned() })
             }
             Err(halt) => Err(halt),
@@ -217,7 +223,7 @@ impl Engine {
 
     /// Leaves no trace of a run that could not begin.
     async fn erase(&self, run: &Run) -> Result<()> {
-        run.repo.delete_refs(&[refs::base(&run.id)]).await?;
+        run.repo.delete_refs(&run.repo.refs(&refs::of_run(&run.id)).await?).await?;
         self.journal.delete_run(&run.id)?;
         tribunal_git::remove(&Logs::under(&self.places.state).of_run(&run.id))?;
         tribunal_git::remove(&self.owner_lock(&run.id))
@@ -238,8 +244,11 @@ pub(super) fn refuse_recursion() -> Result<()> {
 async fn report_stray_writes(run: &Run, before: Option<DirtyState>) {
     let Some(before) = before else { return };
     let Ok(after) = run.repo.dirty_state().await else { return };
-    let paths: BTreeSet<String> =
+    let mut paths: BTreeSet<String> =
         before.symmetric_difference(&after).map(|(path, _)| path.to_string()).collect();
+    if run.progress().review.fixes.iter().any(|fix| fix.status == FixStatus::Applied) {
+        run.progress().files.iter().for_each(|fixed| _ = paths.remove(&fixed.path));
+    }
     if !paths.is_empty() {
         let paths = list(&Vec::from_iter(paths));
         run.note(format!("your own checkout changed during this run, which had no sandbox; if that was not you, look at: {paths}"));
@@ -273,15 +282,17 @@ async fn brief(run: &Run, resumed: bool) -> Result<()> {
         roles: spec.cast.iter().filter(|agent| agent.backend == *backend).map(role).collect(),
         payer: tribunal_agents::login(backend).await.payer,
     }));
-    let dirty = if spec.includes_dirty { ", with your uncommitted edits" } else { "" };
+    let (branch, commit) =
+        (spec.base_branch.as_deref().unwrap_or("HEAD"), spec.review_base().commit.short());
+    let base = match spec.review() {
+        Some(review) => format!("{} on {branch}, from {commit}", review.scope_in_words),
+        None if spec.includes_dirty => format!("{branch} at {commit}, with your uncommitted edits"),
+        None => format!("{branch} at {commit}"),
+    };
     let briefing = Briefing {
         resumed,
         request: one_line(&spec.request, 200),
-        base: format!(
-            "{} at {}{dirty}",
-            spec.base_branch.as_deref().unwrap_or("HEAD"),
-            spec.base.commit.short()
-        ),
+        base,
         backends: backends.await,
         checks: spec.checks.clone(),
         sandbox: spec.sandbox.as_ref().map(|sandbox| sandbox.name.clone()),

@@ -6,6 +6,7 @@ use tribunal_core::finding::Finding;
 use tribunal_core::gate::GateResult;
 use tribunal_core::proof::Proof;
 use tribunal_core::question::Question;
+use tribunal_core::review::StopReason;
 use tribunal_core::run::{Effort, FileChange, Outcome};
 use tribunal_core::span::Moment;
 use tribunal_core::text::one_line;
@@ -14,7 +15,7 @@ use tribunal_core::{CommitId, Result, RunId, TreeId};
 use tribunal_journal::RunRecord;
 use tribunal_process::lock::Lock;
 
-use super::Engine;
+use super::{Engine, ReviewReport};
 
 #[derive(Debug, Serialize)]
 pub struct Report {
@@ -42,6 +43,11 @@ pub struct Report {
     /// The gates on the base.
     pub baseline: Vec<GateResult>,
     pub review: Option<Coverage>,
+    /// Why the review stage ended.
+    pub stop_reason: Option<StopReason>,
+    /// Of `tribunal review` only.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub review_report: Option<ReviewReport>,
     pub allowances: Vec<Allowance>,
     pub answered: Vec<Question>,
     pub sandbox: Option<String>,
@@ -77,14 +83,20 @@ impl Engine {
             .questions(&record.id)?
             .into_iter()
             .partition(|question| question.answer.is_none());
+        let usage = self.journal.costs(&record.id)?.into_iter().map(|cost| cost.usage).collect();
+        let gates = examined.map(|examined| examined.gates.clone()).unwrap_or_default();
         Ok(Report {
+            review_report: spec
+                .review()
+                .map(|review| ReviewReport::of(record, review, &gates, usage)),
+            stop_reason: progress.review.stop_reason,
             run: record.id.clone(),
             outcome: record.outcome,
             reason: record.reason.clone(),
             branch: progress.branch,
             base: spec.base.commit.clone(),
             head: head.commit.clone(),
-            gates: examined.map(|examined| examined.gates.clone()).unwrap_or_default(),
+            gates,
             proof: examined.map(|examined| examined.proof.clone()).unwrap_or_default(),
             allowances: examined.map(|examined| examined.allowances.clone()).unwrap_or_default(),
             answered,
@@ -93,7 +105,7 @@ impl Engine {
             findings: evidence.findings.all().to_vec(),
             gaps: evidence.gaps.clone(),
             questions: if record.outcome.is_final() { Vec::new() } else { open },
-            usage: self.journal.costs(&record.id)?.into_iter().map(|cost| cost.usage).collect(),
+            usage,
             title: one_line(&spec.request, 200),
             effort: spec.effort,
             summary: progress.summary,

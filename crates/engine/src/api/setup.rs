@@ -4,19 +4,20 @@ use std::num::NonZeroU32;
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
-use tribunal_catalog::config::{Config, LimitSettings, Loaded, SandboxMode};
+use tribunal_catalog::config::{Config, LimitSettings, Loaded, OutsideReviewer, SandboxMode};
 use tribunal_catalog::entries::Role;
 use tribunal_catalog::places::Places;
 use tribunal_catalog::{Project, Remarks};
 use tribunal_core::budget::Limits;
 use tribunal_core::gate::{Checks, Gate, GateKind, Install};
 use tribunal_core::run::Sandbox;
-use tribunal_core::turn::{Backend, Player};
+use tribunal_core::turn::{Access, Backend, BackendKind, Player};
 use tribunal_core::{Error, Result, TreeId};
 use tribunal_git::Repo;
 use tribunal_process::secrets::Secrets;
 
 use crate::detect::detect;
+use crate::workflows::review::REVIEWER;
 
 /// What flags and the environment lay over the configuration.
 #[derive(Debug, Clone, Default)]
@@ -99,6 +100,70 @@ pub(super) fn cast(config: &Config, roles: &[&Role], chosen: Option<&str>) -> Re
         }
     }
     Ok(cast)
+}
+
+/// Gives the roles that judge a backend of another vendor than the author's, unless the user has
+/// chosen one for them, or a model that is meant for the default one.
+pub(super) async fn judge_apart(config: &Config, cast: &mut [Player], roles: &[&Role]) {
+    let author = cast.first().zip(roles.first()).filter(|(_, role)| role.access == Access::Write);
+    let Some(author) = author.map(|(player, _)| player.backend.clone()) else { return };
+    let mut other = None;
+    for backend in
+        installed(config).into_iter().filter(|_| config.review.other_vendor != Some(false))
+    {
+        // Whoever chose a program of their own may have done so to keep their code from the CLIs.
+        let is_set_up =
+            config.backends.contains_key(&backend.name) || author.kind != BackendKind::Command;
+        if is_set_up
+            && config.vendor(&backend) != config.vendor(&author)
+            && !tribunal_agents::login(&backend).await.missing
+        {
+            other = Some(backend);
+            break;
+        }
+    }
+    let Some(other) = other else { return };
+    for role in roles
+        .iter()
+        .filter(|role| role.settings.backend.is_none() && role.settings.model.is_none())
+        .filter(|role| role.name() != roles[0].name())
+    {
+        let is_the_authors = |player: &&mut Player| {
+            player.role == role.name() && config.vendor(&player.backend) == config.vendor(&author)
+        };
+        if let Some(player) = cast.iter_mut().find(is_the_authors) {
+            (player.backend, player.model) = (other.clone(), config.model(role, &other));
+        }
+    }
+}
+
+/// From `--reviewer`, and from the configuration.
+pub(super) fn outside_reviewers(
+    commands: &[String],
+    configured: &[OutsideReviewer],
+) -> Result<Vec<Gate>> {
+    let given = (1..).zip(commands).map(|(number, command)| OutsideReviewer {
+        name: format!("outside-{number}"),
+        command: command.clone(),
+        timeout: None,
+    });
+    let mut gates: Vec<Gate> = Vec::new();
+    for OutsideReviewer { name, command, timeout } in configured.iter().cloned().chain(given) {
+        if command.trim().is_empty()
+            || name.trim().is_empty()
+            || name == REVIEWER
+            || gates.iter().any(|gate| gate.name == name)
+        {
+            return Err(Error::usage(format!(
+                "the outside reviewer `{name}` needs a command and a name of its own"
+            ))
+            .hint("fill them in"));
+        }
+        let gate =
+            Gate::new(name, GateKind::Lint, Secrets::of_this_process().to_references(&command));
+        gates.push(Gate { timeout: timeout.unwrap_or(gate.timeout), ..gate });
+    }
+    Ok(gates)
 }
 
 pub(super) fn installed(config: &Config) -> Vec<Backend> {

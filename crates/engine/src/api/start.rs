@@ -3,9 +3,10 @@
 use tribunal_catalog::Project;
 use tribunal_catalog::entries::{Kind, ModeName, Role, Saved};
 use tribunal_catalog::new::NewEntry;
-use tribunal_catalog::route::Router;
+use tribunal_catalog::route::{Router, split_keyword};
 use tribunal_core::budget::Limits;
 use tribunal_core::gate::{Checks, Gate, GateKind};
+use tribunal_core::ids::Revision;
 use tribunal_core::run::{Effort, RunSpec, Workflow};
 use tribunal_core::text::{count, list};
 use tribunal_core::turn::BackendKind;
@@ -16,7 +17,7 @@ use tribunal_process::lock::Lock;
 use tribunal_process::secrets::Secrets;
 
 use super::own::{Opening, refuse_recursion};
-use super::{Engine, Overrides, Report, Session, setup};
+use super::{Engine, Overrides, Report, ReviewOptions, Session, setup};
 use crate::workflows::draft::DRAFTER;
 use crate::workflows::review::REVIEWER;
 
@@ -34,10 +35,10 @@ pub struct RunOptions {
 }
 
 /// A run that is ready to be recorded.
-struct Start {
-    spec: RunSpec,
-    limits: Limits,
-    notices: Vec<String>,
+pub(super) struct Start {
+    pub spec: RunSpec,
+    pub limits: Limits,
+    pub notices: Vec<String>,
 }
 
 impl Engine {
@@ -66,15 +67,16 @@ impl Engine {
                 return Err(Error::usage(format!("the {DRAFTER} is disabled"))
                     .hint("enable it, or give the text with --content"));
             }
-            let mut start =
-                self.specify(options, &options.request, project, &[drafter], repo).await?;
+            let mut start = self
+                .specify(options, &options.request, project, &[drafter], repo, repo.head().await?)
+                .await?;
             start.spec.workflow = Workflow::Draft(serde_json::json!(entry));
             Ok(start)
         })
         .await
     }
 
-    async fn start(
+    pub(super) async fn start(
         &self,
         session: &Session,
         specify: impl AsyncFnOnce(&Project, &Repo) -> Result<Start>,
@@ -102,9 +104,35 @@ impl Engine {
         let saved = catalog.saved(&options.request)?;
         let request =
             saved.map_or(options.request.clone(), |(saved, arguments)| saved.with(arguments));
+        match split_keyword(catalog, &request) {
+            (Some(ModeName::Eval), rest) => {
+                let run = RunOptions { request: rest.to_owned(), ..options.clone() };
+                return self
+                    .specify_review(
+                        &ReviewOptions { run, ..ReviewOptions::default() },
+                        project,
+                        repo,
+                    )
+                    .await;
+            }
+            (Some(ModeName::Plan), _) => {
+                return Err(Error::usage(
+                    "PLAN asks for a plan alone, and `run` would change the code",
+                )
+                .hint("reword the request, or start it with ACT"));
+            }
+            (Some(ModeName::Act | ModeName::Auto) | None, _) => {}
+        }
         let worker = Router::new(catalog, &request, &[]).lead(ModeName::Act, None, &self.dir)?.role;
         let mut start = self
-            .specify(options, &request, project, &[worker, catalog.role(REVIEWER)?], repo)
+            .specify(
+                options,
+                &request,
+                project,
+                &[worker, catalog.role(REVIEWER)?],
+                repo,
+                repo.head().await?,
+            )
             .await?;
         let spec = &mut start.spec;
         if options.include_dirty {
@@ -161,18 +189,25 @@ impl Engine {
     }
 
     /// What every workflow needs. The first of `roles` does the work.
-    async fn specify(
+    pub(super) async fn specify(
         &self,
         options: &RunOptions,
         given: &str,
         project: &Project,
         roles: &[&Role],
         repo: &Repo,
+        base: Revision,
     ) -> Result<Start> {
         let (request, config) = (checked_request(given)?, &project.loaded.config);
-        let (base, base_branch, _) =
-            tokio::try_join!(repo.head(), repo.branch(), tribunal_git::version())?;
-        let cast = setup::cast(config, roles, options.backend.as_deref())?;
+        let (base_branch, recent_subjects, _) = tokio::try_join!(
+            repo.branch(),
+            repo.recent_subjects(&base.commit),
+            tribunal_git::version()
+        )?;
+        let mut cast = setup::cast(config, roles, options.backend.as_deref())?;
+        if options.backend.is_none() {
+            setup::judge_apart(config, &mut cast, roles).await;
+        }
         let mut notices = project.loaded.remarks.warnings.clone();
         if request != given.trim() {
             notices.push("the request held a key from your environment; the agent gets the variable's name instead".to_owned());
@@ -196,7 +231,7 @@ impl Engine {
             workflow: Workflow::Build,
             effort: Effort::Quick,
             includes_dirty: false,
-            recent_subjects: repo.recent_subjects(&base.commit).await?,
+            recent_subjects,
             base,
             base_branch,
             subfolder: repo.subfolder().to_string(),
@@ -205,6 +240,10 @@ impl Engine {
             catalog: None,
             deny_rules: tribunal_agents::deny_rules(repo.root()),
             checks: Checks::default(),
+            outside_reviewers: setup::outside_reviewers(
+                &[],
+                config.review.outside.as_deref().unwrap_or_default(),
+            )?,
             standards: config.standards(options.probe),
             sandbox: setup::sandbox(config)?,
             yes: options.yes,

@@ -153,6 +153,16 @@ impl Engine {
                 }
             })?),
         };
+        if let Some(review) =
+            record.as_ref().filter(|record| record.spec.review().is_some() && named.is_none())
+        {
+            return Err(Error::usage(format!(
+                "run {} is a review, and has no branch to verify",
+                review.id
+            ))
+            .hint("name a run, or a branch with --base"));
+        }
+        let record = record.filter(|record| record.spec.review().is_none());
         let by_id =
             record.as_ref().filter(|record| named.is_none() || target == Some(record.id.as_str()));
         let head = by_id
@@ -231,6 +241,7 @@ impl Engine {
             cast: Vec::new(),
             catalog: None,
             deny_rules: Vec::new(),
+            outside_reviewers: Vec::new(),
             sandbox: None,
             yes: false,
             allow_unverified: false,

@@ -47,6 +47,7 @@ impl Caller<'_> {
     pub async fn until_answered<Reply: DeserializeOwned>(
         &self,
         turned: &mut Turned<Reply>,
+        check: impl Fn(&Reply) -> Result<(), String>,
     ) -> Flow<()> {
         let (mut tries, start) = (Tries::default(), turned.revision.clone());
         let mut earlier_calls = self.earlier_calls().await?.into_iter();
@@ -59,10 +60,12 @@ impl Caller<'_> {
             };
             self.keep_work(&outcome, turned).await?;
             let next = match outcome.answer.reply {
-                Ok(reply) => match schema::read(&reply) {
-                    Ok(reply) => Next::Done(Ok(reply)),
-                    Err(fault) => self.ask_again(fault, &mut tries),
-                },
+                Ok(reply) => {
+                    match schema::read(&reply).and_then(|reply| check(&reply).map(|()| reply)) {
+                        Ok(reply) => Next::Done(Ok(reply)),
+                        Err(fault) => self.ask_again(fault, &mut tries),
+                    }
+                }
                 Err(error) => self.after(error, is_new, &mut tries)?,
             };
             if let Next::Done(reply) = next {

@@ -13,7 +13,7 @@ use tribunal_core::ids::{Revision, digest_of};
 use tribunal_core::test_result::TestCounts;
 use tribunal_core::text::count;
 use tribunal_process::Stop;
-use tribunal_steps::{GateRequest, Obstacle, Watch};
+use tribunal_steps::{GateRequest, Obstacle, OutsideReview, Watch};
 
 use super::{Flow, Halt, Remark, Run, Step};
 
@@ -183,6 +183,31 @@ impl Run {
             self.journal.cache_gates(&self.cache_key(trial)?, &gates)?;
         }
         Ok(gates)
+    }
+
+    /// A command's review of a revision, in a checkout of exactly that tree.
+    pub async fn outside_review(
+        &self,
+        step: &Step,
+        command: &Gate,
+        revision: &Revision,
+        remark: impl FnOnce(&OutsideReview) -> Remark,
+    ) -> Flow<OutsideReview> {
+        let mut gate = command.clone();
+        gate.env.insert("TRIBUNAL_BASE".to_owned(), self.spec.review_base().commit.to_string());
+        let trial =
+            Trial::of_all(revision, &Checks { gates: vec![gate], ..self.spec.checks.clone() });
+        let work = async {
+            if self.stop.is_requested() {
+                return Err(Halt::Stopped);
+            }
+            let watch = Watch { stop: &self.stop, activity: &drop };
+            self.executor
+                .outside_review(&self.gate_request(step, &trial), &watch)
+                .await?
+                .ok_or(Halt::Stopped)
+        };
+        self.step(step, &trial.inputs(), work, remark).await
     }
 
     /// Makes a step run again, because its result said more about the machine than about the tree.

@@ -202,13 +202,14 @@ impl Run {
         self.progress().evidence.gaps.push(Gap { step: step.to_owned(), reason });
     }
 
-    /// `revision` with the chosen changes since the base taken back, and their paths.
+    /// `revision` with the chosen changes since `base` taken back, and their paths.
     pub async fn without_changes(
         &self,
+        base: &Revision,
         revision: &Revision,
         chosen: impl Fn(&Change) -> bool,
     ) -> Result<(Revision, Vec<String>)> {
-        let mut changes = self.repo.changed_paths(&self.spec.base.tree, &revision.tree).await?;
+        let mut changes = self.repo.changed_paths(&base.tree, &revision.tree).await?;
         changes.retain(chosen);
         if changes.is_empty() {
             return Ok((revision.clone(), Vec::new()));

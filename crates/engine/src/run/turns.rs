@@ -56,6 +56,19 @@ impl Run {
     where
         Reply: JsonSchema + Serialize + DeserializeOwned,
     {
+        self.checked_turn(turn, |_| Ok(()), remark).await
+    }
+
+    /// A reply that fails `check` is treated like one that breaks the schema.
+    pub async fn checked_turn<Reply>(
+        &self,
+        turn: Turn<'_>,
+        check: impl Fn(&Reply) -> Result<(), String>,
+        remark: impl FnOnce(&Reply) -> Remark,
+    ) -> Flow<Turned<Reply>>
+    where
+        Reply: JsonSchema + Serialize + DeserializeOwned,
+    {
         let Turn { step, kind, mut input, guidance, start } = turn;
         let role = step.role.as_deref().unwrap_or_default();
         let mut turned = Turned {
@@ -82,7 +95,7 @@ impl Run {
                 schema: schema::of::<Reply>(),
             };
             Caller { run: self, key: &step.key, inputs: &inputs, agent, ask }
-                .until_answered(&mut turned)
+                .until_answered(&mut turned, check)
                 .await?;
             Ok(turned)
         };

@@ -3,7 +3,8 @@
 use serde_json::{Value, json};
 use tribunal_catalog::route::Router;
 use tribunal_checks::secret_scan::mask;
-use tribunal_core::finding::Finding;
+
+use tribunal_core::TreeId;
 use tribunal_core::gate::{GateRun, file_name};
 use tribunal_core::ids::Revision;
 use tribunal_core::reply::{Work, WorkStatus};
@@ -25,6 +26,8 @@ pub struct Task {
     input: Value,
     /// Those that it is known to concern.
     files: Vec<String>,
+    /// Whether a test should show the work.
+    needs_test: bool,
 }
 
 impl Task {
@@ -35,49 +38,81 @@ impl Task {
             kind: "implement",
             input: json!({"task": {"id": "main"}}),
             files: Vec::new(),
+            needs_test: true,
         }
     }
 
-    pub fn fix(pass: u32, findings: &[Finding]) -> Self {
+    pub fn fix(pass: u32, findings: Vec<Value>, files: Vec<String>, has_bug: bool) -> Self {
         Self {
             key: format!("review/{pass}"),
             kind: "fix",
             input: json!({"findings": findings}),
-            files: findings.iter().map(|finding| finding.reported.file.clone()).collect(),
+            files,
+            needs_test: has_bug,
         }
     }
 }
 
+pub enum Built {
+    /// It is worth a review.
+    Ready(Revision),
+    Unchanged,
+    /// It is a tree that an earlier task had left behind.
+    Undone,
+    GaveUp,
+    NoReply,
+    Faulty(Vec<String>),
+}
+
 pub struct Builder<'a> {
     run: &'a Run,
-    examiner: &'a Examiner<'a>,
+    pub examiner: &'a Examiner<'a>,
     doubts: Doubts,
+    /// The trees from which tasks have started.
+    starts: Vec<TreeId>,
+    /// The agent's own account of its last turn.
+    pub last_words: String,
 }
 
 impl<'a> Builder<'a> {
     pub fn new(run: &'a Run, examiner: &'a Examiner<'a>) -> Self {
-        Self { run, examiner, doubts: Doubts::default() }
+        Self {
+            run,
+            examiner,
+            doubts: Doubts::default(),
+            starts: Vec::new(),
+            last_words: String::new(),
+        }
     }
 
-    /// The changed revision, if it is worth a review. Otherwise the run's evidence says why not.
-    pub async fn build(&mut self, task: &Task, start: &Revision) -> Flow<Option<Revision>> {
-        let (run, base) = (self.run, &self.run.spec.base.tree);
+    /// Unless it is ready, the run's evidence says why not.
+    pub async fn build(&mut self, task: &Task, start: &Revision) -> Flow<Built> {
+        let (run, last) = (self.run, self.run.limits.retries.saturating_add(1));
         let (mut current, mut setbacks, mut examined) =
             (start.clone(), Vec::new(), None::<Examined>);
-        let (mut seen, last) =
-            (vec![base.clone(), start.tree.clone()], run.limits.retries.saturating_add(1));
+        let (mut seen, mut faults) = (vec![start.tree.clone()], Vec::new());
+        self.starts.push(start.tree.clone());
         for attempt in 1..=last {
             let (key, turned) = self.work(task, attempt, &current, &setbacks).await?;
-            let work = record_reply(run, &key, task, &turned);
-            if turned.revision.tree == *base && turned.left_out.is_empty() {
-                return Ok(None);
+            let work = self.record_reply(&key, task, &turned);
+            // What it comes to, if it is not ready.
+            let ending = |tree: &TreeId, faults: Vec<String>| match &turned.reply {
+                Err(_) => Built::NoReply,
+                Ok(_) if !faults.is_empty() => Built::Faulty(faults),
+                Ok(_) if work.is_none() => Built::GaveUp,
+                Ok(_) if *tree == start.tree => Built::Unchanged,
+                Ok(_) => Built::Undone,
+            };
+            if self.starts.contains(&turned.revision.tree) && turned.left_out.is_empty() {
+                return Ok(ending(&turned.revision.tree, faults));
             }
             let baseline = self.examiner.baseline(&run.stop).await?;
             current = without_generated(run, &turned.revision, &baseline).await?;
             run.progress().head = Some(current.clone());
             let left_out = left_out(run, &turned, &baseline);
+            let is_changed = !self.starts.contains(&current.tree);
             // The same tree would fail in the same way, unless the work went where git does not look.
-            let is_new = !seen.contains(&current.tree);
+            let is_new = is_changed && !seen.contains(&current.tree);
             let may_go_on = work.is_some()
                 && attempt < last
                 && (is_new || (attempt == 1 && !left_out.is_empty()));
@@ -91,25 +126,83 @@ impl<'a> Builder<'a> {
             }
             setbacks.clear();
             // Also after giving up: the user should know the state of what was left.
-            if current.tree != *base {
+            if is_changed {
                 let now = examined.insert(self.examiner.examine(&current).await?);
-                setbacks = setbacks::faults(now);
-                setbacks.extend(work.map(|work| self.doubts.raise(now, work)).unwrap_or_default());
+                (setbacks, faults) = self.judge(task, now, work);
             }
-            let is_changed = ![base, &start.tree].contains(&&current.tree);
             if !may_go_on || (is_changed && setbacks.is_empty()) {
-                let is_ready = work.is_some()
-                    && is_changed
-                    && examined.as_ref().is_some_and(is_worth_a_review);
-                return Ok(is_ready.then_some(current));
+                let is_ready = work.is_some() && is_changed && faults.is_empty();
+                return Ok(if is_ready {
+                    Built::Ready(current)
+                } else {
+                    ending(&current.tree, faults)
+                });
             }
             setbacks.extend(left_out);
         }
-        Ok(None)
+        Ok(Built::Faulty(faults))
+    }
+
+    /// What goes back to the agent, and what rules the tree out if it stays so.
+    fn judge(
+        &mut self,
+        task: &Task,
+        examined: &Examined,
+        work: Option<&Work>,
+    ) -> (Vec<Setback>, Vec<String>) {
+        let (proof, mut setbacks) = (&examined.proof, setbacks::faults(examined));
+        let failures = proof.failures.iter().map(|failure| format!("{} fails", failure.label()));
+        let mut faults: Vec<String> = proof.objections.iter().cloned().chain(failures).collect();
+        if self.run.spec.review().is_some() {
+            // No request can call for weaker tests here, and old failures are the user's own affair.
+            faults.extend(proof.violations.iter().map(ToString::to_string));
+            setbacks.extend(setbacks::weakened_tests(proof, ""));
+            let can_be_shown =
+                task.needs_test && self.examiner.checks().has_tests() && setbacks.is_empty();
+            setbacks.extend(
+                work.filter(|_| can_be_shown)
+                    .and_then(|work| self.doubts.ask_for_a_test(proof, work)),
+            );
+        } else {
+            let missed = proof.fail_to_pass.is_empty()
+                && examined.still_red().iter().any(|failure| failure.error_changed);
+            faults.extend(missed.then(|| "it only makes red tests fail in another way".to_owned()));
+            setbacks.extend(work.map(|work| self.doubts.raise(examined, work)).unwrap_or_default());
+        }
+        (setbacks, faults)
+    }
+
+    /// The reply, unless the developer gave up or gave none.
+    fn record_reply<'t>(
+        &mut self,
+        key: &str,
+        task: &Task,
+        turned: &'t Turned<Work>,
+    ) -> Option<&'t Work> {
+        let work = turned
+            .reply
+            .as_ref()
+            .inspect_err(|reason| self.run.gap(key, (*reason).clone()))
+            .ok()?;
+        let mut progress = self.run.progress();
+        self.last_words = excerpt(&mask(work.summary.trim()), 4000);
+        if work.status == WorkStatus::Blocked {
+            progress.evidence.blocked = Some(one_line(&self.last_words, 1000));
+            return None;
+        }
+        if task.kind == "implement" {
+            progress.summary = self.last_words.clone();
+            progress.subject = work
+                .subject
+                .as_ref()
+                .map(|subject| one_line(&mask(subject), 200))
+                .or(progress.subject.take());
+        }
+        Some(work)
     }
 
     async fn guidance(&self, task: &Task, start: &Revision) -> Flow<Guidance> {
-        let (run, request) = (self.run, &self.run.spec.request);
+        let (run, request) = (self.run, self.run.spec.stated_request().unwrap_or_default());
         let mut paths = Router::new(&run.catalog, request, &task.files).paths;
         paths.retain(|path| !path.starts_with('/') && !path.contains(".."));
         if start.tree != run.spec.base.tree {
@@ -145,7 +238,8 @@ impl<'a> Builder<'a> {
             format!("{}, try {attempt}", task.kind)
         };
         let mut input = task.input.clone();
-        input["request"] = json!(spec.request);
+        input["request"] = json!(spec.stated_request().unwrap_or_default());
+        input["needs_test"] = json!(task.needs_test);
         input["attempt"] = json!(attempt);
         input["subfolder"] = json!(spec.subfolder);
         input["gates"] = self
@@ -186,37 +280,6 @@ impl<'a> Builder<'a> {
     }
 }
 
-/// Not if it has faults, nor if all it did was to make red tests fail in another way.
-fn is_worth_a_review(examined: &Examined) -> bool {
-    let missed = examined.proof.fail_to_pass.is_empty()
-        && examined.still_red().iter().any(|failure| failure.error_changed);
-    setbacks::faults(examined).is_empty() && !missed
-}
-
-/// The reply, unless the developer gave up or gave none.
-fn record_reply<'t>(
-    run: &Run,
-    key: &str,
-    task: &Task,
-    turned: &'t Turned<Work>,
-) -> Option<&'t Work> {
-    let work = turned.reply.as_ref().inspect_err(|reason| run.gap(key, (*reason).clone())).ok()?;
-    let (mut progress, summary) = (run.progress(), mask(work.summary.trim()));
-    if work.status == WorkStatus::Blocked {
-        progress.evidence.blocked = Some(one_line(&summary, 1000));
-        return None;
-    }
-    if task.kind == "implement" {
-        progress.summary = excerpt(&summary, 4000);
-        progress.subject = work
-            .subject
-            .as_ref()
-            .map(|subject| one_line(&mask(subject), 200))
-            .or(progress.subject.take());
-    }
-    Some(work)
-}
-
 /// Drops new files that the gates also make on the base: they are there because the agent ran the
 /// tests. One that the request names stays.
 async fn without_generated(run: &Run, revision: &Revision, baseline: &GateRun) -> Flow<Revision> {
@@ -229,7 +292,7 @@ async fn without_generated(run: &Run, revision: &Revision, baseline: &GateRun) -
             && baseline.generates(&path)
             && !run.spec.request.contains(file_name(&path))
     };
-    let (tidy, dropped) = run.without_changes(revision, is_generated).await?;
+    let (tidy, dropped) = run.without_changes(&run.spec.base, revision, is_generated).await?;
     if !dropped.is_empty() {
         let saved = format!("{}/generated-{}", refs::saved(&run.id), revision.tree.short());
         run.repo.set_ref(&saved, &revision.commit).await?;

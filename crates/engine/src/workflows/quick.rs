@@ -1,11 +1,11 @@
 //! `--effort quick`: implement, gates, review; more only on failure.
 
-use tribunal_core::ids::Revision;
 use tribunal_core::question::Choice;
 use tribunal_core::reply::ChangeKind;
+use tribunal_core::review::StopReason;
 use tribunal_core::verdict::{Allowance, Examined};
 
-use super::build::{Builder, Task};
+use super::build::{Builder, Built, Task};
 use super::examine::Examiner;
 use super::review::review;
 use crate::run::{Flow, Run};
@@ -13,34 +13,29 @@ use crate::run::{Flow, Run};
 pub async fn quick(run: &Run) -> Flow<()> {
     let examiner = Examiner::prepare(run).await?;
     let mut builder = Builder::new(run, &examiner);
-    let mut built = builder.build(&Task::request(), &run.spec.base).await?;
-    for pass in 1..=run.limits.max_iterations {
-        let Some(change) = built else { break };
-        examiner.probe(&change).await?;
-        let Some(reviewed) = review(run, pass, &change).await? else { break };
-        if reviewed.blocking.is_empty() {
-            return conclude(run, &examiner, &change, reviewed.change).await;
-        }
-        // A fix after the last review would be delivered unseen.
-        if pass == run.limits.max_iterations {
-            break;
-        }
-        built = builder.build(&Task::fix(pass, &reviewed.blocking), &change).await?;
+    let Built::Ready(change) = builder.build(&Task::request(), &run.spec.base).await? else {
+        return Ok(());
+    };
+    let reason = review(run, &change, &change, Some(&mut builder)).await?;
+    if reason == StopReason::Error || !run.progress().evidence.findings.blocking().is_empty() {
+        return Ok(());
     }
-    Ok(())
+    conclude(run, &examiner).await
 }
 
 /// Settles what a clean review leaves open.
-async fn conclude(
-    run: &Run,
-    examiner: &Examiner<'_>,
-    change: &Revision,
-    kind: ChangeKind,
-) -> Flow<()> {
-    let Some(examined) = run.progress().evidence.examined.clone() else { return Ok(()) };
-    if kind == ChangeKind::Preserving && examined.proof.tests.is_none() && !examined.proof.tests_ran
+async fn conclude(run: &Run, examiner: &Examiner<'_>) -> Flow<()> {
+    let progress = run.progress().clone();
+    let (Some(change), Some(examined), Some(review)) =
+        (progress.head, progress.evidence.examined, progress.evidence.review)
+    else {
+        return Ok(());
+    };
+    if review.change == ChangeKind::Preserving
+        && examined.proof.tests.is_none()
+        && !examined.proof.tests_ran
     {
-        examiner.show_that_tests_ran(change).await?;
+        examiner.show_that_tests_ran(&change).await?;
     }
     ask_about_tests(run, &examined).await
 }

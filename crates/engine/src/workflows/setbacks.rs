@@ -1,7 +1,7 @@
 //! What goes back to the developer after an attempt, and how often.
 
 use serde::Serialize;
-use tribunal_core::proof::Failure;
+use tribunal_core::proof::{Failure, Proof};
 use tribunal_core::reply::Work;
 use tribunal_core::text::{excerpt, list};
 use tribunal_core::verdict::Examined;
@@ -66,41 +66,46 @@ pub struct Doubts {
 impl Doubts {
     pub fn raise(&mut self, examined: &Examined, work: &Work) -> Vec<Setback> {
         let (proof, mut setbacks) = (&examined.proof, Vec::new());
-        let is_given = |reason: &Option<String>| {
-            reason.as_ref().is_some_and(|reason| !reason.trim().is_empty())
-        };
         let has_faults = !faults(examined).is_empty();
         if !proof.violations.is_empty()
             && !is_given(&work.why_fewer_tests)
             && (has_faults || !std::mem::replace(&mut self.asked_about_tests, true))
         {
-            let lines: Vec<String> = proof
-                .violations
-                .iter()
-                .take(50)
-                .map(|violation| format!("- {violation}"))
-                .collect();
-            setbacks.push(Setback::new(format!(
-                "The change weakens the tests:\n{}\nRestore them and mend the code instead. If the request itself requires this, leave it and say so in `why_fewer_tests`.",
-                lines.join("\n")
-            )));
+            setbacks.extend(weakened_tests(
+                proof,
+                " If the request itself requires this, leave it and say so in `why_fewer_tests`.",
+            ));
         }
-        let lacks_proof =
-            proof.fail_to_pass.is_empty() && !proof.only_docs && !is_given(&work.why_no_test);
-        if !lacks_proof || has_faults || !setbacks.is_empty() {
+        if !lacks_proof(proof, work) || has_faults || !setbacks.is_empty() {
             return setbacks;
         }
         let still_red = examined.still_red();
         if !still_red.is_empty() {
             setbacks.push(Setback::new("No test shows the change. These failed before it too; if the request is about them, it is not done."));
             setbacks.extend(of_failures(still_red, "still fails"));
-        } else if proof.violations.is_empty()
-            && !std::mem::replace(&mut self.asked_for_a_test, true)
-        {
-            setbacks.push(Setback::new(
-                "No test shows the change: none fails on the old code and passes now. Add one. If no test can show it, change nothing and say why in `why_no_test`.",
-            ));
+        } else if proof.violations.is_empty() {
+            setbacks.extend(self.ask_for_a_test(proof, work));
         }
         setbacks
     }
+
+    pub fn ask_for_a_test(&mut self, proof: &Proof, work: &Work) -> Option<Setback> {
+        (lacks_proof(proof, work) && !std::mem::replace(&mut self.asked_for_a_test, true)).then(|| Setback::new(
+            "No test shows the change: none fails on the old code and passes now. Add one. If no test can show it, change nothing and say why in `why_no_test`.",
+        ))
+    }
+}
+
+pub fn weakened_tests(proof: &Proof, exception: &str) -> Option<Setback> {
+    let lines: String =
+        proof.violations.iter().take(50).map(|violation| format!("- {violation}\n")).collect();
+    (!lines.is_empty()).then(|| Setback::new(format!("The change weakens the tests:\n{lines}Restore them and mend the code instead.{exception}")))
+}
+
+fn lacks_proof(proof: &Proof, work: &Work) -> bool {
+    proof.fail_to_pass.is_empty() && !proof.only_docs && !is_given(&work.why_no_test)
+}
+
+fn is_given(reason: &Option<String>) -> bool {
+    reason.as_ref().is_some_and(|reason| !reason.trim().is_empty())
 }

@@ -1,13 +1,13 @@
 //! Gates in a pooled checkout of exactly one tree.
 
-use tribunal_checks::{check_startable, run_gate};
+use tribunal_checks::{check_startable, run_gate, run_outside_reviewer};
 use tribunal_core::gate::{Gate, GateKind, GateRun};
 use tribunal_core::text::{excerpt, slug};
 use tribunal_core::{Error, Result};
 
 use super::Local;
 use super::bench::Bench;
-use crate::{GateRequest, Obstacle, Watch};
+use crate::{GateRequest, Obstacle, OutsideReview, Watch};
 
 impl Local {
     async fn gate_bench<'a>(
@@ -65,6 +65,20 @@ impl Local {
         run.rewritten.sort();
         run.rewritten.dedup();
         Ok((!watch.stop.is_requested()).then_some(run))
+    }
+
+    pub(super) async fn run_outside_review(
+        &self,
+        request: &GateRequest,
+        watch: &Watch<'_>,
+    ) -> Result<Option<OutsideReview>> {
+        let bench = self.gate_bench(request, watch).await?;
+        // If it needs an install that failed, it will say so itself.
+        bench.prepare(&request.revision, &request.checks.installs).await?;
+        match request.checks.gates.first().filter(|_| !watch.stop.is_requested()) {
+            Some(gate) => run_outside_reviewer(gate, &bench.site("review")).await,
+            None => Ok(None),
+        }
     }
 
     pub(super) async fn find_obstacles(

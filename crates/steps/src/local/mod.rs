@@ -80,6 +80,14 @@ impl Executor for Local {
         self.run_gates(request, watch).await
     }
 
+    async fn outside_review(
+        &self,
+        request: &GateRequest,
+        watch: &Watch,
+    ) -> Result<Option<crate::OutsideReview>> {
+        self.run_outside_review(request, watch).await
+    }
+
     async fn obstacles(&self, request: &GateRequest, watch: &Watch) -> Result<Vec<Obstacle>> {
         self.find_obstacles(request, watch).await
     }

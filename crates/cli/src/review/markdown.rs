@@ -1,0 +1,55 @@
+//! A review as Markdown, for a pull request or a job summary.
+
+use tribunal_catalog::prompts::fenced;
+use tribunal_engine::{Report, ReviewReport};
+
+use super::text::{explanation, headline, provenance, sections};
+use crate::page::{Page, Tone};
+use crate::render::receipt::escaped;
+
+pub fn page(report: &Report, review: &ReviewReport) -> Page {
+    let mut lines = vec![
+        format!("## Review of {}: {}", escaped(&review.scope.in_words), escaped(&headline(review))),
+        String::new(),
+    ];
+    for (label, cells) in
+        sections(report, review).into_iter().filter(|(_, cells)| !cells.is_empty())
+    {
+        match &cells[..] {
+            [(_, only)] => lines.push(format!("- **{label}:** {}", escaped(only))),
+            _ => lines.extend(
+                [format!("- **{label}:**")]
+                    .into_iter()
+                    .chain(cells.iter().map(|(_, text)| format!("  - {}", escaped(text)))),
+            ),
+        }
+    }
+    for finding in review
+        .issues
+        .iter()
+        .map(|issue| &issue.finding)
+        .filter(|finding| finding.status.is_unresolved())
+    {
+        let what = &finding.reported;
+        lines.push(format!(
+            "\n### {} {}: {}",
+            finding.id,
+            what.severity.name(),
+            escaped(&what.title)
+        ));
+        lines.push(format!("\n{} ({})", escaped(&finding.place()), escaped(&provenance(finding))));
+        let source: String =
+            finding.excerpt.iter().map(|(number, text)| format!("{number:>5} {text}\n")).collect();
+        lines.extend((!source.is_empty()).then(|| format!("\n{}", fenced(&source))));
+        let paragraphs = explanation(finding);
+        lines.extend(
+            paragraphs
+                .iter()
+                .flat_map(|part| part.split("\n\n"))
+                .map(|paragraph| format!("\n{}", escaped(paragraph))),
+        );
+    }
+    let mut page = Page::result();
+    page.line(Tone::Plain, lines.join("\n"));
+    page
+}

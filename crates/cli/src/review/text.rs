@@ -1,0 +1,182 @@
+//! A review for the terminal: each finding with its source, then how it ended.
+
+use std::collections::BTreeMap;
+
+use tribunal_core::finding::Finding;
+use tribunal_core::review::{Fix, FixStatus, StopReason};
+use tribunal_core::text::{count, list, one_line};
+use tribunal_engine::{Receipt, Report, ReviewReport};
+
+use crate::page::{Cell, Page, Tone, elapsed_ms};
+use crate::render::{self, plain, quiet, spending};
+
+pub fn page(report: &Report, review: &ReviewReport) -> Page {
+    let mut page = Page::result();
+    review
+        .issues
+        .iter()
+        .filter(|issue| issue.finding.status.is_unresolved())
+        .for_each(|issue| finding(&mut page, &issue.finding));
+    let is_good = review.unresolved.is_empty()
+        && matches!(review.stop_reason, Some(StopReason::Clean | StopReason::NoFiles));
+    let tone = match render::outcome_tone(review.outcome) {
+        Tone::Good if !is_good => Tone::Caution,
+        tone => tone,
+    };
+    page.add(tone, headline(review))
+        .add(Tone::Strong, format!(" {}: ", review.run))
+        .line(Tone::Plain, &review.scope.in_words);
+    sections(report, review).into_iter().for_each(|(label, cells)| _ = page.section(label, cells));
+    if !report.outcome.is_final() {
+        page.section("Next", render::next(report));
+    }
+    page
+}
+
+/// The stop reason, by its name in JSON.
+pub fn headline(review: &ReviewReport) -> String {
+    let reason = serde_json::json!(review.stop_reason);
+    reason
+        .as_str()
+        .filter(|_| review.outcome.is_final())
+        .unwrap_or(review.outcome.name())
+        .to_owned()
+}
+
+fn finding(page: &mut Page, finding: &Finding) {
+    let (what, tone) =
+        (&finding.reported, if finding.blocks() { Tone::Bad } else { Tone::Caution });
+    page.add(tone, format!("{} {}", finding.id, what.severity.name()))
+        .line(Tone::Strong, format!(": {}", what.title));
+    page.add(Tone::Command, format!("  {}", one_line(&finding.place(), 200)))
+        .line(Tone::Quiet, format!("  {}", provenance(finding)));
+    let width = finding.excerpt.last().map_or(0, |(number, _)| number.to_string().len());
+    for (number, text) in &finding.excerpt {
+        let (mark, tone) =
+            if Some(*number) == what.line { ('>', Tone::Plain) } else { (' ', Tone::Quiet) };
+        page.line(tone, format!("  {mark} {number:>width$} │ {text}").trim_end());
+    }
+    for line in explanation(finding).iter().flat_map(|part| part.lines()) {
+        page.line(Tone::Plain, format!("  {line}").trim_end());
+    }
+    page.blank();
+}
+
+pub fn provenance(finding: &Finding) -> String {
+    let state = match finding.passes.len() {
+        _ if finding.awaits_review() => "; still there after a fix".to_owned(),
+        _ if finding.status != Default::default() => format!("; {}", finding.status.in_words()),
+        _ if finding.confirmed => "; confirmed".to_owned(),
+        _ => String::new(),
+    };
+    format!("{}, by {}{state}", finding.reported.category, finding.by.join(" and "))
+}
+
+pub fn explanation(finding: &Finding) -> Vec<String> {
+    let others = finding
+        .also
+        .iter()
+        .map(|other| format!("Also: {}. {}", other.title.trim_end_matches('.'), other.detail));
+    let ruling = finding
+        .reason
+        .iter()
+        .filter(|reason| !reason.is_empty())
+        .map(|reason| format!("On a second look: {reason}"));
+    [finding.reported.detail.clone()]
+        .into_iter()
+        .filter(|detail| !detail.is_empty())
+        .chain(others)
+        .chain(ruling)
+        .collect()
+}
+
+/// Everything but the unresolved findings.
+pub fn sections(report: &Report, review: &ReviewReport) -> Vec<(&'static str, Vec<Cell>)> {
+    let (meta, scope) = (&review.meta, &review.scope);
+    let why = review
+        .error
+        .as_deref()
+        .map(|error| (Tone::Bad, error.to_owned()))
+        .or(review.stop_reason.map(|reason| plain(reason.in_words())));
+    let also_why = (meta.capped && review.error.is_none()).then(|| {
+        (
+            Tone::Caution,
+            format!(
+                "more than {} changed; raise --max-files",
+                count(meta.max_files as usize, "file")
+            ),
+        )
+    });
+    let mut by_reason = BTreeMap::<&str, Vec<&str>>::new();
+    meta.skipped
+        .iter()
+        .for_each(|skipped| by_reason.entry(&skipped.reason).or_default().push(&skipped.file));
+    let skipped = by_reason.into_iter().map(|(reason, files)| match reason {
+        "excluded by pattern" => quiet(format!("{reason}: {}", list(&files))),
+        "binary/generated" => quiet(format!("{reason}: {}", files.join(", "))),
+        _ => (Tone::Caution, format!("{reason}: {}", files.join(", "))),
+    });
+    let passes =
+        if review.passes == 1 { "1 pass".to_owned() } else { format!("{} passes", review.passes) };
+    let coverage = format!(
+        "{} of {} since {}, in {passes}",
+        meta.reviewed_files.len(),
+        count(meta.total_changed, "changed file"),
+        scope.base.short()
+    );
+    let failing = review
+        .issues
+        .iter()
+        .filter(|issue| review.fail_on.is_some_and(|least| issue.finding.is_unresolved_at(least)))
+        .count();
+    let open = (!review.unresolved.is_empty()).then(|| {
+        (
+            if failing > 0 { Tone::Bad } else { Tone::Caution },
+            format!("{}, {failing} blocking", count(review.unresolved.len(), "finding")),
+        )
+    });
+    let settled = review
+        .issues
+        .iter()
+        .map(|issue| &issue.finding)
+        .filter(|finding| !finding.status.is_unresolved());
+    let other_gaps = review
+        .gaps
+        .iter()
+        .filter(|gap| review.error.as_ref().is_none_or(|error| !error.contains(&gap.reason)));
+    vec![
+        ("Why", why.into_iter().chain(also_why).collect()),
+        ("Reviewed", vec![plain(coverage)]),
+        ("Skipped", skipped.collect()),
+        (
+            "Panel",
+            Vec::from_iter((!review.panel.is_empty()).then(|| plain(review.panel.join(", ")))),
+        ),
+        ("Open", open.into_iter().collect()),
+        ("Settled", settled.map(render::receipt::finding).collect()),
+        ("Fixes", review.fixes.iter().flat_map(fix).collect()),
+        ("Gates", Receipt::from(report).executed.gates.iter().map(render::receipt::gate).collect()),
+        ("Gaps", other_gaps.map(|gap| (Tone::Caution, gap.reason.clone())).collect()),
+        ("Notes", review.notes.iter().map(plain).collect()),
+        (
+            "Cost",
+            vec![plain(format!("{}, {}", spending(&review.usage), elapsed_ms(report.duration_ms)))],
+        ),
+    ]
+}
+
+fn fix(fix: &Fix) -> Vec<Cell> {
+    let tone = if fix.status == FixStatus::Applied { Tone::Good } else { Tone::Caution };
+    let files =
+        if fix.files.is_empty() { String::new() } else { format!(": {}", list(&fix.files)) };
+    let detail = match (fix.status, &fix.fail_to_pass[..]) {
+        (FixStatus::Reverted, _) => list(&fix.faults),
+        (FixStatus::NotMade, _) => format!("\"{}\"", fix.summary),
+        (_, []) => "no test shows it".to_owned(),
+        (_, tests) => format!("failed before, passes now: {}", list(tests)),
+    };
+    vec![
+        (tone, format!("{} {}{files}", fix.findings.join(", "), fix.status.in_words())),
+        quiet(format!("  {}", one_line(&detail, 400))),
+    ]
+}

@@ -1,0 +1,132 @@
+//! `tribunal review`: the user's own change, with checked fixes brought into their files.
+
+use tribunal_core::Result;
+use tribunal_core::ids::Revision;
+use tribunal_core::review::{FixStatus, ReviewSpec, StopReason};
+use tribunal_core::run::Outcome;
+use tribunal_core::text::{count, list};
+use tribunal_core::verdict::Verdict;
+use tribunal_steps::refs;
+
+use super::review;
+use crate::run::{Flow, Remark, Run, Step};
+use crate::workflows::build::Builder;
+use crate::workflows::deliver::list_changed_files;
+use crate::workflows::examine::Examiner;
+
+pub async fn review_alone(run: &Run, spec: &ReviewSpec) -> Flow<Verdict> {
+    for revision in
+        [&spec.base, &spec.subject].into_iter().filter(|revision| **revision != run.spec.base)
+    {
+        run.repo.set_ref(&refs::derived(&run.id, &revision.commit), &revision.commit).await?;
+    }
+    run.progress().evidence.findings = spec.ledger.clone();
+    let has_work = spec.fix && spec.base.tree != spec.subject.tree;
+    let examiner = if has_work { Some(Examiner::prepare(run).await?) } else { None };
+    let mut builder = examiner.as_ref().map(|examiner| Builder::new(run, examiner));
+    review(run, &spec.subject, &run.spec.base, builder.as_mut()).await?;
+
+    save_fixes(run).await?;
+    let checked = run.progress().review.checked.clone();
+    if let Some(checked) = checked {
+        apply(run, &checked).await?;
+    }
+    Ok(verdict(run, spec))
+}
+
+/// Keeps whatever the fixer made, and leaves only what was checked as the run's head.
+pub async fn save_fixes(run: &Run) -> Result<()> {
+    let (newest, checked) = {
+        let progress = run.progress();
+        (progress.head.clone(), progress.review.checked.clone())
+    };
+    if let Some(newest) =
+        newest.filter(|newest| newest.tree != checked.as_ref().unwrap_or(&run.spec.base).tree)
+    {
+        let saved = format!("{}/unchecked", refs::saved(&run.id));
+        run.repo.set_ref(&saved, &newest.commit).await?;
+        run.note(format!(
+            "the last fix was not checked to the end, so it is not applied; it is in {saved}"
+        ));
+    }
+    if let Some(checked) = &checked {
+        run.repo.set_ref(&refs::delivered(&run.id), &checked.commit).await?;
+    }
+    run.progress().head = checked;
+    list_changed_files(run).await
+}
+
+/// A merge into the files as they are now, so that no edit of the user's is overwritten.
+async fn apply(run: &Run, checked: &Revision) -> Flow<()> {
+    let applying = async {
+        if run.repo.branch().await? != run.spec.base_branch {
+            return Ok(Err("you have switched branches since the review began".to_owned()));
+        }
+        let applied = run.repo.apply_to_working_files(&run.spec.base, checked).await;
+        Ok(applied.map(|applied| applied.tree).map_err(|error| error.message))
+    };
+    let remark = |applied: &Result<_, String>| {
+        Remark::new(
+            applied.is_ok(),
+            applied.as_ref().err().map_or("in your working files", |why| why),
+        )
+    };
+    match run.step(&Step::new("apply", "apply the fixes"), &checked.tree, applying, remark).await? {
+        Ok(tree) => {
+            let theirs = run.repo.changed_paths(&checked.tree, &tree).await?;
+            if !theirs.is_empty() {
+                let files: Vec<String> =
+                    theirs.iter().map(|change| change.path.to_string()).collect();
+                run.note(format!("you edited these meanwhile; your edits are kept, but were neither reviewed nor checked: {}", list(&files)));
+            }
+            let fixes = &mut run.progress().review.fixes;
+            fixes
+                .iter_mut()
+                .filter(|fix| fix.status == FixStatus::Checked)
+                .for_each(|fix| fix.status = FixStatus::Applied);
+        }
+        Err(why) => {
+            run.note(format!("the fixes were not applied: {why}. See them with `tribunal diff {0}`, and take them with `tribunal apply {0}`", run.id));
+            let mut progress = run.progress();
+            progress.evidence.findings.reopen_fixed();
+            progress.review.stop_reason = progress
+                .review
+                .stop_reason
+                .filter(|reason| *reason == StopReason::Error)
+                .or(Some(StopReason::Incomplete));
+        }
+    }
+    Ok(())
+}
+
+fn verdict(run: &Run, spec: &ReviewSpec) -> Verdict {
+    let progress = run.progress();
+    let (log, evidence) = (&progress.review, &progress.evidence);
+    let failing = evidence
+        .findings
+        .all()
+        .iter()
+        .filter(|finding| spec.fail_on.is_some_and(|least| finding.is_unresolved_at(least)));
+    let failing: Vec<&str> = failing.map(|finding| finding.reported.title.as_str()).collect();
+    let (outcome, reason) = match (&failing[..], log.stop_reason) {
+        ([first, ..], _) => {
+            (Outcome::Failed, format!("{} open: {first}", count(failing.len(), "blocking finding")))
+        }
+        (_, Some(StopReason::Error)) => (
+            Outcome::Unverified,
+            evidence.gaps.last().map(|gap| gap.reason.clone()).unwrap_or_default(),
+        ),
+        _ if log.capped => (
+            Outcome::Unverified,
+            format!(
+                "more than {} changed; raise --max-files",
+                count(spec.max_files as usize, "file")
+            ),
+        ),
+        (_, Some(StopReason::Incomplete)) => {
+            (Outcome::Unverified, "the fixes could not be applied".to_owned())
+        }
+        _ => (Outcome::Reviewed, String::new()),
+    };
+    Verdict { outcome, reason }
+}
