@@ -41,10 +41,18 @@ impl Default for Output {
 }
 
 impl Parser for Output {
-    fn feed(&mut self, piece: &[u8], _: &mut dyn FnMut(String)) -> Flow {
+    fn feed(&mut self, piece: &[u8], activity: &mut dyn FnMut(String)) -> Flow {
         let Self { lines, object, too_long, answer } = self;
         lines.feed(piece, |line| {
             *too_long |= line.is_none_or(|line| object.len() + line.len() > REPLY_LIMIT);
+            if let Some(words) = line.filter(|line| {
+                object.is_empty()
+                    && answer.is_none()
+                    && !line.contains(&b'{')
+                    && !line.trim_ascii().is_empty()
+            }) {
+                activity(String::from_utf8_lossy(&words[..words.len().min(400)]).into_owned());
+            }
             match line.filter(|line| object.len() + line.len() <= REPLY_LIMIT) {
                 Some(line) if answer.is_none() => *answer = take_line(object, line),
                 _ => object.clear(),

@@ -43,11 +43,13 @@ impl Catalog {
     ) -> Result<String> {
         // A role that sees only text has no use for rules about the code.
         let rules = self.rules.iter().filter(|rule| {
-            rule.turns.as_ref().map_or(access != Access::None, |turns| turns.has(kind))
+            rule.turns.as_ref().map_or(access != Access::None, |turns| {
+                turns.has(if kind == "write_tests" { "implement" } else { kind })
+            })
         });
         let mode = match kind {
-            "implement" | "fix" => "act",
-            "review" | "validate" => "eval",
+            "implement" | "fix" | "write_tests" | "document" => "act",
+            "review" | "validate" | "drift" => "eval",
             _ => "plan",
         };
         let rules = rules.filter(|rule| rule.modes.as_ref().is_none_or(|modes| modes.has(mode)));

@@ -42,10 +42,10 @@ fn read(output: &str) -> Option<Result<Vec<Reported>, String>> {
     // Launchers such as npm print a banner first.
     let output = output.trim_start_matches('\u{feff}');
     let starts = [0].into_iter().chain(output.match_indices("\n{").map(|(at, _)| at + 1)).take(100);
-    let mut documents = starts.filter_map(|at| {
+    let documents = starts.filter_map(|at| {
         serde_json::Deserializer::from_str(&output[at..]).into_iter::<Value>().next()?.ok()
     });
-    documents.find_map(|document| {
+    let reports = documents.filter_map(|document| {
         match (document["runs"].as_array(), document["issues"].as_array()) {
             (Some(runs), _) if runs.is_empty() => Some(Err("its SARIF has no run".to_owned())),
             (Some(runs), _) => Some(
@@ -54,7 +54,10 @@ fn read(output: &str) -> Option<Result<Vec<Reported>, String>> {
             (_, Some(issues)) => Some(codeant(&document, issues)),
             _ => None,
         }
-    })
+    });
+    let reports: Vec<_> = reports.collect();
+    (!reports.is_empty())
+        .then(|| reports.into_iter().collect::<Result<Vec<_>, _>>().map(|reports| reports.concat()))
 }
 
 fn codeant(document: &Value, issues: &[Value]) -> Result<Vec<Reported>, String> {
@@ -63,6 +66,8 @@ fn codeant(document: &Value, issues: &[Value]) -> Result<Vec<Reported>, String> 
             "it reports an error: {}",
             one_line(document["error"].as_str().unwrap_or(&document["error"].to_string()), 400)
         ));
+    } else if document["noFiles"] == true {
+        return Err("it found no file to review; point it at $TRIBUNAL_BASE".to_owned());
     } else if document["meta"]["capped"] == true {
         return Err("it left files out, being at its own file limit".to_owned());
     }
@@ -93,7 +98,7 @@ fn sarif_run(run: &Value) -> Result<Vec<Reported>, String> {
     if has_failed || !run["results"].is_array() {
         return Err("its SARIF says that it did not finish".to_owned());
     }
-    let rules = &run["tool"]["driver"]["rules"];
+
     let is_live = |result: &&Value| {
         let is_suppressed = list(&result["suppressions"])
             .any(|suppression| matches!(text(&suppression["status"]), "" | "accepted"));
@@ -102,13 +107,22 @@ fn sarif_run(run: &Value) -> Result<Vec<Reported>, String> {
             && result["baselineState"] != "absent"
     };
     let finding = |result: &Value| {
-        let by_index = result["ruleIndex"].as_u64().map(|at| &rules[at as usize]);
+        let pack = result["rule"]["toolComponent"]["index"]
+            .as_u64()
+            .map(|at| &run["tool"]["extensions"][at as usize]);
+        let rules = &pack.unwrap_or(&run["tool"]["driver"])["rules"];
+        let by_index = result["ruleIndex"]
+            .as_u64()
+            .or(result["rule"]["index"].as_u64())
+            .and_then(|at| rules.get(at as usize));
+        let all_rules = list(rules)
+            .chain(list(&run["tool"]["extensions"]).flat_map(|pack| list(&pack["rules"])));
         let rule = by_index
-            .or(list(rules).find(|rule| rule["id"] == result["ruleId"]))
+            .or({ all_rules }.find(|rule| rule["id"] == result["ruleId"]))
             .unwrap_or_default();
-        let score = [result, rule]
-            .iter()
-            .find_map(|from| text(&from["properties"]["security-severity"]).parse::<f64>().ok());
+        let number = |value: &Value| value.as_f64().or(text(value).parse().ok());
+        let score =
+            [result, rule].iter().find_map(|from| number(&from["properties"]["security-severity"]));
         let level = result["level"].as_str().or(rule["defaultConfiguration"]["level"].as_str());
         let by_level = match (score, level) {
             (Some(9.0..), _) => Severity::Critical,

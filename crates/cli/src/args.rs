@@ -29,6 +29,18 @@ pub enum Command {
     /// Have an agent carry out a request, check and review it, and leave a branch
     #[command(visible_alias = "auto")]
     Run(RunArgs),
+    /// Have a request planned and the plan checked, and stop there
+    Plan(RunArgs),
+    /// Build a plan: a run's, or one that you wrote
+    Act {
+        /// A run of `plan` [default: the newest]
+        run: Option<String>,
+        /// A plan in Markdown; `-` reads it from stdin
+        #[arg(long, value_name = "FILE", conflicts_with = "run")]
+        plan: Option<PathBuf>,
+        #[command(flatten)]
+        how: HowArgs,
+    },
     /// Have a panel review your change, and with --fix mend what it finds
     #[command(visible_alias = "eval")]
     Review(Box<crate::review::args::ReviewArgs>),
@@ -77,6 +89,14 @@ pub enum Command {
         id: String,
         /// An option, by its name or number
         choice: String,
+        /// Feedback on a rejected plan, or a hint for a stuck task
+        text: Vec<String>,
+        /// The same, as an option
+        #[arg(long, value_name = "TEXT", conflicts_with = "text")]
+        feedback: Option<String>,
+        /// Read the text from a file; for `edit`, the edited plan [default: open your editor]
+        #[arg(long, value_name = "FILE", conflicts_with_all = ["text", "feedback"])]
+        file: Option<PathBuf>,
     },
     /// Carry on with a paused run; no finished turn is repeated
     Resume {
@@ -126,6 +146,8 @@ pub enum Command {
     Demo,
     #[command(name = crate::demo::AGENT_ARGUMENT, hide = true)]
     DemoAgent,
+    #[command(name = crate::panes::ARGUMENT, hide = true)]
+    Pane { run: String, task: String },
 }
 
 #[derive(Args)]
@@ -142,6 +164,12 @@ pub struct RunArgs {
     /// Read the request from a file
     #[arg(long, short, value_name = "FILE", conflicts_with = "request")]
     pub file: Option<PathBuf>,
+    #[command(flatten)]
+    pub how: HowArgs,
+}
+
+#[derive(Args)]
+pub struct HowArgs {
     /// How much process the request gets
     #[arg(long, value_enum, default_value_t = Effort::Auto)]
     pub effort: Effort,
@@ -156,6 +184,9 @@ pub struct RunArgs {
     /// Revert each hunk alone, and list those that no test notices
     #[arg(long)]
     pub probe: bool,
+    /// Open a tmux pane for each task that is being built
+    #[arg(long)]
+    pub tmux: bool,
     #[command(flatten)]
     pub consent: Consent,
     #[command(flatten)]
@@ -199,10 +230,14 @@ pub struct Consent {
 
 #[derive(Clone, Copy, ValueEnum)]
 pub enum Effort {
-    /// Fit the task; in this version that is always quick
+    /// A plan sizes the work; failure raises the effort
     Auto,
     /// One turn of work, the gates, one review; more only on failure
     Quick,
+    /// A checked plan that you approve, tasks in parallel, a drift check, a review panel
+    Standard,
+    /// Also exploration, research, a test engineer, a review of each task, and docs
+    Thorough,
 }
 
 #[derive(Args)]
@@ -231,6 +266,9 @@ pub struct ShowArgs {
     /// Print the receipt as Markdown
     #[arg(long, conflicts_with_all = ["step", "full", "events"])]
     pub markdown: bool,
+    /// Print the run's plan instead, as Markdown that `act --plan` takes
+    #[arg(long, conflicts_with_all = ["step", "full", "events", "receipt", "markdown", "format"])]
+    pub plan: bool,
     /// Print a review's report instead, as `review` does
     #[arg(long, value_enum, conflicts_with_all = ["step", "full", "events", "receipt", "markdown"])]
     pub format: Option<crate::review::args::Format>,
@@ -254,7 +292,7 @@ pub struct LimitArgs {
     /// Turns at a time [default: 4]
     #[arg(long, short, env = "TRIBUNAL_JOBS", value_name = "N")]
     jobs: Option<NonZeroU32>,
-    /// Reviews, with a fix between each two [default: 3]
+    /// Plans for one milestone, and reviews of one plan [default: 3]
     #[arg(long, env = "TRIBUNAL_MAX_ITERATIONS", value_name = "N")]
     max_iterations: Option<NonZeroU32>,
 }

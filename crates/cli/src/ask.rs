@@ -4,8 +4,8 @@ use std::io::IsTerminal;
 use std::sync::{Arc, OnceLock};
 
 use tokio::sync::{Mutex, mpsc};
-use tribunal_core::question::Question;
-use tribunal_engine::Asker;
+use tribunal_core::question::{EDIT, Question};
+use tribunal_engine::{Asker, Given};
 
 use crate::page::{Page, Tone};
 
@@ -22,29 +22,70 @@ pub fn person(how: &str) -> String {
 }
 
 /// The question itself has been shown with the run's progress.
-async fn prompt(question: Question) -> Option<(String, String)> {
-    let mut typed = typed_lines().lock().await;
+async fn prompt(question: Question) -> Option<Given> {
+    let (mut typed, choice) = (typed_lines().lock().await, &question.choice);
     loop {
-        let options = question.choice.options.join(" or ");
-        Page::progress()
-            .add(Tone::Strong, format!("  {options}"))
-            .add(Tone::Quiet, " (Enter to decide later): ")
-            .print();
-        let line = typed.recv().await.filter(|line| !line.trim().is_empty())?;
-        if let Ok(choice) = question.choice.pick(&line) {
-            return Some((choice, person("at the terminal")));
-        }
+        let label = format!("  {}: {}", question.id, choice.options.join(" or "));
+        let line = typed.next(&label, " (Enter to decide later): ").await?;
+        let Ok(picked) = choice.pick(&line) else { continue };
+        let text = match (picked.as_str(), &choice.document) {
+            (EDIT, Some(plan)) => {
+                let (plan, id) = (plan.clone(), question.id.clone());
+                match tokio::task::spawn_blocking(move || crate::editor::edit_plan(&plan, &id))
+                    .await
+                    .ok()?
+                {
+                    Ok(edited) => Some(edited),
+                    Err(error) => {
+                        crate::render::error(&error).print();
+                        continue;
+                    }
+                }
+            }
+            ("reject", Some(_)) => {
+                typed.next("  What should change?", " (Enter to end the run): ").await
+            }
+            ("retry", _) => typed.next("  A hint?", " (Enter for none): ").await,
+            _ => None,
+        };
+        return Some(Given { choice: picked, by: person("at the terminal"), text });
     }
 }
 
-/// On a thread of its own, because a read cannot be called off when the answer comes from elsewhere.
-fn typed_lines() -> &'static Mutex<mpsc::UnboundedReceiver<String>> {
-    static LINES: OnceLock<Mutex<mpsc::UnboundedReceiver<String>>> = OnceLock::new();
-    LINES.get_or_init(|| {
-        let (sender, lines) = mpsc::unbounded_channel();
+/// Read on a thread of its own, because a read cannot be called off when the answer comes from
+/// elsewhere. It reads only when asked, so that an editor has the keyboard to itself.
+struct Keyboard {
+    asks: std::sync::mpsc::Sender<()>,
+    lines: mpsc::UnboundedReceiver<String>,
+    is_reading: bool,
+}
+
+impl Keyboard {
+    /// Nothing for an empty line.
+    async fn next(&mut self, label: &str, aside: &str) -> Option<String> {
+        Page::progress().add(Tone::Strong, label).add(Tone::Quiet, aside).print();
+        // A line that was typed for a question that has gone answers no other.
+        self.is_reading &= self.lines.try_recv().is_err();
+        if !std::mem::replace(&mut self.is_reading, true) {
+            self.asks.send(()).ok()?;
+        }
+        let line = self.lines.recv().await;
+        self.is_reading = false;
+        line.filter(|line| !line.trim().is_empty())
+    }
+}
+
+fn typed_lines() -> &'static Mutex<Keyboard> {
+    static KEYBOARD: OnceLock<Mutex<Keyboard>> = OnceLock::new();
+    KEYBOARD.get_or_init(|| {
+        let ((sender, lines), (asks, asked)) =
+            (mpsc::unbounded_channel(), std::sync::mpsc::channel());
         std::thread::spawn(move || {
-            std::io::stdin().lines().map_while(Result::ok).try_for_each(|line| sender.send(line))
+            asked
+                .iter()
+                .map_while(|()| std::io::stdin().lines().next()?.ok())
+                .try_for_each(|line| sender.send(line))
         });
-        Mutex::new(lines)
+        Mutex::new(Keyboard { asks, lines, is_reading: false })
     })
 }

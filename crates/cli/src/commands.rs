@@ -1,21 +1,22 @@
 //! Each command: arguments to the engine, its answer to the screen.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 use serde_json::json;
 use tribunal_catalog::input::{read_file, read_text};
 use tribunal_catalog::places::Places;
-use tribunal_core::run::Outcome;
+use tribunal_core::question::EDIT;
+use tribunal_core::run::{Effort, Outcome};
 use tribunal_core::text::one_line;
 use tribunal_core::verdict::Allowance;
 use tribunal_core::{Context, Error, Result};
 use tribunal_engine::{
-    ApplyOptions, Engine, Health, Receipt, Report, ResumeOptions, RunOptions, Session,
-    VerifyOptions,
+    ApplyOptions, Engine, Given, Health, PlanSource, Receipt, Report, ResumeOptions, RunOptions,
+    Session, VerifyOptions,
 };
 
-use crate::args::{Command, Consent, RunArgs, ShowArgs, VerifyArgs};
+use crate::args::{self, Command, Consent, HowArgs, RunArgs, ShowArgs, VerifyArgs};
 use crate::page::{self, Page};
 use crate::signals::Signals;
 use crate::{ask, demo, exit, progress, render};
@@ -24,9 +25,31 @@ pub async fn dispatch(command: Command, json: bool) -> Result<u8> {
     let out = Output { json };
     match command {
         Command::Run(args) => {
-            let (consent, options) = (args.consent, run_options(args)?);
-            let engine = engine()?;
-            out.attend(&consent, async |session| engine.run(&options, session).await).await
+            let request = request(&args)?;
+            out.build(request, args.how, async |engine, options, session| {
+                engine.run(options, session).await
+            })
+            .await
+        }
+        Command::Plan(args) => {
+            let request = request(&args)?;
+            out.build(request, args.how, async |engine, options, session| {
+                engine.plan(options, session).await
+            })
+            .await
+        }
+        Command::Act { run, plan, how } => {
+            let source = plan
+                .map(|file| read_input(&file, "the plan"))
+                .transpose()?
+                .map_or(PlanSource::Run(run), PlanSource::Markdown);
+            out.build(String::new(), how, async |engine, options, session| {
+                engine.act(&source, options, session).await
+            })
+            .await
+        }
+        Command::Pane { run, task } => {
+            crate::panes::follow(&run, &task).await.map(|()| exit::SUCCESS)
         }
         Command::Review(args) => crate::review::review(*args, json).await,
         Command::SetReviewMaxFiles { most } => {
@@ -56,10 +79,27 @@ pub async fn dispatch(command: Command, json: bool) -> Result<u8> {
             })
         }
         Command::Verify(args) => verify(args, out).await,
-        Command::Answer { id, choice } => out.print(
-            &engine()?.answer(&id, &choice, ask::person("with `tribunal answer`"))?,
-            render::answered,
-        ),
+        Command::Answer { id, choice, text, feedback, file } => {
+            let (engine, typed) =
+                (engine()?, feedback.or((!text.is_empty()).then(|| text.join(" "))));
+            let mut text = file.map(|file| read_input(&file, "the answer")).transpose()?.or(typed);
+            let (_, question) = engine.question(&id)?;
+            if let (Some(plan), None, None, EDIT) = (
+                &question.choice.document,
+                &text,
+                &question.answer,
+                &*question.choice.pick(&choice)?,
+            ) {
+                text = Some(crate::editor::edit_plan(plan, &id)?);
+            }
+            out.print(
+                &engine.answer(
+                    &id,
+                    Given { choice, by: ask::person("with `tribunal answer`"), text },
+                )?,
+                render::answered,
+            )
+        }
         Command::Show(args) => show(&args, out).await,
         Command::Diff { which, stat } => {
             let diff = engine()?.diff(which.run.as_deref()).await?;
@@ -130,6 +170,28 @@ impl Output {
         )
     }
 
+    async fn build(
+        self,
+        request: String,
+        how: HowArgs,
+        start: impl AsyncFnOnce(&Engine, &RunOptions, &Session) -> Result<Report>,
+    ) -> Result<u8> {
+        let (consent, in_panes) = (how.consent, how.tmux);
+        if in_panes {
+            crate::panes::require_tmux()?;
+        }
+        let (options, engine) = (run_options(request, how), engine()?);
+        self.attend(&consent, async |session| {
+            let reporter = if in_panes {
+                crate::panes::opening_panes(session.reporter.clone())
+            } else {
+                session.reporter.clone()
+            };
+            start(&engine, &options, &Session { reporter, ..session.clone() }).await
+        })
+        .await
+    }
+
     /// Shows a run's progress while this process owns it, then its summary.
     pub async fn attend(
         self,
@@ -171,14 +233,28 @@ async fn verify(args: VerifyArgs, out: Output) -> Result<u8> {
     Ok(if receipt.outcome == Outcome::Verified { exit::SUCCESS } else { exit::FAILURE })
 }
 
-fn run_options(args: RunArgs) -> Result<RunOptions> {
-    let request = match (&args.file, &args.request[..]) {
-        (Some(file), _) if file.as_os_str() != "-" => read_file(file)?,
-        (None, words) if words != ["-"] => words.join(" "),
-        _ => read_text(std::io::stdin(), "the request")?,
-    };
-    Ok(RunOptions {
+fn request(args: &RunArgs) -> Result<String> {
+    match (&args.file, &args.request[..]) {
+        (Some(file), _) => read_input(file, "the request"),
+        (None, words) if words != ["-"] => Ok(words.join(" ")),
+        (None, _) => read_text(std::io::stdin(), "the request"),
+    }
+}
+
+/// `-` is stdin.
+pub fn read_input(file: &Path, what: &str) -> Result<String> {
+    if file.as_os_str() == "-" { read_text(std::io::stdin(), what) } else { read_file(file) }
+}
+
+fn run_options(request: String, args: HowArgs) -> RunOptions {
+    RunOptions {
         request,
+        effort: match args.effort {
+            args::Effort::Auto => Effort::Auto,
+            args::Effort::Quick => Effort::Quick,
+            args::Effort::Standard => Effort::Standard,
+            args::Effort::Thorough => Effort::Thorough,
+        },
         backend: args.backend.backend,
         checks: args.checks,
         include_dirty: args.include_dirty,
@@ -186,13 +262,19 @@ fn run_options(args: RunArgs) -> Result<RunOptions> {
         yes: args.consent.yes,
         allow_unverified: args.consent.allow_unverified,
         overrides: args.limits.into(),
-    })
+    }
 }
 
 async fn show(args: &ShowArgs, out: Output) -> Result<u8> {
     let (engine, run) = (engine()?, args.which.run.as_deref());
     if args.events {
         return page::print_json_lines(&engine.events(run).await?).map(|()| exit::SUCCESS);
+    }
+    if args.plan {
+        let report = engine.show(run, |_, _| false).await?.report;
+        let plan =
+            report.plan.ok_or_else(|| Error::usage(format!("run {} has no plan", report.run)))?;
+        return out.print(&plan, render::plan);
     }
     if let Some(format) = args.format {
         return crate::review::print(&engine.show(run, |_, _| false).await?.report, format)

@@ -106,6 +106,11 @@ impl Page {
         self
     }
 
+    pub fn append(&mut self, other: &Self) -> &mut Self {
+        self.text += &other.text;
+        self
+    }
+
     pub fn text(&self) -> &str {
         &self.text
     }

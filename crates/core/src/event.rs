@@ -24,6 +24,10 @@ pub struct Event {
 pub enum EventKind {
     /// A process has taken the run, and has paid for nothing yet.
     Opened(Box<Briefing>),
+    /// Steps that are still to come.
+    Outlined {
+        titles: Vec<String>,
+    },
     StepStarted {
         key: String,
         title: String,
@@ -79,6 +83,8 @@ pub struct BackendBriefing {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum StepStatus {
+    /// It is planned, and has not started.
+    Pending,
     Running,
     Done,
     /// It finished with failures that are no bad news, as on the base.

@@ -11,6 +11,7 @@ pub mod finding;
 pub mod gate;
 pub mod ids;
 pub mod patch;
+pub mod plan;
 pub mod proof;
 pub mod question;
 pub mod reply;

@@ -5,12 +5,18 @@ use serde::{Deserialize, Serialize};
 use crate::text::one_line;
 use crate::{Error, Result};
 
+/// The option that is answered with an edited document.
+pub const EDIT: &str = "edit";
+
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Choice {
     pub text: String,
     pub options: Vec<String>,
     /// What `--yes` takes. It never waives evidence.
     pub recommended: String,
+    /// What the question is about, in Markdown: a plan.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub document: Option<String>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -28,14 +34,28 @@ pub struct Answer {
     /// A person and where they answered, or `--yes`.
     pub by: String,
     pub at: String,
+    /// Feedback, a hint, or with `edit` the whole document.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub text: Option<String>,
 }
 
 impl Choice {
+    pub fn new(text: String, options: &[impl AsRef<str>], recommended: &str) -> Self {
+        let options = options.iter().map(|option| option.as_ref().to_owned()).collect();
+        Self { text, options, recommended: recommended.to_owned(), document: None }
+    }
+
     /// An option by its name or its number.
     pub fn pick(&self, given: &str) -> Result<String> {
         let given = given.trim();
+        // An option may itself be a number.
+        let is_named = self.options.iter().any(|option| option.eq_ignore_ascii_case(given));
         let is_given = |(at, option): &(usize, &String)| {
-            option.eq_ignore_ascii_case(given) || (at + 1).to_string() == given
+            if is_named {
+                option.eq_ignore_ascii_case(given)
+            } else {
+                (at + 1).to_string() == given
+            }
         };
         self.options.iter().enumerate().find(is_given).map(|(_, option)| option.clone()).ok_or_else(
             || {

@@ -5,9 +5,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::finding::Severity;
+use crate::plan::Task;
 
 // The reply to `implement` and `fix`.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Work {
     pub status: WorkStatus,
     /// What you changed and why, in a few sentences; or what blocks you.
@@ -23,9 +24,10 @@ pub struct Work {
     pub why_fewer_tests: Option<String>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum WorkStatus {
+    #[default]
     Done,
     Blocked,
 }
@@ -143,4 +145,56 @@ pub enum Validity {
     NeedsDecision,
     FalsePositive,
     Stale,
+}
+
+// The reply to `explore` and `research`.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Notes {
+    pub notes: String,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Critique {
+    pub problems: Vec<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct PlanGate {
+    pub verdict: GateVerdict,
+    pub reasons: Vec<String>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
+pub enum GateVerdict {
+    Approved,
+    NeedsRevision,
+    Rejected,
+}
+
+// The reply to `advise`.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Advice {
+    pub course: Course,
+    pub advice: String,
+    /// Only for `split`. They start afresh, and may depend only on each other.
+    #[serde(default)]
+    pub parts: Vec<Task>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Course {
+    Replan,
+    Split,
+    Block,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Drift {
+    /// Requirements that the code does not meet, each worded so that it can be a task.
+    pub missed: Vec<String>,
+    /// Changes that nothing asked for.
+    #[serde(default)]
+    pub scope_creep: Vec<String>,
 }

@@ -4,8 +4,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::gate::{Checks, Gate};
 use crate::ids::Revision;
+use crate::plan::Plan;
 use crate::review::{ReviewLog, ReviewSpec};
-use crate::turn::Player;
+use crate::turn::{Backend, Player};
 use crate::verdict::Evidence;
 use crate::{CommitId, Span};
 
@@ -51,9 +52,12 @@ impl Outcome {
     }
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Effort {
+    /// Until a plan has sized the work.
+    #[default]
+    Auto,
     Quick,
     Standard,
     Thorough,
@@ -64,6 +68,10 @@ pub enum Effort {
 pub enum Workflow {
     /// From a request to a branch.
     Build,
+    /// From a request to a plan.
+    Plan,
+    /// From an approved plan to a branch.
+    Act(Box<Plan>),
     /// From a description to a new entry of the catalog, whose other parts this holds.
     Draft(serde_json::Value),
     /// From the user's own change to findings, and perhaps fixes.
@@ -87,6 +95,9 @@ pub struct RunSpec {
     pub recent_subjects: Vec<String>,
     /// The role that does the work.
     pub worker: String,
+    pub planner: String,
+    /// Of another vendor than the worker's, for a task that keeps failing.
+    pub other_backend: Option<Backend>,
     /// Each role that the workflow may call. A disabled one has no entry.
     pub cast: Vec<Player>,
     /// The digest under which the journal keeps the run's catalog.
@@ -140,7 +151,7 @@ impl RunSpec {
     pub fn review(&self) -> Option<&ReviewSpec> {
         match &self.workflow {
             Workflow::Review(review) => Some(review),
-            Workflow::Build | Workflow::Draft(_) => None,
+            Workflow::Build | Workflow::Plan | Workflow::Act(_) | Workflow::Draft(_) => None,
         }
     }
 
@@ -172,6 +183,10 @@ pub struct Progress {
     pub files: Vec<FileChange>,
     pub evidence: Evidence,
     pub review: ReviewLog,
+    /// What `auto` has come to.
+    pub effort: Option<Effort>,
+    /// How many plans the present milestone has had.
+    pub iterations: u32,
     /// What the user should know and no verdict depends on.
     pub notes: Vec<String>,
     /// What to do about a pause, where a plain `resume` would not help.
@@ -204,4 +219,9 @@ pub struct LeftOut {
 
     pub commit: CommitId,
     pub reference: String,
+}
+
+/// Whether a step stands for one task of a plan.
+pub fn is_task_step(key: &str) -> bool {
+    key.rsplit('/').nth(1) == Some("task")
 }

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use serde::{Deserialize, Serialize};
 
 use crate::TreeId;
-use crate::finding::Ledger;
+use crate::finding::{Ledger, Severity};
 use crate::gate::GateResult;
 use crate::proof::{Proof, Violation};
 use crate::reply::ChangeKind;
@@ -23,6 +23,10 @@ pub struct Evidence {
     pub gaps: Vec<Gap>,
     /// The agent's own words, when it gave up.
     pub blocked: Option<String>,
+    /// Why some of the plan is not done.
+    pub unfinished: Vec<String>,
+    /// The titles of milestones.
+    pub not_begun: Vec<String>,
 }
 
 /// What was executed on one tree.
@@ -82,11 +86,19 @@ pub struct Verdict {
 }
 
 pub fn decide(delivery: &Delivery, evidence: &Evidence) -> Verdict {
-    let (outcome, reason) = match (failure(delivery, evidence), missing(delivery, evidence)) {
-        (Some(reason), _) => (Outcome::Failed, reason),
-        (None, Some(reason)) => (Outcome::Unverified, reason),
-        (None, None) => (Outcome::Verified, String::new()),
-    };
+    let left = (!evidence.not_begun.is_empty())
+        .then(|| format!("milestones not begun: {}", list(&evidence.not_begun)));
+    let faults: Vec<String> = failure(delivery, evidence)
+        .or(left.as_ref().and(evidence.gaps.first()).map(|gap| gap.reason.clone()))
+        .into_iter()
+        .chain(left)
+        .collect();
+    let (outcome, reason) =
+        match ((!faults.is_empty()).then(|| faults.join("; ")), missing(delivery, evidence)) {
+            (Some(reason), _) => (Outcome::Failed, reason),
+            (None, Some(reason)) => (Outcome::Unverified, reason),
+            (None, None) => (Outcome::Verified, String::new()),
+        };
     Verdict { outcome, reason }
 }
 
@@ -131,6 +143,9 @@ fn failure(delivery: &Delivery, evidence: &Evidence) -> Option<String> {
     if let Some(words) = &evidence.blocked {
         return Some(format!("the agent is blocked: {words}"));
     }
+    if !evidence.unfinished.is_empty() {
+        return Some(list(&evidence.unfinished));
+    }
     if delivery.tree == delivery.base {
         return Some(match evidence.gaps.first() {
             Some(gap) => format!("nothing was changed: {}", gap.reason),
@@ -139,7 +154,16 @@ fn failure(delivery: &Delivery, evidence: &Evidence) -> Option<String> {
     }
     let blocking = evidence.findings.blocking();
     let finding = blocking.first().map(|first| {
-        format!("{} open: {}", count(blocking.len(), "blocking finding"), first.reported.title)
+        let critical = blocking
+            .iter()
+            .filter(|finding| finding.reported.severity == Severity::Critical)
+            .count();
+        let (all, title) = (blocking.len(), &first.reported.title);
+        format!(
+            "{} open ({critical} critical, {} high): {title}",
+            count(all, "blocking finding"),
+            all - critical
+        )
     });
     let Some(examined) = evidence.examined_on(delivery.tree) else { return finding };
     let proof = &examined.proof;
@@ -206,7 +230,7 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
-    use crate::finding::{Severity, tests::found};
+    use crate::finding::tests::found;
     use crate::proof::{Failure, ViolationKind};
     use crate::test_result::{TestResult, TestStatus};
 
@@ -274,6 +298,8 @@ mod tests {
         |e| e.review.iter_mut().for_each(|r| r.tree = TreeId::new("other")),
         |e| e.review.iter_mut().for_each(|r| r.reviewed.clear()),
         |e| find(e, "bug", Severity::High),
+        |e| e.unfinished.push("task a is not done".into()),
+        |e| e.not_begun.push("Two".into()),
         |e| e.gaps.push(Gap { step: "review".into(), reason: "crashed".into() }),
         |e| e.blocked = Some("no access".into()),
     ];

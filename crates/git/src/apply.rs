@@ -9,8 +9,7 @@ use tribunal_core::text::list;
 use tribunal_core::{CommitId, Context, Error, Result, Span, TreeId};
 use tribunal_process::{Ending, Flow, Job, Leash, Spool, Stop};
 
-use crate::command::complaint;
-use crate::path::{RepoPath, fields, names};
+use crate::path::{RepoPath, names};
 use crate::{Change, Repo};
 
 const COMMIT_HOOKS: &[&str] = &["pre-commit", "prepare-commit-msg", "commit-msg", "post-commit"];
@@ -91,24 +90,16 @@ impl Repo {
     async fn merge(&self, base: &Revision, ours: &TreeId, theirs: &Revision) -> Result<TreeId> {
         // A stand-in child of the base makes that the merge base, even after a rebase.
         let ours = self.checkpoint(ours, Some(&base.commit)).await?;
-        let merge = self.git("merge-tree --write-tree --name-only --no-messages -z");
-        let output = merge.args([ours.commit.as_str(), theirs.commit.as_str()]).output().await?;
-        let mut fields = fields(&output.stdout).map(RepoPath::new);
-        match (output.status.code(), fields.next()) {
-            (Some(0), Some(tree)) => Ok(TreeId::new(tree.to_string())),
-            (Some(1), Some(_)) => {
-                let conflicts = list(&names(&fields.collect::<Vec<_>>()));
-                Err(Error::failed(format!(
-                    "the change conflicts with yours in {conflicts}; nothing was changed"
-                ))
-                .hint(format!(
-                    "to resolve it by hand, run `git cherry-pick {}..{}`",
-                    base.commit.short(),
-                    theirs.commit.short()
-                )))
-            }
-            _ => Err(complaint(&output)).could_not("merge"),
+        let merge = self.merge_commits(&ours.commit, &theirs.commit).await?;
+        if merge.conflicts.is_empty() {
+            return Ok(merge.tree);
         }
+        let (conflicts, from, to) =
+            (list(&names(&merge.conflicts)), base.commit.short(), theirs.commit.short());
+        Err(Error::failed(format!(
+            "the change conflicts with yours in {conflicts}; nothing was changed"
+        ))
+        .hint(format!("to resolve it by hand, run `git cherry-pick {from}..{to}`")))
     }
 
     fn require_nothing_unfinished(&self) -> Result<()> {

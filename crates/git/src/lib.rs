@@ -10,6 +10,7 @@ mod diff;
 mod files;
 mod history;
 mod litter;
+mod merge;
 mod notes;
 mod path;
 mod pool;

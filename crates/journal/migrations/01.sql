@@ -37,6 +37,14 @@ CREATE TABLE steps (
     UNIQUE (run, key)
 ) STRICT;
 
+-- What timing decided, such as a task's start commit, and the run's newest plan.
+CREATE TABLE choices (
+    run TEXT NOT NULL REFERENCES runs (id) ON DELETE CASCADE,
+    key TEXT NOT NULL,
+    value TEXT NOT NULL,    -- JSON
+    PRIMARY KEY (run, key)
+) STRICT;
+
 -- One row for each time that a step called an agent, written before the call.
 CREATE TABLE turns (
     number INTEGER PRIMARY KEY AUTOINCREMENT,

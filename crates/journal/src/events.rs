@@ -16,13 +16,21 @@ impl Journal {
     }
 
     pub fn events(&self, run: &RunId) -> Result<Vec<Event>> {
-        self.rows("SELECT * FROM events WHERE run = ? ORDER BY seq", [run.as_str()], |row| {
-            Ok(Event {
-                seq: row.get("seq")?,
-                run: run.clone(),
-                at: Moment(row.get("at")?),
-                kind: json(row, "kind")?,
-            })
-        })
+        self.events_after(run, 0)
+    }
+
+    pub fn events_after(&self, run: &RunId, seq: i64) -> Result<Vec<Event>> {
+        self.rows(
+            "SELECT * FROM events WHERE run = ? AND seq > ? ORDER BY seq",
+            params![run.as_str(), seq],
+            |row| {
+                Ok(Event {
+                    seq: row.get("seq")?,
+                    run: run.clone(),
+                    at: Moment(row.get("at")?),
+                    kind: json(row, "kind")?,
+                })
+            },
+        )
     }
 }

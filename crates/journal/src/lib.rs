@@ -3,6 +3,7 @@
 //! Internal to Tribunal: this crate offers no stable API.
 
 mod catalogs;
+mod choices;
 mod crash_points;
 mod events;
 mod gate_cache;

@@ -27,6 +27,11 @@ impl Journal {
         self.row("SELECT * FROM questions WHERE 'q' || number = ?", [id], read)
     }
 
+    pub fn is_answered(&self, run: &RunId, key: &str) -> Result<bool> {
+        let sql = "SELECT 1 FROM questions WHERE run = ? AND key = ? AND answer IS NOT NULL";
+        Ok(self.row(sql, [run.as_str(), key], |_| Ok(()))?.is_some())
+    }
+
     pub fn questions(&self, run: &RunId) -> Result<Vec<Question>> {
         self.rows("SELECT * FROM questions WHERE run = ? ORDER BY number", [run.as_str()], |row| {
             Ok(read(row)?.1)

@@ -50,6 +50,23 @@ impl Journal {
         )
     }
 
+    /// False if all of them were listed already.
+    pub fn announce_steps(&self, run: &RunId, steps: &[NewStep]) -> Result<bool> {
+        self.write(|db| {
+        let mut insert = db.prepare_cached("INSERT OR IGNORE INTO steps (run, key, inputs, title, role, status, started_at) VALUES (?, ?, ?, ?, ?, ?, ?)")?;
+        let mut add = |step: &NewStep| insert.execute(params![run.as_str(), step.key, step.inputs, step.title, step.role, Json(StepStatus::Pending), Moment::now().0]);
+        steps.iter().try_fold(false, |any, step| Ok(add(step)? > 0 || any))
+    })
+    }
+
+    /// For a planned step that others will stand in for.
+    pub fn withdraw_step(&self, run: &RunId, key: &str) -> Result<()> {
+        self.execute(
+            "DELETE FROM steps WHERE run = ? AND key = ? AND status = ?",
+            params![run.as_str(), key, Json(StepStatus::Pending)],
+        )
+    }
+
     /// With no result, the step runs again on resume.
     pub fn end_step(
         &self,

@@ -31,3 +31,18 @@ pub fn derived(run: &RunId, commit: &CommitId) -> String {
 pub fn saved(run: &RunId) -> String {
     format!("{}/saved", of_run(run))
 }
+
+/// The work of a task that has not merged.
+pub fn saved_task(run: &RunId, key: &str) -> String {
+    format!(
+        "{}/{}-{}",
+        saved(run),
+        tribunal_core::text::slug(key),
+        &tribunal_core::ids::digest(key)[..6]
+    )
+}
+
+/// The tree that the merge queue is trying.
+pub fn merging(run: &RunId) -> String {
+    format!("{}/merging", of_run(run))
+}

@@ -16,6 +16,12 @@ rule() {
     verdicts=$(grep -o '"id":"f[0-9]*"' "$request" | sed "s/.*/{&,\"verdict\":\"$1\",\"reason\":\"Scripted.\"${2:+,$2}}/" | tr '\n' ,)
     reply "{\"verdicts\":[${verdicts%,}]}"
 }
+# task ID FILE [DEPENDENCY] is a part of plan SIZE TASKS [MORE_FIELDS].
+task() { printf '{"id":"%s","title":"Do %s","instructions":"","files":["%s"],"depends_on":[%s]}' "$1" "$1" "$2" "${3:+\"$3\"}"; }
+plan() { reply "{\"summary\":\"Scripted plan.\",\"size\":\"$1\",\"tasks\":[$2]${3:+,$3}}"; }
+gate() { reply "{\"verdict\":\"$1\",\"reasons\":[\"Scripted reason.\"]}"; }
+advise() { reply "{\"course\":\"$1\",\"advice\":\"Scripted advice.\",\"parts\":[${2:-}]}"; }
+task_id() { sed 's/.*"task":{"id":"\([^"]*\)".*/\1/' "$request"; }
 playing() { head -c 200 "$request" | grep -q "\"role\":\"$1\""; }
 refuse() { printf '{"error":{"kind":"%s","message":"scripted %s","retry_after_s":%s}}\n' "$1" "$1" "${2:-null}"; }
 

@@ -22,6 +22,14 @@ impl World {
         self.on("implement", &["solve"])
             .on("review", &["approve"])
             .on("validate", &["rule confirmed"]);
+        let approvals = [
+            ("plan", r#"plan small "$(task main answer.txt)""#),
+            ("critique", r#"reply '{"problems":[]}'"#),
+            ("plan_gate", "gate APPROVED"),
+            ("drift", r#"reply '{"missed":[]}'"#),
+            ("advise", "advise block"),
+        ];
+        approvals.iter().for_each(|(kind, script)| _ = self.on(kind, &[script]));
         self
     }
 

@@ -9,7 +9,7 @@ use std::process::Command;
 
 use crate::{Ran, Running};
 
-const TOOLS: &str = "awk basename cat chmod cp cut dirname env git grep head ln ls mkdir mkfifo mv rm sed sh sleep tail touch tr uname wc yes";
+const TOOLS: &str = "awk basename cat chmod cp cut dirname env git grep head ln ls mkdir mkfifo mv rm sed sh sleep sort tail touch tr uname wc yes";
 
 pub struct World {
     _folder: tempfile::TempDir,

@@ -3,11 +3,12 @@
 use std::path::Path;
 use std::time::Instant;
 
+use serde_json::json;
 use tribunal_testkit::World;
 
 use crate::{Result, cargo, succeed, target_dir};
 
-const RUNS: usize = 21;
+const RUNS: usize = 11;
 const LINES_IN_A_FILE: usize = 200;
 
 pub fn run() -> Result {
@@ -20,8 +21,13 @@ pub fn run() -> Result {
     println!("| One-line fix | Median of {RUNS} | Worst |\n|---|---|---|");
     row("Wall time, first run in a repository", "ms", || Ok(milliseconds(&world())))?;
     row("Wall time, later runs", "ms", || Ok(milliseconds(&warm)))?;
-    row("Peak resident memory, largest process", "MiB", || peak_mebibytes(&world(), &binary))?;
-    row("Tribunal's prompts: roles, requests and schemas", "bytes", || Ok(prompt_bytes(&world())))?;
+    row("Peak resident memory, largest process", "MiB", || {
+        peak_mebibytes(&world(), &binary, &["run", "fix the answer", "--effort", "quick"])
+    })?;
+    row("Tribunal's prompts: roles, requests and schemas", "bytes", || {
+        Ok(prompt_bytes(&world(), "quick"))
+    })?;
+    row("The same at `auto`, with its plan turn", "bytes", || Ok(prompt_bytes(&world(), "auto")))?;
 
     println!("\n| Routing | Median of {RUNS} | Worst |\n|---|---|---|");
     let prompts = [
@@ -35,23 +41,44 @@ pub fn run() -> Result {
     }
 
     println!("\n| `review`, wall time | Median of {RUNS} | Worst |\n|---|---|---|");
-    for (files, effort) in [(100, "quick"), (100, "standard"), (1000, "quick"), (1000, "standard")]
-    {
+    for files in [100, 1000] {
         let (world, mut turns) = (with_large_diff(world(), files), serde_json::Value::Null);
-        let review = || {
-            world
-                .tribunal(&["review", "--json", "--max-files", "1000", "--effort", effort])
-                .expect(0)
-                .json()
-        };
+        let review =
+            || world.tribunal(&["review", "--json", "--max-files", "1000"]).expect(0).json();
         let first = timed(|| turns = review()["usage"]["turns"].take());
         let what = format!(
-            "{files} files, {} lines, {effort}: {turns} turns; {first:.0} ms the first time",
+            "{files} files, {} lines: {turns} turns; {first:.0} ms the first time",
             files * LINES_IN_A_FILE
         );
         row(&what, "ms", || Ok(timed(review)))?;
     }
+
+    println!("\n| `run --yes`, one run each | Wall time | Peak memory |\n|---|---|---|");
+    for (tasks, seconds, jobs) in [(16, 2, "16"), (100, 0, "4"), (1000, 0, "4")] {
+        let (world, mut peak) = (with_plan(world(), tasks, seconds), Ok(0.0));
+        let arguments = ["run", "build it", "--yes", "--jobs", jobs, "--max-turns", "5000"];
+        let time = timed(|| peak = peak_mebibytes(&world, &binary, &arguments));
+        println!(
+            "| {tasks} tasks of {seconds} s, {jobs} jobs | {:.2} s | {:.1} MiB |",
+            time / 1000.0,
+            peak?
+        );
+    }
     Ok(())
+}
+
+fn with_plan(world: World, tasks: usize, seconds: u32) -> World {
+    let task = |at| json!({"id": format!("t{at}"), "title": "Add a file", "instructions": "", "files": [format!("t{at}.txt")], "depends_on": []});
+    let plan = json!({"reply": {"summary": "", "size": "medium", "tasks": (0..tasks).map(task).collect::<Vec<_>>()}});
+    let work = format!(
+        r#"sleep {seconds}; id=$(sed 's/.*"task":{{"id":"\([^"]*\)".*/\1/'); echo x >$id.txt; echo 42 >answer.txt"#
+    );
+    let others = json!({"reply": {"status": "reviewed", "findings": [], "problems": [], "verdict": "APPROVED", "reasons": [], "missed": []}});
+    let done = json!({"reply": {"status": "done", "summary": ""}});
+    world.write("../agent/plan.json", plan.to_string());
+    let plan = world.path("agent/plan.json");
+    world.program("agent/agent.sh", &format!("case $TRIBUNAL_TURN in plan) cat {plan:?};; implement) {work}; echo '{done}';; *) echo '{others}';; esac"));
+    world
 }
 
 fn with_large_diff(world: World, files: usize) -> World {
@@ -87,13 +114,9 @@ fn timed<T>(work: impl FnOnce() -> T) -> f64 {
     started.elapsed().as_secs_f64() * 1000.0
 }
 
-fn peak_mebibytes(world: &World, binary: &Path) -> Result<f64> {
-    let timed = world
-        .command("/usr/bin/time")
-        .args(["-f", "%M"])
-        .arg(binary)
-        .args(["run", "fix the answer"])
-        .output();
+fn peak_mebibytes(world: &World, binary: &Path, arguments: &[&str]) -> Result<f64> {
+    let timed =
+        world.command("/usr/bin/time").args(["-f", "%M"]).arg(binary).args(arguments).output();
     let timed = timed.map_err(|cause| format!("this needs GNU time: {cause}"))?;
     let stderr = String::from_utf8_lossy(&timed.stderr);
     let kibibytes = stderr
@@ -104,8 +127,8 @@ fn peak_mebibytes(world: &World, binary: &Path) -> Result<f64> {
     Ok(kibibytes.ok_or_else(|| format!("the run failed: {stderr}"))? / 1024.0)
 }
 
-fn prompt_bytes(world: &World) -> f64 {
-    world.run(&[]).ended("verified");
+fn prompt_bytes(world: &World, effort: &str) -> f64 {
+    world.tribunal(&["run", "fix the answer", "--json", "--effort", effort]).ended("verified");
     let size = |call: serde_json::Value| {
         call["schema"].to_string().len()
             + ["system", "prompt"]
@@ -114,5 +137,9 @@ fn prompt_bytes(world: &World) -> f64 {
                 .map(str::len)
                 .sum::<usize>()
     };
-    (size(world.call("implement", 1)) + size(world.call("review", 1))) as f64
+    ["plan", "implement", "review"]
+        .iter()
+        .flat_map(|kind| world.calls(kind))
+        .map(size)
+        .sum::<usize>() as f64
 }

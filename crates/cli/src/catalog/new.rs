@@ -4,7 +4,7 @@ use std::path::Path;
 
 use tribunal_catalog::config::Hook;
 use tribunal_catalog::entries::Kind;
-use tribunal_catalog::input::{read_file, read_text};
+use tribunal_catalog::input::read_text;
 use tribunal_catalog::new::{NewEntry, add_hook};
 use tribunal_catalog::places::Places;
 use tribunal_core::turn::Access;
@@ -14,13 +14,12 @@ use tribunal_engine::{Engine, RunOptions};
 use super::args::{AccessArg, NewArgs, NewKind};
 use super::render;
 use crate::args::Consent;
-use crate::commands::Output;
+use crate::commands::{Output, read_input};
 
 pub async fn new(args: NewArgs, places: Places, dir: &Path, out: Output) -> Result<u8> {
     let content =
         match (&args.from, &args.content, &args.draft) {
-            (Some(file), ..) if file.as_os_str() == "-" => read_text(std::io::stdin(), "the text")?,
-            (Some(file), ..) => read_file(file)?,
+            (Some(file), ..) => read_input(file, "the text")?,
             (_, Some(text), _) => read_text(text.as_bytes(), "the text")?,
             (.., Some(_)) => String::new(),
             _ => return Err(Error::usage("it needs its text").hint(

@@ -8,6 +8,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use tribunal_core::RunId;
 use tribunal_core::budget::{Usage, dollars};
 use tribunal_core::event::{Briefing, Event, EventKind, StepStatus};
+use tribunal_core::run::is_task_step;
 use tribunal_core::span::Moment;
 use tribunal_core::text::{count, list};
 use tribunal_engine::Reporter;
@@ -35,7 +36,7 @@ struct Running {
 
 impl Running {
     fn columns(&self) -> String {
-        format!("{:<19} {:<10}", self.title, self.role)
+        format!("{:<19} {:<10}", tribunal_core::text::one_line(&self.title, 40), self.role)
     }
 }
 
@@ -44,6 +45,16 @@ impl Progress {
         let mut page = Page::progress();
         match &event.kind {
             EventKind::Opened(briefing) => brief(&mut page, &event.run, briefing),
+            EventKind::Outlined { titles } => {
+                const SHOWN: usize = 40;
+                titles
+                    .iter()
+                    .take(SHOWN)
+                    .for_each(|title| _ = page.line(Tone::Quiet, format!("○ {title}")));
+                (titles.len() > SHOWN).then(|| {
+                    page.line(Tone::Quiet, format!("  and {} more", titles.len() - SHOWN))
+                });
+            }
             EventKind::Notice { text } => _ = page.add(Tone::Caution, "! ").line(Tone::Plain, text),
             EventKind::StepStarted { key, title, role } => {
                 let step = Running {
@@ -53,6 +64,8 @@ impl Progress {
                     usage: Usage::default(),
                 };
                 match &mut self.live {
+                    // Its attempts have their own lines, and a question may come while it is open.
+                    _ if is_task_step(key) => {}
                     Some(live) => live.start(key, &step.columns()),
                     None => _ = page.line(Tone::Quiet, format!("> {}", step.columns()).trim_end()),
                 }
@@ -78,8 +91,13 @@ impl Progress {
             EventKind::Asked(question) => {
                 // The prompt must not be drawn over.
                 self.live.iter().for_each(Live::clear);
+                question
+                    .choice
+                    .document
+                    .iter()
+                    .for_each(|plan| _ = page.blank().indented(Tone::Plain, plan).blank());
                 page.add(Tone::Caution, format!("? {}: ", question.id))
-                    .line(Tone::Plain, &question.choice.text);
+                    .line(Tone::Plain, render::question_text(question));
             }
             EventKind::Answered(question) => {
                 let answer = question.answer.iter().map(|answer| {

@@ -58,6 +58,8 @@ pub fn cost(report: &CostReport) -> Page {
             .by_role
             .iter()
             .map(part("role"))
+            .chain(report.by_department.iter().map(part("department")))
+            .chain(report.by_meeting.iter().map(part("meeting")))
             .chain(report.by_backend.iter().map(part("backend"))),
     );
     let mut page = Page::result();

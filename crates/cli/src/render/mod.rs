@@ -18,7 +18,7 @@ use crate::page::{Cell, Page, Tone};
 pub use lists::{cost, diff_stat, patch, status};
 pub use project::{applied, cleaned, diagnoses, saved_setting, settings};
 pub use steps::{details, step};
-pub use summary::{answered, evidence, next, summary};
+pub use summary::{answered, evidence, next, plan, question_text, summary};
 
 pub fn error(error: &Error) -> Page {
     let mut page = Page::progress();
@@ -56,6 +56,7 @@ pub fn spending(usage: &Usage) -> String {
 
 pub fn step_mark(status: StepStatus) -> (Tone, &'static str) {
     match status {
+        StepStatus::Pending => (Tone::Quiet, "○"),
         StepStatus::Running => (Tone::Command, ">"),
         StepStatus::Done => (Tone::Good, "✓"),
         StepStatus::Noted => (Tone::Quiet, "·"),

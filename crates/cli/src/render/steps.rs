@@ -1,12 +1,12 @@
 //! `show`: a run's steps, and the inside of each.
 
 use tribunal_core::budget::dollars;
-use tribunal_core::text::one_line;
+use tribunal_core::text::{list, one_line};
 use tribunal_engine::{Details, Log, StepReport, TurnReport};
 
 use super::receipt::finding;
 use super::summary::{evidence, next};
-use super::{plain, quiet, step_mark};
+use super::{plain, quiet, spending, step_mark};
 use crate::page::{Cell, Page, Tone, elapsed_ms};
 
 pub fn details(details: &Details, full: bool) -> Page {
@@ -25,6 +25,29 @@ pub fn details(details: &Details, full: bool) -> Page {
     page.blank()
         .line(Tone::Strong, "Steps")
         .table("  ", &details.steps.iter().map(row).collect::<Vec<_>>());
+    if !details.agents.is_empty() {
+        let mut rows = Vec::new();
+        for department in &details.agents {
+            rows.push(vec![
+                (Tone::Strong, department.name.clone()),
+                plain(spending(&department.usage)),
+            ]);
+            for role in &department.children {
+                let steps: Vec<&str> = role
+                    .children
+                    .iter()
+                    .map(|step| step.name.split("/attempt/").next().unwrap_or_default())
+                    .collect();
+                let steps: Vec<&str> = steps.chunk_by(|a, b| a == b).map(|same| same[0]).collect();
+                rows.push(vec![
+                    plain(format!("└ {}", role.name)),
+                    plain(spending(&role.usage)),
+                    quiet(one_line(&list(&steps), 70)),
+                ]);
+            }
+        }
+        page.blank().line(Tone::Strong, "Agents").table("  ", &rows);
+    }
     if full {
         details.steps.iter().for_each(|step| open(page.blank(), step));
     } else {

@@ -1,8 +1,9 @@
 //! What the user reads on coming back: what changed, what was shown, the cost, what to type.
 
+use tribunal_core::plan::Plan;
 use tribunal_core::question::Question;
-use tribunal_core::run::Outcome;
-use tribunal_core::text::one_line;
+use tribunal_core::run::{Effort, Outcome};
+use tribunal_core::text::{count, one_line};
 use tribunal_engine::{Answered, Receipt, Report};
 
 use super::lists::file_change;
@@ -10,10 +11,20 @@ use super::{at_most, outcome_tone, plain, quiet, receipt, spending};
 use crate::page::{Cell, Page, Tone, elapsed_ms};
 
 pub fn summary(report: &Report) -> Page {
-    let mut page = evidence(report);
+    let mut page = Page::result();
+    if let Some(planned) = report.plan.as_ref().filter(|_| report.outcome == Outcome::Planned) {
+        page.line(Tone::Plain, planned.to_markdown());
+    }
+    page.append(&evidence(report));
     if report.review_report.is_none() {
         page.section("Next", next(report));
     }
+    page
+}
+
+pub fn plan(plan: &Plan) -> Page {
+    let mut page = Page::result();
+    page.add(Tone::Plain, plan.to_markdown());
     page
 }
 
@@ -27,6 +38,17 @@ pub fn evidence(report: &Report) -> Page {
         .add(Tone::Strong, format!(" {}: ", report.run));
     page.line(Tone::Plain, one_line(&report.title, 100));
     page.row("Why", &report.reason);
+    if let Some(plan) = report.plan.as_ref().filter(|_| report.effort != Effort::Quick) {
+        let again = if report.iterations > 1 {
+            format!(", iteration {}", report.iterations)
+        } else {
+            String::new()
+        };
+        page.row(
+            "Plan",
+            format!("{}{again}: {}", count(plan.tasks.len(), "task"), one_line(&plan.summary, 100)),
+        );
+    }
     page.row("Branch", report.branch.clone().unwrap_or_default());
     page.section("Changed", at_most(report.files.iter().map(|file| plain(file_change(file)))));
     page.section("Shown", receipt::shown(&receipt).into_iter().chain(first_failure(report)));
@@ -43,7 +65,7 @@ pub fn evidence(report: &Report) -> Page {
         report
             .questions
             .iter()
-            .map(|question| plain(format!("{}: {}", question.id, question.choice.text))),
+            .map(|question| plain(format!("{}: {}", question.id, question_text(question)))),
     );
     page
 }
@@ -61,6 +83,7 @@ pub fn next(report: &Report) -> Vec<Cell> {
     let commands: &[&str] = match (report.outcome, &report.way_out) {
         (Outcome::Paused, Some(way_out)) => return vec![(Tone::Command, way_out.replace('`', ""))],
         (Outcome::Paused | Outcome::Waiting, _) => &["resume"],
+        (Outcome::Planned, _) if report.plan.is_some() => &["act"],
         (Outcome::Planned | Outcome::Reviewed, _) => &["show"],
         (Outcome::Running, _) => &["cancel"],
         _ if report.branch.is_none() => &["show"],
@@ -68,7 +91,14 @@ pub fn next(report: &Report) -> Vec<Cell> {
         (Outcome::Unverified | Outcome::Failed | Outcome::Cancelled, _) => &["show", "diff"],
     };
     let answer = |question: &Question| {
-        format!("tribunal answer {} {}", question.id, question.choice.options.join("|"))
+        let options = &question.choice.options;
+        let is_plain =
+            options.iter().all(|option| option.chars().all(|c| c.is_alphanumeric() || c == '-'));
+        let names: Vec<String> = (1..)
+            .zip(options)
+            .map(|(number, option)| if is_plain { option.clone() } else { number.to_string() })
+            .collect();
+        format!("tribunal answer {} {}", question.id, names.join("|"))
     };
     let commands = commands.iter().map(|command| format!("tribunal {command} {}", report.run));
     report
@@ -90,4 +120,16 @@ pub fn answered(answered: &Answered) -> Page {
     }
     page.blank();
     page
+}
+
+/// With its options, where those are more than a word each.
+pub fn question_text(question: &Question) -> String {
+    let options = &question.choice.options;
+    let is_wordy =
+        options.iter().any(|option| !option.chars().all(|c| c.is_alphanumeric() || c == '-'));
+    let listed = (1..)
+        .zip(options)
+        .filter(|_| is_wordy)
+        .map(|(number, option)| format!("\n  {number}. {option}"));
+    format!("{}{}", question.choice.text, listed.collect::<String>())
 }

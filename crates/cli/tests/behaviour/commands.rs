@@ -6,14 +6,16 @@ use tribunal_testkit::{assert_has, assert_lacks};
 use crate::{bare, world};
 
 #[test]
-fn the_demo_needs_no_agent_says_that_it_is_scripted_and_catches_a_wrong_attempt() {
+fn the_demo_needs_no_agent_says_that_it_is_scripted_and_shows_a_plan_a_cheat_and_a_fix() {
     let world = bare();
     std::fs::remove_file(world.path("home/.gitconfig")).unwrap();
     let ran = world.tribunal(&["demo", "--json"]);
     let run = ran.ended("verified");
-    assert_eq!((&run["scripted"], &run["usage"]["turns"]), (&json!(true), &json!(3)));
+    assert_eq!((&run["scripted"], &run["findings"][0]["status"]), (&json!(true), &json!("fixed")));
+    assert_has(&ran.stderr, "○ rounding: ");
+    assert_has(&ran.stderr, "The test is back");
     assert_has(&ran.stderr, "replies are scripted");
-    assert_has(&ran.stderr, "✗ gates");
+
     assert_eq!(world.sh("ls ../state"), "", "the user's journal is not used");
 }
 
@@ -37,7 +39,7 @@ fn the_summary_says_what_changed_what_was_shown_the_cost_and_what_to_type() {
         "verified",
         "answer.txt  +1 -1",
         "test passed",
-        "2 turns, $0.02",
+        "3 turns, $0.03",
         &format!("tribunal apply {id}"),
     ] {
         assert_has(&ran.stdout, part);

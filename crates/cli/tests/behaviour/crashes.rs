@@ -81,7 +81,9 @@ fn in_turn(at_least: usize, survives_a_kill_at: impl Fn(usize) -> bool + Sync) {
 #[test]
 fn a_kill_before_or_after_any_write_to_the_journal_loses_nothing() {
     at_every_chance(120, |world, chance| {
-        world.try_sh(&format!("TRIBUNAL_CRASH_AT={chance} exec $TRIBUNAL run 'fix the answer'"))
+        world.try_sh(&format!(
+            "TRIBUNAL_CRASH_AT={chance} exec $TRIBUNAL run 'fix the answer' --effort quick"
+        ))
     });
 }
 
@@ -95,7 +97,7 @@ fn a_kill_during_any_call_of_git_loses_nothing() {
             format!("echo >>{calls:?}; [ $(wc -l <{calls:?}) -lt {chance} ] || kill -9 $OWNER");
         world.program("killing/git", &format!("{count}\nexec {git:?} \"$@\""));
         world.try_sh(&format!(
-            "OWNER=$$ PATH={:?}:$PATH exec $TRIBUNAL run 'fix the answer'",
+            "OWNER=$$ PATH={:?}:$PATH exec $TRIBUNAL run 'fix the answer' --effort quick",
             world.path("killing")
         ))
     });
@@ -121,6 +123,48 @@ fn a_kill_anywhere_in_a_review_with_fixes_loses_nothing() {
         );
         assert_eq!(world.git("status --short"), " M answer.txt\n?? note.txt", "kill {chance}");
         true
+    });
+}
+
+/// Two tasks at once, one that depends on them, a red merge, and a question.
+#[test]
+fn a_kill_anywhere_in_a_plan_of_several_tasks_loses_nothing() {
+    use crate::plans::{WORK, planning};
+    in_turn(100, |chance| {
+        let world = planning("a b c:a");
+        // Once it begins to reply it cannot be cut short, so the line and the reply go together.
+        let note = "trap '' TERM; echo $TRIBUNAL_TURN $(grep -o '\"attempt\":[0-9]' $request) $id >>$here/finished";
+        let is_first = "[ $id = b ] && grep -q '\"attempt\":1' $request";
+        world.on(
+            "implement",
+            &[&format!("{WORK}; if {is_first}; then echo false >tests/b; fi; {note}; finish")],
+        );
+        let tribunal = |words: &str| world.try_sh(&format!("{words} --json"));
+        // Both processes are killed: the one before the question, and the one after it.
+        let crashing = format!("TRIBUNAL_CRASH_AT={chance} exec $TRIBUNAL");
+        let was_killed = tribunal(&format!("{crashing} run parts")).code.is_none();
+        if was_killed {
+            let is_recorded = world.tribunal(&["status", "--json"]).json()[0].is_object();
+            tribunal(if is_recorded { "$TRIBUNAL resume" } else { "$TRIBUNAL run parts" })
+                .ended("waiting");
+        }
+        world.tribunal(&["answer", "q1", "approve"]).expect(0);
+        let was_killed_again = tribunal(&format!("{crashing} resume")).code.is_none();
+        let run = world.tribunal(&["resume", "--json"]).ended("verified");
+        assert_eq!(
+            world.sh("sort ../agent/finished | tr -d '\"' | cut -d: -f2 | tr '\\n' ,"),
+            "1 a,1 b,1 c,2 b,",
+            "kill {chance}"
+        );
+        assert_eq!(
+            (
+                world.delivered(&run).len(),
+                world.git(&format!("rev-list --count main..{}", run["branch"]))
+            ),
+            (6, "3".to_owned()),
+            "kill {chance}"
+        );
+        was_killed || was_killed_again
     });
 }
 

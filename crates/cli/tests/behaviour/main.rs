@@ -10,6 +10,7 @@ mod config;
 mod conventions;
 mod crashes;
 mod gates;
+mod plans;
 mod processes;
 mod proof;
 mod proof_cargo;

@@ -10,6 +10,7 @@ mod conventions;
 mod editors;
 mod go;
 mod javascript;
+mod plans;
 mod python;
 mod review;
 mod terminal;

@@ -39,7 +39,8 @@ fn the_live_list_shows_the_role_the_tool_call_and_the_cost_and_obeys_no_color() 
             done(),
             approve(),
         ]);
-        let terminal = Terminal::running(&world, &format!("{no_color} $TRIBUNAL run fix it"));
+        let terminal =
+            Terminal::running(&world, &format!("{no_color} $TRIBUNAL run fix it --effort quick"));
         let live = terminal.showing("Bash : waiting");
         assert_has(live.lines().find(|line| line.contains("waiting")).unwrap(), "developer");
         std::fs::write(go, "").unwrap();
@@ -70,4 +71,51 @@ fn a_question_is_answered_at_the_terminal_or_from_another() {
             if typed_here { "reject, by sam, at the terminal" } else { "with `tribunal answer`" },
         );
     }
+}
+
+fn with_two_tasks() -> World {
+    let world = crate::bare().with_project().with_agent();
+    world.on("plan", &["plan medium \"$(task a answer.txt),$(task b b.txt)\""]);
+    world
+}
+
+#[test]
+fn a_plan_is_shown_and_can_be_rejected_and_edited_at_the_terminal() {
+    let world = with_two_tasks();
+    world.on("implement", &["touch $(task_id).txt; solve"]).program(
+        "bin/edit",
+        "read name; sed \"s/Task b/Task $name/\" \"$1\" >\"$1.new\"; mv \"$1.new\" \"$1\"",
+    );
+    let terminal = Terminal::running(&world, "EDITOR=edit $TRIBUNAL run two parts");
+    for (prompt, typed) in [
+        ("q1: approve or edit", "reject"),
+        ("What should change?", "Be brief"),
+        ("q2: approve or edit", "edit Enter typed"),
+    ] {
+        assert_has(terminal.showing(prompt), "Task b: Do b");
+        let keys = if typed.contains("Enter") { typed.to_owned() } else { format!("'{typed}'") };
+        world.sh(&format!("tmux -S ../tmp/tmux send-keys {keys} Enter"));
+    }
+    assert_has(terminal.showing("tribunal apply"), "typed.txt");
+    assert_has(world.prompt("plan", 2), "Be brief");
+}
+
+#[test]
+fn tmux_gets_a_pane_for_each_task_with_its_live_output() {
+    let world = with_two_tasks();
+    world.on(
+        "implement",
+        &["echo \"at work on $(task_id)\"; await go; touch $(task_id).txt; solve"],
+    );
+    let terminal = Terminal::running(&world, "$TRIBUNAL run two parts --yes --tmux");
+    let panes = || world.sh("tmux -S ../tmp/tmux list-panes -F '#{pane_id}'");
+    let shows = |text: &str| {
+        panes().lines().skip(1).any(|pane| {
+            world.sh(&format!("tmux -S ../tmp/tmux capture-pane -p -t {pane}")).contains(text)
+        })
+    };
+    eventually("each task has its pane", || shows("at work on a") && shows("at work on b"));
+    world.release("go");
+    terminal.showing("tribunal apply");
+    eventually("the panes close", || panes().lines().count() == 1);
 }

@@ -37,6 +37,14 @@ pub struct Proposal {
 }
 
 impl Proposal {
+    /// By its own severity, or by that of the finding that it would replace.
+    pub fn reaches(&self, least: Severity) -> bool {
+        self.repeats
+            .iter()
+            .chain([&self.finding.reported])
+            .any(|reported| reported.severity.reaches(least))
+    }
+
     pub fn is_word_for_word(&self) -> bool {
         self.repeats.as_ref().is_some_and(|earlier| same_words(earlier, &self.finding.reported))
     }
@@ -114,6 +122,17 @@ impl Ledger {
             let is_free = |earlier: &&Finding| !earlier.passes.contains(&pass);
             let is_split =
                 repeats.is_some() && ruling.is_some_and(|ruling| ruling.different_problem);
+            // Nothing has been done about it, so milder words or their dismissal must not take its place.
+            let would_lose = |earlier: &Finding| {
+                let is_dismissed = ruling.is_some_and(|ruling| {
+                    matches!(ruling.verdict, Validity::FalsePositive | Validity::Stale)
+                });
+                earlier.status.is_unresolved()
+                    && !earlier.fix_tried
+                    && !same_words(&earlier.reported, &finding.reported)
+                    && (is_dismissed || finding.reported.severity > earlier.reported.severity)
+            };
+            let is_free = |earlier: &&Finding| is_free(earlier) && !would_lose(earlier);
             match named.filter(is_free) {
                 Some(earlier) => finding.id = earlier.id.clone(),
                 None if is_split || self.get(&finding.id).is_some_and(|taken| !is_free(&taken)) => {
@@ -194,6 +213,14 @@ impl Ledger {
         self.findings
             .iter_mut()
             .filter(|finding| ids.contains(&finding.id))
+            .for_each(|finding| finding.fix_tried = true);
+    }
+
+    /// A new plan has been built to mend them.
+    pub fn mark_blocking_tried(&mut self) {
+        self.findings
+            .iter_mut()
+            .filter(|finding| finding.blocks())
             .for_each(|finding| finding.fix_tried = true);
     }
 
@@ -312,41 +339,42 @@ mod tests {
         [Validity::Confirmed, Validity::FalsePositive, Validity::Stale, Validity::NeedsDecision];
 
     proptest! {
-        #![proptest_config(crate::seeded())]
+            #![proptest_config(crate::seeded())]
 
-        #[test]
-        fn no_report_is_lost_and_only_a_ruling_or_a_fix_resolves_one(
-            passes in prop::collection::vec((prop::collection::vec((0..4usize, 0..3usize, 0..3u8, 0..6usize, 0..5u8, any::<bool>()), 0..6), any::<bool>()), 1..5),
-        ) {
-            let mut ledger = Ledger::default();
-            for (pass, (reports, complete)) in (1..).zip(passes) {
-                let before = ledger.all().to_vec();
-                let findings: Vec<Finding> = reports.iter().map(|&(title, severity, by, ..)| Finding { by: vec![by.to_string()], ..found(TITLES[title], SEVERITIES[severity]) }).collect();
-                let proposals = ledger.propose(findings.clone());
-                let rulings = proposals.iter().zip(&reports).filter_map(|(proposal, &(.., verdict, same_as, different_problem))| {
-                    let id = proposal.finding.id.clone();
-                    Some((id.clone(), Ruling { id, verdict: *VERDICTS.get(verdict)?, reason: String::new(), same_as: Some(format!("f{same_as}")), different_problem }))
-                });
-                let rulings = rulings.collect();
-                ledger.record(pass, proposals, &rulings, complete);
+            #[test]
+            fn no_report_is_lost_and_only_a_ruling_or_a_fix_resolves_one(
+                passes in prop::collection::vec((prop::collection::vec((0..4usize, 0..3usize, 0..3u8, 0..6usize, 0..5u8, any::<bool>()), 0..6), any::<bool>()), 1..5),
+            ) {
+                let mut ledger = Ledger::default();
+                for (pass, (reports, complete)) in (1..).zip(passes) {
+                    let before = ledger.all().to_vec();
+                    let findings: Vec<Finding> = reports.iter().map(|&(title, severity, by, ..)| Finding { by: vec![by.to_string()], ..found(TITLES[title], SEVERITIES[severity]) }).collect();
+                    let proposals = ledger.propose(findings.clone());
+                    let rulings = proposals.iter().zip(&reports).filter_map(|(proposal, &(.., verdict, same_as, different_problem))| {
+                        let id = proposal.finding.id.clone();
+                        Some((id.clone(), Ruling { id, verdict: *VERDICTS.get(verdict)?, reason: String::new(), same_as: Some(format!("f{same_as}")), different_problem }))
+                    });
+                    let rulings = rulings.collect();
+                    ledger.record(pass, proposals, &rulings, complete);
 
-                for Finding { reported, .. } in &findings {
-                    let holds = |entry: &Finding| entry.passes.contains(&pass) && entry.reported.severity <= reported.severity && (entry.reported == *reported || entry.also.contains(reported));
-                    prop_assert!(ledger.all().iter().any(holds), "{reported:?} is lost");
-                }
-                for (old, new) in before.iter().zip(ledger.all()) {
-                    prop_assert_eq!(&old.id, &new.id);
-                    prop_assert!(old.status == new.status || new.passes.contains(&pass) || (complete && old.fix_tried));
-                }
-                prop_assert!(ledger.all().iter().all(|entry| entry.status.is_unresolved() || entry.reason.is_some() || entry.fix_tried));
-                prop_assert!(ledger.all().iter().all(|entry| ledger.all().iter().filter(|other| other.id == entry.id).count() == 1));
-                match ledger.next(pass, false, Severity::Low) {
-                    Next::Fix(findings) => ledger.mark_tried(&findings.into_iter().map(|finding| finding.id).collect::<Vec<_>>()),
-                    Next::Stop(reason) => prop_assert!(reason != StopReason::Clean || ledger.all().iter().all(|entry| !entry.status.is_unresolved())),
+                    for Finding { reported, .. } in &findings {
+                        let holds = |entry: &Finding| entry.passes.contains(&pass) && entry.reported.severity <= reported.severity && (entry.reported == *reported || entry.also.contains(reported));
+                        prop_assert!(ledger.all().iter().any(holds), "{reported:?} is lost");
+                    }
+                    for (old, new) in before.iter().zip(ledger.all()) {
+                        prop_assert_eq!(&old.id, &new.id);
+    prop_assert!(!old.blocks() || old.fix_tried || new.blocks() || same_words(&old.reported, &new.reported));
+                        prop_assert!(old.status == new.status || new.passes.contains(&pass) || (complete && old.fix_tried));
+                    }
+                    prop_assert!(ledger.all().iter().all(|entry| entry.status.is_unresolved() || entry.reason.is_some() || entry.fix_tried));
+                    prop_assert!(ledger.all().iter().all(|entry| ledger.all().iter().filter(|other| other.id == entry.id).count() == 1));
+                    match ledger.next(pass, false, Severity::Low) {
+                        Next::Fix(findings) => ledger.mark_tried(&findings.into_iter().map(|finding| finding.id).collect::<Vec<_>>()),
+                        Next::Stop(reason) => prop_assert!(reason != StopReason::Clean || ledger.all().iter().all(|entry| !entry.status.is_unresolved())),
+                    }
                 }
             }
         }
-    }
 
     #[test]
     fn one_reviewers_twins_stay_apart_and_two_reviewers_are_pooled() {

@@ -2,11 +2,13 @@
 
 use serde::Serialize;
 use tribunal_core::event::EventKind;
-use tribunal_core::question::{Answer, Question};
+use tribunal_core::plan::Plan;
+use tribunal_core::question::{Answer, EDIT, Question};
 use tribunal_core::run::Outcome;
 use tribunal_core::span::Moment;
 use tribunal_core::text::one_line;
 use tribunal_core::{Error, Result, RunId};
+use tribunal_process::secrets::Secrets;
 
 use super::Engine;
 use super::own::refuse_recursion;
@@ -20,26 +22,43 @@ pub struct Answered {
     pub needs_resume: bool,
 }
 
+/// An answer as a front end hands it in.
+pub struct Given {
+    pub choice: String,
+    /// The person, and where they answered.
+    pub by: String,
+    pub text: Option<String>,
+}
+
 impl Engine {
-    /// `by` names the person, and where they answered. Giving the same answer again is no error.
-    pub fn answer(&self, id: &str, given: &str, by: String) -> Result<Answered> {
-        refuse_recursion()?;
-        let find = || {
-            let unknown = || {
-                Error::usage(format!("there is no question `{}`", one_line(id, 60)))
-                    .hint("`tribunal show` lists a run's open questions")
-            };
-            self.journal.question(id)?.ok_or_else(unknown)
+    pub fn question(&self, id: &str) -> Result<(RunId, Question)> {
+        let unknown = || {
+            Error::usage(format!("there is no question `{}`", one_line(id, 60)))
+                .hint("`tribunal show` lists a run's open questions")
         };
+        self.journal.question(id)?.ok_or_else(unknown)
+    }
+
+    /// Giving the same answer again is no error.
+    pub fn answer(&self, id: &str, given: Given) -> Result<Answered> {
+        refuse_recursion()?;
+        let find = || self.question(id);
         let (run, question) = find()?;
         let (choice, outcome) =
-            (question.choice.pick(given)?, self.report(&self.record(&run)?)?.outcome);
+            (question.choice.pick(&given.choice)?, self.report(&self.record(&run)?)?.outcome);
         if outcome.is_final() && question.answer.is_none() {
             return Err(Error::failed(format!("run {run} has ended, so {id} needs no answer")));
         }
-        let is_first = self
-            .journal
-            .answer(id, &Answer { choice: choice.clone(), by, at: Moment::now().to_string() })?;
+        let (by, text) =
+            (given.by, given.text.map(|text| Secrets::of_this_process().redact(&text)));
+        if choice == EDIT && question.choice.document.is_some() {
+            let edited = Plan::from_markdown(text.as_deref().unwrap_or_default());
+            edited.map_err(|fault| Error::usage(fault).hint("give the whole plan, in Markdown"))?;
+        }
+        let is_first = self.journal.answer(
+            id,
+            &Answer { choice: choice.clone(), by, text, at: Moment::now().to_string() },
+        )?;
         let (_, question) = find()?;
         if let Some(earlier) = question.answer.as_ref().filter(|answer| answer.choice != choice) {
             return Err(Error::failed(format!(

@@ -1,6 +1,5 @@
 //! Looking at runs, whoever owns them.
 
-use std::collections::BTreeMap;
 use std::path::Path;
 
 use serde::Serialize;
@@ -13,12 +12,12 @@ use tribunal_core::span::Moment;
 use tribunal_core::turn::TurnError;
 use tribunal_core::{CommitId, Error, Result, RunId};
 use tribunal_git::Repo;
-use tribunal_journal::{TurnCost, TurnRecord};
+use tribunal_journal::TurnRecord;
 use tribunal_process::Spool;
 use tribunal_process::secrets::Secrets;
 use tribunal_steps::{Logs, TurnOutcome, TurnRequest};
 
-use super::{Engine, Report};
+use super::{Branch, Engine, Report};
 
 /// Of a log in a report. The file has the rest.
 const LOG_BYTES: usize = 16_000;
@@ -28,6 +27,8 @@ pub struct Details {
     #[serde(flatten)]
     pub report: Report,
     pub request: String,
+    /// By department, role and step.
+    pub agents: Vec<Branch>,
     pub steps: Vec<StepReport>,
 }
 
@@ -75,21 +76,6 @@ pub struct Diff {
     pub patch: Vec<u8>,
 }
 
-#[derive(Debug, Serialize)]
-pub struct CostReport {
-    pub runs: Vec<RunId>,
-    pub usage: Usage,
-    pub by_role: Vec<CostRow>,
-    pub by_backend: Vec<CostRow>,
-}
-
-#[derive(Debug, Serialize)]
-pub struct CostRow {
-    pub name: String,
-    #[serde(flatten)]
-    pub usage: Usage,
-}
-
 impl Engine {
     /// Newest first: one run, this repository's, or everybody's.
     pub async fn status(
@@ -120,6 +106,7 @@ impl Engine {
         for (at, step) in self.journal.steps(&record.id)?.into_iter().enumerate() {
             let is_live = report.outcome == Outcome::Running;
             let ended_at: Option<Moment> = step.ended_at.or(is_live.then(Moment::now));
+            let is_pending = step.status == StepStatus::Pending;
             let (turns, logs) = if opened(at + 1, &step.key) {
                 self.open_step(&record.id, &step.key)?
             } else {
@@ -127,8 +114,14 @@ impl Engine {
             };
             steps.push(StepReport {
                 number: at + 1,
-                status: if ended_at.is_none() { StepStatus::Stopped } else { step.status },
-                duration_ms: ended_at.map(|end| end.since(step.started_at).as_millis()),
+                status: if ended_at.is_none() && !is_pending {
+                    StepStatus::Stopped
+                } else {
+                    step.status
+                },
+                duration_ms: ended_at
+                    .filter(|_| !is_pending)
+                    .map(|end| end.since(step.started_at).as_millis()),
                 usage: costs
                     .iter()
                     .filter(|cost| cost.step == step.key)
@@ -142,7 +135,12 @@ impl Engine {
                 logs,
             });
         }
-        Ok(Details { report, request: record.spec.request, steps })
+        Ok(Details {
+            agents: self.agent_tree(&record)?,
+            report,
+            request: record.spec.request,
+            steps,
+        })
     }
 
     fn open_step(&self, run: &RunId, key: &str) -> Result<(Vec<TurnReport>, Vec<Log>)> {
@@ -180,6 +178,13 @@ impl Engine {
 
     pub async fn events(&self, name: Option<&str>) -> Result<Vec<Event>> {
         self.journal.events(&self.find(name).await?.id)
+    }
+
+    /// And whether more may come.
+    pub async fn events_after(&self, name: &str, seq: i64) -> Result<(Vec<Event>, bool)> {
+        let run = RunId::new(name);
+        let is_running = tribunal_process::lock::Lock::is_held(&self.owner_lock(&run));
+        Ok((self.journal.events_after(&run, seq)?, is_running))
     }
 
     pub async fn diff(&self, name: Option<&str>) -> Result<Diff> {
@@ -223,32 +228,6 @@ impl Engine {
             files: changes.iter().map(Into::into).collect(),
             patch: without_secrets(patch),
             run: record.id,
-        })
-    }
-
-    /// Of one run, or of all in this repository.
-    pub async fn cost(&self, name: Option<&str>, all: bool) -> Result<CostReport> {
-        let records = if all {
-            self.journal.runs(Some(&Repo::discover(&self.dir).await?.project()), u32::MAX)?
-        } else {
-            vec![self.find(name).await?]
-        };
-        let runs: Vec<RunId> = records.into_iter().map(|record| record.id).collect();
-        let mut costs = Vec::new();
-        for run in &runs {
-            costs.extend(self.journal.costs(run)?);
-        }
-        let split = |name_of: fn(&TurnCost) -> &String| {
-            let mut sums = BTreeMap::<&String, Usage>::new();
-            costs.iter().for_each(|cost| sums.entry(name_of(cost)).or_default().add(cost.usage));
-            sums.into_iter().map(|(name, usage)| CostRow { name: name.clone(), usage }).collect()
-        };
-        let usage = costs.iter().map(|cost| cost.usage).collect();
-        Ok(CostReport {
-            runs,
-            usage,
-            by_role: split(|cost| &cost.role),
-            by_backend: split(|cost| &cost.backend),
         })
     }
 }

@@ -3,6 +3,7 @@
 mod answer;
 mod apply;
 mod clean;
+mod costs;
 mod doctor;
 mod hooks;
 mod init;
@@ -30,28 +31,28 @@ use tribunal_git::Repo;
 use tribunal_journal::{Journal, RunRecord};
 use tribunal_process::Stop;
 
-pub use answer::Answered;
+pub use answer::{Answered, Given};
 pub use apply::{ApplyOptions, ApplyReport};
 pub use clean::CleanReport;
+pub use costs::{Branch, CostReport, CostRow};
 pub use doctor::{Diagnosis, Health, doctor};
 pub use init::{Setup, prepare_init};
-pub use inspect::{CostReport, CostRow, Details, Diff, Log, StepReport, TurnReport};
+pub use inspect::{Details, Diff, Log, StepReport, TurnReport};
 pub use own::ResumeOptions;
 pub use receipt::{GateLine, Receipt};
 pub use report::Report;
 pub use review::ReviewOptions;
 pub use review_report::{Issue, ReviewReport};
 pub use setup::{Overrides, Settings, settings};
-pub use start::RunOptions;
+pub use start::{PlanSource, RunOptions};
 pub use tribunal_git::Scope;
 pub use verify::VerifyOptions;
 
 /// Hears every event of a run that this process owns.
 pub type Reporter = Arc<dyn Fn(&Event) + Send + Sync>;
 
-/// Puts a question to the person. It gives their choice and who they are, or nothing if they leave it open.
-pub type Asker =
-    Arc<dyn Fn(Question) -> BoxFuture<'static, Option<(String, String)>> + Send + Sync>;
+/// Puts a question to the person. It gives nothing if they leave it open.
+pub type Asker = Arc<dyn Fn(Question) -> BoxFuture<'static, Option<Given>> + Send + Sync>;
 
 /// A front end's hold on a run.
 #[derive(Clone)]

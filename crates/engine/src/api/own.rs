@@ -7,7 +7,7 @@ use std::time::Duration;
 use futures_util::future::join_all;
 use tribunal_core::event::{BackendBriefing, Briefing, EventKind};
 use tribunal_core::review::FixStatus;
-use tribunal_core::run::{Outcome, Workflow};
+use tribunal_core::run::{Effort, Outcome, Workflow};
 use tribunal_core::text::{inert, list, one_line};
 use tribunal_core::turn::Player;
 use tribunal_core::verdict::Verdict;
@@ -21,6 +21,7 @@ use super::{Engine, Overrides, Receipt, Report, Session};
 use crate::run::{Flow, Halt, Run};
 use crate::workflows::deliver::{deliver, list_changed_files};
 use crate::workflows::draft::draft;
+use crate::workflows::planned::{plan_and_build, plan_only};
 use crate::workflows::quick::quick;
 use crate::workflows::review::{review_alone, save_fixes};
 
@@ -174,7 +175,10 @@ impl Engine {
             Opening::ToCancel => run.stop.request(),
         }
         let ending = match &run.spec.workflow {
-            Workflow::Build => quick(run).await.map(|()| None),
+            Workflow::Build if run.spec.effort == Effort::Quick => quick(run).await.map(|()| None),
+            Workflow::Build => plan_and_build(run, None).await.map(|()| None),
+            Workflow::Act(plan) => plan_and_build(run, Some((**plan).clone())).await.map(|()| None),
+            Workflow::Plan => plan_only(run).await.map(Some),
             Workflow::Review(spec) => review_alone(run, spec).await.map(Some),
             Workflow::Draft(entry) => {
                 let entry = serde_json::from_value(entry.clone()).could_not("read the run")?;

@@ -4,6 +4,7 @@ use serde::Serialize;
 use tribunal_core::budget::Usage;
 use tribunal_core::finding::Finding;
 use tribunal_core::gate::GateResult;
+use tribunal_core::plan::Plan;
 use tribunal_core::proof::Proof;
 use tribunal_core::question::Question;
 use tribunal_core::review::StopReason;
@@ -16,6 +17,7 @@ use tribunal_journal::RunRecord;
 use tribunal_process::lock::Lock;
 
 use super::{Engine, ReviewReport};
+use crate::workflows::planning::PLAN;
 
 #[derive(Debug, Serialize)]
 pub struct Report {
@@ -37,6 +39,10 @@ pub struct Report {
     /// The start of the request, on one line.
     pub title: String,
     pub effort: Effort,
+    /// The newest one.
+    pub plan: Option<Plan>,
+    /// How many plans the last milestone has had built.
+    pub iterations: u32,
     /// The developer's own account, which is no evidence.
     pub summary: String,
     pub files: Vec<FileChange>,
@@ -107,7 +113,9 @@ impl Engine {
             questions: if record.outcome.is_final() { Vec::new() } else { open },
             usage,
             title: one_line(&spec.request, 200),
-            effort: spec.effort,
+            effort: progress.effort.unwrap_or(spec.effort),
+            iterations: progress.iterations,
+            plan: self.journal.choice(&record.id, PLAN)?,
             summary: progress.summary,
             files: progress.files,
             baseline: evidence.baseline.clone(),

@@ -1,6 +1,7 @@
 //! Starting a review of the user's own change.
 
 use std::num::NonZeroU32;
+use std::path::Path;
 
 use tribunal_catalog::Project;
 use tribunal_catalog::entries::{ModeName, Serves};
@@ -108,6 +109,14 @@ impl Engine {
             .max_iterations
             .or(settings.max_passes)
             .map_or(MAX_PASSES, Into::into);
+        let from_the_root = |patterns: &[String]| {
+            let inner = |pattern: &String| {
+                Path::new(pattern)
+                    .strip_prefix(repo.root())
+                    .map_or(pattern.clone(), |inner| format!("./{}", inner.display()))
+            };
+            patterns.iter().map(inner).collect()
+        };
         spec.effort = options.effort;
         spec.workflow = Workflow::Review(Box::new(ReviewSpec {
             scope: options.scope.name().to_owned(),
@@ -115,8 +124,8 @@ impl Engine {
             ledger: self.ids_so_far(repo, &span.base)?,
             base: span.base,
             subject: span.subject,
-            include: options.include.clone(),
-            exclude: options.exclude.clone(),
+            include: from_the_root(&options.include),
+            exclude: from_the_root(&options.exclude),
             max_files: options.max_files.or(settings.max_files).map_or(MAX_FILES, Into::into),
             fix: options.fix,
             fail_on: options.fail_on,

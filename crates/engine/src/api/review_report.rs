@@ -156,7 +156,16 @@ impl From<Finding> for Issue {
             .claimed_place
             .as_ref()
             .map_or(String::new(), |_| format!("(The reviewer named {}.)", finding.place()));
-        let parts = [&what.title, &what.detail, &mark].into_iter().filter(|part| !part.is_empty());
+        let others: Vec<String> = finding
+            .also
+            .iter()
+            .map(|other| format!("Also: {}\n{}", other.title, other.detail).trim_end().to_owned())
+            .collect();
+        let parts = [&what.title, &what.detail]
+            .into_iter()
+            .chain(&others)
+            .chain([&mark])
+            .filter(|part| !part.is_empty());
         let family = family(&what.category);
         let label = match family.as_str() {
             "" | "quality" => "Code Quality".to_owned(),

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 use tribunal_catalog::config::{Config, LimitSettings, Loaded, OutsideReviewer, SandboxMode};
-use tribunal_catalog::entries::Role;
+use tribunal_catalog::entries::{Role, Serves};
 use tribunal_catalog::places::Places;
 use tribunal_catalog::{Project, Remarks};
 use tribunal_core::budget::Limits;
@@ -103,10 +103,14 @@ pub(super) fn cast(config: &Config, roles: &[&Role], chosen: Option<&str>) -> Re
 }
 
 /// Gives the roles that judge a backend of another vendor than the author's, unless the user has
-/// chosen one for them, or a model that is meant for the default one.
-pub(super) async fn judge_apart(config: &Config, cast: &mut [Player], roles: &[&Role]) {
+/// chosen one for them, or a model that is meant for the default one. Returns that backend.
+pub(super) async fn judge_apart(
+    config: &Config,
+    cast: &mut [Player],
+    roles: &[&Role],
+) -> Option<Backend> {
     let author = cast.first().zip(roles.first()).filter(|(_, role)| role.access == Access::Write);
-    let Some(author) = author.map(|(player, _)| player.backend.clone()) else { return };
+    let author = author?.0.backend.clone();
     let mut other = None;
     for backend in
         installed(config).into_iter().filter(|_| config.review.other_vendor != Some(false))
@@ -122,11 +126,14 @@ pub(super) async fn judge_apart(config: &Config, cast: &mut [Player], roles: &[&
             break;
         }
     }
-    let Some(other) = other else { return };
+    let other = other?;
     for role in roles
         .iter()
         .filter(|role| role.settings.backend.is_none() && role.settings.model.is_none())
-        .filter(|role| role.name() != roles[0].name())
+        .filter(|role| {
+            matches!(role.serves, Serves::Eval | Serves::Specialist)
+                || role.name().starts_with("critic_")
+        })
     {
         let is_the_authors = |player: &&mut Player| {
             player.role == role.name() && config.vendor(&player.backend) == config.vendor(&author)
@@ -135,6 +142,7 @@ pub(super) async fn judge_apart(config: &Config, cast: &mut [Player], roles: &[&
             (player.backend, player.model) = (other.clone(), config.model(role, &other));
         }
     }
+    Some(other)
 }
 
 /// From `--reviewer`, and from the configuration.

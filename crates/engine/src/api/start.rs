@@ -7,7 +7,8 @@ use tribunal_catalog::route::{Router, split_keyword};
 use tribunal_core::budget::Limits;
 use tribunal_core::gate::{Checks, Gate, GateKind};
 use tribunal_core::ids::Revision;
-use tribunal_core::run::{Effort, RunSpec, Workflow};
+use tribunal_core::plan::Plan;
+use tribunal_core::run::{Effort, Outcome, RunSpec, Workflow};
 use tribunal_core::text::{count, list};
 use tribunal_core::turn::BackendKind;
 use tribunal_core::{Error, MIB, Result, RunId};
@@ -19,11 +20,16 @@ use tribunal_process::secrets::Secrets;
 use super::own::{Opening, refuse_recursion};
 use super::{Engine, Overrides, Report, ReviewOptions, Session, setup};
 use crate::workflows::draft::DRAFTER;
+use crate::workflows::planning::PLAN;
 use crate::workflows::review::REVIEWER;
+
+const NO_TESTS: &str =
+    "no test command was found; unless the change brings tests, name one with --check";
 
 #[derive(Debug, Clone, Default)]
 pub struct RunOptions {
     pub request: String,
+    pub effort: Effort,
     pub backend: Option<String>,
     /// Commands that replace the gates.
     pub checks: Vec<String>,
@@ -32,6 +38,13 @@ pub struct RunOptions {
     pub yes: bool,
     pub allow_unverified: bool,
     pub overrides: Overrides,
+}
+
+/// The plan that `act` builds.
+pub enum PlanSource {
+    /// By id; nothing means the newest run that made only a plan.
+    Run(Option<String>),
+    Markdown(String),
 }
 
 /// A run that is ready to be recorded.
@@ -44,8 +57,83 @@ pub(super) struct Start {
 impl Engine {
     /// Starts a run, and owns it until it ends or pauses.
     pub async fn run(&self, options: &RunOptions, session: &Session) -> Result<Report> {
-        self.start(session, async |project, repo| self.specify_build(options, project, repo).await)
+        self.start(session, async |project, repo| self.specify_run(options, project, repo).await)
             .await
+    }
+
+    /// Plans, and stops there.
+    pub async fn plan(&self, options: &RunOptions, session: &Session) -> Result<Report> {
+        self.start(session, async |project, repo| self.specify_plan(options, project, repo).await)
+            .await
+    }
+
+    /// Builds a plan. To hand it in is to approve it.
+    pub async fn act(
+        &self,
+        source: &PlanSource,
+        options: &RunOptions,
+        session: &Session,
+    ) -> Result<Report> {
+        let (plan, request, effort) = match source {
+            PlanSource::Markdown(text) => {
+                let plan = Plan::from_markdown(&Secrets::of_this_process().redact(text));
+                let plan = plan.map_err(|fault| {
+                    Error::usage(fault)
+                        .hint("give each task a heading such as `## Task a: what to do`")
+                })?;
+                (
+                    plan,
+                    text.trim_start_matches(['#', ' ', '\n'])
+                        .trim_start_matches("Plan:")
+                        .trim_start_matches("Plan\n")
+                        .to_owned(),
+                    Effort::Standard,
+                )
+            }
+            PlanSource::Run(name) => self.plan_of(name.as_deref()).await?,
+        };
+        let options = RunOptions {
+            request,
+            effort: if options.effort == Effort::Auto { effort } else { options.effort },
+            ..options.clone()
+        };
+        self.start(session, async |project, repo| {
+            let mut start =
+                self.specify_build(&options, &options.request, project, repo, true).await?;
+            start.spec.workflow = Workflow::Act(Box::new(plan));
+            Ok(start)
+        })
+        .await
+    }
+
+    async fn plan_of(&self, name: Option<&str>) -> Result<(Plan, String, Effort)> {
+        let record = match name {
+            Some(_) => self.find(name).await?,
+            None => {
+                let runs =
+                    self.journal.runs(Some(&Repo::discover(&self.dir).await?.project()), 100)?;
+                let none = || {
+                    Error::usage("this repository has no plan yet")
+                        .hint("make one with `tribunal plan`, or give one with --plan")
+                };
+                runs.into_iter().find(|run| run.spec.workflow == Workflow::Plan).ok_or_else(none)?
+            }
+        };
+        let (id, is_here) =
+            (&record.id, Repo::discover(&self.dir).await?.project() == record.project);
+        match self
+            .journal
+            .choice(id, PLAN)?
+            .filter(|_| record.outcome == Outcome::Planned && is_here)
+        {
+            Some(plan) => Ok((
+                plan,
+                self.journal.choice(id, "request")?.unwrap_or(record.spec.request),
+                record.progress.effort.unwrap_or(record.spec.effort),
+            )),
+            None => Err(Error::usage(format!("run {id} is no finished plan of this repository"))
+                .hint(format!("`tribunal show {id}` says what it needs"))),
+        }
     }
 
     /// Has a turn write a role or a skill. `options.request` describes it.
@@ -94,46 +182,99 @@ impl Engine {
         self.own(self.record(&id)?, repo, lock, Opening::New { notices }, session).await
     }
 
-    async fn specify_build(
+    /// A mode keyword at the start of the request chooses the workflow.
+    async fn specify_run(
         &self,
         options: &RunOptions,
         project: &Project,
         repo: &Repo,
     ) -> Result<Start> {
-        let (catalog, loaded) = (&project.catalog, &project.loaded);
-        let saved = catalog.saved(&options.request)?;
+        let saved = project.catalog.saved(&options.request)?;
         let request =
             saved.map_or(options.request.clone(), |(saved, arguments)| saved.with(arguments));
-        match split_keyword(catalog, &request) {
-            (Some(ModeName::Eval), rest) => {
-                let run = RunOptions { request: rest.to_owned(), ..options.clone() };
+        let (mode, rest) = split_keyword(&project.catalog, &request);
+        let rest = RunOptions { request: rest.to_owned(), ..options.clone() };
+        let is_loop = saved.is_some_and(|(saved, _)| saved.check.is_some());
+        let effort = match (mode, options.effort) {
+            (Some(ModeName::Eval), _) => {
                 return self
                     .specify_review(
-                        &ReviewOptions { run, ..ReviewOptions::default() },
+                        &ReviewOptions { run: rest, ..ReviewOptions::default() },
                         project,
                         repo,
                     )
                     .await;
             }
-            (Some(ModeName::Plan), _) => {
-                return Err(Error::usage(
-                    "PLAN asks for a plan alone, and `run` would change the code",
-                )
-                .hint("reword the request, or start it with ACT"));
-            }
-            (Some(ModeName::Act | ModeName::Auto) | None, _) => {}
-        }
-        let worker = Router::new(catalog, &request, &[]).lead(ModeName::Act, None, &self.dir)?.role;
+            (Some(ModeName::Plan), _) => return self.specify_plan(&rest, project, repo).await,
+            (Some(ModeName::Act), Effort::Auto) => Effort::Quick,
+            // A loop has its own cap, and needs no plan.
+            (_, Effort::Auto) if is_loop => Effort::Quick,
+            (_, effort) => effort,
+        };
+        // The keyword stays: in "Auto save is broken" it is a word of the request.
         let mut start = self
-            .specify(
-                options,
+            .specify_build(
+                &RunOptions { effort, ..options.clone() },
                 &request,
                 project,
-                &[worker, catalog.role(REVIEWER)?],
                 repo,
-                repo.head().await?,
+                effort != Effort::Quick,
             )
             .await?;
+        if let Some((Saved { about, check: Some(check), max_iterations: Some(tries), .. }, _)) =
+            saved
+        {
+            let dir = project
+                .root
+                .strip_prefix(repo.root())
+                .unwrap_or("".as_ref())
+                .to_string_lossy()
+                .into_owned();
+            let gate = Gate::new(
+                format!("loop {}", about.name),
+                GateKind::Test,
+                Secrets::of_this_process().to_references(check),
+            );
+            start.spec.checks.goal = Some(gate.name.clone());
+            start.spec.checks.gates.push(Gate { dir, ..gate });
+            start.limits.retries = options.overrides.max_iterations.map_or(*tries, Into::into) - 1;
+            start.notices.retain(|notice| notice != NO_TESTS);
+        }
+        Ok(start)
+    }
+
+    async fn specify_plan(
+        &self,
+        options: &RunOptions,
+        project: &Project,
+        repo: &Repo,
+    ) -> Result<Start> {
+        let mut start = self.specify_build(options, &options.request, project, repo, true).await?;
+        start.spec.workflow = Workflow::Plan;
+        Ok(start)
+    }
+
+    async fn specify_build(
+        &self,
+        options: &RunOptions,
+        request: &str,
+        project: &Project,
+        repo: &Repo,
+        plans: bool,
+    ) -> Result<Start> {
+        let (catalog, loaded) = (&project.catalog, &project.loaded);
+        let router = Router::new(catalog, request, &[]);
+        let mut roles =
+            vec![router.lead(ModeName::Act, None, &self.dir)?.role, catalog.role(REVIEWER)?];
+        let planner = plans
+            .then(|| router.lead(ModeName::Plan, None, &self.dir))
+            .transpose()?
+            .map(|lead| lead.role);
+        roles.extend(planner.into_iter().chain(catalog.roles.iter().filter(|_| plans)));
+        let mut start =
+            self.specify(options, request, project, &roles, repo, repo.head().await?).await?;
+        (start.spec.effort, start.spec.planner) =
+            (options.effort, planner.map_or("", Role::name).to_owned());
         let spec = &mut start.spec;
         if options.include_dirty {
             let working = repo.working_tree().await?;
@@ -161,29 +302,8 @@ impl Engine {
                 list(&paths)
             ));
         }
-        if let Some((Saved { about, check: Some(check), max_iterations: Some(tries), .. }, _)) =
-            saved
-        {
-            let dir = project
-                .root
-                .strip_prefix(repo.root())
-                .unwrap_or("".as_ref())
-                .to_string_lossy()
-                .into_owned();
-            let gate = Gate::new(
-                format!("loop {}", about.name),
-                GateKind::Test,
-                Secrets::of_this_process().to_references(check),
-            );
-            spec.checks.goal = Some(gate.name.clone());
-            spec.checks.gates.push(Gate { dir, ..gate });
-            start.limits.retries = options.overrides.max_iterations.map_or(*tries, Into::into) - 1;
-        }
         if !spec.checks.has_tests() {
-            start.notices.push(
-                "no test command was found; unless the change brings tests, name one with --check"
-                    .to_owned(),
-            );
+            start.notices.push(NO_TESTS.to_owned());
         }
         Ok(start)
     }
@@ -205,15 +325,17 @@ impl Engine {
             tribunal_git::version()
         )?;
         let mut cast = setup::cast(config, roles, options.backend.as_deref())?;
-        if options.backend.is_none() {
-            setup::judge_apart(config, &mut cast, roles).await;
-        }
+        let other_backend = match options.backend {
+            Some(_) => None,
+            None => setup::judge_apart(config, &mut cast, roles).await,
+        };
         let mut notices = project.loaded.remarks.warnings.clone();
         if request != given.trim() {
             notices.push("the request held a key from your environment; the agent gets the variable's name instead".to_owned());
         }
         for (role, player) in roles
             .iter()
+            .take(3)
             .filter_map(|role| Some((role, cast.iter().find(|player| player.role == role.name())?)))
         {
             let (name, source) = (role.name(), &role.about.source);
@@ -237,6 +359,8 @@ impl Engine {
             subfolder: repo.subfolder().to_string(),
             worker: roles.first().map_or("", |role| role.name()).to_owned(),
             cast,
+            planner: String::new(),
+            other_backend,
             catalog: None,
             deny_rules: tribunal_agents::deny_rules(repo.root()),
             checks: Checks::default(),

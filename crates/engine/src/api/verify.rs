@@ -238,6 +238,8 @@ impl Engine {
             recent_subjects: Vec::new(),
             workflow: Workflow::Build,
             worker: String::new(),
+            planner: String::new(),
+            other_backend: None,
             cast: Vec::new(),
             catalog: None,
             deny_rules: Vec::new(),

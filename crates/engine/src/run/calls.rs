@@ -2,6 +2,7 @@
 //! concurrency, backoff and schemas enforced.
 
 use std::sync::PoisonError;
+use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::Duration;
 
 use serde::de::DeserializeOwned;
@@ -23,6 +24,7 @@ use super::{Flow, Halt, Run, Turned};
 pub struct Caller<'a> {
     pub run: &'a Run,
     pub key: &'a str,
+    pub saved_to: Option<&'a str>,
     pub inputs: &'a str,
     pub agent: &'a Agent,
     pub ask: Ask,
@@ -34,6 +36,8 @@ struct Tries {
     /// Why the last reply was unusable. An agent is asked again once.
     unusable_reply: Option<String>,
     crashed: bool,
+    /// Whether the last call got only a part of the dollars that were left.
+    was_sharing: bool,
     /// In a row, in this process.
     refusals: u32,
 }
@@ -55,7 +59,7 @@ impl Caller<'_> {
             let (outcome, is_new) = match earlier_calls.next() {
                 Some(outcome) => (outcome, false),
                 None => {
-                    (self.call(&turned.revision, turned.revision != start, &tries).await?, true)
+                    (self.call(&turned.revision, turned.revision != start, &mut tries).await?, true)
                 }
             };
             self.keep_work(&outcome, turned).await?;
@@ -109,8 +113,16 @@ impl Caller<'_> {
         turned.revision = captured.revision;
         turned.left_out.extend(captured.left_out);
         turned.not_saved = captured.not_saved;
-        self.run.progress().head = Some(turned.revision.clone());
-        self.run.save_progress()
+        match self.saved_to {
+            Some(name) if outcome.answer.reply.is_err() => {
+                self.run.repo.set_ref(name, &turned.revision.commit).await
+            }
+            Some(_) => Ok(()),
+            None => {
+                self.run.progress().head = Some(turned.revision.clone());
+                self.run.save_progress()
+            }
+        }
     }
 
     fn ask_again<Reply>(&self, fault: String, tries: &mut Tries) -> Next<Reply> {
@@ -140,6 +152,10 @@ impl Caller<'_> {
             TurnErrorKind::Other => Ok(Next::Again),
             _ if !is_new => Ok(Next::Again),
             TurnErrorKind::Interrupted => Err(Halt::Stopped),
+            // It has only used up its share.
+            TurnErrorKind::Budget if tries.was_sharing && self.allowance().is_ok() => {
+                Ok(Next::Again)
+            }
             TurnErrorKind::Budget => {
                 let (limit, spent) =
                     (self.run.limits.budget_usd, self.run.usage()?.against_budget());
@@ -187,7 +203,12 @@ impl Caller<'_> {
         }
     }
 
-    async fn call(&self, start: &Revision, cut_short: bool, tries: &Tries) -> Flow<TurnOutcome> {
+    async fn call(
+        &self,
+        start: &Revision,
+        cut_short: bool,
+        tries: &mut Tries,
+    ) -> Flow<TurnOutcome> {
         let run = self.run;
         let (activity, activities) = watch::channel(String::new());
         let activity = |text: String| drop(activity.send_replace(text));
@@ -198,6 +219,9 @@ impl Caller<'_> {
         });
         let ask = Ask { prompt: prompts::render("again", &again)?, ..self.ask.clone() };
         run.relaying(self.key, activities, async {
+            let _caller = Counted::in_to(&run.callers);
+            // Lets the turns that start together be counted before any takes its share.
+            tokio::task::yield_now().await;
             let _job = tokio::select! {
                 biased;
                 () = run.stop.requested() => return Err(Halt::Stopped),
@@ -207,7 +231,9 @@ impl Caller<'_> {
                     self.wait_out_backoff().await.map(|()| job)
                 } => job?,
             };
-            let (number, request) = self.declare(ask, start)?;
+            let sharers = run.callers.load(Ordering::Relaxed).clamp(1, run.limits.jobs);
+            tries.was_sharing = sharers > 1;
+            let (number, request) = self.declare(ask, start, sharers)?;
             let outcome = run
                 .executor
                 .turn(number, &request, &Watch { stop: &run.stop, activity: &activity })
@@ -262,7 +288,7 @@ impl Caller<'_> {
     }
 
     /// Journals the intent. From here on the call counts, so parallel steps cannot overdraw turns.
-    fn declare(&self, ask: Ask, start: &Revision) -> Flow<(i64, TurnRequest)> {
+    fn declare(&self, ask: Ask, start: &Revision, sharers: u32) -> Flow<(i64, TurnRequest)> {
         let run = self.run;
         let _budget = run.budget.lock().unwrap_or_else(PoisonError::into_inner);
         let request = TurnRequest {
@@ -273,7 +299,7 @@ impl Caller<'_> {
             limits: TurnLimits {
                 timeout: run.limits.timeout,
                 idle_timeout: run.limits.idle_timeout,
-                budget_usd: self.allowance()?,
+                budget_usd: self.allowance()? / f64::from(sharers),
             },
             deny_rules: run.spec.deny_rules.clone(),
             installs: run.spec.checks.installs.clone(),
@@ -328,6 +354,21 @@ impl Caller<'_> {
             })?;
         }
         Ok(outcome)
+    }
+}
+
+struct Counted<'a>(&'a AtomicU32);
+
+impl<'a> Counted<'a> {
+    fn in_to(count: &'a AtomicU32) -> Self {
+        count.fetch_add(1, Ordering::Relaxed);
+        Self(count)
+    }
+}
+
+impl Drop for Counted<'_> {
+    fn drop(&mut self) {
+        self.0.fetch_sub(1, Ordering::Relaxed);
     }
 }
 

@@ -170,6 +170,7 @@ impl Run {
             return Ok(GateRun::of_nothing(trial.revision.tree.clone()));
         }
         let (activity, activities) = watch::channel(String::new());
+        let _core = self.cores.acquire().await;
         let watch = Watch { stop, activity: &|text| drop(activity.send_replace(text)) };
         let gates = self
             .relaying(

@@ -6,10 +6,12 @@
 mod calls;
 mod conventions;
 mod gates;
+mod outline;
 mod questions;
 mod turns;
 
 use std::future::Future;
+use std::sync::atomic::AtomicU32;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
@@ -21,10 +23,11 @@ use tribunal_checks::secret_scan::mask;
 use tribunal_core::budget::Limits;
 use tribunal_core::event::{Event, EventKind, StepStatus};
 use tribunal_core::ids::{Revision, digest_of};
-use tribunal_core::run::{Progress, RunSpec};
+use tribunal_core::run::{Effort, Progress, RunSpec};
 use tribunal_core::text::one_line;
+use tribunal_core::turn::Backend;
 use tribunal_core::verdict::{Examined, Gap};
-use tribunal_core::{Error, Result, RunId};
+use tribunal_core::{Error, Result, RunId, TreeId};
 use tribunal_git::{Change, Repo};
 use tribunal_journal::{Journal, NewStep, RunRecord};
 use tribunal_process::Stop;
@@ -71,19 +74,39 @@ pub struct Run {
     jobs: Semaphore,
     /// Held from the check of the budget to the record of a turn's intent.
     budget: Mutex<()>,
+    /// How many turns want to run now, and so share the dollars that are left.
+    callers: AtomicU32,
+    /// Gates are bound by cores, where turns mostly wait.
+    cores: Semaphore,
+    /// The request as it stands for the present milestone, and whether all of it is due.
+    aim: Mutex<Option<(String, bool)>>,
+    landed: Mutex<Vec<Landed>>,
     base_files: tokio::sync::Mutex<conventions::BaseFiles>,
 }
 
+#[derive(Clone)]
 pub struct Step {
     /// A name, never a position: `task/main/attempt/2/implement`.
     pub key: String,
     pub title: String,
     pub role: Option<String>,
+    /// In place of the role's own.
+    pub backend: Option<Backend>,
+    /// For work beside the run's head: the ref that keeps it if its turn is cut short.
+    pub saved_to: Option<String>,
+}
+
+/// A commit that the delivered branch is to have.
+#[derive(Clone)]
+pub struct Landed {
+    pub tree: TreeId,
+    pub subject: String,
+    pub summary: String,
 }
 
 impl Step {
     pub fn new(key: impl Into<String>, title: impl Into<String>) -> Self {
-        Self { key: key.into(), title: title.into(), role: None }
+        Self { key: key.into(), title: title.into(), role: None, backend: None, saved_to: None }
     }
 
     pub fn by(self, role: &str) -> Self {
@@ -130,6 +153,10 @@ impl Run {
             session: session.clone(),
             progress: Mutex::default(),
             budget: Mutex::default(),
+            callers: AtomicU32::new(0),
+            cores: Semaphore::new(std::thread::available_parallelism().map_or(1, usize::from)),
+            aim: Mutex::default(),
+            landed: Mutex::default(),
         })
     }
 
@@ -145,24 +172,83 @@ impl Run {
         if let Some(result) = self.journal.step_result(&self.id, key, &inputs)? {
             return Ok(result);
         }
-        self.save_progress()?;
-        self.journal.start_step(
-            &self.id,
-            &NewStep { key, inputs: &inputs, title: &step.title, role: step.role.as_deref() },
-        )?;
-        self.emit(EventKind::StepStarted {
-            key: key.into(),
-            title: step.title.clone(),
-            role: step.role.clone(),
-        })?;
+        self.begin(step, &inputs)?;
         let result = work.await;
         let (status, detail) = match result.as_ref().map(remark) {
             Ok(Remark { status, detail }) => (status, detail),
             Err(_) => (StepStatus::Stopped, String::new()),
         };
-        self.journal.end_step(&self.id, key, status, &detail, result.as_ref().ok())?;
-        self.emit(EventKind::StepEnded { key: key.into(), status, detail })?;
+        self.end(key, status, detail, result.as_ref().ok())?;
         result
+    }
+
+    fn begin(&self, step: &Step, inputs: &str) -> Result<()> {
+        let Step { key, title, role, .. } = step.clone();
+        self.save_progress()?;
+        self.journal.start_step(
+            &self.id,
+            &NewStep { key: &key, inputs, title: &title, role: role.as_deref() },
+        )?;
+        self.emit(EventKind::StepStarted { key, title, role })
+    }
+
+    fn end(
+        &self,
+        key: &str,
+        status: StepStatus,
+        detail: String,
+        result: Option<&impl Serialize>,
+    ) -> Result<()> {
+        self.journal.end_step(&self.id, key, status, &detail, result)?;
+        self.emit(EventKind::StepEnded { key: key.into(), status, detail })
+    }
+
+    pub fn effort(&self) -> Effort {
+        self.progress().effort.unwrap_or(self.spec.effort)
+    }
+
+    /// As turns are to take it now. Empty in a review that was given none.
+    pub fn request(&self) -> String {
+        let aim = locked(&self.aim).clone().map(|(request, _)| request);
+        aim.unwrap_or_else(|| self.spec.stated_request().unwrap_or_default().to_owned())
+    }
+
+    /// The text whose named tests must pass: none while a later milestone may be the one for them.
+    pub fn due_request(&self) -> &str {
+        if locked(&self.aim).as_ref().is_none_or(|(_, is_all_due)| *is_all_due) {
+            &self.spec.request
+        } else {
+            ""
+        }
+    }
+
+    pub fn aim_at(&self, request: String, is_all_due: bool) {
+        *locked(&self.aim) = Some((request, is_all_due));
+    }
+
+    /// Makes a tree one commit of the delivered branch, unless it adds nothing.
+    pub fn land(&self, tree: &TreeId, subject: &str, summary: &str) {
+        let mut landed = locked(&self.landed);
+        if tree != landed.last().map_or(&self.spec.base.tree, |last| &last.tree) {
+            landed.push(Landed {
+                tree: tree.clone(),
+                subject: subject.to_owned(),
+                summary: summary.to_owned(),
+            });
+        }
+    }
+
+    /// For work that was no task of a plan.
+    pub fn land_follow_up(&self, tree: &TreeId) {
+        let Progress { subject, summary, .. } = self.progress().clone();
+        match self.landed()[..] {
+            [] => self.land(tree, subject.as_deref().unwrap_or(&self.spec.request), &summary),
+            _ => self.land(tree, "fix what the checks and the review found", ""),
+        }
+    }
+
+    pub fn landed(&self) -> Vec<Landed> {
+        locked(&self.landed).clone()
     }
 
     pub fn emit(&self, kind: EventKind) -> Result<()> {
@@ -171,7 +257,7 @@ impl Run {
     }
 
     pub fn progress(&self) -> MutexGuard<'_, Progress> {
-        self.progress.lock().unwrap_or_else(PoisonError::into_inner)
+        locked(&self.progress)
     }
 
     /// Not called during replay, so that reports never see a run go backwards.
@@ -242,4 +328,8 @@ impl Run {
             never = relay => never,
         }
     }
+}
+
+fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -8,6 +8,7 @@ use tribunal_core::question::{Answer, Choice, Question};
 use tribunal_core::span::Moment;
 
 use super::{Flow, Halt, Run};
+use crate::Given;
 
 impl Run {
     /// Takes the recorded answer, or that of `--yes`, or asks whoever attends the run. With nobody
@@ -24,7 +25,7 @@ impl Run {
         self.emit(EventKind::Asked(question.clone()))?;
         let given = match &self.session.asker {
             _ if self.session.yes || self.spec.yes => {
-                Some((choice.recommended, "--yes".to_owned()))
+                Some(Given { choice: choice.recommended, by: "--yes".to_owned(), text: None })
             }
             None => None,
             Some(asker) => tokio::select! {
@@ -33,14 +34,20 @@ impl Run {
                 () = self.stop.requested() => return Err(Halt::Stopped),
             },
         };
-        if let Some((choice, by)) = given {
-            self.journal
-                .answer(&question.id, &Answer { choice, by, at: Moment::now().to_string() })?;
+        if let Some(Given { choice, by, text }) = given {
+            self.journal.answer(
+                &question.id,
+                &Answer { choice, by, text, at: Moment::now().to_string() },
+            )?;
         }
         let question = self.reread(&question)?;
         let answer = question.answer.clone().ok_or(Halt::Waiting)?;
         self.emit(EventKind::Answered(question))?;
         Ok(answer)
+    }
+
+    pub fn is_answered(&self, key: &str) -> bool {
+        self.journal.is_answered(&self.id, key).unwrap_or(false)
     }
 
     async fn answered_elsewhere(&self, question: &Question) -> Result<()> {

@@ -80,6 +80,10 @@ impl Run {
         };
         let Some(player) = self.spec.player(role) else { return Ok(turned) };
 
+        let elsewhere =
+            step.backend.clone().map(|backend| Player { backend, model: None, ..player.clone() });
+        let player = elsewhere.as_ref().unwrap_or(player);
+
         // Taken before redaction, so that a changed environment does not make a paid turn stale.
         let inputs = digest_of(&(player, kind, &input, start))?;
         let Guidance { conventions, skills, assets, checklist } = guidance;
@@ -94,9 +98,16 @@ impl Run {
                 input,
                 schema: schema::of::<Reply>(),
             };
-            Caller { run: self, key: &step.key, inputs: &inputs, agent, ask }
-                .until_answered(&mut turned, check)
-                .await?;
+            Caller {
+                run: self,
+                key: &step.key,
+                saved_to: step.saved_to.as_deref(),
+                inputs: &inputs,
+                agent,
+                ask,
+            }
+            .until_answered(&mut turned, check)
+            .await?;
             Ok(turned)
         };
         let remark = |turned: &Turned<Reply>| {
@@ -115,7 +126,11 @@ impl Run {
     /// Whatever a role may do, only a turn whose job is to write gets to.
     fn agent(&self, player: &Player, kind: &str) -> Result<Agent> {
         let role = self.catalog.role(&player.role)?;
-        let most = if matches!(kind, "implement" | "fix") { Access::Write } else { Access::Read };
+        let most = if matches!(kind, "implement" | "fix" | "write_tests" | "document") {
+            Access::Write
+        } else {
+            Access::Read
+        };
         let access = role.access.min(most);
         let system = self.catalog.system_prompt(role, kind, access, &self.spec.request)?;
         Ok(Agent {

@@ -7,8 +7,9 @@ use tribunal_checks::secret_scan::mask;
 use tribunal_core::TreeId;
 use tribunal_core::gate::{GateRun, file_name};
 use tribunal_core::ids::Revision;
+use tribunal_core::plan;
 use tribunal_core::reply::{Work, WorkStatus};
-use tribunal_core::run::FileStatus;
+use tribunal_core::run::{FileStatus, LeftOut};
 use tribunal_core::text::{excerpt, list, one_line};
 use tribunal_core::verdict::Examined;
 use tribunal_git::Change;
@@ -39,6 +40,16 @@ impl Task {
             input: json!({"task": {"id": "main"}}),
             files: Vec::new(),
             needs_test: true,
+        }
+    }
+
+    /// The one task of a small plan.
+    pub fn planned(prefix: &str, task: &plan::Task) -> Self {
+        Self {
+            key: format!("{prefix}task/{}", task.id),
+            input: json!({"task": task}),
+            files: task.files.clone(),
+            ..Self::request()
         }
     }
 
@@ -87,10 +98,41 @@ impl<'a> Builder<'a> {
 
     /// Unless it is ready, the run's evidence says why not.
     pub async fn build(&mut self, task: &Task, start: &Revision) -> Flow<Built> {
+        self.attempts(task, start, Vec::new(), Vec::new()).await
+    }
+
+    /// Examines the merged tasks of a plan as a whole, and has what that turns up mended.
+    pub async fn finish(&mut self, prefix: &str, merged: &Revision, excuses: &Work) -> Flow<Built> {
+        if merged.tree == self.run.spec.base.tree {
+            return Ok(Built::Unchanged);
+        }
+        let task = Task {
+            key: format!("{prefix}finish"),
+            input: json!({"task": {"id": "finish"}}),
+            ..Task::request()
+        };
+        let (setbacks, faults) =
+            self.judge(&task, &self.examiner.examine(merged).await?, Some(excuses));
+        if setbacks.is_empty() && faults.is_empty() {
+            return Ok(Built::Ready(merged.clone()));
+        }
+        let summary = self.run.progress().summary.clone();
+        let built = self.attempts(&task, merged, setbacks, faults).await?;
+        self.run.progress().summary = summary;
+        // A doubt that stays is for the reviewer and the person.
+        Ok(if matches!(built, Built::Unchanged) { Built::Ready(merged.clone()) } else { built })
+    }
+
+    async fn attempts(
+        &mut self,
+        task: &Task,
+        start: &Revision,
+        mut setbacks: Vec<Setback>,
+        mut faults: Vec<String>,
+    ) -> Flow<Built> {
         let (run, last) = (self.run, self.run.limits.retries.saturating_add(1));
-        let (mut current, mut setbacks, mut examined) =
-            (start.clone(), Vec::new(), None::<Examined>);
-        let (mut seen, mut faults) = (vec![start.tree.clone()], Vec::new());
+        let (mut current, mut examined, mut seen) =
+            (start.clone(), None::<Examined>, vec![start.tree.clone()]);
         self.starts.push(start.tree.clone());
         for attempt in 1..=last {
             let (key, turned) = self.work(task, attempt, &current, &setbacks).await?;
@@ -109,7 +151,7 @@ impl<'a> Builder<'a> {
             let baseline = self.examiner.baseline(&run.stop).await?;
             current = without_generated(run, &turned.revision, &baseline).await?;
             run.progress().head = Some(current.clone());
-            let left_out = left_out(run, &turned, &baseline);
+            let left_out = left_out(run, &turned.left_out, &turned.not_saved, &baseline);
             let is_changed = !self.starts.contains(&current.tree);
             // The same tree would fail in the same way, unless the work went where git does not look.
             let is_new = is_changed && !seen.contains(&current.tree);
@@ -237,21 +279,13 @@ impl<'a> Builder<'a> {
         } else {
             format!("{}, try {attempt}", task.kind)
         };
-        let mut input = task.input.clone();
-        input["request"] = json!(spec.stated_request().unwrap_or_default());
+        let mut input = self.examiner.turn_input(attempt, setbacks);
+        task.input
+            .as_object()
+            .into_iter()
+            .flatten()
+            .for_each(|(key, value)| input[key] = value.clone());
         input["needs_test"] = json!(task.needs_test);
-        input["attempt"] = json!(attempt);
-        input["subfolder"] = json!(spec.subfolder);
-        input["gates"] = self
-            .examiner
-            .checks()
-            .gates
-            .iter()
-            .map(|gate| json!({"command": gate.command, "dir": gate.dir}))
-            .collect();
-        input["recent_subjects"] =
-            spec.recent_subjects.iter().take(3).map(|subject| one_line(subject, 100)).collect();
-        input["setbacks"] = json!(setbacks);
         let turn = Turn {
             step: Step::new(&key, title).by(&spec.worker),
             guidance: self.guidance(task, start).await?,
@@ -282,7 +316,11 @@ impl<'a> Builder<'a> {
 
 /// Drops new files that the gates also make on the base: they are there because the agent ran the
 /// tests. One that the request names stays.
-async fn without_generated(run: &Run, revision: &Revision, baseline: &GateRun) -> Flow<Revision> {
+pub async fn without_generated(
+    run: &Run,
+    revision: &Revision,
+    baseline: &GateRun,
+) -> Flow<Revision> {
     if baseline.generated.is_empty() {
         return Ok(revision.clone());
     }
@@ -301,14 +339,19 @@ async fn without_generated(run: &Run, revision: &Revision, baseline: &GateRun) -
     Ok(tidy)
 }
 
-fn left_out(run: &Run, turned: &Turned<Work>, baseline: &GateRun) -> Vec<Setback> {
+pub fn left_out(
+    run: &Run,
+    kept_aside: &[LeftOut],
+    not_saved: &[String],
+    baseline: &GateRun,
+) -> Vec<Setback> {
     let not_saved: Vec<&String> =
-        turned.not_saved.iter().filter(|path| !baseline.generates(path)).collect();
+        not_saved.iter().filter(|path| !baseline.generates(path)).collect();
     if !not_saved.is_empty() {
         run.note(format!("not delivered, as build output or a local copy: {}", list(&not_saved)));
     }
     let mut setbacks = Vec::new();
-    for left_out in &turned.left_out {
+    for left_out in kept_aside {
         let paths: Vec<&String> =
             left_out.paths.iter().filter(|path| !baseline.generates(path)).collect();
         if paths.is_empty() {

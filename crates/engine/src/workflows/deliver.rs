@@ -51,16 +51,17 @@ async fn create_branch(run: &Run, work: &Revision) -> Result<(String, Revision)>
     let head = match repo.resolve(&pin).await?.filter(|head| head.tree == work.tree) {
         Some(head) => head,
         None => {
-            let message = {
-                let progress = run.progress();
-                compose(
+            run.land_follow_up(&work.tree);
+            let mut head = spec.base.clone();
+            for commit in run.landed() {
+                let message = compose(
                     Style::of(&spec.recent_subjects),
-                    progress.subject.as_deref(),
+                    Some(&commit.subject),
                     &spec.request,
-                    &progress.summary,
-                )
-            };
-            let head = repo.commit(&work.tree, &spec.base.commit, &message).await?;
+                    &commit.summary,
+                );
+                head = repo.commit(&commit.tree, &head.commit, &message).await?;
+            }
             repo.set_ref(&pin, &head.commit).await?;
             head
         }

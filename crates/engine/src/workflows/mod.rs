@@ -3,8 +3,12 @@
 mod build;
 pub mod deliver;
 pub mod draft;
+mod drift;
 mod examine;
+pub mod planned;
+pub mod planning;
 pub mod quick;
 pub mod review;
 mod setbacks;
+mod tasks;
 pub mod verify;

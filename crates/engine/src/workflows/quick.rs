@@ -7,7 +7,7 @@ use tribunal_core::verdict::{Allowance, Examined};
 
 use super::build::{Builder, Built, Task};
 use super::examine::Examiner;
-use super::review::review;
+use super::review::Reviews;
 use crate::run::{Flow, Run};
 
 pub async fn quick(run: &Run) -> Flow<()> {
@@ -16,7 +16,7 @@ pub async fn quick(run: &Run) -> Flow<()> {
     let Built::Ready(change) = builder.build(&Task::request(), &run.spec.base).await? else {
         return Ok(());
     };
-    let reason = review(run, &change, &change, Some(&mut builder)).await?;
+    let reason = Reviews::new(run).review(&change, &change, Some(&mut builder)).await?;
     if reason == StopReason::Error || !run.progress().evidence.findings.blocking().is_empty() {
         return Ok(());
     }
@@ -24,7 +24,7 @@ pub async fn quick(run: &Run) -> Flow<()> {
 }
 
 /// Settles what a clean review leaves open.
-async fn conclude(run: &Run, examiner: &Examiner<'_>) -> Flow<()> {
+pub async fn conclude(run: &Run, examiner: &Examiner<'_>) -> Flow<()> {
     let progress = run.progress().clone();
     let (Some(change), Some(examined), Some(review)) =
         (progress.head, progress.evidence.examined, progress.evidence.review)
@@ -46,14 +46,11 @@ async fn ask_about_tests(run: &Run, examined: &Examined) -> Flow<()> {
         return Ok(());
     }
     let lines: Vec<String> = unallowed.iter().map(|violation| format!("- {violation}")).collect();
-    let choice = Choice {
-        text: format!(
-            "The change weakens the tests, and the request does not say that it should. Allow that?\n{}",
-            lines.join("\n")
-        ),
-        options: vec!["allow".to_owned(), "reject".to_owned()],
-        recommended: "reject".to_owned(),
-    };
+    let text = format!(
+        "The change weakens the tests, and the request does not say that it should. Allow that?\n{}",
+        lines.join("\n")
+    );
+    let choice = Choice::new(text, &["allow", "reject"], "reject");
     let answer = run.ask(&format!("tests/{}", examined.tree), choice).await?;
     if answer.choice == "allow" {
         let allowance =

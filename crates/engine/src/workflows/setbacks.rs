@@ -18,6 +18,18 @@ impl Setback {
     pub fn new(what: impl Into<String>) -> Self {
         Self { what: what.into(), output: String::new() }
     }
+
+    pub fn with_output(what: String, output: &str) -> Self {
+        Self { what, output: excerpt(output, 6000) }
+    }
+
+    pub fn has_output(&self) -> bool {
+        !self.output.is_empty()
+    }
+
+    pub fn in_brief(&self) -> &str {
+        self.what.trim_end_matches([':', '.'])
+    }
 }
 
 /// The failing tests and their own output, not the whole log.

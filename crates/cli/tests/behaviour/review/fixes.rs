@@ -314,3 +314,62 @@ fn in_a_run_a_false_positive_does_not_block_and_a_broken_fix_is_taken_back() {
         .run(&[])
         .ended("failed");
 }
+
+#[test]
+fn milder_words_never_take_the_place_of_an_untouched_finding() {
+    let world = world();
+    let (grave, mild) = (
+        "$(finding answer.txt 1 critical security 'The session token is sent away')",
+        "$(finding answer.txt 1 low security 'Session token could be named better')",
+    );
+    world.on(
+        "review",
+        &[
+            &format!("report \"{grave},$(finding answer.txt 1 high docs Terse)\""),
+            &format!("report \"{mild}\""),
+        ],
+    );
+    let rulings = r#"reply '{"verdicts":[{"id":"f1","verdict":"needs_decision","reason":""},{"id":"f2","verdict":"confirmed","reason":""}]}'"#;
+    world.on("validate", &[rulings]).on("fix", &["echo why >note.txt; finish"]);
+    assert_has(&world.run(&[]).ended("failed")["reason"], "The session token is sent away");
+}
+
+#[test]
+fn a_fix_may_not_undo_work_outside_the_scope_nor_trade_a_finding_for_a_worse_one() {
+    let world = edited();
+    world
+        .write("wip.txt", "draft\n")
+        .on("review", &[&finds(1, "quality", "Odd")])
+        .on("fix", &[&format!("rm wip.txt; {NEXT_EDIT}")]);
+    let before = world.checkout_state();
+    assert_has(
+        &stopped(&review(&world, &["--fix", "--include", "app.txt"]), "checks_failed", 1)["fixes"]
+            [0]["faults"],
+        "wip.txt",
+    );
+    assert_eq!(world.checkout_state(), before);
+
+    let world = edited();
+    world
+        .on(
+            "review",
+            &[
+                "report \"$(finding app.txt 1 low quality Naming)\"",
+                &finds(1, "security", "Injection"),
+            ],
+        )
+        .on("fix", &[NEXT_EDIT, "finish"]);
+    let before = world.checkout_state();
+    assert_has(
+        &stopped(&review(&world, &["--fix", "--include", "."]), "incomplete", 1)["notes"],
+        "worse than what they mend",
+    );
+    assert_eq!(world.checkout_state(), before);
+
+    let world = edited();
+    world
+        .on("review", &[&finds(1, "quality", "Odd"), "approve"])
+        .on("fix", &["echo old >app.txt; finish"]);
+    stopped(&review(&world, &["--fix"]), "clean", 0);
+    assert_has(world.prompt("review", 2), "-line 40\n+old");
+}

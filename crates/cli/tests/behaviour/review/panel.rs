@@ -186,6 +186,8 @@ fn an_outside_reviewer_joins_with_sarif_or_codeants_json_and_its_failure_is_a_ga
         "no-such-program",
         r#"echo '{"issues": [], "error": "outage"}'"#,
         r#"echo '{"issues": []}'; exit 2"#,
+        r#"echo '{"issues": [], "noFiles": true}'"#,
+        r#"echo '{"issues": []}'; echo '{"issues": [], "error": "the second"}'"#,
         r#"echo '{"runs": [{"invocations": [{"executionSuccessful": false}], "results": []}]}'"#,
     ];
     for command in failures {
@@ -225,10 +227,8 @@ fn a_review_is_a_run_that_pauses_resumes_and_has_a_cost() {
     let world = edited();
     world.write("login.py", "x\n").on("review", &[&finds(1, "bug", "Wrong")]);
     let paused = stopped(&review(&world, &["--max-turns", "1", "--jobs", "1"]), "error", 4);
-    assert_eq!(
-        (&paused["meta"]["reviewed_files"], &paused["unresolved"]),
-        (&json!(["app.txt"]), &json!(["f1"]))
-    );
+    assert_eq!(paused["unresolved"], json!(["f1"]));
+    assert_has(&paused["meta"]["skipped"], "login.py");
     world.write("app.txt", "changed meanwhile\n");
     let run = world.tribunal(&["resume", "--json", "--max-turns", "9"]).ended("failed");
     assert_eq!(
@@ -256,6 +256,26 @@ fn a_mode_keyword_never_lets_run_write_where_it_was_asked_to_look() {
         "reviewed"
     );
     assert_has(world.prompt("review", 1), "the numbering");
-    world.tribunal(&["run", "PLAN the numbering"]).expect(2);
+    assert_eq!(
+        world.tribunal(&["run", "PLAN the numbering", "--json"]).expect(0).json()["outcome"],
+        "planned"
+    );
     assert_eq!(world.call_count("implement"), 0);
+}
+
+#[test]
+fn a_scanners_finding_in_a_lock_file_counts_with_the_severity_of_its_rule_pack() {
+    let world = edited();
+    world
+        .write("Cargo.lock", "x\n")
+        .sh("git init -q lib && git -C lib commit -q --allow-empty -m Lib");
+    let result = json!({"ruleId": "c", "rule": {"index": 0, "toolComponent": {"index": 0}}, "message": {"text": "Known hole"}, "locations": [{"physicalLocation": {"artifactLocation": {"uri": "Cargo.lock"}}}]});
+    let sarif = json!({"runs": [{"tool": {"driver": {}, "extensions": [{"rules": [{"id": "c", "properties": {"security-severity": 9.8}}]}]}, "results": [result]}]});
+    let report =
+        stopped(&review(&world, &["--reviewer", &format!("echo '{sarif}'")]), "reviewed", 1);
+    assert_eq!(report["issues"][0]["severity"], "critical");
+    assert_eq!(
+        strings(&report["meta"]["skipped"], "reason"),
+        ["binary/generated", "nested repository"]
+    );
 }

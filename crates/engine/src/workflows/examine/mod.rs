@@ -9,16 +9,19 @@ mod services;
 
 use std::collections::BTreeMap;
 
+use serde_json::{Value, json};
 use tribunal_checks::layout::{Layout, Part};
 use tribunal_core::Result;
 use tribunal_core::gate::{Checks, Focus, GateKind, GateResult, GateRun, GateStatus};
 use tribunal_core::ids::Revision;
 use tribunal_core::proof::{self, Failure, Proof, Runs};
 use tribunal_core::test_result::{TestCounts, TestResult};
+use tribunal_core::text::one_line;
 use tribunal_core::verdict::Examined;
 use tribunal_git::FilePatch;
 use tribunal_process::Stop;
 
+use super::setbacks::Setback;
 use crate::detect::detect;
 use crate::run::{Flow, Halt, Run, Step, Trial, Wanted};
 use crossed::Crossed;
@@ -70,6 +73,20 @@ impl<'a> Examiner<'a> {
         &self.checks
     }
 
+    /// What every writing turn is told.
+    pub fn turn_input(&self, attempt: u32, setbacks: &[Setback]) -> Value {
+        let (run, gates) = (self.run, self.checks.gates.iter());
+        json!({
+            "request": run.request(),
+            "attempt": attempt,
+            "subfolder": run.spec.subfolder,
+            "gates": gates.map(|gate| json!({"command": gate.command, "dir": gate.dir})).collect::<Vec<_>>(),
+            "recent_subjects": run.spec.recent_subjects.iter().take(3).map(|subject| one_line(subject, 100)).collect::<Vec<_>>(),
+            "setbacks": setbacks,
+            "approach": "",
+        })
+    }
+
     pub async fn baseline(&self, stop: &Stop) -> Flow<GateRun> {
         let baseline = self.run.baseline(&self.checks, stop).await?;
         self.run.progress().evidence.baseline =
@@ -109,7 +126,7 @@ impl<'a> Examiner<'a> {
             .try_gates(&trial.step("failed-tests", "the failed tests")?, &trial, Wanted::Green)
             .await?;
         let mut again =
-            proof::failures(&self.baseline(&run.stop).await?, &gates, &run.spec.request).new;
+            proof::failures(&self.baseline(&run.stop).await?, &gates, run.due_request()).new;
         again.retain(|failure| failed.iter().any(|old| old.label() == failure.label()));
         Ok(Some(again).filter(|again| {
             !again.is_empty() && !gates.failures().any(crate::run::lacks_a_service)
@@ -177,7 +194,7 @@ impl Subject<'_> {
     async fn prove(&mut self, proof: &mut Proof) -> Flow<GateRun> {
         let (run, step, head) = (self.run, self.head_step()?, self.head().await?);
         self.renew_doubtful_baseline(&head).await?;
-        let failures = proof::failures(&self.baseline, &head, &run.spec.request);
+        let failures = proof::failures(&self.baseline, &head, run.due_request());
         (proof.failures, proof.preexisting) = (failures.new, failures.preexisting);
         let misses_the_goal = |old: &mut Failure| self.checks.goal.as_ref() == Some(&old.gate);
         proof.failures.extend(proof.preexisting.extract_if(.., misses_the_goal));

@@ -11,7 +11,7 @@ use tribunal_core::reply::Reported;
 use tribunal_core::text::{count, excerpt, one_line};
 use tribunal_git::RepoPath;
 
-use super::files::Selection;
+use super::files::{EXCLUDED, Selection};
 use crate::run::Run;
 
 const CONTEXT_LINES: u32 = 2;
@@ -45,11 +45,14 @@ impl<'a> Anchors<'a> {
         for report in reports {
             let (file, line) = self.locate(&report.file, report.line);
             // A tool may look at the whole repository.
-            if is_outside
-                && file.as_ref().is_some_and(|file| {
-                    self.selection.chosen.iter().all(|(chosen, _)| chosen != file)
-                })
-            {
+            let is_in_review = |file: &String| {
+                let Selection { chosen, skipped, .. } = self.selection;
+                chosen.iter().any(|(chosen, _)| chosen == file)
+                    || skipped
+                        .iter()
+                        .any(|skipped| skipped.file == *file && skipped.rule != EXCLUDED)
+            };
+            if is_outside && file.as_ref().is_some_and(|file| !is_in_review(file)) {
                 elsewhere += 1;
                 continue;
             }

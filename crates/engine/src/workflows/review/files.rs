@@ -10,6 +10,7 @@ use tribunal_git::FilePatch;
 
 /// A generated file's change is worth reading while it is this short.
 const SMALL_BYTES: usize = 12_000;
+pub const EXCLUDED: &str = "excluded by pattern";
 const GENERATED: &[&str] = &[".min.js", ".min.css", ".js.map", ".css.map"];
 const DATA: &[&str] = &[".csv", ".tsv", ".ndjson", ".jsonl", ".svg", ".snap"];
 
@@ -48,7 +49,11 @@ pub fn of_a_scope(patches: Vec<FilePatch>, spec: &ReviewSpec) -> Selection {
             is_lock_file(&file) || ends_in(GENERATED) || (ends_in(DATA) && text.len() > SMALL_BYTES)
         };
         if is_in(&spec.exclude) || (!spec.include.is_empty() && !is_in(&spec.include)) {
-            selection.skip(file, "excluded by pattern");
+            selection.skip(file, EXCLUDED);
+        } else if text.as_ref().is_some_and(|text| {
+            text.lines().take(4).any(|line| line.ends_with(" 160000") && !line.starts_with("diff "))
+        }) {
+            selection.skip(file, "nested repository");
         } else if let Some(text) = text.filter(|text| !is_generated(text)) {
             if selection.chosen.len() < spec.max_files as usize {
                 selection.chosen.push((file, text));
@@ -68,11 +73,14 @@ pub fn of_a_scope(patches: Vec<FilePatch>, spec: &ReviewSpec) -> Selection {
 pub fn after_a_fix(
     mut patches: Vec<FilePatch>,
     first: &Selection,
-    touched: &HashSet<String>,
+    mut fixes: Vec<FilePatch>,
 ) -> Selection {
-    let in_scope: HashSet<&String> =
-        first.chosen.iter().map(|(file, _)| file).chain(touched).collect();
+    let touched: HashSet<String> = fixes.iter().map(|patch| patch.path.to_string()).collect();
+    let in_scope: HashSet<&String> = first.chosen.iter().map(|(file, _)| file).collect();
     patches.retain(|patch| in_scope.contains(&patch.path.to_string()));
+    // A file that is back as the base has it shows only in the fix's own patch.
+    fixes.retain(|fix| patches.iter().all(|patch| patch.path != fix.path));
+    patches.extend(fixes);
     let mut selection = Selection { capped: first.capped, ..of_a_run(patches) };
     selection
         .skipped
@@ -90,5 +98,7 @@ impl Selection {
 fn matches(pattern: &str, file: &str) -> bool {
     let pattern = pattern.trim_start_matches("./");
     let subject = if pattern.contains('/') { file } else { file_name(file) };
-    Path::new(file).starts_with(pattern) || fast_glob::glob_match(pattern, subject)
+    pattern == "."
+        || Path::new(file).starts_with(pattern)
+        || fast_glob::glob_match(pattern, subject)
 }

@@ -1,6 +1,7 @@
 //! `tribunal review`: the user's own change, with checked fixes brought into their files.
 
 use tribunal_core::Result;
+use tribunal_core::finding::{Finding, FindingStatus};
 use tribunal_core::ids::Revision;
 use tribunal_core::review::{FixStatus, ReviewSpec, StopReason};
 use tribunal_core::run::Outcome;
@@ -8,7 +9,7 @@ use tribunal_core::text::{count, list};
 use tribunal_core::verdict::Verdict;
 use tribunal_steps::refs;
 
-use super::review;
+use super::Reviews;
 use crate::run::{Flow, Remark, Run, Step};
 use crate::workflows::build::Builder;
 use crate::workflows::deliver::list_changed_files;
@@ -24,12 +25,23 @@ pub async fn review_alone(run: &Run, spec: &ReviewSpec) -> Flow<Verdict> {
     let has_work = spec.fix && spec.base.tree != spec.subject.tree;
     let examiner = if has_work { Some(Examiner::prepare(run).await?) } else { None };
     let mut builder = examiner.as_ref().map(|examiner| Builder::new(run, examiner));
-    review(run, &spec.subject, &run.spec.base, builder.as_mut()).await?;
+    Reviews::new(run).review(&spec.subject, &run.spec.base, builder.as_mut()).await?;
 
     save_fixes(run).await?;
     let checked = run.progress().review.checked.clone();
     if let Some(checked) = checked {
         apply(run, &checked).await?;
+    }
+    let is_settled =
+        |finding: &Finding| matches!(finding.status, FindingStatus::Fixed | FindingStatus::Stale);
+    let any_settled = run.progress().evidence.findings.all().iter().any(is_settled);
+    if any_settled
+        && ["staged", "committed", "last-commit", "last-n-commits"].contains(&spec.scope.as_str())
+    {
+        run.note(format!(
+            "what is fixed or stale is so in your working files only: {} still hold it",
+            spec.scope_in_words
+        ));
     }
     Ok(verdict(run, spec))
 }
@@ -58,7 +70,11 @@ pub async fn save_fixes(run: &Run) -> Result<()> {
 
 /// A merge into the files as they are now, so that no edit of the user's is overwritten.
 async fn apply(run: &Run, checked: &Revision) -> Flow<()> {
+    let worse = made_worse(run);
     let applying = async {
+        if let Some(id) = worse {
+            return Ok(Err(format!("their review found {id}, which is worse than what they mend")));
+        }
         if run.repo.branch().await? != run.spec.base_branch {
             return Ok(Err("you have switched branches since the review began".to_owned()));
         }
@@ -97,6 +113,25 @@ async fn apply(run: &Run, checked: &Revision) -> Flow<()> {
         }
     }
     Ok(())
+}
+
+/// A confirmed finding that came with the fixes, in a file of theirs, and is graver than any that they mend.
+fn made_worse(run: &Run) -> Option<String> {
+    let progress = run.progress();
+    let findings = progress.evidence.findings.all();
+    let mended = findings
+        .iter()
+        .filter(|finding| finding.status == FindingStatus::Fixed)
+        .map(|finding| finding.reported.severity)
+        .min();
+    let is_worse = |finding: &&Finding| {
+        finding.blocks()
+            && finding.confirmed
+            && !finding.passes.contains(&1)
+            && mended.is_none_or(|mended| finding.reported.severity < mended)
+            && progress.files.iter().any(|file| file.path == finding.reported.file)
+    };
+    findings.iter().find(is_worse).map(|finding| finding.id.clone())
 }
 
 fn verdict(run: &Run, spec: &ReviewSpec) -> Verdict {

@@ -4,6 +4,7 @@ use tribunal_core::finding::Finding;
 use tribunal_core::finding::likeness::family;
 use tribunal_core::ids::Revision;
 use tribunal_core::review::{Fix, FixStatus, StopReason};
+use tribunal_core::text::list;
 use tribunal_steps::refs;
 
 use super::prompt::for_a_turn;
@@ -33,7 +34,16 @@ pub async fn mend(
         let progress = run.progress();
         (progress.head.clone(), progress.evidence.examined.clone())
     };
-    let built = builder.build(&task, work).await?;
+    let mut built = builder.build(&task, work).await?;
+    if let Built::Ready(fixed) = &built {
+        let undone = undone_outside_the_review(run, fixed).await?;
+        if !undone.is_empty() {
+            built = Built::Faulty(vec![format!(
+                "it undoes your work on {}, which is not under review",
+                list(&undone)
+            )]);
+        }
+    }
 
     let attempt = run.progress().head.clone().unwrap_or(work.clone());
     let changes = run.repo.changed_paths(&work.tree, &attempt.tree).await?;
@@ -84,4 +94,20 @@ pub async fn mend(
     (progress.head, progress.evidence.examined) = (head, examined);
     progress.review.fixes.push(fix);
     Ok(Err(reason))
+}
+
+/// The files that the user has changed and left out of the scope, and that a fix puts back or deletes.
+async fn undone_outside_the_review(run: &Run, fixed: &Revision) -> Flow<Vec<String>> {
+    let Some(spec) = run.spec.review() else { return Ok(Vec::new()) };
+    let (mut undone, left) = tokio::try_join!(
+        run.repo.changed_paths(&spec.base.tree, &run.spec.base.tree),
+        run.repo.changed_paths(&spec.base.tree, &fixed.tree)
+    )?;
+    undone.retain(|theirs| left.iter().all(|change| change.path != theirs.path));
+    let in_review = run.progress().review.files.clone();
+    Ok(undone
+        .iter()
+        .map(|change| change.path.to_string())
+        .filter(|file| !in_review.contains(file))
+        .collect())
 }

@@ -18,39 +18,61 @@ use tribunal_core::review::{FixStatus, StopReason};
 
 pub use hand_over::{review_alone, save_fixes};
 
+pub use instructions::as_on_the_base;
+pub use pass::BATCH_BYTES;
+
 use super::build::Builder;
-use crate::run::{Flow, Run};
+use crate::run::{Flow, Run, Step};
 use pass::Passes;
 
 pub const REVIEWER: &str = "reviewer";
 
-/// Reviews `subject`. With a builder, findings are fixed, starting from `work`.
-pub async fn review(
-    run: &Run,
-    subject: &Revision,
-    work: &Revision,
-    builder: Option<&mut Builder<'_>>,
-) -> Flow<StopReason> {
-    let reason = match passes(run, subject, work, builder).await? {
-        StopReason::Clean | StopReason::Reviewed if run.progress().review.capped => {
-            StopReason::Incomplete
-        }
-        reason => reason,
-    };
-    run.progress().review.stop_reason = Some(reason);
-    Ok(reason)
+/// The reviews of one run. A later one reads only what has changed since the one before.
+pub struct Reviews<'a> {
+    run: &'a Run,
+    passes: Passes<'a>,
 }
 
-async fn passes(
+impl<'a> Reviews<'a> {
+    pub fn new(run: &'a Run) -> Self {
+        Self { run, passes: Passes::new(run) }
+    }
+
+    pub fn next_step(&self) -> Step {
+        pass::step(self.run.progress().review.passes + 1, REVIEWER, 0, 1)
+    }
+
+    /// Reviews `subject`. With a builder, findings are fixed, starting from `work`.
+    pub async fn review(
+        &mut self,
+        subject: &Revision,
+        work: &Revision,
+        builder: Option<&mut Builder<'_>>,
+    ) -> Flow<StopReason> {
+        let run = self.run;
+        let reason = match until_a_stop(run, &mut self.passes, subject, work, builder).await? {
+            StopReason::Clean | StopReason::Reviewed if run.progress().review.capped => {
+                StopReason::Incomplete
+            }
+            reason => reason,
+        };
+        run.progress().review.stop_reason = Some(reason);
+        Ok(reason)
+    }
+}
+
+async fn until_a_stop(
     run: &Run,
+    passes: &mut Passes<'_>,
     subject: &Revision,
     work: &Revision,
     mut builder: Option<&mut Builder<'_>>,
 ) -> Flow<StopReason> {
     // A run pays only to mend what blocks it. Whoever asks for `--fix` wants it all.
     let least = if run.spec.review().is_some() { Severity::Low } else { Severity::High };
-    let (mut passes, mut subject, mut work) = (Passes::new(run), subject.clone(), work.clone());
-    for pass in 1.. {
+    let (mut subject, mut work, first) =
+        (subject.clone(), work.clone(), run.progress().review.passes + 1);
+    for pass in first.. {
         if let Some(builder) = builder.as_ref().filter(|_| run.spec.review().is_none()) {
             builder.examiner.probe(&subject).await?;
         }
@@ -63,7 +85,7 @@ async fn passes(
         }
         // Also before a pause: what was found is not to be missing from the report.
         run.progress().evidence.findings.record(pass, proposals, &rulings, was_seen);
-        if was_seen && pass > 1 {
+        if was_seen && pass > first {
             let log = &mut run.progress().review;
             log.checked = Some(subject.clone());
             log.fixes.last_mut().into_iter().for_each(|fix| fix.status = FixStatus::Checked);
@@ -76,8 +98,11 @@ async fn passes(
             return Ok(if is_clean { StopReason::Clean } else { StopReason::Reviewed });
         };
         // A fix after the last review would be delivered unseen.
-        let next =
-            run.progress().evidence.findings.next(pass, pass >= run.limits.max_iterations, least);
+        let next = run.progress().evidence.findings.next(
+            pass,
+            pass - first + 1 >= run.limits.max_iterations,
+            least,
+        );
         let findings = match next {
             Next::Stop(reason) => return Ok(reason),
             Next::Fix(findings) => findings,

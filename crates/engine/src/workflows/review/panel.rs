@@ -30,7 +30,7 @@ pub struct Seat<'a> {
 /// The reviewer, who sees all of `due`, and then each specialist with the files of its field.
 pub fn seat<'a>(run: &'a Run, due: &[(String, String)]) -> Vec<Seat<'a>> {
     let mut seats = vec![Seat { role: REVIEWER, domain: None, patches: due.to_vec() }];
-    if run.spec.effort == Effort::Quick {
+    if run.effort() == Effort::Quick {
         return seats;
     }
     let changed: Vec<Changed> = due.iter().map(|(file, patch)| Changed::new(file, patch)).collect();
@@ -68,7 +68,7 @@ pub fn seat<'a>(run: &'a Run, due: &[(String, String)]) -> Vec<Seat<'a>> {
             .map_or(if role.about.is_built_in() { 9 } else { 0 }, |at| at + 1)
     };
     called.sort_by_key(|(role, ..)| rank(role));
-    let is_small = run.spec.effort != Effort::Thorough && changed_lines(due) < SMALL_LINES;
+    let is_small = run.effort() != Effort::Thorough && changed_lines(due) < SMALL_LINES;
     let mut room = MOST_FOR_A_SMALL_DIFF.min(due.len() + 1);
     for (role, must_sit, seat) in called {
         if must_sit || !is_small || (room > 0 && !GENERAL.contains(&role.name())) {

@@ -19,7 +19,7 @@ use super::{REVIEWER, instructions};
 use crate::run::{Flow, Halt, Remark, Run, Step, Turn};
 
 /// Of diff in one reviewer's prompt: about 30,000 tokens.
-const BATCH_BYTES: usize = 120_000;
+pub const BATCH_BYTES: usize = 120_000;
 
 /// What the passes so far have covered.
 pub struct Passes<'a> {
@@ -85,6 +85,7 @@ impl<'a> Passes<'a> {
             return Ok(None);
         }
         run.progress().review.passes = pass;
+        run.withdraw(&step(pass, REVIEWER, 0, 1).key)?;
 
         let mut sittings = self.convene(pass, subject, &selection, &due).await?;
         let (mut unseen, mut halt, mut findings) = (HashSet::new(), None, Vec::new());
@@ -126,14 +127,11 @@ impl<'a> Passes<'a> {
         Ok(match (run.spec.review(), &self.first) {
             (None, _) => files::of_a_run(patches),
             (Some(spec), None) => files::of_a_scope(patches, spec),
-            (Some(_), Some(first)) => {
-                let touched = run.repo.changed_paths(&run.spec.base.tree, &subject.tree).await?;
-                files::after_a_fix(
-                    patches,
-                    first,
-                    &touched.iter().map(|change| change.path.to_string()).collect(),
-                )
-            }
+            (Some(_), Some(first)) => files::after_a_fix(
+                patches,
+                first,
+                run.repo.file_patches(&run.spec.base.tree, &subject.tree).await?,
+            ),
         })
     }
 
@@ -199,7 +197,7 @@ impl<'a> Passes<'a> {
     }
 }
 
-fn step(pass: u32, by: &str, at: usize, parts: usize) -> Step {
+pub fn step(pass: u32, by: &str, at: usize, parts: usize) -> Step {
     let seat = if by == REVIEWER { String::new() } else { format!("/by/{by}") };
     match (pass, parts) {
         (1, 1) => Step::new(format!("review/1{seat}"), "review"),

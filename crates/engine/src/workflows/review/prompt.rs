@@ -89,7 +89,7 @@ impl<'a> Briefing<'a> {
             .filter(|_| is_reviewer)
             .flat_map(|examined| &examined.proof.violations);
         json!({
-            "request": self.run.spec.stated_request().unwrap_or_default(),
+            "request": self.run.request(),
             "is_specialist": !is_reviewer,
             "files": batch.files,
             "diff": batch.diff,

@@ -28,9 +28,7 @@ pub async fn validate(
 ) -> Flow<bool> {
     let due: Vec<&Proposal> = proposals
         .iter()
-        .filter(|proposal| {
-            proposal.finding.reported.severity.reaches(least) && !proposal.is_word_for_word()
-        })
+        .filter(|proposal| proposal.reaches(least) && !proposal.is_word_for_word())
         .collect();
     if due.is_empty() {
         return Ok(true);
@@ -67,7 +65,7 @@ pub async fn validate(
             value
         };
         let input = json!({
-            "request": run.spec.stated_request().unwrap_or_default(),
+            "request": run.request(),
             "findings": group.iter().map(finding).collect::<Vec<_>>(),
             "earlier_findings": earlier,
             "diff": diff_of(run, group, work).await?,

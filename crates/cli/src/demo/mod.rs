@@ -1,24 +1,28 @@
 //! `demo`: the real engine, git and tests on a bundled project. Only the agent is scripted.
 
+mod agent;
+
 use std::fs;
 use std::path::Path;
-use std::time::Duration;
 
-use serde_json::{Value, json};
+use serde_json::json;
 use tribunal_catalog::places::Places;
 use tribunal_core::{Context, Result};
 use tribunal_engine::{Engine, RunOptions};
 
+pub use agent::answer;
+
 use crate::commands::{Output, watch};
-use crate::page::{self, Page, Tone};
+use crate::page::{Page, Tone};
 use crate::{exit, render};
 
 /// The first argument that makes the binary the scripted agent.
 pub const AGENT_ARGUMENT: &str = "__demo-agent";
-const MONEY: &str = include_str!("../demo/project/money.sh");
+const MONEY: &str = include_str!("../../demo/project/money.sh");
+const TESTS: &str = include_str!("../../demo/project/test.sh");
 const PROJECT: &[(&str, &str)] = &[
     ("money.sh", MONEY),
-    ("test.sh", include_str!("../demo/project/test.sh")),
+    ("test.sh", TESTS),
     (".tribunal/config.toml", "[[gates]]\nname = \"test\"\ncommand = \"sh test.sh\"\n"),
 ];
 
@@ -44,14 +48,15 @@ pub async fn run(out: Output) -> Result<u8> {
 
     Page::progress()
         .line(Tone::Strong, "This is a demo. The agent's replies are scripted: no model, key or network is used.")
-        .line(Tone::Plain, "The engine, git and the tests are real. The first attempt is wrong; watch the gate catch it.")
+        .line(Tone::Plain, "The engine, git and the tests are real, and the plan is approved for you.\nWatch for a plan, two tasks at once, a cheat that is caught, and a finding that is fixed.")
         .blank()
         .print();
     let engine = Engine::open(Places::all_in(&home), &project)?;
-    let options =
-        RunOptions { request: "fix the rounding bug".to_owned(), ..RunOptions::default() };
-    let (report, ctrl_c) =
-        watch(false, async |session| engine.run(&options, session).await).await?;
+    let options = RunOptions {
+        request: "fix the rounding bug, and show amounts as dollars".to_owned(),
+        ..RunOptions::default()
+    };
+    let (report, ctrl_c) = watch(true, async |session| engine.run(&options, session).await).await?;
 
     let mut labelled = json!(report);
     labelled["scripted"] = json!(true);
@@ -68,30 +73,6 @@ pub async fn run(out: Output) -> Result<u8> {
         page
     })?;
     Ok(exit::of_run(&report, false, ctrl_c))
-}
-
-/// One turn of the scripted agent, in the `command` backend's protocol.
-pub fn answer() -> Result<()> {
-    let turn: Value = serde_json::from_reader(std::io::stdin()).could_not("read the turn")?;
-    // Long enough to see the step list move.
-    std::thread::sleep(Duration::from_millis(600));
-    let implement = |formula: &str, summary: &str| -> Result<Value> {
-        write(Path::new("money.sh"), &MONEY.replace("$1 * $2 / 100", formula))?;
-        Ok(
-            json!({"status": "done", "summary": summary, "subject": "fix: round shares to the nearest cent"}),
-        )
-    };
-    let reply = match (turn["kind"].as_str(), turn["input"]["attempt"].as_u64()) {
-        (Some("review"), _) => json!({"status": "reviewed", "findings": []}),
-        (_, Some(1)) => implement("($1 * $2 + 99) / 100", "Shares now round up. All tests pass.")?,
-        _ => implement(
-            "($1 * $2 + 50) / 100",
-            "Add half a cent before dividing, so that only halves and more round up.",
-        )?,
-    };
-    page::print_json(
-        &json!({"reply": reply, "usage": {"input_tokens": 0, "output_tokens": 0, "cost_usd": 0.0}}),
-    )
 }
 
 fn write(path: &Path, content: &str) -> Result<()> {

@@ -1,0 +1,317 @@
+//! A plan as a person reads, edits or writes it.
+
+use super::{Milestone, Plan, Task};
+use crate::text::one_line;
+
+impl Plan {
+    pub fn to_markdown(&self) -> String {
+        let mut text = format!("# Plan\n\n{}\n", as_prose(&self.summary));
+        if !self.milestones.is_empty() {
+            text += "\n## Milestones\n\n";
+        }
+        for (number, Milestone { title, goal }) in (1..).zip(&self.milestones) {
+            text += &format!(
+                "{number}. {}: {}\n",
+                one_line(title, 200).replace(": ", " - "),
+                one_line(goal, 2000)
+            );
+        }
+        for task in &self.tasks {
+            text += &format!("\n## Task {}: {}\n\n", task.id, one_line(&task.title, 200));
+            let fields = [
+                ("Files", task.files.join(", ")),
+                ("Depends on", task.depends_on.join(", ")),
+                ("Role", task.role.clone().unwrap_or_default()),
+            ];
+            let fields: String = fields
+                .iter()
+                .filter(|(_, value)| !value.is_empty())
+                .map(|(name, value)| format!("- {name}: {}\n", one_line(value, usize::MAX)))
+                .collect();
+            let criteria: String = task
+                .acceptance
+                .iter()
+                .map(|criterion| format!("- [ ] {}\n", one_line(criterion, 2000)))
+                .collect();
+            let parts = [fields, as_prose(&task.instructions), criteria];
+            text += &parts
+                .iter()
+                .map(|part| part.trim_end())
+                .filter(|part| !part.is_empty())
+                .collect::<Vec<_>>()
+                .join("\n\n");
+            text.push('\n');
+        }
+        text
+    }
+
+    /// Tasks are `Task ID: title` headings; failing those, headings below the title; failing those,
+    /// the items of a list. Tasks with no ids cannot name each other, and are done in order.
+    pub fn from_markdown(text: &str) -> Result<Self, String> {
+        let lines = classified(text);
+        let has_named = lines.iter().any(
+            |(line, _)| matches!(line, Line::Heading(_, title) if named_task(title).is_some()),
+        );
+        let has_headings =
+            has_named || lines.iter().any(|(line, _)| matches!(line, Line::Heading(2.., _)));
+        let (mut plan, mut section, mut phase_before, mut phase) =
+            (Self::default(), Section::Summary, Vec::new(), Vec::new());
+        for (line, raw) in lines {
+            let opened = match line {
+                Line::Heading(_, title) if title.eq_ignore_ascii_case("milestones") => {
+                    section = Section::Milestones;
+                    continue;
+                }
+                Line::Heading(_, title)
+                    if has_named && title.to_lowercase().starts_with("phase") =>
+                {
+                    if !phase.is_empty() {
+                        phase_before = std::mem::take(&mut phase);
+                    }
+                    section = Section::Summary;
+                    continue;
+                }
+                Line::Heading(1, title) if named_task(title).is_none() => {
+                    let rest = title
+                        .strip_prefix("Plan")
+                        .filter(|rest| rest.is_empty() || rest.starts_with(':'))
+                        .unwrap_or(title);
+                    plan.summary += &format!("{}\n", rest.trim_start_matches(':').trim());
+                    continue;
+                }
+                Line::Heading(_, title) if has_named => named_task(title)
+                    .map(|(id, title)| (id.to_owned(), title, phase_before.clone())),
+                Line::Heading(_, title) => Some(next_in_order(&plan, title)),
+                Line::Item(title) | Line::Check(title)
+                    if !has_headings && !raw.starts_with([' ', '\t']) =>
+                {
+                    Some(next_in_order(&plan, title))
+                }
+                _ => None,
+            };
+            if let Some((id, title, depends_on)) = opened {
+                phase.push(id.clone());
+                plan.tasks.push(Task {
+                    id,
+                    title: title.to_owned(),
+                    depends_on,
+                    ..Task::default()
+                });
+                section = Section::Task;
+                continue;
+            }
+            match (section, plan.tasks.last_mut(), line) {
+                (Section::Milestones, _, Line::Item(item) | Line::Check(item)) => {
+                    let (title, goal) =
+                        item.split_once(": ").unwrap_or((item.trim_end_matches(':'), ""));
+                    plan.milestones
+                        .push(Milestone { title: title.to_owned(), goal: goal.to_owned() });
+                }
+                (Section::Task, Some(task), Line::Check(criterion)) => {
+                    task.acceptance.push(criterion.to_owned())
+                }
+                (Section::Task, Some(task), Line::Field(name, value)) => task.take(name, value),
+                (Section::Task, Some(task), line) => task.instructions += &unescaped(&line, raw),
+                (.., line) => plan.summary += &unescaped(&line, raw),
+            }
+        }
+        plan.summary = plan.summary.trim().to_owned();
+        plan.tasks
+            .iter_mut()
+            .for_each(|task| task.instructions = task.instructions.trim().to_owned());
+        plan.check().map(|()| plan)
+    }
+}
+
+impl Task {
+    fn take(&mut self, field: Field, value: &str) {
+        let names = || {
+            let names = value.split(',').map(|name| {
+                name.trim()
+                    .trim_start_matches("[new]")
+                    .trim_start_matches("Task ")
+                    .trim()
+                    .trim_matches('`')
+            });
+            names
+                .filter(|name| !["", "-", "none"].contains(&name.to_lowercase().as_str()))
+                .map(str::to_owned)
+        };
+        match field {
+            Field::Files => self.files.extend(names()),
+            Field::Depends => self.depends_on.extend(names()),
+            Field::Role => self.role = names().next(),
+            Field::Acceptance => {
+                self.acceptance.extend((!value.is_empty()).then(|| value.to_owned()))
+            }
+            Field::Description => self.instructions += &format!("{value}\n"),
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+enum Section {
+    Summary,
+    Milestones,
+    Task,
+}
+
+#[derive(Clone, Copy)]
+enum Field {
+    Files,
+    Depends,
+    Role,
+    Acceptance,
+    Description,
+}
+
+enum Line<'a> {
+    Heading(usize, &'a str),
+    Field(Field, &'a str),
+    Check(&'a str),
+    Item(&'a str),
+    Text,
+    Code,
+}
+
+fn next_in_order<'t>(plan: &Plan, title: &'t str) -> (String, &'t str, Vec<String>) {
+    (
+        (plan.tasks.len() + 1).to_string(),
+        title,
+        Vec::from_iter(plan.tasks.last().map(|task| task.id.clone())),
+    )
+}
+
+fn named_task(heading: &str) -> Option<(&str, &str)> {
+    let rest = heading
+        .get(..5)
+        .filter(|start| start.eq_ignore_ascii_case("task "))
+        .map(|_| heading[5..].trim())?;
+    let (id, title) = rest.split_once([':', ' ']).unwrap_or((rest, ""));
+    let is_id = rest[id.len()..].starts_with(':') || id.contains(|c: char| c.is_ascii_digit());
+    is_id.then(|| (id.trim_end_matches('.'), title.trim_start_matches([' ', '-', '—', ':']).trim()))
+}
+
+fn classified(text: &str) -> Vec<(Line<'_>, &str)> {
+    let mut fence: Option<&str> = None;
+    let classify = |raw| {
+        let line = str::trim(raw);
+        let marks = ['`', '~']
+            .map(|mark| &line[..line.len() - line.trim_start_matches(mark).len()])
+            .into_iter()
+            .find(|marks| marks.len() >= 3);
+        let was_in_code = fence.is_some();
+        fence = match fence {
+            Some(open) => {
+                Some(open).filter(|open| !(marks == Some(line) && line.starts_with(*open)))
+            }
+            None => marks,
+        };
+        (
+            if was_in_code || fence.is_some() { Line::Code } else { outside_code(line) },
+            str::trim_end(raw),
+        )
+    };
+    text.lines().map(classify).collect()
+}
+
+fn outside_code(line: &str) -> Line<'_> {
+    let level = line.len() - line.trim_start_matches('#').len();
+    if level > 0 && line[level..].starts_with(' ') {
+        return Line::Heading(level, line[level..].trim().trim_matches('*'));
+    }
+    let numbered = line.trim_start_matches(|c: char| c.is_ascii_digit());
+    let after_mark = if numbered.len() < line.len() {
+        numbered.strip_prefix(['.', ')'])
+    } else {
+        line.strip_prefix(['-', '*', '+'])
+    };
+    let item = after_mark.filter(|rest| rest.starts_with(' ')).map(str::trim);
+    let field = item.unwrap_or(line).split_once(':').and_then(|(name, value)| {
+        let field = match name.trim_matches('*').to_lowercase().as_str() {
+            "files" | "file" => Field::Files,
+            "depends on" | "depends" | "depends_on" | "dependencies" => Field::Depends,
+            "role" => Field::Role,
+            "acceptance" | "acceptance criteria" => Field::Acceptance,
+            "description" | "instructions" => Field::Description,
+            _ => return None,
+        };
+        Some(Line::Field(field, value.strip_prefix("**").unwrap_or(value).trim()))
+    });
+    let check =
+        item.and_then(|item| ["[ ]", "[x]", "[X]"].iter().find_map(|mark| item.strip_prefix(mark)));
+    field
+        .or(check.map(|text| Line::Check(text.trim())))
+        .or(item.map(Line::Item))
+        .unwrap_or(Line::Text)
+}
+
+/// A model's text must not come back as tasks or fields when the person has edited the plan.
+fn as_prose(text: &str) -> String {
+    let lines = classified(text.trim());
+    let is_left_open = classified(&format!("{}\n\nend", text.trim()))
+        .last()
+        .is_some_and(|(line, _)| matches!(line, Line::Code));
+    let escaped = |(line, raw): &(Line, &str)| match line {
+        Line::Code if !is_left_open => (*raw).to_owned(),
+        Line::Text | Line::Item(_) if !raw.starts_with('\\') => (*raw).to_owned(),
+        _ => format!("\\{raw}"),
+    };
+    lines.iter().map(escaped).collect::<Vec<_>>().join("\n")
+}
+
+fn unescaped(line: &Line, raw: &str) -> String {
+    format!("{}\n", raw.strip_prefix('\\').filter(|_| !matches!(line, Line::Code)).unwrap_or(raw))
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+
+        #[test]
+        fn a_plan_comes_back_whole_whatever_its_instructions_hold(text in "x((\n## Task z: y|\n- Files: q|\n```|\n- \\[ \\] a|\n\\\\b|\n1\\. c|é){0,6})") {
+            let task = |id: &str, depends_on: Vec<String>| Task {
+                id: id.into(), title: "A: b".into(), instructions: text.clone(), files: vec!["a b.rs".into()], depends_on, role: Some("docs".into()), acceptance: vec!["It works.".into()],
+            };
+            let milestones = vec![Milestone { title: "One".into(), goal: "Goal: x".into() }];
+            let plan = Plan { summary: text.clone(), tasks: vec![task("a", vec![]), task("b", vec!["a".into()])], milestones, ..Plan::default() };
+            prop_assert_eq!(Plan::from_markdown(&plan.to_markdown()), Ok(plan));
+        }
+    }
+
+    #[test]
+    fn plans_that_people_and_autodev_write_are_read() {
+        let shape = |text| {
+            let tasks = Plan::from_markdown(text).unwrap().tasks;
+            tasks
+                .iter()
+                .map(|task| {
+                    format!(
+                        "{}={}<{}[{}]",
+                        task.id,
+                        task.title,
+                        task.depends_on.join("+"),
+                        task.files.join("+")
+                    )
+                })
+                .collect::<Vec<_>>()
+                .join(" ")
+        };
+        assert_eq!(
+            shape("Do this.\n\n1. First\n   - detail\n2) Second\n* [ ] Third"),
+            "1=First<[] 2=Second<1[] 3=Third<2[]"
+        );
+        assert_eq!(
+            shape("# Title\n## Parse\n**Files:** `a`, b\n```\n## no\n```\n## Print"),
+            "1=Parse<[a+b] 2=Print<1[]"
+        );
+        let phased = "# Plan: x\n## Phase 1: p\n### Task 1.1: A\n  - Files: [new] a\n  - Depends: none\n### Task 1.2: B\n## Phase 2: q\n### Task 2.1: C";
+        assert_eq!(shape(phased), "1.1=A<[a] 1.2=B<[] 2.1=C<1.1+1.2[]");
+        assert_eq!(Plan::from_markdown("Only prose."), Err("the plan has no task".to_owned()));
+    }
+}

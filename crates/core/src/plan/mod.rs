@@ -1,0 +1,143 @@
+//! A plan, and the rules that it must meet before anything is built.
+
+mod markdown;
+mod schedule;
+
+use std::collections::HashSet;
+use std::path::{Component, Path};
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+pub use schedule::Schedule;
+
+use crate::text::{list, one_line};
+
+pub const MOST_TASKS: usize = 2000;
+const MOST_MILESTONES: usize = 20;
+
+// Also the reply to `plan`, so the comments on its fields reach the model.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Plan {
+    /// The approach, in a few sentences.
+    pub summary: String,
+    pub size: Size,
+    pub tasks: Vec<Task>,
+    #[serde(default)]
+    pub milestones: Vec<Milestone>,
+    #[serde(default)]
+    pub questions: Vec<Clarification>,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Size {
+    Small,
+    #[default]
+    Medium,
+    Large,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Task {
+    pub id: String,
+    pub title: String,
+    pub instructions: String,
+    /// Those that it changes or adds, from the repository's root.
+    pub files: Vec<String>,
+    pub depends_on: Vec<String>,
+    #[serde(default)]
+    pub role: Option<String>,
+    #[serde(default)]
+    pub acceptance: Vec<String>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Milestone {
+    pub title: String,
+    #[serde(default)]
+    pub goal: String,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Clarification {
+    pub question: String,
+    /// The one that you recommend comes first.
+    pub options: Vec<String>,
+}
+
+impl Plan {
+    /// The first fault, worded for its author.
+    pub fn check(&self) -> Result<(), String> {
+        let is_bounded = |asked: &Clarification| {
+            (2..=5).contains(&asked.options.len())
+                && asked.options.iter().all(|option| !option.trim().is_empty())
+        };
+        if self.questions.len() > 4 || !self.questions.iter().all(is_bounded) {
+            Err("there may be at most 4 questions, each with 2 to 5 options".to_owned())
+        } else if self.milestones.len() > MOST_MILESTONES {
+            Err(format!("there may be at most {MOST_MILESTONES} milestones"))
+        } else if self.questions.is_empty() {
+            check_tasks(&self.tasks)
+        } else {
+            Ok(())
+        }
+    }
+}
+
+pub fn check_tasks(tasks: &[Task]) -> Result<(), String> {
+    if tasks.is_empty() {
+        return Err("the plan has no task".to_owned());
+    } else if tasks.len() > MOST_TASKS {
+        return Err("the plan is over the limit of 2,000 tasks".to_owned());
+    }
+    let mut ids = HashSet::new();
+    for task in tasks {
+        let id = one_line(&task.id, 70);
+        if !task.id.starts_with(char::is_alphanumeric)
+            || task.id.len() > 64
+            || !task.id.chars().all(|c| c.is_alphanumeric() || "._-".contains(c))
+        {
+            return Err(format!(
+                "`{id}` cannot be a task's id: use up to 64 letters, digits, dots and hyphens"
+            ));
+        } else if !ids.insert(task.id.as_str()) {
+            return Err(format!("the id `{id}` is repeated"));
+        } else if let Some(file) = task.files.iter().find(|file| !is_inside(file)) {
+            return Err(format!(
+                "task `{id}` names `{}`, a path outside the repository",
+                one_line(file, 200)
+            ));
+        }
+    }
+    for task in tasks {
+        if let Some(unknown) = task.depends_on.iter().find(|id| !ids.contains(id.as_str())) {
+            return Err(format!(
+                "task `{}` has the unknown dependency `{}`",
+                task.id,
+                one_line(unknown, 70)
+            ));
+        }
+    }
+    let ordered: HashSet<usize> = schedule::in_order(tasks).into_iter().collect();
+    let stuck: Vec<&str> = tasks
+        .iter()
+        .enumerate()
+        .filter(|(at, _)| !ordered.contains(at))
+        .map(|(_, task)| task.id.as_str())
+        .collect();
+    if stuck.is_empty() {
+        Ok(())
+    } else {
+        Err(format!("a cycle of dependencies holds up {}", list(&stuck)))
+    }
+}
+
+fn is_inside(file: &str) -> bool {
+    let file = file.trim().replace('\\', "/");
+    let is_plain = |part: Component| {
+        matches!(part, Component::CurDir)
+            || matches!(part, Component::Normal(name) if name != ".git")
+    };
+    !file.starts_with('~') && !file.contains(":/") && Path::new(&file).components().all(is_plain)
+}

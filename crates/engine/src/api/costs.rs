@@ -1,0 +1,127 @@
+//! `cost`, and who did what in a run.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+use tribunal_catalog::Catalog;
+use tribunal_core::budget::Usage;
+use tribunal_core::{Result, RunId};
+use tribunal_git::Repo;
+use tribunal_journal::{RunRecord, TurnCost};
+
+use super::Engine;
+
+#[derive(Debug, Serialize)]
+pub struct CostReport {
+    pub runs: Vec<RunId>,
+    pub usage: Usage,
+    pub by_role: Vec<CostRow>,
+    pub by_department: Vec<CostRow>,
+    /// Only the turns that were taken in a meeting.
+    pub by_meeting: Vec<CostRow>,
+    pub by_backend: Vec<CostRow>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct CostRow {
+    pub name: String,
+    #[serde(flatten)]
+    pub usage: Usage,
+}
+
+/// A branch of the agent tree: a department, a role in it, or a step that the role took.
+#[derive(Debug, Serialize)]
+pub struct Branch {
+    pub name: String,
+    pub usage: Usage,
+    pub children: Vec<Branch>,
+}
+
+/// A turn, with its role's department.
+type Spending = (String, TurnCost);
+
+impl Engine {
+    /// Of one run, or of all in this repository.
+    pub async fn cost(&self, name: Option<&str>, all: bool) -> Result<CostReport> {
+        let records = if all {
+            self.journal.runs(Some(&Repo::discover(&self.dir).await?.project()), u32::MAX)?
+        } else {
+            vec![self.find(name).await?]
+        };
+        let mut turns = Vec::new();
+        for record in &records {
+            turns.extend(self.spending(record)?);
+        }
+        let split = |name_of: fn(&Spending) -> Option<&str>| {
+            grouped(turns.iter(), name_of)
+                .into_iter()
+                .map(|(name, turns)| CostRow { name, usage: sum(&turns) })
+                .collect()
+        };
+        Ok(CostReport {
+            runs: records.into_iter().map(|record| record.id).collect(),
+            usage: turns.iter().map(|(_, turn)| turn.usage).collect(),
+            by_role: split(|(_, turn)| Some(&turn.role)),
+            by_department: split(|(department, _)| Some(department)),
+            by_meeting: split(|(_, turn)| turn.step.strip_prefix("meeting/")?.split('/').next()),
+            by_backend: split(|(_, turn)| Some(&turn.backend)),
+        })
+    }
+
+    pub(super) fn agent_tree(&self, record: &RunRecord) -> Result<Vec<Branch>> {
+        fn grow(turns: Vec<&Spending>, levels: &[fn(&Spending) -> Option<&str>]) -> Vec<Branch> {
+            let Some((level, below)) = levels.split_first() else { return Vec::new() };
+            let groups = grouped(turns.into_iter(), *level).into_iter();
+            groups
+                .map(|(name, turns)| Branch {
+                    name,
+                    usage: sum(&turns),
+                    children: grow(turns, below),
+                })
+                .collect()
+        }
+        let turns = self.spending(record)?;
+        Ok(grow(
+            turns.iter().collect(),
+            &[
+                |(department, _)| Some(department),
+                |(_, turn)| Some(&turn.role),
+                |(_, turn)| Some(&turn.step),
+            ],
+        ))
+    }
+
+    fn spending(&self, record: &RunRecord) -> Result<Vec<Spending>> {
+        let kept = record
+            .spec
+            .catalog
+            .as_ref()
+            .map(|digest| self.journal.catalog::<Catalog>(digest))
+            .transpose()?;
+        let catalog = kept.flatten().unwrap_or_default();
+        let department = |turn: &TurnCost| {
+            catalog.roles.find(&turn.role).map(|role| role.department.clone()).unwrap_or_default()
+        };
+        Ok(self
+            .journal
+            .costs(&record.id)?
+            .into_iter()
+            .map(|turn| (department(&turn), turn))
+            .collect())
+    }
+}
+
+fn grouped<'a>(
+    turns: impl Iterator<Item = &'a Spending>,
+    name_of: fn(&Spending) -> Option<&str>,
+) -> BTreeMap<String, Vec<&'a Spending>> {
+    let mut groups = BTreeMap::<String, Vec<_>>::new();
+    for (name, turn) in turns.filter_map(|turn| Some((name_of(turn)?, turn))) {
+        groups.entry(name.to_owned()).or_default().push(turn);
+    }
+    groups
+}
+
+fn sum(turns: &[&Spending]) -> Usage {
+    turns.iter().map(|(_, turn)| turn.usage).collect()
+}

@@ -1,0 +1,332 @@
+//! PLAN, ACT and AUTO: each milestone is planned, approved, built and evaluated, and goes back to
+//! planning with the evidence if it fails.
+
+use serde_json::json;
+use tribunal_core::plan::{Plan, Size};
+use tribunal_core::reply::{Work, WorkStatus};
+use tribunal_core::review::StopReason;
+use tribunal_core::run::{Effort, Outcome};
+use tribunal_core::text::excerpt;
+use tribunal_core::verdict::Verdict;
+
+use super::build::{Builder, Built, Task, without_generated};
+use super::drift;
+use super::examine::Examiner;
+use super::planning::{Aim, PLAN, Planner};
+use super::quick::conclude;
+use super::review::{BATCH_BYTES, Reviews};
+use super::tasks::{Site, Tip};
+use crate::run::{Flow, Guidance, Remark, Run, Step, Turn};
+
+const WRITER: &str = "docs";
+
+/// `tribunal plan`.
+pub async fn plan_only(run: &Run) -> Flow<Verdict> {
+    let (mut planner, aim) = (
+        Planner::new(run),
+        Aim { start: run.spec.base.clone(), milestone: 0, evidence: Vec::new() },
+    );
+    let plan = match sized_draft(run, &mut planner, &aim).await? {
+        Some(plan) if run.effort() != Effort::Quick => planner.settle(&aim, plan, false).await?,
+        plan => plan,
+    };
+    run.remember("request", &planner.request_for(0, &[]))?;
+    let evidence = &run.progress().evidence;
+    let reason = evidence
+        .unfinished
+        .first()
+        .or(evidence.gaps.first().map(|gap| &gap.reason))
+        .cloned()
+        .unwrap_or_default();
+    let outcome = match plan {
+        None => Outcome::Failed,
+        Some(_) if evidence.gaps.is_empty() => Outcome::Planned,
+        Some(_) => Outcome::Unverified,
+    };
+    Ok(Verdict { outcome, reason })
+}
+
+/// At `auto`, the first draft sets the effort.
+async fn sized_draft(run: &Run, planner: &mut Planner<'_>, aim: &Aim) -> Flow<Option<Plan>> {
+    let plan = planner.draft(aim).await?;
+    let Some(size) = plan.as_ref().map(|plan| plan.size).filter(|_| run.effort() == Effort::Auto)
+    else {
+        return Ok(plan);
+    };
+    let has_milestones = plan.as_ref().is_some_and(|plan| plan.milestones.len() > 1);
+    run.progress().effort = Some(match size {
+        Size::Small if !has_milestones => Effort::Quick,
+        Size::Small | Size::Medium => Effort::Standard,
+        Size::Large => Effort::Thorough,
+    });
+    // Large work deserves a plan that was made after the exploration.
+    if size == Size::Large { planner.draft(aim).await } else { Ok(plan) }
+}
+
+enum Ending {
+    Passed,
+    /// With the evidence for another plan.
+    Failed(Vec<String>),
+    /// Another plan would not help.
+    Stopped,
+}
+
+struct Cycle<'a> {
+    run: &'a Run,
+    examiner: &'a Examiner<'a>,
+    planner: Planner<'a>,
+    builder: Builder<'a>,
+    reviews: Reviews<'a>,
+    tip: Tip,
+    /// How many plans have been built; it names their steps.
+    built: u32,
+}
+
+/// `given` is a plan that the person has handed in, which is its approval.
+pub async fn plan_and_build(run: &Run, mut given: Option<Plan>) -> Flow<()> {
+    let examiner = &Examiner::prepare(run).await?;
+    let tip = Tip { revision: run.spec.base.clone(), gates: None };
+    let mut cycle = Cycle {
+        run,
+        examiner,
+        planner: Planner::new(run),
+        builder: Builder::new(run, examiner),
+        reviews: Reviews::new(run),
+        tip,
+        built: 0,
+    };
+    let mut milestone = 0;
+    while milestone < cycle.planner.milestones.len().max(1) {
+        if !cycle.milestone(milestone, given.take()).await? {
+            let later: Vec<&str> = cycle
+                .planner
+                .milestones
+                .iter()
+                .skip(milestone + 1)
+                .map(|later| later.title.as_str())
+                .collect();
+            run.progress().evidence.not_begun = later.into_iter().map(str::to_owned).collect();
+            return Ok(());
+        }
+        milestone += 1;
+        // From here until its end, the next milestone is missing from the branch.
+        let later =
+            cycle.planner.milestones.iter().skip(milestone).map(|later| later.title.clone());
+        run.progress().evidence.not_begun = later.collect();
+    }
+    conclude(run, examiner).await
+}
+
+impl Cycle<'_> {
+    async fn milestone(&mut self, milestone: usize, mut given: Option<Plan>) -> Flow<bool> {
+        let (run, mut evidence) = (self.run, Vec::new());
+        for iteration in 1..=run.limits.max_iterations {
+            let aim = Aim { start: self.tip.revision.clone(), milestone, evidence };
+            let plan = match given.take() {
+                Some(plan) => run.remember(PLAN, &plan).map(|()| Some(plan))?,
+                None => self.plan(&aim).await?,
+            };
+            let Some(plan) = plan else {
+                run.progress().evidence.unfinished.extend(
+                    (milestone > 0).then(|| format!("milestone {} has no plan", milestone + 1)),
+                );
+                return Ok(false);
+            };
+            if self.planner.milestones.is_empty() {
+                self.planner.milestones = plan.milestones.clone();
+            }
+            let is_last = milestone + 1 >= self.planner.milestones.len();
+            run.aim_at(self.planner.request_for(milestone, &[]), is_last);
+            {
+                let mut progress = run.progress();
+                (progress.iterations, progress.evidence.blocked) = (iteration, None);
+                progress.evidence.unfinished.clear();
+            }
+            let ending = self.act_and_evaluate(plan, is_last).await;
+            let head = run.progress().head.clone().unwrap_or(run.spec.base.clone());
+            if head.tree != self.tip.revision.tree {
+                self.tip = Tip { revision: head, gates: None };
+            }
+            evidence = match ending? {
+                Ending::Passed => return Ok(true),
+                Ending::Stopped => return Ok(false),
+                Ending::Failed(evidence) => evidence,
+            };
+            match (run.spec.effort, run.effort()) {
+                (Effort::Quick, _) => break,
+                _ if iteration == run.limits.max_iterations => {}
+                (Effort::Auto, Effort::Quick) => run.progress().effort = Some(Effort::Standard),
+                (Effort::Auto, _) => run.progress().effort = Some(Effort::Thorough),
+                _ => {}
+            }
+        }
+        Ok(false)
+    }
+
+    async fn plan(&mut self, aim: &Aim) -> Flow<Option<Plan>> {
+        match sized_draft(self.run, &mut self.planner, aim).await? {
+            Some(plan) if self.run.effort() != Effort::Quick => {
+                self.planner.settle(aim, plan, true).await
+            }
+            plan => Ok(plan),
+        }
+    }
+
+    async fn act_and_evaluate(&mut self, plan: Plan, is_last: bool) -> Flow<Ending> {
+        let (run, start) = (self.run, self.tip.revision.clone());
+        run.land_follow_up(&start.tree);
+        self.built += 1;
+        let key = if self.built == 1 { String::new() } else { format!("round/{}/", self.built) };
+        let built = match &plan.tasks[..] {
+            [task] if run.effort() == Effort::Quick && is_last => {
+                self.builder.build(&Task::planned(&key, task), &start).await?
+            }
+            _ => match self.build_tasks(&key, &plan).await? {
+                Err(ending) => return Ok(ending),
+                // Gates that only the whole request can turn green must wait for it.
+                Ok(_) if !is_last => Built::Ready(self.tip.revision.clone()),
+                Ok(excuses) => self.builder.finish(&key, &self.tip.revision, &excuses).await?,
+            },
+        };
+        let change = match built {
+            Built::Ready(change) => change,
+            Built::Faulty(faults) => return Ok(Ending::Failed(self.evidence(faults))),
+            Built::Unchanged | Built::Undone | Built::GaveUp | Built::NoReply => {
+                return Ok(Ending::Stopped);
+            }
+        };
+        run.progress().evidence.findings.mark_blocking_tried();
+        let reason = self.reviews.review(&change, &change, Some(&mut self.builder)).await?;
+        let blocking: Vec<_> =
+            run.progress().evidence.findings.blocking().into_iter().cloned().collect();
+        Ok(match blocking[..] {
+            _ if reason == StopReason::Error => Ending::Stopped,
+            [] => Ending::Passed,
+            // The others wait for the person.
+            _ if blocking.iter().all(|finding| !finding.confirmed) => Ending::Stopped,
+            _ => Ending::Failed(
+                blocking
+                    .iter()
+                    .map(|finding| {
+                        format!(
+                            "{}, in {}: {}",
+                            finding.reported.title,
+                            finding.place(),
+                            finding.reported.detail
+                        )
+                    })
+                    .collect(),
+            ),
+        })
+    }
+
+    fn evidence(&self, mut faults: Vec<String>) -> Vec<String> {
+        let progress = self.run.progress();
+        let failures =
+            progress.evidence.examined.iter().flat_map(|examined| &examined.proof.failures).take(5);
+        faults.extend(failures.map(|failure| {
+            format!("{}: {}", failure.label(), excerpt(&failure.test.message, 2000))
+        }));
+        faults
+    }
+
+    /// The tasks, then those that the drift check adds, then the docs.
+    async fn build_tasks(&mut self, key: &str, plan: &Plan) -> Flow<Result<Work, Ending>> {
+        let (run, start) = (self.run, self.tip.revision.clone());
+        let site = |name: &str| Site {
+            run,
+            examiner: self.examiner,
+            key: format!("{key}{name}"),
+            approach: excerpt(&plan.summary, 4000),
+        };
+        let (checks_drift, mut excuses) = (run.effort() != Effort::Quick, Work::default());
+        let drift_step = drift::step(run, &format!("{key}drift/1")).filter(|_| checks_drift);
+        let docs_step = run
+            .spec
+            .player(WRITER)
+            .filter(|_| run.effort() == Effort::Thorough)
+            .map(|_| Step::new(format!("{key}docs"), "docs").by(WRITER));
+        let mut outline = site("task").steps(&plan.tasks);
+        outline.extend(
+            drift_step.into_iter().chain(docs_step.clone()).chain([self.reviews.next_step()]),
+        );
+        run.announce(&outline)?;
+
+        let mut tasks = plan.tasks.clone();
+        for (round, name) in [(1, "task"), (2, "drift/task")] {
+            let built = site(name).build(tasks, self.tip.clone()).await?;
+            self.tip = built.tip;
+            excuses = Work {
+                why_no_test: excuses.why_no_test.or(built.excuses.why_no_test),
+                why_fewer_tests: excuses.why_fewer_tests.or(built.excuses.why_fewer_tests),
+                ..Work::default()
+            };
+            run.progress().summary = excerpt(&plan.summary, 4000);
+            if !built.unfinished.is_empty() {
+                run.progress().evidence.unfinished = built.unfinished;
+                // The user should know the state of what was kept.
+                if self.tip.revision.tree != run.spec.base.tree {
+                    self.examiner.examine(&self.tip.revision).await?;
+                }
+                return Ok(Err(Ending::Stopped));
+            }
+            tasks = if checks_drift {
+                drift::missed(run, &format!("{key}drift/{round}"), plan, &start, &self.tip.revision)
+                    .await?
+            } else {
+                Vec::new()
+            };
+            if tasks.is_empty() {
+                break;
+            }
+        }
+        if !tasks.is_empty() {
+            run.progress().evidence.unfinished = tasks
+                .iter()
+                .map(|task| format!("a requirement is missed: {}", task.title))
+                .collect();
+            return Ok(Err(Ending::Failed(
+                tasks.into_iter().map(|task| task.instructions).collect(),
+            )));
+        }
+        if let Some(step) = docs_step {
+            self.document(step, &start).await?;
+        }
+        Ok(Ok(excuses))
+    }
+
+    async fn document(&mut self, step: Step, start: &tribunal_core::ids::Revision) -> Flow<()> {
+        let (run, key) = (self.run, step.key.clone());
+        let patches = run.repo.file_patches(&start.tree, &self.tip.revision.tree).await?;
+        let diff: String = patches.into_iter().filter_map(|patch| patch.text).collect();
+        let input = json!({"request": run.request(), "diff": excerpt(&diff, BATCH_BYTES)});
+        let turn = Turn {
+            step,
+            kind: "document",
+            input,
+            guidance: Guidance::default(),
+            start: &self.tip.revision,
+        };
+        let turned = run
+            .turn(turn, |work: &Work| Remark::new(work.status == WorkStatus::Done, &work.summary))
+            .await?;
+        let revision =
+            without_generated(run, &turned.revision, &self.examiner.baseline(&run.stop).await?)
+                .await?;
+        match turned.reply {
+            Ok(work) if work.status == WorkStatus::Done => {
+                run.land(&revision.tree, work.subject.as_deref().unwrap_or("update the docs"), "")
+            }
+            Ok(work) => run.gap(
+                &key,
+                format!("the docs were not brought up to date: {}", excerpt(&work.summary, 400)),
+            ),
+            Err(gap) => run.gap(&key, gap),
+        }
+        run.progress().head = Some(revision.clone());
+        if revision.tree != self.tip.revision.tree {
+            self.tip = Tip { revision, gates: None };
+        }
+        Ok(())
+    }
+}

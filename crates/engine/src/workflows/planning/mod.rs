@@ -1,0 +1,321 @@
+//! Planning. Every turn here can only read, so nothing is built before its plan stands.
+
+mod approval;
+
+use futures_util::future::join_all;
+use serde_json::{Value, json};
+use tribunal_catalog::entries::{ModeName, Serves};
+use tribunal_catalog::route::Router;
+use tribunal_core::ids::Revision;
+use tribunal_core::plan::{Milestone, Plan};
+use tribunal_core::question::Choice;
+use tribunal_core::reply::{Critique, GateVerdict, Notes, PlanGate};
+use tribunal_core::run::Effort;
+use tribunal_core::text::{count, excerpt, one_line};
+
+use crate::run::{Flow, Guidance, Remark, Run, Step, Turn};
+
+/// Where the journal keeps the newest plan.
+pub const PLAN: &str = "plan";
+const GATEKEEPER: &str = "critic_t";
+const MOST_REVISIONS: usize = 2;
+const MOST_REJECTIONS: usize = 10;
+
+pub struct Planner<'a> {
+    run: &'a Run,
+    /// How many plans have been drafted; it names their steps.
+    drafts: u32,
+    /// From exploration and research.
+    notes: Vec<Value>,
+    /// The person's answers.
+    pub decisions: Vec<String>,
+    pub milestones: Vec<Milestone>,
+    has_clarified: bool,
+}
+
+/// What one plan is for.
+#[derive(Clone)]
+pub struct Aim {
+    pub start: Revision,
+    pub milestone: usize,
+    /// Why the last plan for it failed.
+    pub evidence: Vec<String>,
+}
+
+/// A draft, and what was said against it.
+struct Objection {
+    plan: String,
+    reasons: Vec<String>,
+}
+
+impl<'a> Planner<'a> {
+    pub fn new(run: &'a Run) -> Self {
+        Self {
+            run,
+            drafts: 0,
+            notes: Vec::new(),
+            decisions: Vec::new(),
+            milestones: Vec::new(),
+            has_clarified: false,
+        }
+    }
+
+    /// Nothing if there is a gap.
+    pub async fn draft(&mut self, aim: &Aim) -> Flow<Option<Plan>> {
+        self.redraft(aim, None).await
+    }
+
+    async fn redraft(&mut self, aim: &Aim, objection: Option<&Objection>) -> Flow<Option<Plan>> {
+        let run = self.run;
+        if run.effort() == Effort::Thorough && self.notes.is_empty() {
+            self.study(&aim.start).await?;
+        }
+        loop {
+            self.drafts += 1;
+            let (may_ask, router) =
+                (!self.has_clarified, Router::new(&run.catalog, &run.spec.request, &[]));
+            let roles = router
+                .serving(Serves::Act)
+                .map(|role| role.name())
+                .filter(|name| run.spec.player(name).is_some());
+            let input = json!({
+                "request": run.spec.request,
+                "subfolder": run.spec.subfolder,
+                "may_ask": may_ask,
+                "sizes": run.effort() == Effort::Auto,
+                "roles": roles.collect::<Vec<_>>(),
+                "notes": self.notes,
+                "decisions": self.decisions,
+                "milestones": self.milestones,
+                "milestone": aim.milestone + 1,
+                "evidence": aim.evidence,
+                "previous": objection.map(|objection| json!({"plan": objection.plan, "reasons": objection.reasons})),
+            });
+            let guidance = Guidance {
+                skills: run.catalog.skills_for(&run.spec.request, "plan"),
+                assets: run.catalog.assets_for(&run.spec.request),
+                ..Guidance::default()
+            };
+            let step = Step::new(
+                format!("plan/{}", self.drafts),
+                if self.drafts == 1 { "plan".to_owned() } else { format!("plan {}", self.drafts) },
+            );
+            let (key, turn) = (
+                step.key.clone(),
+                Turn {
+                    step: step.by(&run.spec.planner),
+                    kind: "plan",
+                    input,
+                    guidance,
+                    start: &aim.start,
+                },
+            );
+            let check = |plan: &Plan| {
+                plan.check().and_then(|()| {
+                    if may_ask { Ok(()) } else { tribunal_core::plan::check_tasks(&plan.tasks) }
+                })
+            };
+            let remark = |plan: &Plan| match plan.questions.len() {
+                asked @ 1.. if may_ask => Remark::new(true, count(asked, "question")),
+                _ => Remark::new(
+                    true,
+                    format!("{}: {}", count(plan.tasks.len(), "task"), plan.summary),
+                ),
+            };
+            let mut plan = match run.checked_turn(turn, check, remark).await?.reply {
+                Ok(plan) => plan,
+                Err(gap) => {
+                    run.gap(&key, gap);
+                    return Ok(None);
+                }
+            };
+            self.has_clarified = true;
+            let questions = std::mem::take(&mut plan.questions);
+            if questions.is_empty() || !may_ask {
+                // Only the first plan lays out the milestones.
+                plan.milestones.retain(|_| self.milestones.is_empty());
+                run.remember(PLAN, &plan)?;
+                return Ok(Some(plan));
+            }
+            let answers = questions.iter().enumerate().map(async |(at, asked)| {
+                let options: Vec<String> =
+                    asked.options.iter().map(|option| one_line(option, 200)).collect();
+                let choice = Choice::new(excerpt(&asked.question, 2000), &options, &options[0]);
+                let answer = run.ask(&format!("clarify/{}", at + 1), choice).await?;
+                Flow::Ok(
+                    format!(
+                        "{} {} {}",
+                        asked.question,
+                        answer.choice,
+                        answer.text.unwrap_or_default()
+                    )
+                    .trim()
+                    .to_owned(),
+                )
+            });
+            for decision in join_all(answers).await {
+                self.decisions.push(decision?);
+            }
+        }
+    }
+
+    async fn study(&mut self, start: &Revision) -> Flow<()> {
+        let run = self.run;
+        let studies = [("explore", "explorer"), ("research", "domain_expert")];
+        let turns = studies.into_iter().filter(|(_, role)| run.spec.player(role).is_some()).map(
+            async |(kind, role)| {
+                let input = json!({"request": run.spec.request});
+                let turn = Turn {
+                    step: Step::new(kind, kind).by(role),
+                    kind,
+                    input,
+                    guidance: Guidance::default(),
+                    start,
+                };
+                (kind, role, run.turn(turn, |notes: &Notes| Remark::new(true, &notes.notes)).await)
+            },
+        );
+        for (key, role, turned) in join_all(turns).await {
+            let text = turned?
+                .reply
+                .inspect_err(|gap| run.gap(key, gap.clone()))
+                .map_or(String::new(), |notes| excerpt(&notes.notes, 12_000));
+            self.notes.push(json!({"by": role, "text": text}));
+        }
+        Ok(())
+    }
+
+    /// Has a draft checked and revised, and then approved if `needs_approval`. Nothing means that
+    /// it is not to be built, and the run's evidence says why.
+    pub async fn settle(
+        &mut self,
+        aim: &Aim,
+        mut plan: Plan,
+        needs_approval: bool,
+    ) -> Flow<Option<Plan>> {
+        let (run, mut revisions) = (self.run, 0);
+        for _ in 0..MOST_REJECTIONS + MOST_REVISIONS {
+            let Some(gate) = self.check(aim, &plan).await? else { return Ok(None) };
+            let reasons = match gate.verdict {
+                GateVerdict::NeedsRevision if revisions < MOST_REVISIONS => {
+                    revisions += 1;
+                    gate.reasons
+                }
+                GateVerdict::Approved if !needs_approval => return Ok(Some(plan)),
+                _ => match approval::ask(run, self.drafts, &plan, &gate).await? {
+                    approval::Said::Build(plan) => return Ok(Some(plan)),
+                    approval::Said::Revise(feedback) => {
+                        self.decisions.push(feedback.clone());
+                        vec![feedback]
+                    }
+                    approval::Said::Stop => break,
+                },
+            };
+            let objection = Objection { plan: plan.to_markdown(), reasons };
+            let Some(revised) = self.redraft(aim, Some(&objection)).await? else { return Ok(None) };
+            plan = revised;
+        }
+        run.progress().evidence.unfinished.push("the plan was rejected".to_owned());
+        Ok(None)
+    }
+
+    /// The specialists work apart, and the gate weighs what they found.
+    async fn check(&self, aim: &Aim, plan: &Plan) -> Flow<Option<PlanGate>> {
+        let (run, key, text) = (self.run, format!("plan/{}", self.drafts), plan.to_markdown());
+        let request = self.request_for(aim.milestone, &plan.milestones);
+        let usual = run
+            .catalog
+            .mode(ModeName::Plan)?
+            .specialists
+            .iter()
+            .filter_map(|name| run.catalog.roles.find(name));
+        let turns = usual
+            .map(|role| role.name())
+            .filter(|role| run.spec.player(role).is_some())
+            .map(async |role| {
+                let (key, input) =
+                    (format!("{key}/by/{role}"), json!({"request": request, "text": text}));
+                let turn = Turn {
+                    step: Step::new(&key, "check the plan").by(role),
+                    kind: "critique",
+                    input,
+                    guidance: Guidance::default(),
+                    start: &aim.start,
+                };
+                (
+                    key,
+                    role,
+                    run.turn(turn, |critique: &Critique| {
+                        Remark::new(true, count(critique.problems.len(), "problem"))
+                    })
+                    .await,
+                )
+            });
+        let mut problems = Vec::new();
+        for (key, role, turned) in join_all(turns).await {
+            match turned?.reply {
+                Ok(critique) => problems.extend(
+                    critique
+                        .problems
+                        .iter()
+                        .take(20)
+                        .map(|problem| format!("{role}: {}", excerpt(problem, 1000))),
+                ),
+                Err(gap) => run.gap(&key, gap),
+            }
+        }
+        if run.spec.player(GATEKEEPER).is_none() {
+            run.note(format!("the plan passed no gate, since {GATEKEEPER} is disabled"));
+            return Ok(Some(PlanGate { verdict: GateVerdict::Approved, reasons: problems }));
+        }
+        let (key, input) = (
+            format!("{key}/gate"),
+            json!({"request": request, "plan": plan, "text": text, "problems": problems}),
+        );
+        let turn = Turn {
+            step: Step::new(&key, "plan gate").by(GATEKEEPER),
+            kind: "plan_gate",
+            input,
+            guidance: Guidance::default(),
+            start: &aim.start,
+        };
+        let remark = |gate: &PlanGate| {
+            Remark::new(
+                gate.verdict == GateVerdict::Approved,
+                format!(
+                    "{} {}",
+                    json!(gate.verdict).as_str().unwrap_or_default(),
+                    gate.reasons.join("; ")
+                ),
+            )
+        };
+        Ok(run.turn(turn, remark).await?.reply.inspect_err(|gap| run.gap(&key, gap.clone())).ok())
+    }
+
+    /// The request as it stands for one milestone. `proposed` serves until there are milestones.
+    pub fn request_for(&self, milestone: usize, proposed: &[Milestone]) -> String {
+        let mut text = self.run.spec.request.clone();
+        if !self.decisions.is_empty() {
+            text += &format!("\n\nThe user has since decided:\n- {}", self.decisions.join("\n- "));
+        }
+        let milestones = if self.milestones.is_empty() { proposed } else { &self.milestones };
+        if let Some([now, later @ ..]) =
+            milestones.get(milestone..).filter(|_| milestones.len() > 1)
+        {
+            let later: Vec<&str> = later.iter().map(|later| later.title.as_str()).collect();
+            text += &format!(
+                "\n\nThis is milestone {} of {}, {}: {}",
+                milestone + 1,
+                milestones.len(),
+                now.title,
+                now.goal
+            );
+            text += &if later.is_empty() {
+                "\nThe earlier ones are built, and now all of the request is due.".to_owned()
+            } else {
+                format!("\nThese come later, and are not due yet: {}.", later.join("; "))
+            };
+        }
+        text
+    }
+}

@@ -1,0 +1,73 @@
+//! At `thorough`, each task is read before it merges.
+
+use futures_util::future::join_all;
+use serde_json::json;
+use tribunal_catalog::entries::ModeName;
+use tribunal_core::batches::batches;
+use tribunal_core::reply::{Review, ReviewStatus};
+use tribunal_core::text::{count, one_line};
+
+use super::Site;
+use super::job::Job;
+use crate::run::{Flow, Guidance, Remark, Step, Turn};
+use crate::workflows::review::{BATCH_BYTES, REVIEWER, as_on_the_base};
+use crate::workflows::setbacks::Setback;
+
+/// What blocks the task.
+pub async fn inspect(site: &Site<'_>, job: &Job) -> Flow<Vec<Setback>> {
+    let (run, task) = (site.run, &job.task);
+    let patches = run.repo.file_patches(&job.base.tree, &job.current.tree).await?;
+    let patches: Vec<(String, String)> = patches
+        .into_iter()
+        .filter_map(|patch| Some((patch.path.to_string(), patch.text?)))
+        .collect();
+    let (parts, (checkout, _)) =
+        (batches(&patches, BATCH_BYTES), as_on_the_base(run, &job.current).await?);
+    let specialists = run
+        .catalog
+        .mode(ModeName::Act)?
+        .specialists
+        .iter()
+        .filter_map(|name| run.catalog.roles.find(name));
+    let roles = [REVIEWER]
+        .into_iter()
+        .chain(specialists.map(|role| role.name()))
+        .filter(|role| run.spec.player(role).is_some());
+    let request =
+        format!("{}\n\n{}\n\n{}", task.title, task.instructions, task.acceptance.join("\n"));
+    let turns = roles.flat_map(|role| parts.iter().enumerate().map(move |part| (role, part))).map(async |(role, (at, batch))| {
+        let key = format!("{}/attempt/{}/by/{role}/{}", job.step.key, job.attempts, at + 1);
+        let input = json!({
+            "request": request.trim(), "is_specialist": role != REVIEWER, "files": batch.files, "diff": batch.diff, "task": {"id": task.id},
+            "other_files": [], "gates": [], "earlier_findings": [], "violations": [], "remarks": ["this is one task of a larger plan"],
+        });
+        let guidance = Guidance { conventions: run.conventions(&batch.files).await?, ..Guidance::default() };
+        let turn = Turn { step: Step::new(&key, format!("review {}", task.id)).by(role), kind: "review", input, guidance, start: &checkout };
+        let remark = |review: &Review| Remark::new(review.findings.iter().all(|finding| !finding.severity.blocks()), count(review.findings.len(), "finding"));
+        Flow::Ok((key, role, run.turn(turn, remark).await?.reply))
+    });
+    let mut objections = Vec::new();
+    for answer in join_all(turns).await {
+        match answer? {
+            (_, role, Ok(review)) if review.status == ReviewStatus::Reviewed => {
+                let blocking =
+                    review.findings.iter().filter(|finding| finding.severity.blocks()).take(20);
+                objections.extend(blocking.map(|finding| {
+                    Setback::with_output(
+                        format!(
+                            "The {role} objects, in {}: {}",
+                            one_line(&finding.file, 200),
+                            one_line(&finding.title, 200)
+                        ),
+                        &finding.detail,
+                    )
+                }));
+            }
+            (key, role, reply) => run.gap(
+                &key,
+                reply.err().unwrap_or(format!("the {role} could not review task {}", task.id)),
+            ),
+        }
+    }
+    Ok(objections)
+}

@@ -1,0 +1,251 @@
+//! One task on its way: attempts, until it is ready to merge or has run out of them.
+
+use serde_json::{Value, json};
+use tribunal_catalog::route::Router;
+use tribunal_checks::secret_scan::mask;
+use tribunal_core::TreeId;
+use tribunal_core::ids::Revision;
+use tribunal_core::plan::Task;
+use tribunal_core::reply::{Work, WorkStatus};
+use tribunal_core::run::{Effort, LeftOut};
+use tribunal_core::text::{excerpt, list, one_line};
+use tribunal_core::turn::Access;
+use tribunal_git::RepoPath;
+
+use super::ladder::{self, Climb, Rung};
+use super::{Site, inspection};
+use crate::run::{Flow, Guidance, Remark, Run, Step, Turn, Turned};
+use crate::workflows::setbacks::Setback;
+
+const TEST_ENGINEER: &str = "test_engineer";
+/// A conflict is no fault of the task's, so it gets this many turns beside its tries.
+const RESOLVER_TURNS: u32 = 2;
+
+pub struct Job {
+    /// Its place in the schedule.
+    pub at: usize,
+    pub step: Step,
+    pub task: Task,
+    /// The merged work that it builds on.
+    pub base: Revision,
+    pub current: Revision,
+    pub work: Work,
+    pub left_out: Vec<LeftOut>,
+    pub attempts: u32,
+    pub tries_left: u32,
+    pub rung: Rung,
+    pub may_split: bool,
+    /// What the next attempt is told.
+    pub setbacks: Vec<Setback>,
+    /// One line for each failure so far.
+    pub history: Vec<String>,
+    conflicts: Vec<RepoPath>,
+    resolver_turns: u32,
+    /// Trees that have failed, and would again.
+    seen: Vec<TreeId>,
+}
+
+pub enum Turnout {
+    Ready,
+    Split(Vec<Task>),
+    /// Only the person can help.
+    Stuck,
+}
+
+/// A job that the queue has sent back.
+pub struct Returned {
+    pub base: Revision,
+    /// Its work on top of `base`.
+    pub merged: Revision,
+    pub conflicts: Vec<RepoPath>,
+    pub setbacks: Vec<Setback>,
+}
+
+/// The one that the plan names, if that can write; else the run's own.
+pub fn role_for(run: &Run, task: &Task) -> String {
+    let named = task.role.as_deref().and_then(|name| run.catalog.roles.find(name));
+    let named =
+        named.filter(|role| role.access == Access::Write && run.spec.player(role.name()).is_some());
+    named.map_or(run.spec.worker.clone(), |role| role.name().to_owned())
+}
+
+impl Job {
+    pub fn new(
+        run: &Run,
+        at: usize,
+        step: Step,
+        task: Task,
+        start: Revision,
+        may_split: bool,
+    ) -> Self {
+        Self {
+            at,
+            step,
+            task,
+            base: start.clone(),
+            current: start,
+            work: Work::default(),
+            left_out: Vec::new(),
+            attempts: 0,
+            tries_left: run.limits.retries.saturating_add(1),
+            rung: Rung::Retries,
+            may_split,
+            setbacks: Vec::new(),
+            history: Vec::new(),
+            conflicts: Vec::new(),
+            resolver_turns: 0,
+            seen: Vec::new(),
+        }
+    }
+
+    /// Names one offer to the merge queue.
+    pub fn ticket(&self) -> String {
+        format!("{}@{}", self.step.key, self.attempts)
+    }
+
+    pub fn last_failure(&self) -> String {
+        self.history.last().map(|failure| one_line(failure, 300)).unwrap_or_default()
+    }
+
+    pub fn fail(&mut self, setbacks: Vec<Setback>) {
+        self.history.push(setbacks.iter().map(Setback::in_brief).collect::<Vec<_>>().join("; "));
+        self.setbacks = setbacks;
+    }
+
+    pub fn take_back(&mut self, returned: Returned) {
+        if !returned.conflicts.is_empty() && self.resolver_turns < RESOLVER_TURNS {
+            self.resolver_turns += 1;
+            self.tries_left += 1;
+        }
+        // Keeping one side of a conflict as it is can be the right resolution.
+        self.seen.extend(returned.conflicts.is_empty().then(|| returned.merged.tree.clone()));
+        (self.base, self.current, self.conflicts) =
+            (returned.base, returned.merged, returned.conflicts);
+        self.fail(returned.setbacks);
+    }
+
+    pub async fn advance(&mut self, site: &Site<'_>) -> Flow<Turnout> {
+        let is_thorough = site.run.effort() == Effort::Thorough;
+        if is_thorough && self.attempts == 0 && self.step.role.as_deref() != Some(TEST_ENGINEER) {
+            self.have_tests_written(site).await?;
+        }
+        loop {
+            if self.tries_left == 0 {
+                match ladder::climb(site, self).await? {
+                    Climb::Again => {}
+                    Climb::Split(parts) => return Ok(Turnout::Split(parts)),
+                    Climb::Top => return Ok(Turnout::Stuck),
+                }
+            }
+            (self.attempts, self.tries_left) = (self.attempts + 1, self.tries_left - 1);
+            let before = self.current.tree.clone();
+            let gave_up = match self.implement(site).await? {
+                Err(gap) => Some(gap),
+                Ok(work) if work.status == WorkStatus::Blocked => {
+                    Some(format!("the agent is blocked: {}", work.summary))
+                }
+                Ok(work) => {
+                    self.work =
+                        Work { subject: self.work.subject.take().or(work.subject.clone()), ..work };
+                    None
+                }
+            };
+            let tree = self.current.tree.clone();
+            let marked = site.run.repo.with_markers(&tree, &self.conflicts).await;
+            let is_stuck = self.seen.contains(&tree)
+                || (tree == before && (self.conflicts.is_empty() || !marked.is_empty()));
+            if let Some(why) =
+                gave_up.or(is_stuck.then(|| "the attempt changed nothing".to_owned()))
+            {
+                // What failed before still stands, and comes first.
+                let earlier =
+                    std::mem::take(&mut self.setbacks).into_iter().filter(Setback::has_output);
+                self.fail(earlier.chain([Setback::new(why)]).collect());
+                self.tries_left = 0;
+                continue;
+            }
+            let objections = match marked[..] {
+                [_, ..] => {
+                    vec![Setback::new(format!("Conflict markers are left in {}.", list(&marked)))]
+                }
+                [] if is_thorough => inspection::inspect(site, self).await?,
+                [] => Vec::new(),
+            };
+            if objections.is_empty() {
+                return Ok(Turnout::Ready);
+            }
+            self.seen.push(tree);
+            self.fail(objections);
+        }
+    }
+
+    async fn implement(&mut self, site: &Site<'_>) -> Flow<Result<Work, String>> {
+        let title = if self.attempts == 1 {
+            self.task.id.clone()
+        } else {
+            format!("{}, try {}", self.task.id, self.attempts)
+        };
+        let mut step = Step {
+            key: format!("{}/attempt/{}/implement", self.step.key, self.attempts),
+            title: format!("implement {title}"),
+            ..self.step.clone()
+        };
+        step.backend =
+            site.run.spec.other_backend.clone().filter(|_| self.rung == Rung::OtherBackend);
+        self.turn(site, step, "implement").await
+    }
+
+    async fn have_tests_written(&mut self, site: &Site<'_>) -> Flow<()> {
+        if site.run.spec.player(TEST_ENGINEER).is_none() {
+            return Ok(());
+        }
+        let step =
+            Step::new(format!("{}/tests", self.step.key), format!("tests for {}", self.task.id))
+                .by(TEST_ENGINEER);
+        let key = step.key.clone();
+        if let Err(gap) = self.turn(site, step, "write_tests").await? {
+            site.run.gap(&key, gap);
+        }
+        Ok(())
+    }
+
+    async fn turn(
+        &mut self,
+        site: &Site<'_>,
+        step: Step,
+        kind: &'static str,
+    ) -> Flow<Result<Work, String>> {
+        let (run, task) = (site.run, &self.task);
+        let about = format!("{}\n{}", task.title, task.instructions);
+        let paths = Router::new(&run.catalog, "", &task.files).paths;
+        let guidance = Guidance {
+            conventions: run.conventions(&paths).await?,
+            skills: run.catalog.skills_for(&about, kind),
+            assets: run.catalog.assets_for(&format!("{about}\n{}", run.spec.request)),
+            checklist: Vec::new(),
+        };
+        let step = Step {
+            saved_to: Some(tribunal_steps::refs::saved_task(&run.id, &self.step.key)),
+            ..step
+        };
+        let turn = Turn { step, kind, input: self.input(site), guidance, start: &self.current };
+        let turned: Turned<Work> = run
+            .turn(turn, |work: &Work| Remark::new(work.status == WorkStatus::Done, &work.summary))
+            .await?;
+        self.current = turned.revision;
+        self.left_out.extend(turned.left_out);
+        let masked = |work: Work| Work {
+            summary: excerpt(&mask(work.summary.trim()), 4000),
+            subject: work.subject.as_deref().map(mask),
+            ..work
+        };
+        Ok(turned.reply.map(masked))
+    }
+
+    fn input(&self, site: &Site) -> Value {
+        let mut input = site.examiner.turn_input(self.attempts, &self.setbacks);
+        (input["task"], input["approach"]) = (json!(self.task), json!(site.approach));
+        input["conflicts"] = self.conflicts.iter().map(ToString::to_string).collect();
+        input
+    }
+}

@@ -1,0 +1,112 @@
+//! When a task's tries are spent: the sounding board, another backend, and then the person.
+
+use serde_json::json;
+use tribunal_core::plan::{Task, check_tasks};
+use tribunal_core::question::Choice;
+use tribunal_core::reply::{Advice, Course};
+use tribunal_core::text::excerpt;
+
+use super::Site;
+use super::job::Job;
+use crate::run::{Flow, Guidance, Remark, Run, Step, Turn};
+use crate::workflows::setbacks::Setback;
+
+const SOUNDING_BOARD: &str = "critic_sounding_board";
+const TRIES_ON_A_RUNG: u32 = 2;
+const MOST_PARTS: usize = 8;
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Rung {
+    Retries,
+    Replanned,
+    OtherBackend,
+    Person,
+}
+
+pub enum Climb {
+    Again,
+    Split(Vec<Task>),
+    Top,
+}
+
+pub async fn climb(site: &Site<'_>, job: &mut Job) -> Flow<Climb> {
+    let run = site.run;
+    if job.rung == Rung::Retries {
+        job.rung = Rung::Replanned;
+        match consult(site, job).await? {
+            Some(Advice { course: Course::Replan, advice, .. }) => {
+                job.setbacks.push(Setback::new(format!(
+                    "A second look at these failures advises: {}",
+                    excerpt(&advice, 4000)
+                )));
+                job.tries_left = TRIES_ON_A_RUNG;
+                return Ok(Climb::Again);
+            }
+            Some(Advice { course: Course::Split, parts, .. }) => return Ok(Climb::Split(parts)),
+            // Another model cannot supply a missing key or decision.
+            Some(Advice { course: Course::Block, advice, .. }) => {
+                job.history.push(format!("{}; {advice}", job.last_failure()));
+                job.rung = Rung::Person;
+            }
+            None => {}
+        }
+    }
+    let own = job
+        .step
+        .role
+        .as_deref()
+        .and_then(|role| run.spec.player(role))
+        .map(|player| &player.backend);
+    if job.rung < Rung::OtherBackend
+        && run.spec.other_backend.as_ref().is_some_and(|other| Some(other) != own)
+    {
+        (job.rung, job.tries_left) = (Rung::OtherBackend, TRIES_ON_A_RUNG);
+        return Ok(Climb::Again);
+    }
+    job.rung = Rung::Person;
+    Ok(Climb::Top)
+}
+
+/// Its silence is no gap: the task is not done either way.
+async fn consult(site: &Site<'_>, job: &Job) -> Flow<Option<Advice>> {
+    let input = json!({"request": site.run.request(), "task": job.task, "failures": job.history, "setbacks": job.setbacks, "may_split": job.may_split});
+    let step = Step::new(format!("{}/advice", job.step.key), format!("rethink {}", job.task.id))
+        .by(SOUNDING_BOARD);
+    let check = |advice: &Advice| match advice.course {
+        Course::Split if !job.may_split => {
+            Err("this task is a part already, and cannot be split again".to_owned())
+        }
+        Course::Split if advice.parts.len() > MOST_PARTS => {
+            Err(format!("a task is split into at most {MOST_PARTS} parts"))
+        }
+        Course::Split => check_tasks(&advice.parts),
+        Course::Replan | Course::Block => Ok(()),
+    };
+    let remark = |advice: &Advice| {
+        Remark::new(
+            advice.course != Course::Block,
+            format!("{}: {}", json!(advice.course).as_str().unwrap_or_default(), advice.advice),
+        )
+    };
+    let turn =
+        Turn { step, kind: "advise", input, guidance: Guidance::default(), start: &job.current };
+    Ok(site.run.checked_turn(turn, check, remark).await?.reply.ok())
+}
+
+pub fn question_key(job: &Job) -> String {
+    format!("{}/stuck/{}", job.step.key, job.attempts)
+}
+
+/// Whether the task gets more tries.
+pub async fn ask(run: &Run, job: &mut Job) -> Flow<bool> {
+    let text = format!(
+        "Task {} is stuck: {}\nTry it again, with a hint if you have one, or go on without it?",
+        job.task.id,
+        job.last_failure()
+    );
+    let answer =
+        run.ask(&question_key(job), Choice::new(text, &["retry", "give-up"], "give-up")).await?;
+    job.setbacks.extend(answer.text.map(|hint| Setback::new(format!("The user says: {hint}"))));
+    job.tries_left = TRIES_ON_A_RUNG;
+    Ok(answer.choice == "retry")
+}

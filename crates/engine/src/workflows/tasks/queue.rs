@@ -1,0 +1,97 @@
+//! The merge queue: tasks are gated together, and a red batch is halved until the culprit is alone.
+
+use tribunal_core::gate::{GateKind, GateRun};
+use tribunal_core::ids::Revision;
+use tribunal_core::proof::{self, Failure};
+use tribunal_core::text::list;
+use tribunal_steps::refs;
+
+use super::job::{Job, Returned};
+use super::{Site, Tip};
+use crate::run::{Flow, Trial, Wanted, lacks_a_service};
+use crate::workflows::build::{left_out, without_generated};
+use crate::workflows::setbacks::{self, Setback};
+
+pub enum Fate {
+    Merged(Revision),
+    Returned(Box<Returned>),
+}
+
+/// The new tip, and the fate of each job. Merged jobs come in the batch's order.
+pub async fn merge(site: &Site<'_>, mut tip: Tip, batch: &[Job]) -> Flow<(Tip, Vec<Fate>)> {
+    let (run, baseline) = (site.run, site.examiner.baseline(&site.run.stop).await?);
+    let mut offers = Vec::new();
+    for job in batch {
+        left_out(run, &job.left_out, &[], &baseline);
+        offers.push(without_generated(run, &job.current, &baseline).await?);
+    }
+    let mut fates = Vec::new();
+    let mut groups = Vec::from_iter((!batch.is_empty()).then_some(0..batch.len()));
+    while let Some(mut group) = groups.pop() {
+        let mut chain: Vec<Revision> = Vec::new();
+        for at in group.clone() {
+            let top = chain.last().unwrap_or(&tip.revision);
+            let merge = run.repo.merge_commits(&top.commit, &offers[at].commit).await?;
+            let merged = run.repo.checkpoint(&merge.tree, Some(&top.commit)).await?;
+            if merge.conflicts.is_empty() {
+                chain.push(merged);
+                continue;
+            }
+            // A conflict is resolved only against work that has passed the gates.
+            let rest = if chain.is_empty() { at + 1 } else { at }..group.end;
+            groups.extend((!rest.is_empty()).then_some(rest));
+            group.end = at;
+            if chain.is_empty() {
+                let files =
+                    list(&merge.conflicts.iter().map(ToString::to_string).collect::<Vec<_>>());
+                let what = format!(
+                    "Other tasks have merged meanwhile, and conflict with this one in {files}. Both sides are in the files, between markers. Keep what each was for, and leave no marker."
+                );
+                fates.push(Fate::Returned(Box::new(Returned {
+                    base: tip.revision.clone(),
+                    merged,
+                    conflicts: merge.conflicts,
+                    setbacks: vec![Setback::new(what)],
+                })));
+            }
+            break;
+        }
+        let Some(merged) = chain.last().cloned() else { continue };
+        run.repo.set_ref(&refs::merging(&run.id), &merged.commit).await?;
+        let trial = Trial::of_all(&merged, site.examiner.checks());
+        let gates = run.try_gates(&trial.step("gates", "gates")?, &trial, Wanted::Green).await?;
+        let broken = broken(tip.gates.as_ref().unwrap_or(&baseline), &gates);
+        if broken.is_empty() {
+            fates.extend(chain.into_iter().map(Fate::Merged));
+            tip = Tip { revision: merged, gates: Some(gates) };
+        } else if group.len() == 1 {
+            let setbacks =
+                setbacks::of_failures(&broken, "fails, with this task on top of the merged ones");
+            fates.push(Fate::Returned(Box::new(Returned {
+                base: tip.revision.clone(),
+                merged,
+                conflicts: Vec::new(),
+                setbacks,
+            })));
+        } else {
+            let middle = group.start + group.len() / 2;
+            groups.extend([middle..group.end, group.start..middle]);
+        }
+    }
+    Ok((tip, fates))
+}
+
+/// What a merge has broken. The rest is left to the examination of the whole, which can pause for
+/// a service, and knows which tests the request needs green.
+fn broken(before: &GateRun, now: &GateRun) -> Vec<Failure> {
+    let mut failures = proof::failures(before, now, "").new;
+    failures.retain(|failure| {
+        let was_red_as_a_whole = before.failures().any(|gate| {
+            gate.name == failure.gate
+                && gate.kind == GateKind::Test
+                && gate.tests.as_ref().is_none_or(Vec::is_empty)
+        });
+        !was_red_as_a_whole && !now.gate(&failure.gate).is_some_and(lacks_a_service)
+    });
+    failures
+}
