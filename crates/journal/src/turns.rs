@@ -29,6 +29,7 @@ pub struct TurnRecord<Request, Outcome> {
 
 /// A turn that counts against the budget. One that has not ended has no price yet.
 pub struct TurnCost {
+    pub number: i64,
     pub step: String,
     pub role: String,
     pub backend: String,
@@ -97,9 +98,10 @@ impl Journal {
     }
 
     pub fn costs(&self, run: &RunId) -> Result<Vec<TurnCost>> {
-        let sql = "SELECT step, role, backend, usage FROM turns WHERE run = ? AND usage IS NOT NULL ORDER BY number";
+        let sql = "SELECT step, role, backend, usage, number FROM turns WHERE run = ? AND usage IS NOT NULL ORDER BY number";
         self.rows(sql, [run.as_str()], |row| {
             Ok(TurnCost {
+                number: row.get("number")?,
                 step: row.get(0)?,
                 role: row.get(1)?,
                 backend: row.get(2)?,

@@ -118,7 +118,7 @@ fn attempt(world: &World, request: &str, edit: &str, class: &str) -> Value {
             &[&format!("if grep -q '\"attempt\":1' $request; then\n{edit}\nfi; finish")],
         )
         .on("review", &[&format!("{REVIEWER} {class}")]);
-    world.tribunal(&["run", "--json", "--yes", request]).json()
+    world.tribunal(&["run", "--json", "--yes", "--effort", "quick", request]).json()
 }
 
 impl Package {

@@ -36,7 +36,7 @@ struct Running {
 
 impl Running {
     fn columns(&self) -> String {
-        format!("{:<19} {:<10}", tribunal_core::text::one_line(&self.title, 40), self.role)
+        format!("{:<22} {:<24}", tribunal_core::text::one_line(&self.title, 22), self.role)
     }
 }
 

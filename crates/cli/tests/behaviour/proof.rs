@@ -80,7 +80,13 @@ fn the_reviewer_allows_a_removal_only_with_the_requests_own_words() {
             ))],
         );
         let run = world
-            .tribunal(&["run", "--json", "fix the answer and drop the\nname feature"])
+            .tribunal(&[
+                "run",
+                "--effort",
+                "quick",
+                "--json",
+                "fix the answer and drop the\nname feature",
+            ])
             .ended(outcome);
         assert_eq!(run["usage"]["turns"], 2);
         assert_has(world.prompt("review", 1), "- `name` no longer runs");
@@ -208,7 +214,9 @@ fn old_failures_are_listed_and_hide_no_new_one() {
     );
 
     assert_has(
-        &world.tribunal(&["run", "--json", "make old_bug pass"]).ended("failed")["reason"],
+        &world
+            .tribunal(&["run", "--effort", "quick", "--json", "make old_bug pass"])
+            .ended("failed")["reason"],
         "failing: old_bug",
     );
     assert_eq!(
@@ -289,7 +297,13 @@ fn unfinished_work_behind_a_green_suite_is_never_verified() {
     stub.on("review", &["find_fault high 'The third ask is a stub'"]).on("fix", &["finish"]);
     assert_has(
         &stub
-            .tribunal(&["run", "--json", "fix the answer, add a flag, and log it"])
+            .tribunal(&[
+                "run",
+                "--effort",
+                "quick",
+                "--json",
+                "fix the answer, add a flag, and log it",
+            ])
             .ended("failed")["reason"],
         "third ask",
     );
@@ -301,7 +315,8 @@ fn unfinished_work_behind_a_green_suite_is_never_verified() {
 fn a_secret_blocks_and_is_printed_nowhere() {
     let world = suite_world();
     let leak = "printf 'token = ghp_%s\\n' $(printf 'a1%.0s' 1 2 3 4 5 6 7 8 9 0 1 2 3 4 5 6 7 8) >settings.ini; cat settings.ini >&2; solve";
-    let ran = world.on("implement", &[leak]).tribunal(&["run", "fix it"]).expect(1);
+    let ran =
+        world.on("implement", &[leak]).tribunal(&["run", "fix it", "--effort", "quick"]).expect(1);
     assert_has(&ran.stdout, "adds a GitHub token at settings.ini:1");
     let reports = [&["show", "--full"][..], &["show", "--json"], &["diff"]]
         .map(|command| world.tribunal(command).stdout)

@@ -301,7 +301,7 @@ async fn brief(run: &Run, resumed: bool) -> Result<()> {
         checks: spec.checks.clone(),
         sandbox: spec.sandbox.as_ref().map(|sandbox| sandbox.name.clone()),
         limits: run.limits.clone(),
-        usage: run.usage()?,
+        usage: run.usage(),
     };
     run.emit(EventKind::Opened(Box::new(briefing)))
 }

@@ -1,7 +1,6 @@
 //! The choke point. Every call of an agent passes here, and nowhere else are budgets, time limits,
 //! concurrency, backoff and schemas enforced.
 
-use std::sync::PoisonError;
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::Duration;
 
@@ -15,10 +14,10 @@ use tribunal_core::ids::Revision;
 use tribunal_core::span::Moment;
 use tribunal_core::turn::{Access, Agent, Ask, TurnError, TurnErrorKind, TurnLimits};
 use tribunal_core::{Error, Result, schema};
-use tribunal_journal::{NewTurn, TurnRecord};
+use tribunal_journal::{NewTurn, TurnCost, TurnRecord};
 use tribunal_steps::{TurnOutcome, TurnRequest, Watch};
 
-use super::{Flow, Halt, Run, Turned};
+use super::{Flow, Halt, Run, Turned, locked};
 
 /// One step's calls of one agent.
 pub struct Caller<'a> {
@@ -158,7 +157,7 @@ impl Caller<'_> {
             }
             TurnErrorKind::Budget => {
                 let (limit, spent) =
-                    (self.run.limits.budget_usd, self.run.usage()?.against_budget());
+                    (self.run.limits.budget_usd, self.run.usage().against_budget());
                 Err(self.out_of(&Spent::Dollars { limit, spent }))
             }
             TurnErrorKind::Auth => {
@@ -271,7 +270,7 @@ impl Caller<'_> {
     }
 
     fn allowance(&self) -> Flow<f64> {
-        self.run.limits.allowance(&self.run.usage()?).map_err(|spent| self.out_of(&spent))
+        self.run.limits.allowance(&self.run.usage()).map_err(|spent| self.out_of(&spent))
     }
 
     fn out_of(&self, spent: &Spent) -> Halt {
@@ -290,7 +289,7 @@ impl Caller<'_> {
     /// Journals the intent. From here on the call counts, so parallel steps cannot overdraw turns.
     fn declare(&self, ask: Ask, start: &Revision, sharers: u32) -> Flow<(i64, TurnRequest)> {
         let run = self.run;
-        let _budget = run.budget.lock().unwrap_or_else(PoisonError::into_inner);
+        let _budget = locked(&run.budget);
         let request = TurnRequest {
             run: run.id.clone(),
             agent: self.agent.clone(),
@@ -312,7 +311,16 @@ impl Caller<'_> {
             backend: &self.agent.backend.name,
             request: &request,
         };
-        Ok((run.journal.start_turn(&run.id, &turn)?, request))
+        let number = run.journal.start_turn(&run.id, &turn)?;
+        let cost = TurnCost {
+            number,
+            step: turn.step.to_owned(),
+            role: turn.role.to_owned(),
+            backend: turn.backend.to_owned(),
+            usage: Default::default(),
+        };
+        locked(&run.costs).insert(number, cost);
+        Ok((number, request))
     }
 
     fn record(
@@ -338,16 +346,24 @@ impl Caller<'_> {
             .map(|wait| Moment::now().plus(wait));
         run.journal.end_turn(number, &outcome, counts.then_some(usage), backoff)?;
 
-        let costs = run.journal.costs(&run.id)?;
-        let step =
-            costs.iter().filter(|cost| cost.step == self.key).map(|cost| cost.usage).collect();
-        run.emit(EventKind::Spent {
-            key: self.key.to_owned(),
-            step,
-            run: costs.iter().map(|cost| cost.usage).collect(),
-        })?;
-        let is_this_backend = costs.iter().filter(|cost| cost.backend == self.agent.backend.name);
-        if error.is_none() && usage.cost_usd.is_none() && is_this_backend.count() == 1 {
+        let (step, is_backends_first) = {
+            let mut costs = locked(&run.costs);
+            costs.entry(number).and_modify(|cost| cost.usage = usage);
+            if !counts {
+                costs.remove(&number);
+            }
+            let of_backend = costs.values().filter(|cost| cost.backend == self.agent.backend.name);
+            (
+                costs
+                    .values()
+                    .filter(|cost| cost.step == self.key)
+                    .map(|cost| cost.usage)
+                    .collect(),
+                of_backend.take(2).count() == 1,
+            )
+        };
+        run.emit(EventKind::Spent { key: self.key.to_owned(), step, run: run.usage() })?;
+        if error.is_none() && usage.cost_usd.is_none() && is_backends_first {
             let backend = &self.agent.backend.name;
             run.emit(EventKind::Notice {
                 text: format!("{backend} gives no prices, so only turns and time bound it"),

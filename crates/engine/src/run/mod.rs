@@ -10,6 +10,7 @@ mod outline;
 mod questions;
 mod turns;
 
+use std::collections::BTreeMap;
 use std::future::Future;
 use std::sync::atomic::AtomicU32;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -29,7 +30,7 @@ use tribunal_core::turn::Backend;
 use tribunal_core::verdict::{Examined, Gap};
 use tribunal_core::{Error, Result, RunId, TreeId};
 use tribunal_git::{Change, Repo};
-use tribunal_journal::{Journal, NewStep, RunRecord};
+use tribunal_journal::{Journal, NewStep, RunRecord, TurnCost};
 use tribunal_process::Stop;
 use tribunal_steps::{Executor, refs};
 
@@ -74,6 +75,8 @@ pub struct Run {
     jobs: Semaphore,
     /// Held from the check of the budget to the record of a turn's intent.
     budget: Mutex<()>,
+    /// The journal's counted turns by number. Only the owner adds any, and a long run has thousands.
+    costs: Mutex<BTreeMap<i64, TurnCost>>,
     /// How many turns want to run now, and so share the dollars that are left.
     callers: AtomicU32,
     /// Gates are bound by cores, where turns mostly wait.
@@ -137,6 +140,8 @@ impl Run {
         executor: Arc<dyn Executor>,
         session: &Session,
     ) -> Result<Self> {
+        let costs =
+            journal.costs(&record.id)?.into_iter().map(|cost| (cost.number, cost)).collect();
         let kept =
             record.spec.catalog.as_ref().map(|digest| journal.catalog(digest)).transpose()?;
         Ok(Self {
@@ -153,6 +158,7 @@ impl Run {
             session: session.clone(),
             progress: Mutex::default(),
             budget: Mutex::default(),
+            costs: Mutex::new(costs),
             callers: AtomicU32::new(0),
             cores: Semaphore::new(std::thread::available_parallelism().map_or(1, usize::from)),
             aim: Mutex::default(),

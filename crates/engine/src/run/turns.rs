@@ -144,7 +144,7 @@ impl Run {
         })
     }
 
-    pub fn usage(&self) -> Result<Usage> {
-        Ok(self.journal.costs(&self.id)?.into_iter().map(|cost| cost.usage).collect())
+    pub fn usage(&self) -> Usage {
+        super::locked(&self.costs).values().map(|cost| cost.usage).collect()
     }
 }
