@@ -188,6 +188,7 @@ pub enum Course {
     Replan,
     Split,
     Block,
+    Unneeded,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -52,11 +52,22 @@ impl Plan {
         let has_named = lines.iter().any(
             |(line, _)| matches!(line, Line::Heading(_, title) if named_task(title).is_some()),
         );
-        let has_headings =
-            has_named || lines.iter().any(|(line, _)| matches!(line, Line::Heading(2.., _)));
+        // A list that comes first is the plan, and the headings after it are notes.
+        let first = lines.iter().find(|(line, _)| {
+            matches!(line, Line::Heading(2.., _) | Line::Item(_) | Line::Check(_))
+        });
+        let has_headings = has_named || matches!(first, Some((Line::Heading(..), _)));
+        let mut open_field = None;
         let (mut plan, mut section, mut phase_before, mut phase) =
             (Self::default(), Section::Summary, Vec::new(), Vec::new());
-        for (line, raw) in lines {
+        for (mut line, raw) in lines {
+            // A field with no value has its values in the list below it.
+            match (&line, open_field) {
+                (Line::Field(field, value), _) => open_field = value.is_empty().then_some(*field),
+                (Line::Item(value), Some(field)) => line = Line::Field(field, value),
+                _ if raw.is_empty() => {}
+                _ => open_field = None,
+            }
             let opened = match line {
                 Line::Heading(_, title) if title.eq_ignore_ascii_case("milestones") => {
                     section = Section::Milestones;
@@ -79,11 +90,26 @@ impl Plan {
                     plan.summary += &format!("{}\n", rest.trim_start_matches(':').trim());
                     continue;
                 }
-                Line::Heading(_, title) if has_named => named_task(title)
-                    .map(|(id, title)| (id.to_owned(), title, phase_before.clone())),
-                Line::Heading(_, title) => Some(next_in_order(&plan, title)),
+                Line::Heading(_, title) if has_named => named_task(title).map(|(id, title)| {
+                    (
+                        if id.is_empty() {
+                            (plan.tasks.len() + 1).to_string()
+                        } else {
+                            id.to_owned()
+                        },
+                        title,
+                        phase_before.clone(),
+                    )
+                }),
+                Line::Heading(_, title) if has_headings => Some(next_in_order(&plan, title)),
+                Line::Heading(..) => {
+                    section = Section::Notes;
+                    None
+                }
                 Line::Item(title) | Line::Check(title)
-                    if !has_headings && !raw.starts_with([' ', '\t']) =>
+                    if !has_headings
+                        && !matches!(section, Section::Notes | Section::Milestones)
+                        && !raw.starts_with([' ', '\t']) =>
                 {
                     Some(next_in_order(&plan, title))
                 }
@@ -154,6 +180,7 @@ enum Section {
     Summary,
     Milestones,
     Task,
+    Notes,
 }
 
 #[derive(Clone, Copy)]
@@ -183,12 +210,11 @@ fn next_in_order<'t>(plan: &Plan, title: &'t str) -> (String, &'t str, Vec<Strin
 }
 
 fn named_task(heading: &str) -> Option<(&str, &str)> {
-    let rest = heading
-        .get(..5)
-        .filter(|start| start.eq_ignore_ascii_case("task "))
-        .map(|_| heading[5..].trim())?;
+    let rest =
+        heading.get(..4).filter(|start| start.eq_ignore_ascii_case("task")).map(|_| &heading[4..]);
+    let rest = rest.filter(|rest| rest.starts_with([' ', ':']))?.trim();
     let (id, title) = rest.split_once([':', ' ']).unwrap_or((rest, ""));
-    let is_id = rest[id.len()..].starts_with(':') || id.contains(|c: char| c.is_ascii_digit());
+    let is_id = !rest[id.len()..].starts_with(' ') || id.contains(|c: char| c.is_ascii_digit());
     is_id.then(|| (id.trim_end_matches('.'), title.trim_start_matches([' ', '-', '—', ':']).trim()))
 }
 
@@ -312,6 +338,11 @@ mod tests {
         );
         let phased = "# Plan: x\n## Phase 1: p\n### Task 1.1: A\n  - Files: [new] a\n  - Depends: none\n### Task 1.2: B\n## Phase 2: q\n### Task 2.1: C";
         assert_eq!(shape(phased), "1.1=A<[a] 1.2=B<[] 2.1=C<1.1+1.2[]");
+        assert_eq!(shape("# T\n1. A\n2. B\n## Notes\n- no task"), "1=A<[] 2=B<1[]");
+        assert_eq!(
+            shape("## Task a\n- Depends on:\n  - b\n## Task b\n## Task: C"),
+            "a=<b[] b=<[] 3=C<[]"
+        );
         assert_eq!(Plan::from_markdown("Only prose."), Err("the plan has no task".to_owned()));
     }
 }

@@ -74,6 +74,7 @@ impl Engine {
         options: &RunOptions,
         session: &Session,
     ) -> Result<Report> {
+        let mut options = options.clone();
         let (plan, request, effort) = match source {
             PlanSource::Markdown(text) => {
                 let plan = Plan::from_markdown(&Secrets::of_this_process().redact(text));
@@ -90,7 +91,7 @@ impl Engine {
                     Effort::Standard,
                 )
             }
-            PlanSource::Run(name) => self.plan_of(name.as_deref()).await?,
+            PlanSource::Run(name) => self.plan_of(name.as_deref(), &mut options).await?,
         };
         let options = RunOptions {
             request,
@@ -106,7 +107,12 @@ impl Engine {
         .await
     }
 
-    async fn plan_of(&self, name: Option<&str>) -> Result<(Plan, String, Effort)> {
+    /// What the plan was made with carries over into `options`.
+    async fn plan_of(
+        &self,
+        name: Option<&str>,
+        options: &mut RunOptions,
+    ) -> Result<(Plan, String, Effort)> {
         let record = match name {
             Some(_) => self.find(name).await?,
             None => {
@@ -119,6 +125,16 @@ impl Engine {
                 runs.into_iter().find(|run| run.spec.workflow == Workflow::Plan).ok_or_else(none)?
             }
         };
+        let given = record
+            .spec
+            .checks
+            .gates
+            .iter()
+            .filter(|gate| gate.name == "check" || gate.name.starts_with("check "));
+        if options.checks.is_empty() && given.clone().count() == record.spec.checks.gates.len() {
+            options.checks = given.map(|gate| gate.command.clone()).collect();
+        }
+        options.include_dirty |= record.spec.includes_dirty;
         let (id, is_here) =
             (&record.id, Repo::discover(&self.dir).await?.project() == record.project);
         match self

@@ -66,7 +66,7 @@ pub async fn missed(
         id: format!("missed-{}", at + 1),
         title: one_line(missed, 72),
         instructions: format!(
-            "The plan has been built, but this requirement is not met yet: {}",
+            "A check of the built plan found this requirement not met: {}",
             excerpt(missed, 4000)
         ),
         depends_on: Vec::from_iter((at > 0).then(|| format!("missed-{at}"))),

@@ -165,7 +165,7 @@ impl Cycle<'_> {
 
     async fn plan(&mut self, aim: &Aim) -> Flow<Option<Plan>> {
         match sized_draft(self.run, &mut self.planner, aim).await? {
-            Some(plan) if self.run.effort() != Effort::Quick => {
+            Some(plan) if self.run.effort() != Effort::Quick || aim.milestone > 0 => {
                 self.planner.settle(aim, plan, true).await
             }
             plan => Ok(plan),
@@ -285,6 +285,7 @@ impl Cycle<'_> {
                 .iter()
                 .map(|task| format!("a requirement is missed: {}", task.title))
                 .collect();
+            self.planner.owed.extend(tasks.iter().map(|task| task.instructions.clone()));
             return Ok(Err(Ending::Failed(
                 tasks.into_iter().map(|task| task.instructions).collect(),
             )));

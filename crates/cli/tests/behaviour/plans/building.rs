@@ -287,3 +287,42 @@ fn in_random_graphs_with_random_failures_order_holds_and_no_work_is_lost() {
         );
     }
 }
+
+#[test]
+fn a_task_cannot_take_away_the_test_of_an_earlier_one() {
+    let world = planning("a b:a");
+    world.on("implement", &[&format!("{WORK}; [ $id = a ] || rm -f a.txt tests/a; finish")]);
+    assert_eq!(parts(&world, &run(&world, &["--yes"]).ended("failed")), "a");
+    assert_has(world.prompt("implement", 3), "An earlier task brought this test");
+}
+
+#[test]
+fn many_conflicts_in_one_file_are_resolved_one_at_a_time() {
+    let world = planning("a b c d e f");
+    let first = "echo $id >>log; mark $id; for other in a b c d e f; do await $other; done";
+    world.on(
+        "implement",
+        &[&format!(
+            "{WORK}; if grep -q '<<<<' log; then swap log '/^[<=>]/d'; else {first}; fi; finish"
+        )],
+    );
+    let run = run(&world, &["--yes", "--jobs", "6"]).ended("verified");
+    assert_eq!(
+        (
+            world.git(&format!("show {}:log", run["branch"])).lines().count(),
+            world.call_count("implement")
+        ),
+        (6, 11)
+    );
+}
+
+#[test]
+fn a_task_that_changes_nothing_is_done_only_if_a_second_look_agrees() {
+    let world = planning("a b:a");
+    world.on("implement", &[&format!("[ $(task_id) = a ] || {{ {WORK}; }}; finish")]);
+    run(&world, &["--yes"]).ended("failed");
+    assert_has(
+        &run(world.on("advise", &["advise unneeded"]), &["--yes"]).ended("verified")["notes"],
+        "task a needed no change",
+    );
+}

@@ -176,3 +176,32 @@ fn large_work_is_explored_tested_apart_read_task_by_task_and_documented() {
         "task/a/attempt/1/by/test-strategy-specialist",
     );
 }
+
+#[test]
+fn a_second_plan_may_repair_in_steps_and_still_owes_what_the_first_missed() {
+    let world = planning("");
+    world.on("plan", &[&plan_of("a"), &plan_of("b")]);
+    let missed = r#"reply '{"missed":["No export"]}'"#;
+    world.on("drift", &[missed, missed, r#"reply '{"missed":[]}'"#]);
+    run(&world, &["--yes", "--effort", "standard"]).ended("verified");
+    assert_has(world.prompt("drift", 3), "No export");
+
+    let world = planning("");
+    world.on("plan", &[&format!("plan small \"{}\"", task_list("a")), &plan_of("b c:b")]);
+    let steps = "case $id in a) echo 7 >answer.txt; echo Bo >name.txt;; b) echo 42 >answer.txt;; c) echo Ada >name.txt;; esac";
+    run(world.on("implement", &[&format!("{WORK}; {steps}; finish")]), &["--yes"])
+        .ended("verified");
+}
+
+#[test]
+fn the_developer_cannot_remove_the_test_engineers_tests() {
+    let world = planning("a");
+    ["explore", "research"]
+        .iter()
+        .for_each(|kind| _ = world.on(kind, &[r#"reply '{"notes":""}'"#]));
+    world
+        .on("write_tests", &["echo false >tests/hard; finish"])
+        .on("implement", &[&format!("{WORK}; rm -f tests/hard; finish")]);
+    run(&world, &["--yes", "--effort", "thorough"]).ended("failed");
+    assert_has(world.prompt("implement", 2), "tests/hard are gone");
+}

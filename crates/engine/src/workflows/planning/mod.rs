@@ -29,6 +29,8 @@ pub struct Planner<'a> {
     notes: Vec<Value>,
     /// The person's answers.
     pub decisions: Vec<String>,
+    /// Requirements that an earlier plan missed, and that a later one need not name.
+    pub owed: Vec<String>,
     pub milestones: Vec<Milestone>,
     has_clarified: bool,
 }
@@ -55,6 +57,7 @@ impl<'a> Planner<'a> {
             drafts: 0,
             notes: Vec::new(),
             decisions: Vec::new(),
+            owed: Vec::new(),
             milestones: Vec::new(),
             has_clarified: false,
         }
@@ -298,6 +301,7 @@ impl<'a> Planner<'a> {
         if !self.decisions.is_empty() {
             text += &format!("\n\nThe user has since decided:\n- {}", self.decisions.join("\n- "));
         }
+        self.owed.iter().for_each(|owed| text += &format!("\n\nAlso due. {owed}"));
         let milestones = if self.milestones.is_empty() { proposed } else { &self.milestones };
         if let Some([now, later @ ..]) =
             milestones.get(milestone..).filter(|_| milestones.len() > 1)

@@ -41,6 +41,8 @@ pub struct Job {
     pub history: Vec<String>,
     conflicts: Vec<RepoPath>,
     resolver_turns: u32,
+    /// The trees before and after the test engineer.
+    with_tests: Option<(TreeId, TreeId)>,
     /// Trees that have failed, and would again.
     seen: Vec<TreeId>,
 }
@@ -94,6 +96,7 @@ impl Job {
             history: Vec::new(),
             conflicts: Vec::new(),
             resolver_turns: 0,
+            with_tests: None,
             seen: Vec::new(),
         }
     }
@@ -134,6 +137,7 @@ impl Job {
                 match ladder::climb(site, self).await? {
                     Climb::Again => {}
                     Climb::Split(parts) => return Ok(Turnout::Split(parts)),
+                    Climb::Unneeded => return Ok(Turnout::Ready),
                     Climb::Top => return Ok(Turnout::Stuck),
                 }
             }
@@ -153,7 +157,23 @@ impl Job {
             let tree = self.current.tree.clone();
             let marked = site.run.repo.with_markers(&tree, &self.conflicts).await;
             let is_stuck = self.seen.contains(&tree)
-                || (tree == before && (self.conflicts.is_empty() || !marked.is_empty()));
+                || if self.conflicts.is_empty() {
+                    tree == self.base.tree
+                } else {
+                    tree == before && !marked.is_empty()
+                };
+            if gave_up.is_none()
+                && tree == before
+                && marked.is_empty()
+                && !self.conflicts.is_empty()
+            {
+                let files: Vec<String> = self.conflicts.iter().map(ToString::to_string).collect();
+                site.run.note(format!(
+                    "task {} conflicted in {}, and left the one side that git had kept",
+                    self.task.id,
+                    list(&files)
+                ));
+            }
             if let Some(why) =
                 gave_up.or(is_stuck.then(|| "the attempt changed nothing".to_owned()))
             {
@@ -168,7 +188,10 @@ impl Job {
                 [_, ..] => {
                     vec![Setback::new(format!("Conflict markers are left in {}.", list(&marked)))]
                 }
-                [] if is_thorough => inspection::inspect(site, self).await?,
+                [] if is_thorough => match self.tests_taken_out(site.run).await? {
+                    Some(setback) => vec![setback],
+                    None => inspection::inspect(site, self).await?,
+                },
                 [] => Vec::new(),
             };
             if objections.is_empty() {
@@ -203,10 +226,46 @@ impl Job {
             Step::new(format!("{}/tests", self.step.key), format!("tests for {}", self.task.id))
                 .by(TEST_ENGINEER);
         let key = step.key.clone();
-        if let Err(gap) = self.turn(site, step, "write_tests").await? {
-            site.run.gap(&key, gap);
+        match self.turn(site, step, "write_tests").await? {
+            Ok(work) if work.status == WorkStatus::Done => {}
+            Ok(work) => site.run.gap(
+                &key,
+                format!("the {TEST_ENGINEER} is blocked: {}", one_line(&work.summary, 400)),
+            ),
+            Err(gap) => site.run.gap(&key, gap),
         }
+        self.with_tests = Some((self.base.tree.clone(), self.current.tree.clone()));
         Ok(())
+    }
+
+    /// The test engineer's work is not the developer's to remove. An edit to it is pointed out.
+    async fn tests_taken_out(&self, run: &Run) -> Flow<Option<Setback>> {
+        let Some((before, with_tests)) = &self.with_tests else { return Ok(None) };
+        let (theirs, mut since) = tokio::try_join!(
+            run.repo.changed_paths(before, with_tests),
+            run.repo.changed_paths(with_tests, &self.current.tree)
+        )?;
+        let kept = run.repo.changed_paths(before, &self.current.tree).await?;
+        since.retain(|change| theirs.iter().any(|test| test.path == change.path));
+        let (edited, removed): (Vec<_>, Vec<_>) = since
+            .iter()
+            .map(|change| &change.path)
+            .partition(|path| kept.iter().any(|change| change.path == **path));
+        let names =
+            |paths: &[&RepoPath]| list(&paths.iter().map(ToString::to_string).collect::<Vec<_>>());
+        if !edited.is_empty() {
+            run.note(format!(
+                "in task {}, tests that the {TEST_ENGINEER} wrote were changed afterwards: {}",
+                self.task.id,
+                names(&edited)
+            ));
+        }
+        Ok((!removed.is_empty()).then(|| {
+            Setback::new(format!(
+                "The test engineer's tests in {} are gone. Put them back, and make them pass.",
+                names(&removed)
+            ))
+        }))
     }
 
     async fn turn(

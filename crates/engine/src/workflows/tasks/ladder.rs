@@ -26,6 +26,8 @@ pub enum Rung {
 pub enum Climb {
     Again,
     Split(Vec<Task>),
+    /// The code did what it asks already.
+    Unneeded,
     Top,
 }
 
@@ -43,6 +45,14 @@ pub async fn climb(site: &Site<'_>, job: &mut Job) -> Flow<Climb> {
                 return Ok(Climb::Again);
             }
             Some(Advice { course: Course::Split, parts, .. }) => return Ok(Climb::Split(parts)),
+            Some(Advice { course: Course::Unneeded, advice, .. }) => {
+                run.note(format!(
+                    "task {} needed no change: {}",
+                    job.task.id,
+                    excerpt(&advice, 300)
+                ));
+                return Ok(Climb::Unneeded);
+            }
             // Another model cannot supply a missing key or decision.
             Some(Advice { course: Course::Block, advice, .. }) => {
                 job.history.push(format!("{}; {advice}", job.last_failure()));
@@ -69,7 +79,8 @@ pub async fn climb(site: &Site<'_>, job: &mut Job) -> Flow<Climb> {
 
 /// Its silence is no gap: the task is not done either way.
 async fn consult(site: &Site<'_>, job: &Job) -> Flow<Option<Advice>> {
-    let input = json!({"request": site.run.request(), "task": job.task, "failures": job.history, "setbacks": job.setbacks, "may_split": job.may_split});
+    let is_unchanged = job.current.tree == job.base.tree;
+    let input = json!({"is_unchanged": is_unchanged, "request": site.run.request(), "task": job.task, "failures": job.history, "setbacks": job.setbacks, "may_split": job.may_split});
     let step = Step::new(format!("{}/advice", job.step.key), format!("rethink {}", job.task.id))
         .by(SOUNDING_BOARD);
     let check = |advice: &Advice| match advice.course {
@@ -80,7 +91,10 @@ async fn consult(site: &Site<'_>, job: &Job) -> Flow<Option<Advice>> {
             Err(format!("a task is split into at most {MOST_PARTS} parts"))
         }
         Course::Split => check_tasks(&advice.parts),
-        Course::Replan | Course::Block => Ok(()),
+        Course::Unneeded if !is_unchanged => {
+            Err("this task has changed something, so it is not unneeded".to_owned())
+        }
+        Course::Replan | Course::Block | Course::Unneeded => Ok(()),
     };
     let remark = |advice: &Advice| {
         Remark::new(

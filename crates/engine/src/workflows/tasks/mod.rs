@@ -1,8 +1,8 @@
 //! Building a plan's tasks side by side. Each starts from the merged work so far, and only the merge
 //! queue runs gates.
 //!
-//! Two things here depend on timing: the commit from which a task starts, and which tasks are merged
-//! together. Both are journalled first, and taken as recorded on a replay.
+//! Timing decides the commit from which a task starts, which tasks are merged together, and who
+//! waits for a resolver. All that is journalled first, and taken as recorded on a replay.
 
 mod inspection;
 mod job;
@@ -65,6 +65,10 @@ struct Scheduler<'a> {
     is_merging: bool,
     batches: u32,
     queue: Vec<Job>,
+    /// The task that is resolving a conflict, and those with one that wait for it: resolved side by
+    /// side, they would only conflict again.
+    resolving: Option<usize>,
+    held: Vec<Job>,
     /// Held up by a halt, or by a question that nobody is there to answer.
     parked: Vec<(Job, bool)>,
     halt: Option<Halt>,
@@ -97,6 +101,8 @@ impl Site<'_> {
             is_merging: false,
             batches: 0,
             queue: Vec::new(),
+            resolving: None,
+            held: Vec::new(),
             parked: Vec::new(),
             halt: None,
         };
@@ -122,7 +128,9 @@ impl<'a> Scheduler<'a> {
                 if self.take_up_answered() {
                     continue;
                 }
-                self.parked.extend(self.queue.drain(..).map(|job| (job, false)));
+                self.parked.extend(
+                    self.queue.drain(..).chain(self.held.drain(..)).map(|job| (job, false)),
+                );
                 if !self.parked.is_empty() {
                     self.halt_with(Halt::Waiting);
                 }
@@ -201,6 +209,9 @@ impl<'a> Scheduler<'a> {
     }
 
     fn start_merge(&mut self) -> tribunal_core::Result<()> {
+        if self.resolving.is_none() {
+            self.queue.append(&mut self.held);
+        }
         if self.is_merging || self.queue.is_empty() {
             return Ok(());
         }
@@ -235,6 +246,8 @@ impl<'a> Scheduler<'a> {
         match done {
             Done::Worked(job, turnout) => {
                 self.working -= 1;
+                self.resolving
+                    .take_if(|at| *at == job.at && !matches!(turnout, Ok(Turnout::Ready)));
                 match turnout {
                     Ok(Turnout::Ready) => self.queue.push(*job),
                     Ok(Turnout::Stuck) => self.ask(*job),
@@ -250,8 +263,14 @@ impl<'a> Scheduler<'a> {
             Done::Merged(batch, Err(halt)) => return self.park(batch, halt),
             Done::Merged(batch, Ok((tip, fates))) => {
                 (self.is_merging, self.built.tip) = (false, tip);
+                self.resolving.take_if(|at| batch.iter().any(|job| job.at == *at));
                 for (mut job, fate) in batch.into_iter().zip(fates) {
                     match fate {
+                        Fate::Returned(returned)
+                            if !returned.conflicts.is_empty() && self.must_wait(&job)? =>
+                        {
+                            self.held.push(job)
+                        }
                         Fate::Merged(revision) => self.land(&job, &revision)?,
                         Fate::Returned(returned) => {
                             job.take_back(*returned);
@@ -263,6 +282,13 @@ impl<'a> Scheduler<'a> {
             }
         }
         Ok(())
+    }
+
+    fn must_wait(&mut self, job: &Job) -> tribunal_core::Result<bool> {
+        let (run, key) = (self.site.run, format!(":hold/{}/{}", self.batches, job.ticket()));
+        let waits = run.recall(&key)?.unwrap_or(self.resolving.is_some());
+        self.resolving = self.resolving.or((!waits).then_some(job.at));
+        run.remember(&key, &waits).map(|()| waits)
     }
 
     fn park(&mut self, jobs: impl IntoIterator<Item = Job>, halt: Halt) -> Flow<()> {

@@ -1,9 +1,12 @@
 //! The merge queue: tasks are gated together, and a red batch is halved until the culprit is alone.
 
+use std::collections::HashSet;
+
 use tribunal_core::gate::{GateKind, GateRun};
 use tribunal_core::ids::Revision;
 use tribunal_core::proof::{self, Failure};
-use tribunal_core::text::list;
+use tribunal_core::test_result::{TestResult, TestStatus};
+use tribunal_core::text::{list, one_line};
 use tribunal_steps::refs;
 
 use super::job::{Job, Returned};
@@ -20,6 +23,11 @@ pub enum Fate {
 /// The new tip, and the fate of each job. Merged jobs come in the batch's order.
 pub async fn merge(site: &Site<'_>, mut tip: Tip, batch: &[Job]) -> Flow<(Tip, Vec<Fate>)> {
     let (run, baseline) = (site.run, site.examiner.baseline(&site.run.stop).await?);
+    if tip.gates.is_none() && tip.revision.tree != run.spec.base.tree {
+        let trial = Trial::of_all(&tip.revision, site.examiner.checks());
+        tip.gates =
+            Some(run.try_gates(&trial.step("gates", "gates")?, &trial, Wanted::Either).await?);
+    }
     let mut offers = Vec::new();
     for job in batch {
         left_out(run, &job.left_out, &[], &baseline);
@@ -45,7 +53,8 @@ pub async fn merge(site: &Site<'_>, mut tip: Tip, batch: &[Job]) -> Flow<(Tip, V
                 let files =
                     list(&merge.conflicts.iter().map(ToString::to_string).collect::<Vec<_>>());
                 let what = format!(
-                    "Other tasks have merged meanwhile, and conflict with this one in {files}. Both sides are in the files, between markers. Keep what each was for, and leave no marker."
+                    "Other tasks have merged meanwhile, and conflict with this one in {files}. Keep what each side was for, and leave no marker. Where a file has no markers, git has kept one side: `git show {}:PATH` gives theirs, and `git show {}:PATH` this task's.",
+                    tip.revision.commit, offers[at].commit
                 );
                 fates.push(Fate::Returned(Box::new(Returned {
                     base: tip.revision.clone(),
@@ -60,7 +69,21 @@ pub async fn merge(site: &Site<'_>, mut tip: Tip, batch: &[Job]) -> Flow<(Tip, V
         run.repo.set_ref(&refs::merging(&run.id), &merged.commit).await?;
         let trial = Trial::of_all(&merged, site.examiner.checks());
         let gates = run.try_gates(&trial.step("gates", "gates")?, &trial, Wanted::Green).await?;
-        let broken = broken(tip.gates.as_ref().unwrap_or(&baseline), &gates);
+        let before = tip.gates.as_ref().unwrap_or(&baseline);
+        let (mut broken, lost) = (broken(before, &gates), lost(&baseline, before, &gates));
+        match batch[group.clone()]
+            .iter()
+            .find_map(|job| Some((&job.task.id, job.work.why_fewer_tests.as_ref()?)))
+        {
+            Some((id, why)) if !lost.is_empty() && group.len() == 1 => {
+                run.note(format!(
+                    "task {id} removes tests of earlier tasks ({}): {}",
+                    list(&lost.iter().map(Failure::label).collect::<Vec<_>>()),
+                    one_line(why, 300)
+                ));
+            }
+            _ => broken.extend(lost),
+        }
         if broken.is_empty() {
             fates.extend(chain.into_iter().map(Fate::Merged));
             tip = Tip { revision: merged, gates: Some(gates) };
@@ -94,4 +117,33 @@ fn broken(before: &GateRun, now: &GateRun) -> Vec<Failure> {
         !was_red_as_a_whole && !now.gate(&failure.gate).is_some_and(lacks_a_service)
     });
     failures
+}
+
+/// Tests that earlier tasks brought and that no longer run. The guard knows only the base's.
+fn lost(base: &GateRun, before: &GateRun, now: &GateRun) -> Vec<Failure> {
+    let mut lost = Vec::new();
+    for gate in before.results.iter().filter(|gate| gate.kind == GateKind::Test) {
+        let tests = |run: &'_ GateRun| {
+            run.gate(&gate.name).and_then(|gate| gate.tests.clone()).unwrap_or_default()
+        };
+        let ran = tests(now)
+            .into_iter()
+            .filter(|test| test.status == TestStatus::Passed || test.status.is_red());
+        // By name alone, so that a test may move to another file.
+        let known: HashSet<String> =
+            tests(base).into_iter().chain(ran).map(|test| test.name).collect();
+        let gone = gate
+            .tests
+            .iter()
+            .flatten()
+            .filter(|test| test.status == TestStatus::Passed && !known.contains(&test.name));
+        let message = "An earlier task brought this test, and it no longer runs. Restore it, or say in `why_fewer_tests` why it must go.";
+        let is_unreachable = now.gate(&gate.name).is_some_and(lacks_a_service);
+        lost.extend(gone.filter(|_| !is_unreachable).map(|test| Failure {
+            gate: gate.name.clone(),
+            test: TestResult { message: message.to_owned(), ..test.clone() },
+            error_changed: false,
+        }));
+    }
+    lost
 }
