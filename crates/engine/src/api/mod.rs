@@ -2,6 +2,7 @@
 
 mod answer;
 mod apply;
+mod build;
 mod clean;
 mod costs;
 mod doctor;
@@ -33,6 +34,7 @@ use tribunal_process::Stop;
 
 pub use answer::{Answered, Given};
 pub use apply::{ApplyOptions, ApplyReport};
+pub use build::PlanSource;
 pub use clean::CleanReport;
 pub use costs::{Branch, CostReport, CostRow};
 pub use doctor::{Diagnosis, Health, doctor};
@@ -44,7 +46,7 @@ pub use report::Report;
 pub use review::ReviewOptions;
 pub use review_report::{Issue, ReviewReport};
 pub use setup::{Overrides, Settings, settings};
-pub use start::{PlanSource, RunOptions};
+pub use start::RunOptions;
 pub use tribunal_git::Scope;
 pub use verify::VerifyOptions;
 

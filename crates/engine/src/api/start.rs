@@ -1,15 +1,12 @@
 //! Starting a run: everything that will judge it is fixed here.
 
 use tribunal_catalog::Project;
-use tribunal_catalog::entries::{Kind, ModeName, Role, Saved};
+use tribunal_catalog::entries::{Kind, Role};
 use tribunal_catalog::new::NewEntry;
-use tribunal_catalog::route::{Router, split_keyword};
 use tribunal_core::budget::Limits;
-use tribunal_core::gate::{Checks, Gate, GateKind};
+use tribunal_core::gate::Checks;
 use tribunal_core::ids::Revision;
-use tribunal_core::plan::Plan;
-use tribunal_core::run::{Effort, Outcome, RunSpec, Workflow};
-use tribunal_core::text::{count, list};
+use tribunal_core::run::{Effort, RunSpec, Workflow};
 use tribunal_core::turn::BackendKind;
 use tribunal_core::{Error, MIB, Result, RunId};
 use tribunal_git::Repo;
@@ -18,13 +15,8 @@ use tribunal_process::lock::Lock;
 use tribunal_process::secrets::Secrets;
 
 use super::own::{Opening, refuse_recursion};
-use super::{Engine, Overrides, Report, ReviewOptions, Session, setup};
+use super::{Engine, Overrides, Report, Session, setup};
 use crate::workflows::draft::DRAFTER;
-use crate::workflows::planning::PLAN;
-use crate::workflows::review::REVIEWER;
-
-const NO_TESTS: &str =
-    "no test command was found; unless the change brings tests, name one with --check";
 
 #[derive(Debug, Clone, Default)]
 pub struct RunOptions {
@@ -40,13 +32,6 @@ pub struct RunOptions {
     pub overrides: Overrides,
 }
 
-/// The plan that `act` builds.
-pub enum PlanSource {
-    /// By id; nothing means the newest run that made only a plan.
-    Run(Option<String>),
-    Markdown(String),
-}
-
 /// A run that is ready to be recorded.
 pub(super) struct Start {
     pub spec: RunSpec,
@@ -55,103 +40,6 @@ pub(super) struct Start {
 }
 
 impl Engine {
-    /// Starts a run, and owns it until it ends or pauses.
-    pub async fn run(&self, options: &RunOptions, session: &Session) -> Result<Report> {
-        self.start(session, async |project, repo| self.specify_run(options, project, repo).await)
-            .await
-    }
-
-    /// Plans, and stops there.
-    pub async fn plan(&self, options: &RunOptions, session: &Session) -> Result<Report> {
-        self.start(session, async |project, repo| self.specify_plan(options, project, repo).await)
-            .await
-    }
-
-    /// Builds a plan. To hand it in is to approve it.
-    pub async fn act(
-        &self,
-        source: &PlanSource,
-        options: &RunOptions,
-        session: &Session,
-    ) -> Result<Report> {
-        let mut options = options.clone();
-        let (plan, request, effort) = match source {
-            PlanSource::Markdown(text) => {
-                let plan = Plan::from_markdown(&Secrets::of_this_process().redact(text));
-                let plan = plan.map_err(|fault| {
-                    Error::usage(fault)
-                        .hint("give each task a heading such as `## Task a: what to do`")
-                })?;
-                (
-                    plan,
-                    text.trim_start_matches(['#', ' ', '\n'])
-                        .trim_start_matches("Plan:")
-                        .trim_start_matches("Plan\n")
-                        .to_owned(),
-                    Effort::Standard,
-                )
-            }
-            PlanSource::Run(name) => self.plan_of(name.as_deref(), &mut options).await?,
-        };
-        let options = RunOptions {
-            request,
-            effort: if options.effort == Effort::Auto { effort } else { options.effort },
-            ..options.clone()
-        };
-        self.start(session, async |project, repo| {
-            let mut start =
-                self.specify_build(&options, &options.request, project, repo, true).await?;
-            start.spec.workflow = Workflow::Act(Box::new(plan));
-            Ok(start)
-        })
-        .await
-    }
-
-    /// What the plan was made with carries over into `options`.
-    async fn plan_of(
-        &self,
-        name: Option<&str>,
-        options: &mut RunOptions,
-    ) -> Result<(Plan, String, Effort)> {
-        let record = match name {
-            Some(_) => self.find(name).await?,
-            None => {
-                let runs =
-                    self.journal.runs(Some(&Repo::discover(&self.dir).await?.project()), 100)?;
-                let none = || {
-                    Error::usage("this repository has no plan yet")
-                        .hint("make one with `tribunal plan`, or give one with --plan")
-                };
-                runs.into_iter().find(|run| run.spec.workflow == Workflow::Plan).ok_or_else(none)?
-            }
-        };
-        let given = record
-            .spec
-            .checks
-            .gates
-            .iter()
-            .filter(|gate| gate.name == "check" || gate.name.starts_with("check "));
-        if options.checks.is_empty() && given.clone().count() == record.spec.checks.gates.len() {
-            options.checks = given.map(|gate| gate.command.clone()).collect();
-        }
-        options.include_dirty |= record.spec.includes_dirty;
-        let (id, is_here) =
-            (&record.id, Repo::discover(&self.dir).await?.project() == record.project);
-        match self
-            .journal
-            .choice(id, PLAN)?
-            .filter(|_| record.outcome == Outcome::Planned && is_here)
-        {
-            Some(plan) => Ok((
-                plan,
-                self.journal.choice(id, "request")?.unwrap_or(record.spec.request),
-                record.progress.effort.unwrap_or(record.spec.effort),
-            )),
-            None => Err(Error::usage(format!("run {id} is no finished plan of this repository"))
-                .hint(format!("`tribunal show {id}` says what it needs"))),
-        }
-    }
-
     /// Has a turn write a role or a skill. `options.request` describes it.
     pub async fn draft(
         &self,
@@ -196,132 +84,6 @@ impl Engine {
         drop((catalog, project));
         let (id, lock) = self.create(&repo, &spec, &limits)?;
         self.own(self.record(&id)?, repo, lock, Opening::New { notices }, session).await
-    }
-
-    /// A mode keyword at the start of the request chooses the workflow.
-    async fn specify_run(
-        &self,
-        options: &RunOptions,
-        project: &Project,
-        repo: &Repo,
-    ) -> Result<Start> {
-        let saved = project.catalog.saved(&options.request)?;
-        let request =
-            saved.map_or(options.request.clone(), |(saved, arguments)| saved.with(arguments));
-        let (mode, rest) = split_keyword(&project.catalog, &request);
-        let rest = RunOptions { request: rest.to_owned(), ..options.clone() };
-        let is_loop = saved.is_some_and(|(saved, _)| saved.check.is_some());
-        let effort = match (mode, options.effort) {
-            (Some(ModeName::Eval), _) => {
-                return self
-                    .specify_review(
-                        &ReviewOptions { run: rest, ..ReviewOptions::default() },
-                        project,
-                        repo,
-                    )
-                    .await;
-            }
-            (Some(ModeName::Plan), _) => return self.specify_plan(&rest, project, repo).await,
-            (Some(ModeName::Act), Effort::Auto) => Effort::Quick,
-            // A loop has its own cap, and needs no plan.
-            (_, Effort::Auto) if is_loop => Effort::Quick,
-            (_, effort) => effort,
-        };
-        // The keyword stays: in "Auto save is broken" it is a word of the request.
-        let mut start = self
-            .specify_build(
-                &RunOptions { effort, ..options.clone() },
-                &request,
-                project,
-                repo,
-                effort != Effort::Quick,
-            )
-            .await?;
-        if let Some((Saved { about, check: Some(check), max_iterations: Some(tries), .. }, _)) =
-            saved
-        {
-            let dir = project
-                .root
-                .strip_prefix(repo.root())
-                .unwrap_or("".as_ref())
-                .to_string_lossy()
-                .into_owned();
-            let gate = Gate::new(
-                format!("loop {}", about.name),
-                GateKind::Test,
-                Secrets::of_this_process().to_references(check),
-            );
-            start.spec.checks.goal = Some(gate.name.clone());
-            start.spec.checks.gates.push(Gate { dir, ..gate });
-            start.limits.retries = options.overrides.max_iterations.map_or(*tries, Into::into) - 1;
-            start.notices.retain(|notice| notice != NO_TESTS);
-        }
-        Ok(start)
-    }
-
-    async fn specify_plan(
-        &self,
-        options: &RunOptions,
-        project: &Project,
-        repo: &Repo,
-    ) -> Result<Start> {
-        let mut start = self.specify_build(options, &options.request, project, repo, true).await?;
-        start.spec.workflow = Workflow::Plan;
-        Ok(start)
-    }
-
-    async fn specify_build(
-        &self,
-        options: &RunOptions,
-        request: &str,
-        project: &Project,
-        repo: &Repo,
-        plans: bool,
-    ) -> Result<Start> {
-        let (catalog, loaded) = (&project.catalog, &project.loaded);
-        let router = Router::new(catalog, request, &[]);
-        let mut roles =
-            vec![router.lead(ModeName::Act, None, &self.dir)?.role, catalog.role(REVIEWER)?];
-        let planner = plans
-            .then(|| router.lead(ModeName::Plan, None, &self.dir))
-            .transpose()?
-            .map(|lead| lead.role);
-        roles.extend(planner.into_iter().chain(catalog.roles.iter().filter(|_| plans)));
-        let mut start =
-            self.specify(options, request, project, &roles, repo, repo.head().await?).await?;
-        (start.spec.effort, start.spec.planner) =
-            (options.effort, planner.map_or("", Role::name).to_owned());
-        let spec = &mut start.spec;
-        if options.include_dirty {
-            let working = repo.working_tree().await?;
-            if working != spec.base.tree {
-                spec.base = repo
-                    .commit(
-                        &working,
-                        &spec.base.commit,
-                        "Uncommitted edits at the start of a Tribunal run\n",
-                    )
-                    .await?;
-                spec.includes_dirty = true;
-            }
-        }
-        let dirty;
-        (spec.checks, dirty) = tokio::try_join!(
-            setup::checks(loaded, &options.checks, repo, &spec.base.tree),
-            repo.dirty_paths()
-        )?;
-        if !options.include_dirty && !dirty.is_empty() {
-            let paths: Vec<String> = dirty.iter().map(ToString::to_string).collect();
-            start.notices.push(format!(
-                "left out: {} ({}); --include-dirty takes them in",
-                count(paths.len(), "uncommitted change"),
-                list(&paths)
-            ));
-        }
-        if !spec.checks.has_tests() {
-            start.notices.push(NO_TESTS.to_owned());
-        }
-        Ok(start)
     }
 
     /// What every workflow needs. The first of `roles` does the work.
