@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 use tribunal_core::finding::Severity;
+use tribunal_core::finding::likeness::family;
 use tribunal_core::gate::Gate;
 use tribunal_core::reply::Reported;
 use tribunal_core::text::one_line;
@@ -73,7 +74,7 @@ fn codeant(document: &Value, issues: &[Value]) -> Result<Vec<Reported>, String> 
     }
     let issue = |issue: &Value| {
         let label = issue["label"].as_str().unwrap_or("Code Quality");
-        let usual = match label.to_lowercase().as_str() {
+        let usual = match family(label).as_str() {
             "security" => Severity::Critical,
             "bug" | "performance" => Severity::High,
             _ => Severity::Medium,

@@ -11,8 +11,13 @@ pub fn settle(catalog: &mut Catalog, loaded: &mut Loaded) -> Result<()> {
     configure_roles(catalog, loaded)?;
     inherit(catalog)?;
     check_references(catalog, &mut loaded.remarks.warnings)?;
-    catalog.language =
-        loaded.config.language.clone().filter(|language| !language.trim().is_empty());
+    catalog.language = loaded
+        .config
+        .language
+        .as_deref()
+        .map(str::trim)
+        .filter(|language| !language.is_empty())
+        .map(str::to_owned);
     if let Some(name) = &loaded.config.primary_agent {
         match catalog.role(name) {
             Ok(role) if role.access == Access::Write => {

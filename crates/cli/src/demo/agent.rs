@@ -37,7 +37,7 @@ pub fn answer() -> Result<()> {
         }
         ("implement", Some("dollars")) => {
             write(Path::new("dollars.sh"), DOLLARS)?;
-            edit("test.sh", "tests=0\n", ". ./dollars.sh\n\ntests=0\n")?;
+
             add_test("cents are shown as dollars", "12.34", 1234)?;
             done("Add dollars, with a test.", "feat: show amounts as dollars")
         }
@@ -83,7 +83,9 @@ fn add_test(name: &str, expected: &str, cents: u32) -> Result<()> {
     edit(
         "test.sh",
         FIRST_TEST,
-        &format!("expect \"{name}\" '${expected}' \"$(dollars {cents})\"\n{FIRST_TEST}"),
+        &format!(
+            "expect \"{name}\" '${expected}' \"$(. ./dollars.sh && dollars {cents})\"\n{FIRST_TEST}"
+        ),
     )
 }
 

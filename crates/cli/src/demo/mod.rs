@@ -63,10 +63,7 @@ pub async fn run(out: Output) -> Result<u8> {
     out.print(&labelled, |_| {
         let mut page = render::evidence(&report);
         let look = format!("(cd {} && TRIBUNAL_HOME=../home tribunal show)", project.display());
-        page.blank().line(
-            Tone::Plain,
-            "The developer and the reviewer were scripted. To look inside this run:",
-        );
+        page.blank().line(Tone::Plain, "Every agent was scripted. To look inside this run:");
         page.indented(Tone::Command, &look)
             .line(Tone::Plain, "In your own repository, with Claude Code or Codex installed:");
         page.indented(Tone::Command, "tribunal run \"your request\"");

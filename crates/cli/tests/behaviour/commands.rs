@@ -13,7 +13,7 @@ fn the_demo_needs_no_agent_says_that_it_is_scripted_and_shows_a_plan_a_cheat_and
     let run = ran.ended("verified");
     assert_eq!((&run["scripted"], &run["findings"][0]["status"]), (&json!(true), &json!("fixed")));
     assert_has(&ran.stderr, "○ rounding: ");
-    assert_has(&ran.stderr, "The test is back");
+    assert_has(&ran.stderr, "weakens the tests: - `half a cent rounds up`");
     assert_has(&ran.stderr, "replies are scripted");
 
     assert_eq!(world.sh("ls ../state"), "", "the user's journal is not used");

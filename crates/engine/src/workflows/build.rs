@@ -116,6 +116,10 @@ impl<'a> Builder<'a> {
         if setbacks.is_empty() && faults.is_empty() {
             return Ok(Built::Ready(merged.clone()));
         }
+        let step = Step::new(format!("{prefix}finish/sent-back"), "the merged whole");
+        let why: Vec<&str> = setbacks.iter().map(Setback::in_brief).collect();
+        self.run.open(&step)?;
+        self.run.close(&step, Remark::new(false, why.join("; ")))?;
         let summary = self.run.progress().summary.clone();
         let built = self.attempts(&task, merged, setbacks, faults).await?;
         self.run.progress().summary = summary;
