@@ -80,6 +80,8 @@ pub fn invocation(call: &Call) -> Result<Invocation> {
         ["exec", "--json", "--sandbox", sandbox, "--output-schema", &schema.to_string_lossy()]
             .map(str::to_owned)
             .to_vec();
+    // Such a turn runs in an empty folder.
+    args.extend((call.agent.access == Access::None).then(|| "--skip-git-repo-check".to_owned()));
     args.extend(settings.into_iter().flat_map(|setting| ["-c".to_owned(), setting]));
     args.extend(call.agent.model.iter().map(|model| format!("--model={model}")));
     args.push("-".to_owned());

@@ -46,13 +46,24 @@ fn without_quotations(prompt: &str) -> String {
     outside(&outside(prompt, '`'), '"')
 }
 
+fn known(language: &str) -> Option<(&'static str, &'static str)> {
+    let given = language.split(['-', '_']).next().unwrap_or(language);
+    LANGUAGES
+        .into_iter()
+        .find(|(code, name)| code.eq_ignore_ascii_case(given) || name.eq_ignore_ascii_case(given))
+}
+
+/// Of one of the five, from its code or its English name.
+pub fn code(language: &str) -> Option<&'static str> {
+    known(language).map(|(code, _)| code)
+}
+
 /// For a code or a name from the configuration, or a detected code.
 pub fn instruction(language: Option<&str>) -> String {
     let Some(language) = language else {
         return "Answer in the language of the request.".to_owned();
     };
-    let code = language.split(['-', '_']).next().unwrap_or(language);
-    match LANGUAGES.iter().find(|(known, _)| known.eq_ignore_ascii_case(code)) {
+    match known(language) {
         Some(("en", name)) => format!("Answer in {name}."),
         known => format!(
             "Answer in {}. Code, comments and commit subjects stay in the project's language.",

@@ -15,7 +15,7 @@ mod keys;
 pub mod language;
 mod layers;
 pub mod new;
-mod output;
+pub mod output;
 pub mod places;
 pub mod prompts;
 pub mod route;

@@ -23,6 +23,7 @@ fn environment() -> Result<Environment<'static>, minijinja::Error> {
             .build()?,
     );
     templates.add_filter("fenced", fenced);
+    templates.add_filter("json", |value: minijinja::Value| json!(value).to_string());
     Ok(templates)
 }
 

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use clap::builder::NonEmptyStringValueParser;
 use clap::{Args, Parser, Subcommand, ValueEnum};
-use tribunal_catalog::config::{Dollars, LimitSettings};
+use tribunal_catalog::config::{Dollars, Judges, LimitSettings};
 use tribunal_core::Span;
 use tribunal_engine::Overrides;
 
@@ -33,7 +33,7 @@ pub enum Command {
     Plan(RunArgs),
     /// Build a plan: a run's, or one that you wrote
     Act {
-        /// A run of `plan` [default: the newest]
+        /// A run of `plan` or `meet` [default: the newest plan]
         run: Option<String>,
         /// A plan in Markdown; `-` reads it from stdin
         #[arg(long, value_name = "FILE", conflicts_with = "run")]
@@ -44,6 +44,8 @@ pub enum Command {
     /// Have a panel review your change, and with --fix mend what it finds
     #[command(visible_alias = "eval")]
     Review(Box<crate::review::args::ReviewArgs>),
+    #[command(flatten)]
+    Debate(crate::debate::args::Command),
     /// Set your default for `review --max-files`
     SetReviewMaxFiles {
         #[arg(value_name = "N")]
@@ -89,7 +91,7 @@ pub enum Command {
         id: String,
         /// An option, by its name or number
         choice: String,
-        /// Feedback on a rejected plan, or a hint for a stuck task
+        /// Feedback on a rejected plan, a hint for a stuck task, or a comment to a meeting
         text: Vec<String>,
         /// The same, as an option
         #[arg(long, value_name = "TEXT", conflicts_with = "text")]
@@ -184,6 +186,15 @@ pub struct HowArgs {
     /// Revert each hunk alone, and list those that no test notices
     #[arg(long)]
     pub probe: bool,
+    /// Put the plan and each task's code through a tournament, at any effort
+    #[arg(long)]
+    pub tournament: bool,
+    /// For each round of a tournament; a multiple of 3 [default: 3 for each vendor]
+    #[arg(long, value_name = "N")]
+    pub judges: Option<Judges>,
+    /// Rounds of a meeting before its positions go to you [default: 10]
+    #[arg(long, value_name = "N")]
+    pub max_rounds: Option<NonZeroU32>,
     /// Open a tmux pane for each task that is being built
     #[arg(long)]
     pub tmux: bool,
@@ -236,7 +247,7 @@ pub enum Effort {
     Quick,
     /// A checked plan that you approve, tasks in parallel, a drift check, a review panel
     Standard,
-    /// Also exploration, research, a test engineer, a review of each task, and docs
+    /// Also exploration, research, meetings, tournaments, a test engineer, a review of each task, and docs
     Thorough,
 }
 
@@ -269,6 +280,9 @@ pub struct ShowArgs {
     /// Print the run's plan instead, as Markdown that `act --plan` takes
     #[arg(long, conflicts_with_all = ["step", "full", "events", "receipt", "markdown", "format"])]
     pub plan: bool,
+    /// Print the best version of a `refine` run instead
+    #[arg(long, conflicts_with_all = ["step", "full", "events", "receipt", "markdown", "format", "plan"])]
+    pub text: bool,
     /// Print a review's report instead, as `review` does
     #[arg(long, value_enum, conflicts_with_all = ["step", "full", "events", "receipt", "markdown"])]
     pub format: Option<crate::review::args::Format>,

@@ -45,6 +45,7 @@ async fn prompt(question: Question) -> Option<Given> {
             ("reject", Some(_)) => {
                 typed.next("  What should change?", " (Enter to end the run): ").await
             }
+            ("continue", _) => typed.next("  A comment?", " (Enter for none): ").await,
             ("retry", _) => typed.next("  A hint?", " (Enter for none): ").await,
             _ => None,
         };

@@ -12,8 +12,8 @@ use tribunal_core::text::one_line;
 use tribunal_core::verdict::Allowance;
 use tribunal_core::{Context, Error, Result};
 use tribunal_engine::{
-    ApplyOptions, Engine, Given, Health, PlanSource, Receipt, Report, ResumeOptions, RunOptions,
-    Session, VerifyOptions,
+    ApplyOptions, Debated, Engine, Given, Health, PlanSource, Receipt, Report, ResumeOptions,
+    RunOptions, Session, VerifyOptions,
 };
 
 use crate::args::{self, Command, Consent, HowArgs, RunArgs, ShowArgs, VerifyArgs};
@@ -52,6 +52,7 @@ pub async fn dispatch(command: Command, json: bool) -> Result<u8> {
             crate::panes::follow(&run, &task).await.map(|()| exit::SUCCESS)
         }
         Command::Review(args) => crate::review::review(*args, json).await,
+        Command::Debate(command) => crate::debate::dispatch(command, out).await,
         Command::SetReviewMaxFiles { most } => {
             let places = Places::find()?;
             tribunal_catalog::config::set_review_max_files(&places, most)?;
@@ -199,7 +200,16 @@ impl Output {
         own: impl AsyncFnOnce(&Session) -> Result<Report>,
     ) -> Result<u8> {
         let (report, ctrl_c) = watch(consent.yes, own).await?;
-        self.print(&report, render::summary)?;
+        match &report.debated {
+            // Alone on stdout, so that it can go to a file.
+            Some(Debated::Refinement { text, writes: false, .. }) if !self.json => {
+                render::summary(&report).print();
+                if report.outcome == Outcome::Planned {
+                    render::text(text).print_result()?;
+                }
+            }
+            _ => drop(self.print(&report, render::summary)?),
+        }
         Ok(exit::of_run(&report, consent.allow_unverified, ctrl_c))
     }
 }
@@ -261,6 +271,9 @@ fn run_options(request: String, args: HowArgs) -> RunOptions {
         probe: args.probe,
         yes: args.consent.yes,
         allow_unverified: args.consent.allow_unverified,
+        tournament: args.tournament,
+        judges: args.judges,
+        meeting_rounds: args.max_rounds,
         overrides: args.limits.into(),
     }
 }
@@ -275,6 +288,13 @@ async fn show(args: &ShowArgs, out: Output) -> Result<u8> {
         let plan =
             report.plan.ok_or_else(|| Error::usage(format!("run {} has no plan", report.run)))?;
         return out.print(&plan, render::plan);
+    }
+    if args.text {
+        let report = engine.show(run, |_, _| false).await?.report;
+        let Some(Debated::Refinement { text, .. }) = report.debated else {
+            return Err(Error::usage(format!("run {} refined no text", report.run)));
+        };
+        return out.print(&json!({"text": text}), |_| render::text(&text));
     }
     if let Some(format) = args.format {
         return crate::review::print(&engine.show(run, |_, _| false).await?.report, format)

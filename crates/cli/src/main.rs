@@ -5,6 +5,7 @@ mod ask;
 mod catalog;
 mod commands;
 mod conventions;
+mod debate;
 mod demo;
 mod editor;
 mod exit;

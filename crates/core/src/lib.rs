@@ -5,11 +5,13 @@
 pub mod batches;
 pub mod budget;
 pub mod commit_message;
+pub mod debate;
 pub mod error;
 pub mod event;
 pub mod finding;
 pub mod gate;
 pub mod ids;
+pub mod meeting;
 pub mod patch;
 pub mod plan;
 pub mod proof;
@@ -21,6 +23,7 @@ pub mod schema;
 pub mod span;
 pub mod test_result;
 pub mod text;
+pub mod tournament;
 pub mod turn;
 pub mod verdict;
 

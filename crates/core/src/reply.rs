@@ -158,6 +158,27 @@ pub struct Critique {
     pub problems: Vec<String>,
 }
 
+// The reply to `speak`.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Statement {
+    pub stance: crate::meeting::Stance,
+    pub message: String,
+    #[serde(default)]
+    pub repeats: bool,
+}
+
+// The reply to `revise` and `synthesize`.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Text {
+    pub text: String,
+}
+
+// The reply to `judge`.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Ranking {
+    pub ranking: Vec<String>,
+}
+
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct PlanGate {
     pub verdict: GateVerdict,

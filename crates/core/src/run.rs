@@ -2,10 +2,12 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::debate::{Debate, MeetSpec, RefineSpec};
 use crate::gate::{Checks, Gate};
 use crate::ids::Revision;
 use crate::plan::Plan;
 use crate::review::{ReviewLog, ReviewSpec};
+use crate::tournament::Tournament;
 use crate::turn::{Backend, Player};
 use crate::verdict::Evidence;
 use crate::{CommitId, Span};
@@ -76,6 +78,10 @@ pub enum Workflow {
     Draft(serde_json::Value),
     /// From the user's own change to findings, and perhaps fixes.
     Review(Box<ReviewSpec>),
+    /// From a topic to minutes.
+    Meet(Box<MeetSpec>),
+    /// From a text to a better one.
+    Refine(Box<RefineSpec>),
 }
 
 /// Fixed when the run starts, so that a change cannot pick its judge.
@@ -98,7 +104,8 @@ pub struct RunSpec {
     pub planner: String,
     /// Of another vendor than the worker's, for a task that keeps failing.
     pub other_backend: Option<Backend>,
-    /// Each role that the workflow may call. A disabled one has no entry.
+    /// Each role that the workflow may call. A disabled one has no entry; the judge has one for
+    /// each vendor.
     pub cast: Vec<Player>,
     /// The digest under which the journal keeps the run's catalog.
     pub catalog: Option<String>,
@@ -108,6 +115,7 @@ pub struct RunSpec {
     /// Commands that join the review panel.
     pub outside_reviewers: Vec<Gate>,
     pub standards: Standards,
+    pub debate: Debate,
     /// Nothing if agents and gates run unconfined.
     pub sandbox: Option<Sandbox>,
     /// Whether `--yes` was given.
@@ -151,7 +159,7 @@ impl RunSpec {
     pub fn review(&self) -> Option<&ReviewSpec> {
         match &self.workflow {
             Workflow::Review(review) => Some(review),
-            Workflow::Build | Workflow::Plan | Workflow::Act(_) | Workflow::Draft(_) => None,
+            _ => None,
         }
     }
 
@@ -187,6 +195,11 @@ pub struct Progress {
     pub effort: Option<Effort>,
     /// How many plans the present milestone has had.
     pub iterations: u32,
+    pub tournaments: Vec<Tournament>,
+    /// The best version so far, in `refine`.
+    pub text: Option<String>,
+    /// The files on the branch that Tribunal wrote itself.
+    pub minutes: Vec<String>,
     /// What the user should know and no verdict depends on.
     pub notes: Vec<String>,
     /// What to do about a pause, where a plain `resume` would not help.

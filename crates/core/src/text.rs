@@ -37,6 +37,21 @@ pub fn excerpt(text: &str, max_bytes: usize) -> String {
     format!("{}\n[… {} bytes left out …]\n{}", &text[..head], tail - head, &text[tail..])
 }
 
+/// One line that Markdown shows as it is: no link, image, tag or heading comes of it.
+pub fn markdown_line(text: &str) -> String {
+    let mut line = String::new();
+    for c in one_line(text, usize::MAX).chars() {
+        let is_markup = "\\<[]".contains(c) || (line.is_empty() && "#>".contains(c));
+        line.extend(is_markup.then_some('\\').into_iter().chain([c]));
+    }
+    line
+}
+
+pub fn same_but_for_spaces(a: &str, b: &str) -> bool {
+    let is_ink = |c: &char| !c.is_whitespace();
+    a.chars().filter(is_ink).eq(b.chars().filter(is_ink))
+}
+
 /// `1 turn`, `2 turns`.
 pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })

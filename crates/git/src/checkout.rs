@@ -188,6 +188,10 @@ impl Checkout {
         fs::create_dir_all(&self.dir).could_not(format_args!("create {}", self.dir.display()))
     }
 
+    pub fn leave_empty(&self) -> Result<()> {
+        self.wipe().and_then(|()| self.make_usable())
+    }
+
     pub fn wipe(&self) -> Result<()> {
         remove(&self.index).and_then(|()| remove(&self.dir))
     }

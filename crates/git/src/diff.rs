@@ -103,17 +103,25 @@ impl Repo {
         Ok(is_text.then(|| String::from_utf8_lossy(&patch).replace('\0', "\\0")))
     }
 
-    /// `tree` with other content in some of its files.
+    async fn mode(&self, tree: &TreeId, path: &RepoPath) -> Result<String> {
+        let git = self.git("ls-tree --full-tree --format=%(objectmode)");
+        git.arg(tree.as_str()).arg("--").arg(path.as_path()).text().await
+    }
+
+    /// Nothing for a link, or for a file that is not UTF-8.
+    pub async fn plain_text(&self, tree: &TreeId, path: &RepoPath) -> Result<Option<String>> {
+        if !self.mode(tree, path).await?.starts_with("100") {
+            return Ok(None);
+        }
+        Ok(String::from_utf8(self.read(tree, path).await?).ok())
+    }
+
+    /// `tree` with other content in some files, which may be new.
     pub async fn rewrite(&self, tree: &TreeId, files: &[(RepoPath, String)]) -> Result<TreeId> {
         let mut entries = Vec::new();
         for (path, content) in files {
-            let mode = self
-                .git("ls-tree --full-tree --format=%(objectmode)")
-                .arg(tree.as_str())
-                .arg("--")
-                .arg(path.as_path())
-                .text()
-                .await?;
+            let mode = Some(self.mode(tree, path).await?).filter(|mode| !mode.is_empty());
+            let mode = mode.unwrap_or("100644".to_owned());
             let blob = self
                 .git("hash-object -w --no-filters --stdin")
                 .input(content.as_str())

@@ -57,7 +57,10 @@ impl Repo {
         Git::new(dir, &[], "init --quiet --initial-branch=main --template=").run().await?;
         let repo = Self::discover(dir).await?;
         repo.git("add --all --force").run().await?;
-        as_tribunal(repo.git("commit --quiet --no-gpg-sign --message")).arg(message).run().await
+        as_tribunal(repo.git("commit --quiet --allow-empty --no-gpg-sign --message"))
+            .arg(message)
+            .run()
+            .await
     }
 
     pub fn root(&self) -> &Path {

@@ -37,7 +37,7 @@ CREATE TABLE steps (
     UNIQUE (run, key)
 ) STRICT;
 
--- What timing decided, such as a task's start commit, and the run's newest plan.
+-- What timing decided, such as a task's start commit, and the run's newest plan and meetings.
 CREATE TABLE choices (
     run TEXT NOT NULL REFERENCES runs (id) ON DELETE CASCADE,
     key TEXT NOT NULL,
@@ -82,6 +82,14 @@ CREATE TABLE questions (
     choice TEXT NOT NULL,   -- JSON
     answer TEXT,            -- JSON
     UNIQUE (run, key, choice)
+) STRICT;
+
+-- What the person has said to a run.
+CREATE TABLE comments (
+    number INTEGER PRIMARY KEY,
+    run TEXT NOT NULL REFERENCES runs (id) ON DELETE CASCADE,
+    text TEXT NOT NULL,
+    heard_by TEXT           -- the point of the workflow that took it
 ) STRICT;
 
 -- Gate results that a later run on the same tree may take as its baseline.

@@ -14,6 +14,19 @@ impl Journal {
         )
     }
 
+    /// Those of a project's runs whose key starts so, newest first.
+    pub fn choices_in<T: DeserializeOwned>(
+        &self,
+        project: &str,
+        start: &str,
+    ) -> Result<Vec<(RunId, T)>> {
+        let sql = "SELECT run, value FROM runs JOIN choices ON run = id \
+                   WHERE project = ? AND key GLOB ? || '*' ORDER BY number DESC, choices.rowid DESC";
+        self.rows(sql, [project, start], |row| {
+            Ok((RunId::new(row.get::<_, String>("run")?), json(row, "value")?))
+        })
+    }
+
     pub fn set_choice(&self, run: &RunId, key: &str, value: &impl Serialize) -> Result<()> {
         self.execute(
             "REPLACE INTO choices VALUES (?, ?, ?)",

@@ -4,6 +4,7 @@
 
 mod catalogs;
 mod choices;
+mod comments;
 mod crash_points;
 mod events;
 mod gate_cache;

@@ -21,6 +21,22 @@ task() { printf '{"id":"%s","title":"Do %s","instructions":"","files":["%s"],"de
 plan() { reply "{\"summary\":\"Scripted plan.\",\"size\":\"$1\",\"tasks\":[$2]${3:+,$3}}"; }
 gate() { reply "{\"verdict\":\"$1\",\"reasons\":[\"Scripted reason.\"]}"; }
 advise() { reply "{\"course\":\"$1\",\"advice\":\"Scripted advice.\",\"parts\":[${2:-}]}"; }
+say() { reply "{\"stance\":\"$1\",\"message\":\"${2:-Scripted view.}\"}"; }
+# item TITLE FILE is a part of propose [ITEMS [MORE_FIELDS]].
+item() { printf '{"title":"%s","owner":"developer","acceptance":"%s exists","files":["%s"]}' "$1" "$2" "$2"; }
+propose() { reply "{\"decisions\":[\"Scripted decision $number.\"],\"rationale\":\"Scripted.\",\"action_items\":[${1:-}]${2:+,$2}}"; }
+give_text() { reply "{\"text\":\"$1\"}"; }
+keep_text() { give_text "$(sed -E 's/.*"input":\{"text":"(([^"\\]|\\.)*)".*/\1/' "$request")"; }
+rank() { reply "{\"ranking\":[\"$1\",\"$2\",\"$3\"]}"; }
+# prefer WORD ranks first the candidates that hold it.
+prefer() {
+    candidates=$(sed 's/.*"candidates"://' "$request" | awk '{ gsub(/\{"label":"/, "\n"); print }' | grep '^[123]"')
+    order=$( (printf '%s\n' "$candidates" | grep "$1"; printf '%s\n' "$candidates" | grep -v "$1") | cut -c1)
+    # shellcheck disable=SC2086
+    rank $order
+}
+# given FIELD VALUE says whether the turn's input has it.
+given() { grep -Eq "\"$1\":\"?$2[\",}]" "$request"; }
 task_id() { sed 's/.*"task":{"id":"\([^"]*\)".*/\1/' "$request"; }
 playing() { head -c 200 "$request" | grep -q "\"role\":\"$1\""; }
 refuse() { printf '{"error":{"kind":"%s","message":"scripted %s","retry_after_s":%s}}\n' "$1" "$1" "${2:-null}"; }

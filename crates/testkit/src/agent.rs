@@ -28,6 +28,9 @@ impl World {
             ("plan_gate", "gate APPROVED"),
             ("drift", r#"reply '{"missed":[]}'"#),
             ("advise", "advise block"),
+            ("speak", "say approve"),
+            ("propose", "propose"),
+            ("revise", "keep_text"),
         ];
         approvals.iter().for_each(|(kind, script)| _ = self.on(kind, &[script]));
         self

@@ -64,7 +64,15 @@ pub fn run() -> Result {
             peak?
         );
     }
-    Ok(())
+    println!(
+        "\n| `refine`, 1-second turns, whole process | Median of {RUNS} | Worst |\n|---|---|---|"
+    );
+    let world = world();
+    world.write("draft.md", "A draft.\n").program("agent/agent.sh", r#"sleep 1; echo '{"reply":{"problems":[],"text":"'$TRIBUNAL_TURN'","ranking":["1","2","3"]}}'"#);
+    let arguments = ["refine", "draft.md", "--judges", "6", "--jobs", "6", "--max-rounds", "1"];
+    row("One round with 6 judges at `--jobs 6`", "ms", || {
+        Ok(timed(|| world.tribunal(&arguments).expect(0)))
+    })
 }
 
 fn with_plan(world: World, tasks: usize, seconds: u32) -> World {

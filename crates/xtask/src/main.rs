@@ -1,10 +1,11 @@
-//! Development tasks: `cargo xtask e2e`, `packages`, `bench` and `likeness`.
+//! Development tasks: `cargo xtask e2e`, `packages`, `bench`, `likeness` and `judges`.
 
 #![expect(clippy::print_stdout, clippy::print_stderr, reason = "this tool's output is plain text")]
 
 mod bench;
 mod likeness;
 mod packages;
+mod simulation;
 mod tools;
 
 use std::path::{Path, PathBuf};
@@ -18,9 +19,10 @@ fn main() -> ExitCode {
         Some((task, filters)) if task == "e2e" => e2e(filters),
         Some((task, names)) if task == "packages" => packages::run(names),
         Some((task, [])) if task == "bench" => bench::run(),
-        Some((task, [file])) if task == "likeness" => likeness::run(file),
+        Some((task, [])) if task == "judges" => simulation::run(),
+Some((task, [file])) if task == "likeness" => likeness::run(file),
         _ => {
-            Err("usage: cargo xtask e2e [TEST FILTER] | packages [NAME] | bench | likeness FILE"
+            Err("usage: cargo xtask e2e [TEST FILTER] | packages [NAME] | bench | likeness FILE | judges"
                 .into())
         }
     };

@@ -129,6 +129,8 @@ impl Loaded {
             limits,
             auto,
             review,
+            meetings,
+            tournament,
             agents,
             tiers,
             gates,
@@ -153,6 +155,8 @@ impl Loaded {
         set(&mut config.auto.max_iterations, auto.max_iterations);
         config.limits.overlay(limits);
         config.review.overlay(review);
+        config.meetings.overlay(meetings);
+        config.tournament.overlay(tournament);
         config.packs.extend(packs);
         for (backend, models) in tiers {
             config.tiers.entry(backend).or_default().extend(models);

@@ -1,5 +1,6 @@
 //! The configuration's keys.
 
+mod debate;
 mod file;
 mod hooks;
 mod load;
@@ -18,6 +19,7 @@ use tribunal_core::run::{NamedPaths, Standards};
 use tribunal_core::turn::{Backend, BackendKind};
 use tribunal_core::{Error, Result, Span};
 
+pub use debate::{Judges, MeetingSettings, TournamentSettings};
 pub(crate) use file::{parse, toml_data};
 pub use hooks::Hook;
 pub use load::{Loaded, load, load_with};
@@ -46,6 +48,8 @@ pub struct Config {
     pub limits: LimitSettings,
     pub auto: AutoSettings,
     pub review: ReviewSettings,
+    pub meetings: MeetingSettings,
+    pub tournament: TournamentSettings,
     pub agents: BTreeMap<String, AgentSettings>,
     /// Models, by backend.
     pub tiers: BTreeMap<String, BTreeMap<Tier, String>>,
@@ -165,6 +169,7 @@ impl Config {
             return Err(Error::usage("coverage.min is not a percentage")
                 .hint("give a number from 0 to 100"));
         }
+        self.meetings.check()?;
         self.hooks.iter().try_for_each(Hook::check)?;
         self.backends.keys().try_for_each(|name| self.backend(name).map(drop))?;
         let gates = self.gates.as_deref().unwrap_or_default();

@@ -1,5 +1,6 @@
 //! Routing, with no model: from a prompt to a mode, a leading role and specialists.
 
+mod attendees;
 mod keyword;
 mod lead;
 mod mentions;
@@ -11,6 +12,7 @@ use std::path::Path;
 use tribunal_core::Result;
 use tribunal_core::turn::Access;
 
+pub use attendees::CHAIR;
 pub use keyword::split_keyword;
 pub use lead::{Lead, Why};
 pub use reply::{Reply, dispatch_prompt};
@@ -65,13 +67,15 @@ impl<'a> Router<'a> {
             role.serves == Serves::None && role.access != Access::Write && role.is_enabled()
         });
         for role in self.serving(Serves::Specialist).chain(named) {
-            let is_called_for =
-                self.is_about(role) || self.catalog.files_for(role, &self.files).contains(&true);
-            if is_called_for && chosen.iter().all(|known| known.name() != role.name()) {
+            if self.is_called_for(role) && chosen.iter().all(|known| known.name() != role.name()) {
                 chosen.push(role);
             }
         }
         Ok(chosen)
+    }
+
+    fn is_called_for(&self, role: &Role) -> bool {
+        self.is_about(role) || self.catalog.files_for(role, &self.files).contains(&true)
     }
 
     /// Whether the request names a role, or speaks of its topic.

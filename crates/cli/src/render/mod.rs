@@ -18,7 +18,7 @@ use crate::page::{Cell, Page, Tone};
 pub use lists::{cost, diff_stat, patch, status};
 pub use project::{applied, cleaned, diagnoses, saved_setting, settings};
 pub use steps::{details, step};
-pub use summary::{answered, evidence, next, plan, question_text, summary};
+pub use summary::{answered, evidence, next, plan, question_text, summary, text};
 
 pub fn error(error: &Error) -> Page {
     let mut page = Page::progress();

@@ -4,7 +4,8 @@ use tribunal_core::plan::Plan;
 use tribunal_core::question::Question;
 use tribunal_core::run::{Effort, Outcome};
 use tribunal_core::text::{count, one_line};
-use tribunal_engine::{Answered, Receipt, Report};
+use tribunal_core::tournament::Tournament;
+use tribunal_engine::{Answered, Debated, Receipt, Report};
 
 use super::lists::file_change;
 use super::{at_most, outcome_tone, plain, quiet, receipt, spending};
@@ -12,8 +13,11 @@ use crate::page::{Cell, Page, Tone, elapsed_ms};
 
 pub fn summary(report: &Report) -> Page {
     let mut page = Page::result();
-    if let Some(planned) = report.plan.as_ref().filter(|_| report.outcome == Outcome::Planned) {
-        page.line(Tone::Plain, planned.to_markdown());
+    match (&report.debated, &report.plan) {
+        _ if report.outcome != Outcome::Planned => {}
+        (Some(Debated::Meeting { minutes, .. }), _) => _ = page.line(Tone::Plain, minutes),
+        (_, Some(planned)) => _ = page.line(Tone::Plain, planned.to_markdown()),
+        _ => {}
     }
     page.append(&evidence(report));
     if report.review_report.is_none() {
@@ -25,6 +29,12 @@ pub fn summary(report: &Report) -> Page {
 pub fn plan(plan: &Plan) -> Page {
     let mut page = Page::result();
     page.add(Tone::Plain, plan.to_markdown());
+    page
+}
+
+pub fn text(text: &str) -> Page {
+    let mut page = Page::result();
+    page.line(Tone::Plain, text.strip_suffix('\n').unwrap_or(text));
     page
 }
 
@@ -49,6 +59,13 @@ pub fn evidence(report: &Report) -> Page {
             format!("{}{again}: {}", count(plan.tasks.len(), "task"), one_line(&plan.summary, 100)),
         );
     }
+    if let Some(Debated::Refinement { in_words, .. }) = &report.debated {
+        page.row("Rounds", in_words);
+    }
+    let contest = |it: &Tournament| {
+        plain(format!("{}: {}", it.key.trim_end_matches("/tournament"), it.in_words()))
+    };
+    page.section("Contests", at_most(report.tournaments.iter().map(contest)));
     page.row("Branch", report.branch.clone().unwrap_or_default());
     page.section("Changed", at_most(report.files.iter().map(|file| plain(file_change(file)))));
     page.section("Shown", receipt::shown(&receipt).into_iter().chain(first_failure(report)));
@@ -84,6 +101,9 @@ pub fn next(report: &Report) -> Vec<Cell> {
         (Outcome::Paused, Some(way_out)) => return vec![(Tone::Command, way_out.replace('`', ""))],
         (Outcome::Paused | Outcome::Waiting, _) => &["resume"],
         (Outcome::Planned, _) if report.plan.is_some() => &["act"],
+        (Outcome::Planned, _) if matches!(report.debated, Some(Debated::Meeting { .. })) => {
+            &["meetings --transcript"]
+        }
         (Outcome::Planned | Outcome::Reviewed, _) => &["show"],
         (Outcome::Running, _) => &["cancel"],
         _ if report.branch.is_none() => &["show"],

@@ -62,7 +62,7 @@ fn at_every_chance(at_least: usize, run_until: impl Fn(&World, usize) -> Ran + S
     in_turn(at_least, survives_a_kill_at);
 }
 
-fn in_turn(at_least: usize, survives_a_kill_at: impl Fn(usize) -> bool + Sync) {
+pub fn in_turn(at_least: usize, survives_a_kill_at: impl Fn(usize) -> bool + Sync) {
     const LANES: usize = 2;
     let killed: BTreeSet<usize> = std::thread::scope(|scope| {
         let lane = |first| {

@@ -9,6 +9,7 @@ mod commands;
 mod config;
 mod conventions;
 mod crashes;
+mod debate;
 mod gates;
 mod plans;
 mod processes;

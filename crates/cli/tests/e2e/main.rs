@@ -7,6 +7,7 @@ mod agents;
 mod claude;
 mod codex;
 mod conventions;
+mod debate;
 mod editors;
 mod go;
 mod javascript;

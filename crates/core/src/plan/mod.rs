@@ -14,7 +14,7 @@ pub use schedule::Schedule;
 use crate::text::{list, one_line};
 
 pub const MOST_TASKS: usize = 2000;
-const MOST_MILESTONES: usize = 20;
+pub const MOST_MILESTONES: usize = 20;
 
 // Also the reply to `plan`, so the comments on its fields reach the model.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -133,7 +133,8 @@ pub fn check_tasks(tasks: &[Task]) -> Result<(), String> {
     }
 }
 
-fn is_inside(file: &str) -> bool {
+/// Whether a path from the repository's root stays among its files.
+pub fn is_inside(file: &str) -> bool {
     let file = file.trim().replace('\\', "/");
     let is_plain = |part: Component| {
         matches!(part, Component::CurDir)

@@ -4,6 +4,7 @@ use tribunal_catalog::Project;
 use tribunal_catalog::entries::{ModeName, Role, Saved};
 use tribunal_catalog::route::{Router, split_keyword};
 use tribunal_core::gate::{Gate, GateKind};
+use tribunal_core::meeting::Minutes;
 use tribunal_core::plan::Plan;
 use tribunal_core::run::{Effort, Outcome, Workflow};
 use tribunal_core::text::{count, list};
@@ -11,10 +12,13 @@ use tribunal_core::{Error, Result};
 use tribunal_git::Repo;
 use tribunal_process::secrets::Secrets;
 
+use super::debate::enabled;
 use super::start::Start;
 use super::{Engine, Report, ReviewOptions, RunOptions, Session, setup};
+use crate::workflows::planned::MINUTES;
 use crate::workflows::planning::PLAN;
 use crate::workflows::review::REVIEWER;
+use crate::workflows::tournament;
 
 const NO_TESTS: &str =
     "no test command was found; unless the change brings tests, name one with --check";
@@ -47,6 +51,7 @@ impl Engine {
         session: &Session,
     ) -> Result<Report> {
         let mut options = options.clone();
+        let mut minutes = Vec::new();
         let (plan, request, effort) = match source {
             PlanSource::Markdown(text) => {
                 let plan = Plan::from_markdown(&Secrets::of_this_process().redact(text));
@@ -63,7 +68,9 @@ impl Engine {
                     Effort::Standard,
                 )
             }
-            PlanSource::Run(name) => self.plan_of(name.as_deref(), &mut options).await?,
+            PlanSource::Run(name) => {
+                self.plan_of(name.as_deref(), &mut options, &mut minutes).await?
+            }
         };
         let options = RunOptions {
             request,
@@ -74,16 +81,18 @@ impl Engine {
             let mut start =
                 self.specify_build(&options, &options.request, project, repo, true).await?;
             start.spec.workflow = Workflow::Act(Box::new(plan));
+            start.spec.debate.earlier_minutes = minutes;
             Ok(start)
         })
         .await
     }
 
-    /// What the plan was made with carries over into `options`.
+    /// What the plan was made with carries over into `options` and `minutes`.
     async fn plan_of(
         &self,
         name: Option<&str>,
         options: &mut RunOptions,
+        minutes: &mut Vec<Minutes>,
     ) -> Result<(Plan, String, Effort)> {
         let record = match name {
             Some(_) => self.find(name).await?,
@@ -109,6 +118,7 @@ impl Engine {
         options.include_dirty |= record.spec.includes_dirty;
         let (id, is_here) =
             (&record.id, Repo::discover(&self.dir).await?.project() == record.project);
+        *minutes = self.journal.choice(id, MINUTES)?.unwrap_or_default();
         match self
             .journal
             .choice(id, PLAN)?
@@ -213,6 +223,9 @@ impl Engine {
             .transpose()?
             .map(|lead| lead.role);
         roles.extend(planner.into_iter().chain(catalog.roles.iter().filter(|_| plans)));
+        for name in tournament::ROLES.iter().filter(|_| options.tournament) {
+            roles.push(enabled(catalog.role(name)?)?);
+        }
         let mut start =
             self.specify(options, request, project, &roles, repo, repo.head().await?).await?;
         (start.spec.effort, start.spec.planner) =

@@ -21,9 +21,11 @@ use super::{Engine, Overrides, Receipt, Report, Session};
 use crate::run::{Flow, Halt, Run};
 use crate::workflows::deliver::{deliver, list_changed_files};
 use crate::workflows::draft::draft;
+use crate::workflows::meeting::meet_alone;
 use crate::workflows::planned::{plan_and_build, plan_only};
 use crate::workflows::quick::quick;
 use crate::workflows::review::{review_alone, save_fixes};
+use crate::workflows::tournament::texts::refine;
 
 #[derive(Debug, Clone, Default)]
 pub struct ResumeOptions {
@@ -137,7 +139,13 @@ impl Engine {
         let run = Run::new(record, repo, self.journal.clone(), executor, session)?;
         let is_new = matches!(opening, Opening::New { .. });
         self.journal.set_outcome(&run.id, Outcome::Running, "")?;
-        let unconfined = run.spec.sandbox.is_none();
+        // These write to the user's files themselves.
+        let writes = match &run.spec.workflow {
+            Workflow::Meet(spec) => spec.save,
+            Workflow::Refine(spec) => spec.write_to.is_some(),
+            _ => false,
+        };
+        let unconfined = run.spec.sandbox.is_none() && !writes;
         let users_files = if unconfined { run.repo.dirty_state().await.ok() } else { None };
         let ending = tokio::select! {
             ending = self.drive(&run, opening) => ending,
@@ -154,6 +162,9 @@ impl Engine {
             },
         };
         report_stray_writes(&run, users_files).await;
+        if verdict.outcome.is_final() {
+            run.note_unheard_comments()?;
+        }
         run.save_progress()?;
         if let Err(error) = self.file_receipt(&run, &verdict).await {
             run.note(format!("the receipt could not be stored as a git note: {}", error.message));
@@ -180,6 +191,8 @@ impl Engine {
             Workflow::Act(plan) => plan_and_build(run, Some((**plan).clone())).await.map(|()| None),
             Workflow::Plan => plan_only(run).await.map(Some),
             Workflow::Review(spec) => review_alone(run, spec).await.map(Some),
+            Workflow::Meet(spec) => meet_alone(run, spec).await.map(Some),
+            Workflow::Refine(spec) => refine(run, spec).await.map(Some),
             Workflow::Draft(entry) => {
                 let entry = serde_json::from_value(entry.clone()).could_not("read the run")?;
                 draft(run, entry, &self.places).await.map(Some)

@@ -1,22 +1,25 @@
 //! The run object: what `--json` prints. Fields may be added, and never renamed or removed.
 
 use serde::Serialize;
+use serde_json::json;
 use tribunal_core::budget::Usage;
 use tribunal_core::finding::Finding;
 use tribunal_core::gate::GateResult;
+use tribunal_core::meeting::Meeting;
 use tribunal_core::plan::Plan;
 use tribunal_core::proof::Proof;
 use tribunal_core::question::Question;
-use tribunal_core::review::StopReason;
-use tribunal_core::run::{Effort, FileChange, Outcome};
+use tribunal_core::run::{Effort, FileChange, Outcome, Workflow};
 use tribunal_core::span::Moment;
 use tribunal_core::text::one_line;
+use tribunal_core::tournament::{Round, Tournament};
 use tribunal_core::verdict::{Allowance, Coverage, Gap};
 use tribunal_core::{CommitId, Result, RunId, TreeId};
 use tribunal_journal::RunRecord;
 use tribunal_process::lock::Lock;
 
 use super::{Engine, ReviewReport};
+use crate::workflows::meeting::MEETING;
 use crate::workflows::planning::PLAN;
 
 #[derive(Debug, Serialize)]
@@ -49,8 +52,12 @@ pub struct Report {
     /// The gates on the base.
     pub baseline: Vec<GateResult>,
     pub review: Option<Coverage>,
-    /// Why the review stage ended.
-    pub stop_reason: Option<StopReason>,
+    /// Why the review stage ended, or the tournament of `refine`.
+    pub stop_reason: serde_json::Value,
+    #[serde(flatten)]
+    pub debated: Option<Debated>,
+    /// Those over plans and code.
+    pub tournaments: Vec<Tournament>,
     /// Of `tribunal review` only.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub review_report: Option<ReviewReport>,
@@ -68,6 +75,26 @@ pub struct Report {
     pub duration_ms: u128,
 }
 
+/// What `meet` and `refine` add.
+#[derive(Debug, Serialize)]
+#[serde(untagged)]
+pub enum Debated {
+    Meeting {
+        consensus: bool,
+        rounds: usize,
+        minutes: String,
+    },
+    Refinement {
+        text: String,
+        rounds: Vec<Round>,
+        #[serde(skip)]
+        in_words: String,
+        /// Whether the text goes to its file, and not to the screen.
+        #[serde(skip)]
+        writes: bool,
+    },
+}
+
 impl Engine {
     pub(super) fn report(&self, record: &RunRecord) -> Result<Report> {
         if record.outcome == Outcome::Running && !Lock::is_held(&self.owner_lock(&record.id)) {
@@ -79,7 +106,30 @@ impl Engine {
             }
             return self.report(&record);
         }
-        let (spec, progress) = (&record.spec, record.progress.clone());
+        let (spec, mut progress) = (&record.spec, record.progress.clone());
+        let mut stop_reason = json!(progress.review.stop_reason);
+        let debated = match &spec.workflow {
+            Workflow::Meet(_) => {
+                let meeting: Option<Meeting> =
+                    self.journal.choice(&record.id, &format!("{MEETING}{}", record.id))?;
+                Some(Debated::Meeting {
+                    consensus: meeting.as_ref().is_some_and(Meeting::has_consensus),
+                    rounds: meeting.as_ref().map_or(0, |meeting| meeting.rounds.len()),
+                    minutes: meeting.map(|meeting| meeting.minutes().text).unwrap_or_default(),
+                })
+            }
+            Workflow::Refine(refine) => {
+                let tournament = progress.tournaments.pop().unwrap_or_default();
+                stop_reason = json!(tournament.stop_reason);
+                Some(Debated::Refinement {
+                    text: progress.text.take().unwrap_or(refine.text.clone()),
+                    in_words: tournament.in_words(),
+                    rounds: tournament.rounds,
+                    writes: refine.write_to.is_some(),
+                })
+            }
+            _ => None,
+        };
         let (head, evidence) = (progress.head.as_ref().unwrap_or(&spec.base), &progress.evidence);
         let last_active =
             if record.outcome == Outcome::Running { Moment::now() } else { record.updated_at };
@@ -95,7 +145,9 @@ impl Engine {
             review_report: spec
                 .review()
                 .map(|review| ReviewReport::of(record, review, &gates, usage)),
-            stop_reason: progress.review.stop_reason,
+            stop_reason,
+            debated,
+            tournaments: progress.tournaments,
             run: record.id.clone(),
             outcome: record.outcome,
             reason: record.reason.clone(),

@@ -18,6 +18,7 @@ use tribunal_process::secrets::Secrets;
 
 use crate::detect::detect;
 use crate::workflows::review::REVIEWER;
+use crate::workflows::tournament::JUDGE;
 
 /// What flags and the environment lay over the configuration.
 #[derive(Debug, Clone, Default)]
@@ -104,37 +105,32 @@ pub(super) fn cast(config: &Config, roles: &[&Role], chosen: Option<&str>) -> Re
 
 /// Gives the roles that judge a backend of another vendor than the author's, unless the user has
 /// chosen one for them, or a model that is meant for the default one. Returns that backend.
+/// A tournament's judge gets a seat for each vendor.
 pub(super) async fn judge_apart(
     config: &Config,
-    cast: &mut [Player],
+    cast: &mut Vec<Player>,
     roles: &[&Role],
 ) -> Option<Backend> {
-    let author = cast.first().zip(roles.first()).filter(|(_, role)| role.access == Access::Write);
-    let author = author?.0.backend.clone();
-    let mut other = None;
-    for backend in
-        installed(config).into_iter().filter(|_| config.review.other_vendor != Some(false))
-    {
-        // Whoever chose a program of their own may have done so to keep their code from the CLIs.
-        let is_set_up =
-            config.backends.contains_key(&backend.name) || author.kind != BackendKind::Command;
-        if is_set_up
-            && config.vendor(&backend) != config.vendor(&author)
-            && !tribunal_agents::login(&backend).await.missing
-        {
-            other = Some(backend);
-            break;
+    let is_free = |role: &&&Role| role.settings.backend.is_none() && role.settings.model.is_none();
+    let judge = roles.iter().filter(is_free).find(|role| role.name() == JUDGE && role.is_enabled());
+    if let Some((judge, seat)) = judge.zip(cast.iter().find(|it| it.role == JUDGE).cloned()) {
+        for backend in other_vendors(config, &seat.backend).await {
+            cast.push(Player { model: config.model(judge, &backend), backend, ..seat.clone() });
         }
     }
-    let other = other?;
-    for role in roles
-        .iter()
-        .filter(|role| role.settings.backend.is_none() && role.settings.model.is_none())
-        .filter(|role| {
-            matches!(role.serves, Serves::Eval | Serves::Specialist)
-                || role.name().starts_with("critic_")
-        })
-    {
+    let author = cast.first().zip(roles.first()).filter(|(_, role)| role.access == Access::Write);
+    let author = author?.0.backend.clone();
+    // Asking a CLI for its login takes time, so the judges' answers serve here too.
+    let seats: Vec<Backend> =
+        cast.iter().filter(|it| it.role == JUDGE).map(|it| it.backend.clone()).collect();
+    let other = match judge {
+        Some(_) if seats.first() == Some(&author) => seats.into_iter().nth(1)?,
+        _ => other_vendors(config, &author).await.into_iter().next()?,
+    };
+    for role in roles.iter().filter(is_free).filter(|role| {
+        matches!(role.serves, Serves::Eval | Serves::Specialist)
+            || role.name().starts_with("critic_")
+    }) {
         let is_the_authors = |player: &&mut Player| {
             player.role == role.name() && config.vendor(&player.backend) == config.vendor(&author)
         };
@@ -143,6 +139,24 @@ pub(super) async fn judge_apart(
         }
     }
     Some(other)
+}
+
+/// One backend that is ready for each vendor but that of `own`.
+async fn other_vendors(config: &Config, own: &Backend) -> Vec<Backend> {
+    let mut others: Vec<Backend> = Vec::new();
+    for backend in
+        installed(config).into_iter().filter(|_| config.review.other_vendor != Some(false))
+    {
+        // Whoever chose a program of their own may have done so to keep their code from the CLIs.
+        let is_set_up =
+            config.backends.contains_key(&backend.name) || own.kind != BackendKind::Command;
+        let is_new =
+            others.iter().chain([own]).all(|it| config.vendor(it) != config.vendor(&backend));
+        if is_set_up && is_new && !tribunal_agents::login(&backend).await.missing {
+            others.push(backend);
+        }
+    }
+    others
 }
 
 /// From `--reviewer`, and from the configuration.

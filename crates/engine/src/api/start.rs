@@ -1,6 +1,9 @@
 //! Starting a run: everything that will judge it is fixed here.
 
+use std::num::NonZeroU32;
+
 use tribunal_catalog::Project;
+use tribunal_catalog::config::Judges;
 use tribunal_catalog::entries::{Kind, Role};
 use tribunal_catalog::new::NewEntry;
 use tribunal_core::budget::Limits;
@@ -17,6 +20,7 @@ use tribunal_process::secrets::Secrets;
 use super::own::{Opening, refuse_recursion};
 use super::{Engine, Overrides, Report, Session, setup};
 use crate::workflows::draft::DRAFTER;
+use crate::workflows::tournament::JUDGE;
 
 #[derive(Debug, Clone, Default)]
 pub struct RunOptions {
@@ -29,6 +33,9 @@ pub struct RunOptions {
     pub probe: bool,
     pub yes: bool,
     pub allow_unverified: bool,
+    pub tournament: bool,
+    pub judges: Option<Judges>,
+    pub meeting_rounds: Option<NonZeroU32>,
     pub overrides: Overrides,
 }
 
@@ -73,9 +80,17 @@ impl Engine {
         session: &Session,
         specify: impl AsyncFnOnce(&Project, &Repo) -> Result<Start>,
     ) -> Result<Report> {
+        self.start_in(Repo::discover(&self.dir).await?, session, specify).await
+    }
+
+    pub(super) async fn start_in(
+        &self,
+        repo: Repo,
+        session: &Session,
+        specify: impl AsyncFnOnce(&Project, &Repo) -> Result<Start>,
+    ) -> Result<Report> {
         refuse_recursion()?;
-        let (repo, project) =
-            (Repo::discover(&self.dir).await?, Project::load(&self.places, &self.dir)?);
+        let project = Project::load(&self.places, &self.dir)?;
         let Start { mut spec, limits, notices } =
             specify(&project, &repo).await.map_err(Error::into_usage)?;
         let mut catalog = serde_json::json!(project.catalog);
@@ -107,6 +122,11 @@ impl Engine {
             Some(_) => None,
             None => setup::judge_apart(config, &mut cast, roles).await,
         };
+        let vendors = cast.iter().filter(|player| player.role == JUDGE).count();
+        let mut debate = config.debate(options.judges, vendors);
+        debate.always_contest = options.tournament;
+        debate.meeting_rounds =
+            options.meeting_rounds.map_or(debate.meeting_rounds, NonZeroU32::get);
         let mut notices = project.loaded.remarks.warnings.clone();
         if request != given.trim() {
             notices.push("the request held a key from your environment; the agent gets the variable's name instead".to_owned());
@@ -147,6 +167,7 @@ impl Engine {
                 config.review.outside.as_deref().unwrap_or_default(),
             )?,
             standards: config.standards(options.probe),
+            debate,
             sandbox: setup::sandbox(config)?,
             yes: options.yes,
             allow_unverified: options.allow_unverified,

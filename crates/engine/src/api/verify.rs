@@ -227,6 +227,7 @@ impl Engine {
         }
         let loaded = config::load_with(&self.places, project)?;
         Ok(RunSpec {
+            debate: Default::default(),
             request: format!("{} on {base}", options.target.as_deref().unwrap_or("HEAD")),
             effort: Effort::Quick,
             checks: setup::checks(&loaded, &options.checks, repo, &fork.tree).await?,

@@ -104,6 +104,9 @@ impl Caller<'_> {
     ) -> Result<()> {
         let captured = outcome.captured.clone();
         if self.agent.access != Access::Write {
+            if captured.revision.tree == turned.revision.tree {
+                return Ok(());
+            }
             let written =
                 self.run.repo.changed_paths(&turned.revision.tree, &captured.revision.tree).await?;
             turned.discarded.extend(written.iter().map(|change| change.path.to_string()));

@@ -4,6 +4,7 @@
 //! inputs answers from the journal; everything else that a workflow does must be repeatable.
 
 mod calls;
+mod comments;
 mod conventions;
 mod gates;
 mod outline;
@@ -25,8 +26,9 @@ use tribunal_core::budget::Limits;
 use tribunal_core::event::{Event, EventKind, StepStatus};
 use tribunal_core::ids::{Revision, digest_of};
 use tribunal_core::run::{Effort, Progress, RunSpec};
+use tribunal_core::span::Moment;
 use tribunal_core::text::one_line;
-use tribunal_core::turn::Backend;
+use tribunal_core::turn::{Access, Player};
 use tribunal_core::verdict::{Examined, Gap};
 use tribunal_core::{Error, Result, RunId, TreeId};
 use tribunal_git::{Change, Repo};
@@ -67,6 +69,7 @@ pub struct Run {
     pub limits: Limits,
     pub repo: Repo,
     pub stop: Stop,
+    pub started_at: Moment,
     journal: Arc<Journal>,
     executor: Arc<dyn Executor>,
     session: Session,
@@ -84,6 +87,8 @@ pub struct Run {
     /// The request as it stands for the present milestone, and whether all of it is due.
     aim: Mutex<Option<(String, bool)>>,
     landed: Mutex<Vec<Landed>>,
+    /// By key: two parts of a workflow that need the same step take it one after the other.
+    in_hand: Mutex<BTreeMap<String, Arc<tokio::sync::Mutex<()>>>>,
     base_files: tokio::sync::Mutex<conventions::BaseFiles>,
 }
 
@@ -94,7 +99,9 @@ pub struct Step {
     pub title: String,
     pub role: Option<String>,
     /// In place of the role's own.
-    pub backend: Option<Backend>,
+    pub player: Option<Player>,
+    /// Whatever its role allows.
+    pub most_access: Access,
     /// For work beside the run's head: the ref that keeps it if its turn is cut short.
     pub saved_to: Option<String>,
 }
@@ -109,7 +116,14 @@ pub struct Landed {
 
 impl Step {
     pub fn new(key: impl Into<String>, title: impl Into<String>) -> Self {
-        Self { key: key.into(), title: title.into(), role: None, backend: None, saved_to: None }
+        Self {
+            key: key.into(),
+            title: title.into(),
+            role: None,
+            player: None,
+            most_access: Access::Write,
+            saved_to: None,
+        }
     }
 
     pub fn by(self, role: &str) -> Self {
@@ -149,6 +163,8 @@ impl Run {
             base_files: Default::default(),
             jobs: Semaphore::new(record.limits.jobs.min(4096) as usize),
             id: record.id,
+            started_at: record.created_at,
+            in_hand: Mutex::default(),
             spec: record.spec,
             limits: record.limits,
             repo,
@@ -175,6 +191,12 @@ impl Run {
         remark: impl FnOnce(&T) -> Remark,
     ) -> Flow<T> {
         let (key, inputs) = (step.key.as_str(), digest_of(inputs)?);
+        let in_hand = {
+            let mut all = locked(&self.in_hand);
+            all.retain(|_, lock| Arc::strong_count(lock) > 1);
+            all.entry(key.to_owned()).or_default().clone()
+        };
+        let _alone = in_hand.lock().await;
         if let Some(result) = self.journal.step_result(&self.id, key, &inputs)? {
             return Ok(result);
         }

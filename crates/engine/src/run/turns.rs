@@ -78,11 +78,9 @@ impl Run {
             not_saved: Vec::new(),
             discarded: Vec::new(),
         };
-        let Some(player) = self.spec.player(role) else { return Ok(turned) };
-
-        let elsewhere =
-            step.backend.clone().map(|backend| Player { backend, model: None, ..player.clone() });
-        let player = elsewhere.as_ref().unwrap_or(player);
+        let Some(player) = step.player.as_ref().or(self.spec.player(role)) else {
+            return Ok(turned);
+        };
 
         // Taken before redaction, so that a changed environment does not make a paid turn stale.
         let inputs = digest_of(&(player, kind, &input, start))?;
@@ -91,7 +89,7 @@ impl Run {
         (input["assets"], input["checklist"]) = (json!(assets), json!(checklist));
         Secrets::of_this_process().redact_json(&mut input);
         let work = async {
-            let agent = &self.agent(player, kind)?;
+            let agent = &self.agent(player, kind, step.most_access)?;
             let ask = Ask {
                 kind: kind.to_owned(),
                 prompt: prompts::render(kind, &input)?,
@@ -124,19 +122,24 @@ impl Run {
     }
 
     /// Whatever a role may do, only a turn whose job is to write gets to.
-    fn agent(&self, player: &Player, kind: &str) -> Result<Agent> {
+    fn agent(&self, player: &Player, kind: &str, most_access: Access) -> Result<Agent> {
         let role = self.catalog.role(&player.role)?;
         let most = if matches!(kind, "implement" | "fix" | "write_tests" | "document") {
             Access::Write
         } else {
             Access::Read
         };
-        let access = role.access.min(most);
+        let access = role.access.min(most).min(most_access);
+        let mut tools = role.tools_in_turn(access);
+        // In a meeting, looking things up outside is the research department's job.
+        tools.retain(|tool| {
+            kind != "speak" || role.department == "research" || !tool.starts_with("Web")
+        });
         let system = self.catalog.system_prompt(role, kind, access, &self.spec.request)?;
         Ok(Agent {
             role: player.role.clone(),
             access,
-            tools: role.tools_in_turn(access),
+            tools,
             system: Secrets::of_this_process().redact(&system),
             backend: player.backend.clone(),
             model: player.model.clone(),

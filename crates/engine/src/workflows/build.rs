@@ -76,13 +76,15 @@ pub enum Built {
 }
 
 pub struct Builder<'a> {
-    run: &'a Run,
+    pub run: &'a Run,
     pub examiner: &'a Examiner<'a>,
     doubts: Doubts,
     /// The trees from which tasks have started.
     starts: Vec<TreeId>,
     /// The agent's own account of its last turn.
     pub last_words: String,
+    /// Its last reply that was no giving up.
+    pub work: Work,
 }
 
 impl<'a> Builder<'a> {
@@ -93,6 +95,7 @@ impl<'a> Builder<'a> {
             doubts: Doubts::default(),
             starts: Vec::new(),
             last_words: String::new(),
+            work: Work::default(),
         }
     }
 
@@ -236,6 +239,7 @@ impl<'a> Builder<'a> {
             progress.evidence.blocked = Some(one_line(&self.last_words, 1000));
             return None;
         }
+        self.work = work.clone();
         if task.kind == "implement" {
             progress.summary = self.last_words.clone();
             progress.subject = work

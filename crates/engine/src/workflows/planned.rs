@@ -2,7 +2,7 @@
 //! planning with the evidence if it fails.
 
 use serde_json::json;
-use tribunal_core::plan::{Plan, Size};
+use tribunal_core::plan::Plan;
 use tribunal_core::reply::{Work, WorkStatus};
 use tribunal_core::review::StopReason;
 use tribunal_core::run::{Effort, Outcome};
@@ -12,12 +12,15 @@ use tribunal_core::verdict::Verdict;
 use super::build::{Builder, Built, Task, without_generated};
 use super::drift;
 use super::examine::Examiner;
+use super::meeting::filing;
 use super::planning::{Aim, PLAN, Planner};
-use super::quick::conclude;
+use super::quick::{conclude, contested};
 use super::review::{BATCH_BYTES, Reviews};
 use super::tasks::{Site, Tip};
 use crate::run::{Flow, Guidance, Remark, Run, Step, Turn};
 
+/// Where the journal keeps the minutes that go with a plan.
+pub const MINUTES: &str = "minutes";
 const WRITER: &str = "docs";
 
 /// `tribunal plan`.
@@ -26,11 +29,12 @@ pub async fn plan_only(run: &Run) -> Flow<Verdict> {
         Planner::new(run),
         Aim { start: run.spec.base.clone(), milestone: 0, evidence: Vec::new() },
     );
-    let plan = match sized_draft(run, &mut planner, &aim).await? {
+    let plan = match planner.draft(&aim).await? {
         Some(plan) if run.effort() != Effort::Quick => planner.settle(&aim, plan, false).await?,
         plan => plan,
     };
     run.remember("request", &planner.request_for(0, &[]))?;
+    run.remember(MINUTES, &planner.minutes)?;
     let evidence = &run.progress().evidence;
     let reason = evidence
         .unfinished
@@ -44,23 +48,6 @@ pub async fn plan_only(run: &Run) -> Flow<Verdict> {
         Some(_) => Outcome::Unverified,
     };
     Ok(Verdict { outcome, reason })
-}
-
-/// At `auto`, the first draft sets the effort.
-async fn sized_draft(run: &Run, planner: &mut Planner<'_>, aim: &Aim) -> Flow<Option<Plan>> {
-    let plan = planner.draft(aim).await?;
-    let Some(size) = plan.as_ref().map(|plan| plan.size).filter(|_| run.effort() == Effort::Auto)
-    else {
-        return Ok(plan);
-    };
-    let has_milestones = plan.as_ref().is_some_and(|plan| plan.milestones.len() > 1);
-    run.progress().effort = Some(match size {
-        Size::Small if !has_milestones => Effort::Quick,
-        Size::Small | Size::Medium => Effort::Standard,
-        Size::Large => Effort::Thorough,
-    });
-    // Large work deserves a plan that was made after the exploration.
-    if size == Size::Large { planner.draft(aim).await } else { Ok(plan) }
 }
 
 enum Ending {
@@ -80,6 +67,8 @@ struct Cycle<'a> {
     tip: Tip,
     /// How many plans have been built; it names their steps.
     built: u32,
+    /// How many meetings have their minutes on the branch.
+    filed: usize,
 }
 
 /// `given` is a plan that the person has handed in, which is its approval.
@@ -94,6 +83,7 @@ pub async fn plan_and_build(run: &Run, mut given: Option<Plan>) -> Flow<()> {
         reviews: Reviews::new(run),
         tip,
         built: 0,
+        filed: 0,
     };
     let mut milestone = 0;
     while milestone < cycle.planner.milestones.len().max(1) {
@@ -132,7 +122,10 @@ impl Cycle<'_> {
                 );
                 return Ok(false);
             };
-            if self.planner.milestones.is_empty() {
+            // The person may have edited them.
+            if self.planner.milestones.is_empty()
+                || (self.built == 0 && !plan.milestones.is_empty())
+            {
                 self.planner.milestones = plan.milestones.clone();
             }
             let is_last = milestone + 1 >= self.planner.milestones.len();
@@ -164,7 +157,7 @@ impl Cycle<'_> {
     }
 
     async fn plan(&mut self, aim: &Aim) -> Flow<Option<Plan>> {
-        match sized_draft(self.run, &mut self.planner, aim).await? {
+        match self.planner.draft(aim).await? {
             Some(plan) if self.run.effort() != Effort::Quick || aim.milestone > 0 => {
                 self.planner.settle(aim, plan, true).await
             }
@@ -179,7 +172,8 @@ impl Cycle<'_> {
         let key = if self.built == 1 { String::new() } else { format!("round/{}/", self.built) };
         let built = match &plan.tasks[..] {
             [task] if run.effort() == Effort::Quick && is_last => {
-                self.builder.build(&Task::planned(&key, task), &start).await?
+                let built = self.builder.build(&Task::planned(&key, task), &start).await?;
+                contested(&mut self.builder, &key, &start, built).await?
             }
             _ => match self.build_tasks(&key, &plan).await? {
                 Err(ending) => return Ok(ending),
@@ -264,6 +258,7 @@ impl Cycle<'_> {
             run.progress().summary = excerpt(&plan.summary, 4000);
             if !built.unfinished.is_empty() {
                 run.progress().evidence.unfinished = built.unfinished;
+                self.file_minutes().await?;
                 // The user should know the state of what was kept.
                 if self.tip.revision.tree != run.spec.base.tree {
                     self.examiner.examine(&self.tip.revision).await?;
@@ -285,6 +280,7 @@ impl Cycle<'_> {
                 .iter()
                 .map(|task| format!("a requirement is missed: {}", task.title))
                 .collect();
+            self.file_minutes().await?;
             self.planner.owed.extend(tasks.iter().map(|task| task.instructions.clone()));
             return Ok(Err(Ending::Failed(
                 tasks.into_iter().map(|task| task.instructions).collect(),
@@ -293,7 +289,21 @@ impl Cycle<'_> {
         if let Some(step) = docs_step {
             self.document(step, &start).await?;
         }
+        self.file_minutes().await?;
         Ok(Ok(excuses))
+    }
+
+    /// Once a plan has been approved, and has brought work that they can go with.
+    async fn file_minutes(&mut self) -> Flow<()> {
+        let (run, minutes) = (self.run, &self.planner.minutes[self.filed..]);
+        if minutes.is_empty() || self.tip.revision.tree == run.spec.base.tree {
+            return Ok(());
+        }
+        run.land_follow_up(&self.tip.revision.tree);
+        self.tip =
+            Tip { revision: filing::land(run, &self.tip.revision, minutes).await?, gates: None };
+        self.filed += minutes.len();
+        Ok(())
     }
 
     async fn document(&mut self, step: Step, start: &tribunal_core::ids::Revision) -> Flow<()> {

@@ -1,5 +1,6 @@
 //! `--effort quick`: implement, gates, review; more only on failure.
 
+use tribunal_core::ids::Revision;
 use tribunal_core::question::Choice;
 use tribunal_core::reply::ChangeKind;
 use tribunal_core::review::StopReason;
@@ -8,12 +9,14 @@ use tribunal_core::verdict::{Allowance, Examined};
 use super::build::{Builder, Built, Task};
 use super::examine::Examiner;
 use super::review::Reviews;
+use super::tournament::code::{Bout, best_change};
 use crate::run::{Flow, Run};
 
 pub async fn quick(run: &Run) -> Flow<()> {
     let examiner = Examiner::prepare(run).await?;
     let mut builder = Builder::new(run, &examiner);
-    let Built::Ready(change) = builder.build(&Task::request(), &run.spec.base).await? else {
+    let built = builder.build(&Task::request(), &run.spec.base).await?;
+    let Built::Ready(change) = contested(&mut builder, "", &run.spec.base, built).await? else {
         return Ok(());
     };
     let reason = Reviews::new(run).review(&change, &change, Some(&mut builder)).await?;
@@ -21,6 +24,45 @@ pub async fn quick(run: &Run) -> Flow<()> {
         return Ok(());
     }
     conclude(run, &examiner).await
+}
+
+/// With `--tournament`, work that was built as one piece meets its challengers.
+pub async fn contested(
+    builder: &mut Builder<'_>,
+    prefix: &str,
+    base: &Revision,
+    built: Built,
+) -> Flow<Built> {
+    let (run, examiner) = (builder.run, builder.examiner);
+    let first = run.progress().head.clone();
+    let is_contested =
+        run.spec.debate.always_contest && matches!(built, Built::Ready(_) | Built::Faulty(_));
+    let Some(first) = first.filter(|_| is_contested && run.progress().evidence.blocked.is_none())
+    else {
+        return Ok(built);
+    };
+    let key = format!("{prefix}tournament");
+    let bout = Bout {
+        run,
+        examiner,
+        key: key.clone(),
+        task: None,
+        approach: "",
+        role: &run.spec.worker,
+        base,
+        has_excuse: builder.work.why_fewer_tests.is_some(),
+        protected: Vec::new(),
+    };
+    let won = best_change(bout, &first).await?;
+    won.gap.into_iter().for_each(|gap| run.gap(&key, gap));
+    if !won.is_new {
+        // The run's evidence is that of the last challenger.
+        return examiner.examine(&first).await.map(|_| built);
+    }
+    run.progress().head = Some(won.revision.clone());
+    run.progress().summary = won.summary;
+    let excuses = builder.work.clone();
+    builder.finish(prefix, &won.revision, &excuses).await
 }
 
 /// Settles what a clean review leaves open.

@@ -27,6 +27,8 @@ pub struct Local {
     /// Apart, so that nothing an agent leaves behind can be in a gate's way.
     agent_pool: Pool,
     gate_pool: Pool,
+    /// Empty folders, for turns with no tools.
+    blank_pool: Pool,
 }
 
 impl Local {
@@ -43,6 +45,7 @@ impl Local {
                 tribunal_agents::instructions::LOCAL_FILES,
             ),
             gate_pool: Pool::new(repo, &project_dir, "gates", &[]),
+            blank_pool: Pool::new(repo, &project_dir, "blank", &[]),
         }
     }
 

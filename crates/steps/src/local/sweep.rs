@@ -22,7 +22,9 @@ pub struct Swept {
 impl Local {
     pub async fn sweep(&self) -> Result<Swept> {
         let mut swept = Swept::default();
-        for (pool, holds_work) in [(&self.agent_pool, true), (&self.gate_pool, false)] {
+        for (pool, holds_work) in
+            [(&self.agent_pool, true), (&self.gate_pool, false), (&self.blank_pool, false)]
+        {
             for dir in pool.slots() {
                 let Some(slot) = pool.lease_at(&dir, Duration::ZERO).await? else {
                     swept.checkouts_in_use += 1;

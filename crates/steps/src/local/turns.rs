@@ -11,7 +11,7 @@ use tribunal_checks::environment::own_code_first;
 use tribunal_core::ids::Revision;
 use tribunal_core::turn::Access;
 use tribunal_core::{Error, Result};
-use tribunal_git::{Captured, RepoPath, SaveTo, Slot};
+use tribunal_git::{Captured, Pool, RepoPath, SaveTo, Slot};
 use tribunal_process::Spool;
 
 use super::{Local, leash, records};
@@ -26,6 +26,8 @@ struct Claim {
     start: Revision,
     save_to: SaveTo,
     installed: Vec<RepoPath>,
+    /// There is no checkout, and so nothing to save.
+    is_blank: bool,
 }
 
 impl Local {
@@ -39,7 +41,7 @@ impl Local {
         let own_state = tribunal_agents::own_state(request.agent.backend.kind);
         let bench = self
             .bench(
-                &self.agent_pool,
+                self.pool_for(request),
                 request.sandbox.as_ref(),
                 own_state,
                 spool.path("setup"),
@@ -50,7 +52,8 @@ impl Local {
         let installed = match request.agent.access {
             // A failed install is the agent's to mend; the gates will report it if it remains.
             Access::Write => bench.prepare(&request.start, &request.installs).await?.folders,
-            Access::Read | Access::None => bench.check_out_only(&request.start).await?,
+            Access::Read => bench.check_out_only(&request.start).await?,
+            Access::None => slot.checkout.leave_empty().map(|()| Vec::new())?,
         };
         if watch.stop.is_requested() {
             return Ok(outcome_on_disk(request, &spool));
@@ -60,8 +63,8 @@ impl Local {
             work: refs::checkpoint(&request.run, number),
             extras: format!("{}/{number}", refs::saved(&request.run)),
         };
-        let claim =
-            Claim { spool: spool.clone(), start: request.start.clone(), save_to, installed };
+        let (start, is_blank) = (request.start.clone(), request.agent.access == Access::None);
+        let claim = Claim { spool: spool.clone(), start, save_to, installed, is_blank };
         records(&slot.dir).write_json(CLAIM, &claim)?;
         let call = Call {
             agent: &request.agent,
@@ -79,6 +82,10 @@ impl Local {
         Ok(TurnOutcome { answer, captured, started: true })
     }
 
+    fn pool_for(&self, request: &TurnRequest) -> &Pool {
+        if request.agent.access == Access::None { &self.blank_pool } else { &self.agent_pool }
+    }
+
     pub(super) async fn recover(&self, number: i64, request: &TurnRequest) -> Result<TurnOutcome> {
         let spool = self.logs.of_turn(&request.run, number);
         let is_ours = |dir: &std::path::PathBuf| {
@@ -86,8 +93,8 @@ impl Local {
         };
         let give_up = Instant::now() + Duration::from_secs(300);
         // Another process may settle the claim first, and then keep the slot for a long turn.
-        while let Some(dir) = self.agent_pool.slots().into_iter().find(is_ours) {
-            match self.agent_pool.lease_at(&dir, Duration::from_millis(100)).await? {
+        while let Some(dir) = self.pool_for(request).slots().into_iter().find(is_ours) {
+            match self.pool_for(request).lease_at(&dir, Duration::from_millis(100)).await? {
                 Some(slot) => self.settle(&slot).await?,
                 None if Instant::now() < give_up => {}
                 None => {
@@ -111,8 +118,11 @@ impl Local {
     }
 
     async fn save(&self, slot: &Slot, claim: &Claim) -> Result<Captured> {
-        let captured =
-            slot.checkout.capture(&self.repo, &claim.start, &claim.save_to, &claim.installed).await;
+        let captured = if claim.is_blank {
+            Ok(unchanged(&claim.start))
+        } else {
+            slot.checkout.capture(&self.repo, &claim.start, &claim.save_to, &claim.installed).await
+        };
         let captured = captured.map_err(|error| Error {
             message: format!(
                 "could not save the work in {}: {}",
@@ -128,14 +138,13 @@ impl Local {
 }
 
 fn outcome_on_disk(request: &TurnRequest, spool: &Spool) -> TurnOutcome {
-    let nothing = || Captured {
-        revision: request.start.clone(),
-        left_out: Vec::new(),
-        not_saved: Vec::new(),
-    };
     TurnOutcome {
         answer: tribunal_agents::adopt(request.agent.backend.kind, spool),
-        captured: spool.read_json(CAPTURED).unwrap_or_else(nothing),
+        captured: spool.read_json(CAPTURED).unwrap_or_else(|| unchanged(&request.start)),
         started: spool.stdout().exists(),
     }
+}
+
+fn unchanged(start: &Revision) -> Captured {
+    Captured { revision: start.clone(), left_out: Vec::new(), not_saved: Vec::new() }
 }

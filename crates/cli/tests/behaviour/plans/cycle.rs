@@ -155,7 +155,15 @@ fn large_work_is_explored_tested_apart_read_task_by_task_and_documented() {
     let done = run(&world, &["--yes"]).ended("verified");
 
     assert_eq!(
-        (&done["effort"], world.delivered(&done).join(" ")),
+        (
+            &done["effort"],
+            world
+                .delivered(&done)
+                .into_iter()
+                .filter(|file| !file.starts_with("docs/"))
+                .collect::<Vec<_>>()
+                .join(" ")
+        ),
         (&json!("thorough"), "README.md a.html a.txt tests/a".to_owned())
     );
     ["Notes of explore.", "Notes of research."]

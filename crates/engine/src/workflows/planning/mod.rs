@@ -1,18 +1,21 @@
 //! Planning. Every turn here can only read, so nothing is built before its plan stands.
 
 mod approval;
+mod council;
 
 use futures_util::future::join_all;
 use serde_json::{Value, json};
 use tribunal_catalog::entries::{ModeName, Serves};
 use tribunal_catalog::route::Router;
 use tribunal_core::ids::Revision;
-use tribunal_core::plan::{Milestone, Plan};
+use tribunal_core::meeting::Minutes;
+use tribunal_core::plan::{Milestone, Plan, Size};
 use tribunal_core::question::Choice;
 use tribunal_core::reply::{Critique, GateVerdict, Notes, PlanGate};
 use tribunal_core::run::Effort;
 use tribunal_core::text::{count, excerpt, one_line};
 
+use super::tournament::texts::best_plan;
 use crate::run::{Flow, Guidance, Remark, Run, Step, Turn};
 
 /// Where the journal keeps the newest plan.
@@ -32,6 +35,8 @@ pub struct Planner<'a> {
     /// Requirements that an earlier plan missed, and that a later one need not name.
     pub owed: Vec<String>,
     pub milestones: Vec<Milestone>,
+    /// Of every meeting so far.
+    pub minutes: Vec<Minutes>,
     has_clarified: bool,
 }
 
@@ -59,20 +64,37 @@ impl<'a> Planner<'a> {
             decisions: Vec::new(),
             owed: Vec::new(),
             milestones: Vec::new(),
+            minutes: run.spec.debate.earlier_minutes.clone(),
             has_clarified: false,
         }
     }
 
-    /// Nothing if there is a gap.
+    /// Nothing if there is a gap. At `auto`, the first draft sets the effort.
     pub async fn draft(&mut self, aim: &Aim) -> Flow<Option<Plan>> {
-        self.redraft(aim, None).await
+        let run = self.run;
+        self.study(&aim.start).await?;
+        if self.holds_meetings() && (aim.milestone > 0 || !aim.evidence.is_empty()) {
+            return self.plan_in_council(aim, None, Vec::new()).await;
+        }
+        let Some(plan) = self.redraft(aim, None).await? else { return Ok(None) };
+        if run.effort() == Effort::Auto {
+            run.progress().effort = Some(match plan.size {
+                Size::Small if plan.milestones.len() <= 1 => Effort::Quick,
+                Size::Small | Size::Medium => Effort::Standard,
+                Size::Large => Effort::Thorough,
+            });
+        }
+        // Large work deserves a plan that was made after the exploration.
+        let is_outdated = self.study(&aim.start).await?;
+        match (self.holds_meetings(), is_outdated) {
+            (true, _) => self.kick_off(aim, plan).await,
+            (false, true) => self.redraft(aim, None).await,
+            (false, false) => Ok(Some(plan)),
+        }
     }
 
     async fn redraft(&mut self, aim: &Aim, objection: Option<&Objection>) -> Flow<Option<Plan>> {
         let run = self.run;
-        if run.effort() == Effort::Thorough && self.notes.is_empty() {
-            self.study(&aim.start).await?;
-        }
         loop {
             self.drafts += 1;
             let (may_ask, router) =
@@ -87,7 +109,7 @@ impl<'a> Planner<'a> {
                 "may_ask": may_ask,
                 "sizes": run.effort() == Effort::Auto,
                 "roles": roles.collect::<Vec<_>>(),
-                "notes": self.notes,
+                "notes": self.notes_and_minutes(),
                 "decisions": self.decisions,
                 "milestones": self.milestones,
                 "milestone": aim.milestone + 1,
@@ -162,8 +184,12 @@ impl<'a> Planner<'a> {
         }
     }
 
-    async fn study(&mut self, start: &Revision) -> Flow<()> {
+    /// Once, at `thorough`. Whether it has brought anything new.
+    async fn study(&mut self, start: &Revision) -> Flow<bool> {
         let run = self.run;
+        if run.effort() != Effort::Thorough || !self.notes.is_empty() {
+            return Ok(false);
+        }
         let studies = [("explore", "explorer"), ("research", "domain_expert")];
         let turns = studies.into_iter().filter(|(_, role)| run.spec.player(role).is_some()).map(
             async |(kind, role)| {
@@ -185,7 +211,7 @@ impl<'a> Planner<'a> {
                 .map_or(String::new(), |notes| excerpt(&notes.notes, 12_000));
             self.notes.push(json!({"by": role, "text": text}));
         }
-        Ok(())
+        Ok(!self.notes.is_empty())
     }
 
     /// Has a draft checked and revised, and then approved if `needs_approval`. Nothing means that
@@ -197,6 +223,20 @@ impl<'a> Planner<'a> {
         needs_approval: bool,
     ) -> Flow<Option<Plan>> {
         let (run, mut revisions) = (self.run, 0);
+        if run.spec.debate.always_contest || run.effort() == Effort::Thorough {
+            let (key, request) = (
+                format!("plan/{}/tournament", self.drafts),
+                self.request_for(aim.milestone, &plan.milestones),
+            );
+            let task = [request]
+                .iter()
+                .chain(&aim.evidence)
+                .cloned()
+                .collect::<Vec<_>>()
+                .join("\n\nStill wrong: ");
+            plan = best_plan(run, &key, task, plan).await?;
+            run.remember(PLAN, &plan)?;
+        }
         for _ in 0..MOST_REJECTIONS + MOST_REVISIONS {
             let Some(gate) = self.check(aim, &plan).await? else { return Ok(None) };
             let reasons = match gate.verdict {
@@ -207,6 +247,13 @@ impl<'a> Planner<'a> {
                 GateVerdict::Approved if !needs_approval => return Ok(Some(plan)),
                 _ => match approval::ask(run, self.drafts, &plan, &gate).await? {
                     approval::Said::Build(plan) => return Ok(Some(plan)),
+                    approval::Said::Revise(feedback) if self.holds_meetings() => {
+                        let revised =
+                            self.plan_in_council(aim, Some(&plan), vec![feedback]).await?;
+                        let Some(revised) = revised else { return Ok(None) };
+                        plan = revised;
+                        continue;
+                    }
                     approval::Said::Revise(feedback) => {
                         self.decisions.push(feedback.clone());
                         vec![feedback]

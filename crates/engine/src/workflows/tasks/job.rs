@@ -9,13 +9,14 @@ use tribunal_core::plan::Task;
 use tribunal_core::reply::{Work, WorkStatus};
 use tribunal_core::run::{Effort, LeftOut};
 use tribunal_core::text::{excerpt, list, one_line};
-use tribunal_core::turn::Access;
+use tribunal_core::turn::{Access, Player};
 use tribunal_git::RepoPath;
 
 use super::ladder::{self, Climb, Rung};
 use super::{Site, inspection};
 use crate::run::{Flow, Guidance, Remark, Run, Step, Turn, Turned};
 use crate::workflows::setbacks::Setback;
+use crate::workflows::tournament::code::{Bout, best_change};
 
 const TEST_ENGINEER: &str = "test_engineer";
 /// A conflict is no fault of the task's, so it gets this many turns beside its tries.
@@ -45,6 +46,7 @@ pub struct Job {
     with_tests: Option<(TreeId, TreeId)>,
     /// Trees that have failed, and would again.
     seen: Vec<TreeId>,
+    was_contested: bool,
 }
 
 pub enum Turnout {
@@ -98,6 +100,7 @@ impl Job {
             resolver_turns: 0,
             with_tests: None,
             seen: Vec::new(),
+            was_contested: false,
         }
     }
 
@@ -136,6 +139,10 @@ impl Job {
             if self.tries_left == 0 {
                 match ladder::climb(site, self).await? {
                     Climb::Again => {}
+                    Climb::Challenged if self.passes_inspection(site).await? => {
+                        return Ok(Turnout::Ready);
+                    }
+                    Climb::Challenged => continue,
                     Climb::Split(parts) => return Ok(Turnout::Split(parts)),
                     Climb::Unneeded => return Ok(Turnout::Ready),
                     Climb::Top => return Ok(Turnout::Stuck),
@@ -184,22 +191,77 @@ impl Job {
                 self.tries_left = 0;
                 continue;
             }
-            let objections = match marked[..] {
-                [_, ..] => {
-                    vec![Setback::new(format!("Conflict markers are left in {}.", list(&marked)))]
-                }
-                [] if is_thorough => match self.tests_taken_out(site.run).await? {
-                    Some(setback) => vec![setback],
-                    None => inspection::inspect(site, self).await?,
-                },
-                [] => Vec::new(),
-            };
-            if objections.is_empty() {
+            if !marked.is_empty() {
+                self.seen.push(tree);
+                self.fail(vec![Setback::new(format!(
+                    "Conflict markers are left in {}.",
+                    list(&marked)
+                ))]);
+                continue;
+            }
+            self.conflicts.clear();
+            let is_due = is_thorough || site.run.spec.debate.always_contest;
+            if is_due && !std::mem::replace(&mut self.was_contested, true) {
+                let gap = self.contest(site, "tournament").await?;
+                gap.into_iter().for_each(|gap| site.run.gap(&self.step.key, gap));
+            }
+            if self.passes_inspection(site).await? {
                 return Ok(Turnout::Ready);
             }
-            self.seen.push(tree);
-            self.fail(objections);
         }
+    }
+
+    /// Only thorough work is inspected.
+    async fn passes_inspection(&mut self, site: &Site<'_>) -> Flow<bool> {
+        if site.run.effort() != Effort::Thorough {
+            return Ok(true);
+        }
+        let objections = match self.tests_taken_out(site.run).await? {
+            Some(setback) => vec![setback],
+            None => inspection::inspect(site, self).await?,
+        };
+        if objections.is_empty() {
+            return Ok(true);
+        }
+        self.seen.push(self.current.tree.clone());
+        self.fail(objections);
+        Ok(false)
+    }
+
+    /// Takes the winner of a tournament as its work, and gives the tournament's gap.
+    pub async fn contest(&mut self, site: &Site<'_>, name: &str) -> Flow<Option<String>> {
+        // No gate need notice a conflict's markers.
+        if !self.conflicts.is_empty() {
+            return Ok(None);
+        }
+        let (run, mut protected) = (site.run, Vec::new());
+        if let Some((before, with_tests)) = &self.with_tests {
+            protected.extend(
+                run.repo
+                    .changed_paths(before, with_tests)
+                    .await?
+                    .into_iter()
+                    .map(|change| change.path),
+            );
+        }
+        let bout = Bout {
+            run,
+            examiner: site.examiner,
+            key: format!("{}/{name}", self.step.key),
+            task: Some(&self.task),
+            approach: &site.approach,
+            role: self.step.role.as_deref().unwrap_or_default(),
+            base: &self.base,
+            has_excuse: self.work.why_fewer_tests.is_some(),
+            protected,
+        };
+        let won = best_change(bout, &self.current).await?;
+        if won.is_new {
+            self.work.summary = won.summary;
+            // Its offer to the queue is a new one.
+            (self.current, self.attempts) = (won.revision, self.attempts + 1);
+        }
+        Ok(won.gap)
     }
 
     async fn implement(&mut self, site: &Site<'_>) -> Flow<Result<Work, String>> {
@@ -213,8 +275,9 @@ impl Job {
             title: format!("implement {title}"),
             ..self.step.clone()
         };
-        step.backend =
-            site.run.spec.other_backend.clone().filter(|_| self.rung == Rung::OtherBackend);
+        let other = site.run.spec.other_backend.clone().filter(|_| self.rung == Rung::OtherBackend);
+        let role = self.step.role.clone().unwrap_or_default();
+        step.player = other.map(|backend| Player { role, backend, model: None });
         self.turn(site, step, "implement").await
     }
 

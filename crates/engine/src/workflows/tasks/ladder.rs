@@ -1,4 +1,4 @@
-//! When a task's tries are spent: the sounding board, another backend, and then the person.
+//! When a task's tries are spent: the sounding board, a tournament, another backend, and then the person.
 
 use serde_json::json;
 use tribunal_core::plan::{Task, check_tasks};
@@ -19,12 +19,15 @@ const MOST_PARTS: usize = 8;
 pub enum Rung {
     Retries,
     Replanned,
+    Tournament,
     OtherBackend,
     Person,
 }
 
 pub enum Climb {
     Again,
+    /// A tournament has brought other work.
+    Challenged,
     Split(Vec<Task>),
     /// The code did what it asks already.
     Unneeded,
@@ -59,6 +62,15 @@ pub async fn climb(site: &Site<'_>, job: &mut Job) -> Flow<Climb> {
                 job.rung = Rung::Person;
             }
             None => {}
+        }
+    }
+    if job.rung < Rung::Tournament {
+        job.rung = Rung::Tournament;
+        // Its gap is none of the run's: the task is not done either way.
+        let failed = job.current.tree.clone();
+        job.contest(site, "recovery").await?;
+        if job.current.tree != failed {
+            return Ok(Climb::Challenged);
         }
     }
     let own = job

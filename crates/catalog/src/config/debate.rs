@@ -1,0 +1,101 @@
+//! `[meetings]` and `[tournament]`.
+
+use std::num::NonZeroU32;
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+use tribunal_core::debate::Debate;
+use tribunal_core::{Error, Result};
+
+use super::{Config, set};
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct MeetingSettings {
+    pub max_rounds: Option<NonZeroU32>,
+    /// The folder for minutes.
+    pub minutes: Option<String>,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct TournamentSettings {
+    pub judges: Option<Judges>,
+    /// For `refine`.
+    pub max_rounds: Option<NonZeroU32>,
+    pub plan_rounds: Option<u32>,
+    pub code_rounds: Option<u32>,
+}
+
+/// A whole number of rotations.
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+#[serde(try_from = "u32")]
+pub struct Judges(u32);
+
+impl MeetingSettings {
+    pub(super) fn overlay(&mut self, over: Self) {
+        let Self { max_rounds, minutes } = over;
+        set(&mut self.max_rounds, max_rounds);
+        set(&mut self.minutes, minutes);
+    }
+
+    pub(super) fn check(&self) -> Result<()> {
+        match &self.minutes {
+            Some(folder) if !tribunal_core::plan::is_inside(folder) => {
+                Err(Error::usage("meetings.minutes is not inside the repository")
+                    .hint("give a folder from its root, such as docs/tribunal"))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    pub fn folder(&self) -> String {
+        let parts = self.minutes.as_deref().unwrap_or("docs/tribunal").trim().split('/');
+        parts.filter(|part| !matches!(*part, "" | ".")).collect::<Vec<_>>().join("/")
+    }
+}
+
+impl TournamentSettings {
+    pub(super) fn overlay(&mut self, over: Self) {
+        let Self { judges, max_rounds, plan_rounds, code_rounds } = over;
+        set(&mut self.judges, judges);
+        set(&mut self.max_rounds, max_rounds);
+        set(&mut self.plan_rounds, plan_rounds);
+        set(&mut self.code_rounds, code_rounds);
+    }
+}
+
+impl Config {
+    /// Unless a number of judges is given, each vendor gets one rotation.
+    pub fn debate(&self, judges: Option<Judges>, vendors: usize) -> Debate {
+        let judges = judges.or(self.tournament.judges);
+        Debate {
+            meeting_rounds: self.meetings.max_rounds.map_or(10, NonZeroU32::get),
+            minutes_folder: self.meetings.folder(),
+            rotations: judges.map_or(vendors.max(1) as u32, |judges| judges.0 / 3),
+            plan_rounds: self.tournament.plan_rounds.unwrap_or(3),
+            code_rounds: self.tournament.code_rounds.unwrap_or(2),
+            ..Debate::default()
+        }
+    }
+}
+
+impl TryFrom<u32> for Judges {
+    type Error = &'static str;
+
+    fn try_from(judges: u32) -> Result<Self, &'static str> {
+        if (3..=30).contains(&judges) && judges.is_multiple_of(3) {
+            Ok(Self(judges))
+        } else {
+            Err("judges come in rotations of three: give 3, 6, 9 and so on, up to 30")
+        }
+    }
+}
+
+impl FromStr for Judges {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, &'static str> {
+        text.trim().parse::<u32>().unwrap_or(0).try_into()
+    }
+}

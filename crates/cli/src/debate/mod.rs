@@ -1,0 +1,87 @@
+//! Meetings and tournaments.
+
+pub mod args;
+mod render;
+
+use tribunal_catalog::input::read_text;
+use tribunal_core::meeting::Kind;
+use tribunal_core::{Error, Result};
+use tribunal_engine::{MeetOptions, RefineOptions, RunOptions};
+
+use crate::args::Consent;
+use crate::commands::{Output, engine, read_input};
+use args::{Command, MeetArgs, RefineArgs};
+
+pub async fn dispatch(command: Command, out: Output) -> Result<u8> {
+    match command {
+        Command::Meet(args) => meet(args, out).await,
+        Command::Refine(args) => refine(args, out).await,
+        Command::Meetings { meeting: None, .. } => {
+            out.print(&engine()?.meetings().await?, |meetings| render::meetings(meetings))
+        }
+        Command::Meetings { meeting: Some(name), save: true, .. } => {
+            out.print(&engine()?.save_minutes(&name).await?, render::saved)
+        }
+        Command::Meetings { meeting: Some(name), transcript, .. } => {
+            out.print(&engine()?.meeting(&name).await?, |it| render::meeting(it, transcript))
+        }
+        Command::Tell { run, text } => {
+            out.print(&engine()?.tell(&run, &text.join(" ")).await?, render::told)
+        }
+    }
+}
+
+async fn meet(args: MeetArgs, out: Output) -> Result<u8> {
+    let MeetArgs { topic, agenda, with, after, kind, max_rounds, save, yes, backend, limits } =
+        args;
+    let request =
+        if topic == ["-"] { read_text(std::io::stdin(), "the topic")? } else { topic.join(" ") };
+    let run = RunOptions {
+        request,
+        backend: backend.backend,
+        yes,
+        meeting_rounds: max_rounds,
+        overrides: limits.into(),
+        ..RunOptions::default()
+    };
+    let kind = match kind {
+        args::Kind::Kickoff => Kind::Kickoff,
+        args::Kind::Design => Kind::Design,
+        args::Kind::VerifyRetry => Kind::VerifyRetry,
+    };
+    let (engine, options) = (engine()?, MeetOptions { run, kind, agenda, with, after, save });
+    let consent = Consent { yes, ..Consent::default() };
+    out.attend(&consent, async |session| engine.meet(&options, session).await).await
+}
+
+async fn refine(args: RefineArgs, out: Output) -> Result<u8> {
+    let RefineArgs { file, task, write, judges, max_rounds, max_length, yes, backend, limits } =
+        args;
+    if write && !file.is_file() && (file.exists() || file.as_os_str() == "-") {
+        return Err(
+            Error::usage("--write needs a plain file").hint("name one, or leave out --write")
+        );
+    }
+    let name = file
+        .file_name()
+        .filter(|name| *name != "-")
+        .map_or("the text".into(), |name| name.to_string_lossy());
+    let usual =
+        format!("Improve {name}: make it correct, clear and complete for its evident purpose.");
+    let options = RefineOptions {
+        text: read_input(&file, "the text")?,
+        run: RunOptions {
+            request: task.filter(|task| !task.trim().is_empty()).unwrap_or(usual),
+            backend: backend.backend,
+            yes,
+            judges,
+            overrides: limits.into(),
+            ..RunOptions::default()
+        },
+        write_to: write.then_some(file),
+        max_rounds,
+        max_length: max_length.map(Into::into),
+    };
+    let engine = engine()?;
+    out.attend(&Consent::default(), async |session| engine.refine(&options, session).await).await
+}

@@ -1,0 +1,71 @@
+//! Putting minutes where the project keeps them.
+
+use std::path::Path;
+
+use tribunal_catalog::output::TextFile;
+use tribunal_core::ids::Revision;
+use tribunal_core::meeting::{INDEX, Minutes};
+use tribunal_core::{Error, Result};
+use tribunal_git::RepoPath;
+use tribunal_steps::refs;
+
+use crate::run::Run;
+
+/// In the user's working files. Gives the path.
+pub fn save(root: &Path, folder: &str, minutes: &Minutes) -> Result<String> {
+    let path = format!("{}/{}", checked(folder)?, minutes.file);
+    let file = TextFile::open_within(root, &path)?;
+    let index = TextFile::open_within(root, &format!("{folder}/{INDEX}"))?;
+    // A file that is there may have been edited since.
+    if file.text.is_none() {
+        file.write(&minutes.text)?;
+    }
+    index.write(&minutes.listed_in(index.text.as_deref())).map(|()| path)
+}
+
+pub fn checked(folder: &str) -> Result<&str> {
+    if folder.is_empty() {
+        return Err(Error::usage("meetings.minutes is empty, so minutes have no folder")
+            .hint("set it, or leave out --save"));
+    }
+    Ok(folder)
+}
+
+/// As a commit of the run's branch, on top of `tip`.
+pub async fn land(run: &Run, tip: &Revision, minutes: &[Minutes]) -> Result<Revision> {
+    let folder = &run.spec.debate.minutes_folder;
+    if minutes.is_empty() || folder.is_empty() {
+        return Ok(tip.clone());
+    }
+    let path = |name: &str| RepoPath::new(format!("{folder}/{name}"));
+    let (index_path, tracked) = (path(INDEX), run.repo.files(&tip.tree).await?);
+    if tracked
+        .iter()
+        .any(|file| *file != index_path && index_path.as_path().starts_with(file.as_path()))
+    {
+        run.note(format!(
+            "the minutes were not filed, since {folder} is no folder of this repository"
+        ));
+        return Ok(tip.clone());
+    }
+    let mut files: Vec<_> = minutes.iter().map(|it| (path(&it.file), it.text.clone())).collect();
+    let old_index = match tracked.contains(&index_path) {
+        true => run.repo.plain_text(&tip.tree, &index_path).await?.map(Some),
+        false => Some(None),
+    };
+    match old_index {
+        Some(old) => {
+            let index = minutes.iter().fold(old, |index, it| Some(it.listed_in(index.as_deref())));
+            files.extend(index.map(|index| (index_path, index)));
+        }
+        None => run.note(format!("{index_path} is no plain UTF-8 file, and was left as it is")),
+    }
+    let tree = run.repo.rewrite(&tip.tree, &files).await?;
+    let filed = run.repo.checkpoint(&tree, Some(&tip.commit)).await?;
+    run.repo.set_ref(&refs::derived(&run.id, &filed.commit), &filed.commit).await?;
+    run.land(&tree, "docs: add the minutes of the meetings", "");
+    let mut progress = run.progress();
+    progress.minutes.extend(files.iter().map(|(path, _)| path.to_string()));
+    progress.head = Some(filed.clone());
+    Ok(filed)
+}

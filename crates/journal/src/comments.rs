@@ -1,0 +1,30 @@
+use rusqlite::params;
+use tribunal_core::{Result, RunId};
+
+use crate::Journal;
+
+impl Journal {
+    pub fn add_comment(&self, run: &RunId, text: &str) -> Result<()> {
+        self.execute("INSERT INTO comments (run, text) VALUES (?, ?)", [run.as_str(), text])
+    }
+
+    /// Gives the comments that nobody has heard to `listener`, which hears the same ones whenever
+    /// it asks again.
+    pub fn hear_comments(&self, run: &RunId, listener: &str) -> Result<Vec<String>> {
+        self.write(|db| {
+            let first_time = "INSERT OR IGNORE INTO choices VALUES (?, 'heard:' || ?, 'true')";
+            if db.execute(first_time, [run.as_str(), listener])? == 1 {
+                let take = "UPDATE comments SET heard_by = ?2 WHERE run = ?1 AND heard_by IS NULL";
+                db.execute(take, [run.as_str(), listener])?;
+            }
+            Ok(())
+        })?;
+        self.comments(run, Some(listener))
+    }
+
+    /// With no listener, those that nobody has heard.
+    pub fn comments(&self, run: &RunId, listener: Option<&str>) -> Result<Vec<String>> {
+        let sql = "SELECT text FROM comments WHERE run = ? AND heard_by IS ? ORDER BY number";
+        self.rows(sql, params![run.as_str(), listener], |row| row.get(0))
+    }
+}
