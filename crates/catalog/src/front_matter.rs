@@ -32,7 +32,15 @@ pub fn split(text: &str) -> (Option<String>, &str) {
     (None, text)
 }
 
-pub fn read<T: DeserializeOwned>(source: &Source, remarks: &mut Remarks) -> Result<(T, String)> {
+/// Of a file outside the catalog, whose `name` is for messages.
+pub fn fields<T: DeserializeOwned>(name: &str, text: &str) -> Result<T> {
+    Ok(read(&Source { name, text, is_foreign: false }, &mut Remarks::default())?.0)
+}
+
+pub(crate) fn read<T: DeserializeOwned>(
+    source: &Source,
+    remarks: &mut Remarks,
+) -> Result<(T, String)> {
     let (yaml, body) = split(source.text);
     if yaml.is_none() && body.trim_start().starts_with("---") {
         let unclosed = source.fault_at(Some(1), "the front matter never ends");
@@ -49,7 +57,7 @@ pub fn tidy(text: &str) -> String {
     lines.join("\n").trim_matches('\n').to_owned()
 }
 
-pub fn parse(yaml: &str, source: &Source) -> Result<Value> {
+pub(crate) fn parse(yaml: &str, source: &Source) -> Result<Value> {
     if let Some(fields) = lines_of_json(yaml) {
         return Ok(fields);
     }

@@ -44,12 +44,16 @@ impl Catalog {
         // A role that sees only text has no use for rules about the code.
         let rules = self.rules.iter().filter(|rule| {
             rule.turns.as_ref().map_or(access != Access::None, |turns| {
-                turns.has(if kind == "write_tests" { "implement" } else { kind })
+                turns.has(if matches!(kind, "write_tests" | "reproduce") {
+                    "implement"
+                } else {
+                    kind
+                })
             })
         });
         let mode = match kind {
-            "implement" | "fix" | "write_tests" | "document" => "act",
-            "review" | "validate" | "drift" => "eval",
+            "implement" | "fix" | "write_tests" | "reproduce" | "document" => "act",
+            "review" | "validate" | "requirement" | "drift" => "eval",
             _ => "plan",
         };
         let rules = rules.filter(|rule| rule.modes.as_ref().is_none_or(|modes| modes.has(mode)));

@@ -7,7 +7,7 @@ mod catalog;
 pub mod config;
 pub mod entries;
 mod foreign;
-mod front_matter;
+pub mod front_matter;
 pub mod guidance;
 pub mod init;
 pub mod input;
@@ -24,6 +24,7 @@ mod triggers;
 mod words;
 
 pub use catalog::{Catalog, Listed};
+pub use foreign::{idd, pr_config};
 pub use keys::{Names, Remarks, Unsupported};
 pub use layers::Project;
 pub use triggers::Changed;

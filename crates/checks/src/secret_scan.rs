@@ -1,6 +1,9 @@
 //! Recognising credentials by their form. The rules aim at few false alarms, not at every secret.
 
+use std::path::Path;
+
 use regex::Regex;
+use tribunal_core::patch::Hunk;
 use tribunal_process::secrets::Secrets;
 
 use crate::pattern;
@@ -74,6 +77,30 @@ pub fn find(text: &str) -> Vec<Secret<'_>> {
                 value: whole.as_str(),
             });
         }
+    }
+    found
+}
+
+/// Each secret that a change adds outside the `allowed` paths, as "KIND at FILE:LINE".
+pub fn added_by(files: &[(String, Vec<Hunk>)], allowed: &[String]) -> Vec<String> {
+    let hunks = files.iter().flat_map(|(_, hunks)| hunks);
+    let removed: String =
+        hunks.flat_map(|hunk| &hunk.removed).flat_map(|line| [line, "\n"]).collect();
+    let mut found = Vec::new();
+    for (file, hunks) in files
+        .iter()
+        .filter(|(file, _)| !allowed.iter().any(|allowed| Path::new(file).starts_with(allowed)))
+    {
+        let added: Vec<(usize, &str)> =
+            hunks.iter().flat_map(|hunk| hunk.added.iter().copied()).collect();
+        let text: String = added.iter().flat_map(|(_, line)| [line, "\n"]).collect();
+        // One that only moved was in the repository already.
+        let secrets = find(&text).into_iter().filter(|secret| !removed.contains(secret.value));
+        found.extend(
+            secrets
+                .take(5)
+                .map(|secret| format!("{} at {file}:{}", secret.kind, added[secret.line].0)),
+        );
     }
     found
 }

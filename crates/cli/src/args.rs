@@ -28,7 +28,12 @@ pub struct Cli {
 pub enum Command {
     /// Have an agent carry out a request, check and review it, and leave a branch
     #[command(visible_alias = "auto")]
-    Run(RunArgs),
+    Run {
+        #[command(flatten)]
+        args: RunArgs,
+        #[command(flatten)]
+        outward: crate::forge::args::Outward,
+    },
     /// Have a request planned and the plan checked, and stop there
     Plan(RunArgs),
     /// Build a plan: a run's, or one that you wrote
@@ -46,6 +51,8 @@ pub enum Command {
     Review(Box<crate::review::args::ReviewArgs>),
     #[command(flatten)]
     Debate(crate::debate::args::Command),
+    #[command(flatten)]
+    Forge(crate::forge::args::Command),
     /// Set your default for `review --max-files`
     SetReviewMaxFiles {
         #[arg(value_name = "N")]
@@ -160,12 +167,14 @@ pub struct Which {
 
 #[derive(Args)]
 pub struct RunArgs {
-    /// What to do, or /NAME for a saved command or loop; `-` reads it from stdin
+    /// What to do, an issue as '#12' or its URL, or /NAME for a saved command or loop; `-` reads it from stdin
     #[arg(required_unless_present = "file")]
     pub request: Vec<String>,
     /// Read the request from a file
     #[arg(long, short, value_name = "FILE", conflicts_with = "request")]
     pub file: Option<PathBuf>,
+    #[command(flatten)]
+    pub repo: crate::forge::args::RepoArg,
     #[command(flatten)]
     pub how: HowArgs,
 }

@@ -6,6 +6,7 @@ use serde::Serialize;
 use serde_json::json;
 use tribunal_catalog::input::{read_file, read_text};
 use tribunal_catalog::places::Places;
+use tribunal_core::forge::Stage;
 use tribunal_core::question::EDIT;
 use tribunal_core::run::{Effort, Outcome};
 use tribunal_core::text::one_line;
@@ -19,25 +20,16 @@ use tribunal_engine::{
 use crate::args::{self, Command, Consent, HowArgs, RunArgs, ShowArgs, VerifyArgs};
 use crate::page::{self, Page};
 use crate::signals::Signals;
-use crate::{ask, demo, exit, progress, render};
+use crate::{ask, demo, exit, forge, progress, render};
 
 pub async fn dispatch(command: Command, json: bool) -> Result<u8> {
     let out = Output { json };
     match command {
-        Command::Run(args) => {
-            let request = request(&args)?;
-            out.build(request, args.how, async |engine, options, session| {
-                engine.run(options, session).await
-            })
-            .await
+        Command::Run { args, outward } => {
+            forge::run_or_plan(args, Stage::Implement, outward, out).await
         }
-        Command::Plan(args) => {
-            let request = request(&args)?;
-            out.build(request, args.how, async |engine, options, session| {
-                engine.plan(options, session).await
-            })
-            .await
-        }
+        Command::Plan(args) => forge::run_or_plan(args, Stage::Plan, Default::default(), out).await,
+        Command::Forge(command) => forge::dispatch(command, out).await,
         Command::Act { run, plan, how } => {
             let source = plan
                 .map(|file| read_input(&file, "the plan"))
@@ -165,13 +157,16 @@ impl Output {
     }
 
     fn receipt(self, receipt: &Receipt, markdown: bool) -> Result<u8> {
-        self.print(
-            receipt,
-            if markdown { render::receipt::markdown } else { render::receipt::text },
-        )
+        self.print(receipt, |receipt| {
+            if markdown {
+                render::text(&tribunal_engine::receipt_lines::markdown(receipt))
+            } else {
+                render::receipt(receipt)
+            }
+        })
     }
 
-    async fn build(
+    pub async fn build(
         self,
         request: String,
         how: HowArgs,
@@ -243,7 +238,7 @@ async fn verify(args: VerifyArgs, out: Output) -> Result<u8> {
     Ok(if receipt.outcome == Outcome::Verified { exit::SUCCESS } else { exit::FAILURE })
 }
 
-fn request(args: &RunArgs) -> Result<String> {
+pub fn request(args: &RunArgs) -> Result<String> {
     match (&args.file, &args.request[..]) {
         (Some(file), _) => read_input(file, "the request"),
         (None, words) if words != ["-"] => Ok(words.join(" ")),

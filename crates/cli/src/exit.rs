@@ -20,7 +20,7 @@ pub fn of_error(error: &Error) -> u8 {
 
 pub fn of_run(report: &Report, allow_unverified: bool, ctrl_c: bool) -> u8 {
     match report.outcome {
-        Outcome::Verified | Outcome::Planned | Outcome::Reviewed => SUCCESS,
+        Outcome::Verified | Outcome::Planned | Outcome::Reviewed | Outcome::Done => SUCCESS,
         Outcome::Unverified if allow_unverified || report.allow_unverified => SUCCESS,
         Outcome::Unverified | Outcome::Failed | Outcome::Cancelled => FAILURE,
         Outcome::Waiting => WAITING,

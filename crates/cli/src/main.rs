@@ -9,6 +9,7 @@ mod debate;
 mod demo;
 mod editor;
 mod exit;
+mod forge;
 mod page;
 mod panes;
 mod progress;

@@ -8,18 +8,7 @@ use serde::Serialize;
 use tribunal_core::text::inert;
 use tribunal_core::{Context, Result};
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Tone {
-    Plain,
-    Strong,
-    Quiet,
-    Good,
-    Bad,
-    Caution,
-    Command,
-}
-
-pub type Cell = (Tone, String);
+pub use tribunal_core::tone::{Cell, Tone};
 
 pub struct Page {
     text: String,

@@ -119,6 +119,10 @@ impl Usage {
         self.known_cost_usd + self.estimated_usd
     }
 
+    pub fn in_words(&self) -> String {
+        format!("{}, {}", crate::text::count(self.turns as usize, "turn"), self.cost_in_words())
+    }
+
     pub fn cost_in_words(&self) -> String {
         match self.cost_usd {
             Some(cost) => dollars(cost),

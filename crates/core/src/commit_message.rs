@@ -1,5 +1,6 @@
 //! Commit messages in the style of the repository.
 
+use crate::outward::without_closing;
 use crate::text::{excerpt, inert, one_line};
 
 const TYPES: &[&str] =
@@ -41,7 +42,7 @@ impl Style {
     }
 }
 
-/// The subject is the agent's if it offered one, else the request's first line.
+/// The subject is the agent's if it offered one, else the request's first line. It closes no issue.
 pub fn compose(style: Style, subject: Option<&str>, request: &str, summary: &str) -> String {
     let first_line = subject
         .into_iter()
@@ -52,7 +53,7 @@ pub fn compose(style: Style, subject: Option<&str>, request: &str, summary: &str
     let subject = one_line(&style.apply(&one_line(line, 200)), WIDTH);
     let body = inert(&excerpt(summary.trim(), 4000));
     let body = body.lines().map(wrap).collect::<Vec<_>>().join("\n");
-    format!("{}\n", format!("{subject}\n\n{body}").trim_end())
+    format!("{}\n", without_closing(format!("{subject}\n\n{body}").trim_end()))
 }
 
 fn without_type(subject: &str) -> Option<&str> {

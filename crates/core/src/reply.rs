@@ -220,3 +220,18 @@ pub struct Drift {
     #[serde(default)]
     pub scope_creep: Vec<String>,
 }
+
+// The reply to `requirement`.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Assessment {
+    pub status: Fulfilment,
+    pub evidence: String,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Fulfilment {
+    Met,
+    Unmet,
+    CannotTell,
+}

@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::finding::{Ledger, Severity};
 use crate::ids::Revision;
+use crate::reply::Assessment;
 
 /// Of `tribunal review`. The run's own base is the tree that fixes start from.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -70,6 +71,8 @@ pub struct ReviewLog {
     pub fixes: Vec<Fix>,
     /// The newest fixed tree that passed the checks and was reviewed.
     pub checked: Option<Revision>,
+    /// As the last pass found them.
+    pub requirements: Vec<Requirement>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -109,5 +112,18 @@ impl FixStatus {
             Self::Reverted => "taken back",
             Self::NotMade => "not made",
         }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Requirement {
+    pub text: String,
+    #[serde(flatten)]
+    pub assessment: Assessment,
+}
+
+impl Requirement {
+    pub fn is_met(&self) -> bool {
+        self.assessment.status == crate::reply::Fulfilment::Met
     }
 }

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::debate::{Debate, MeetSpec, RefineSpec};
+use crate::forge::{ForgeLog, ForgeSpec};
 use crate::gate::{Checks, Gate};
 use crate::ids::Revision;
 use crate::plan::Plan;
@@ -21,6 +22,8 @@ pub enum Outcome {
     Verified,
     Planned,
     Reviewed,
+    /// An errand on a forge that has no work to judge.
+    Done,
     Unverified,
     Failed,
     Cancelled,
@@ -33,6 +36,7 @@ impl Outcome {
             Self::Verified
             | Self::Planned
             | Self::Reviewed
+            | Self::Done
             | Self::Unverified
             | Self::Failed
             | Self::Cancelled => true,
@@ -47,6 +51,7 @@ impl Outcome {
             Self::Verified => "verified",
             Self::Planned => "planned",
             Self::Reviewed => "reviewed",
+            Self::Done => "done",
             Self::Unverified => "unverified",
             Self::Failed => "failed",
             Self::Cancelled => "cancelled",
@@ -82,15 +87,28 @@ pub enum Workflow {
     Meet(Box<MeetSpec>),
     /// From a text to a better one.
     Refine(Box<RefineSpec>),
+    /// The errand in the run's `forge`.
+    Errand,
+    /// A command that waits for the person to choose its repository. It then takes this one's place.
+    Undecided { choices: Vec<String>, command: serde_json::Value },
 }
 
 /// Fixed when the run starts, so that a change cannot pick its judge.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct RunSpec {
     pub request: String,
+    /// What turns are told with the request. It names no test that is due, and allows none to be lost.
+    #[serde(default)]
+    pub context: String,
     pub workflow: Workflow,
+    pub forge: Option<ForgeSpec>,
     pub effort: Effort,
     pub base: Revision,
+    /// Earlier work on the base, which the run goes on with.
+    pub earlier_work: Option<Revision>,
+    /// Whether the change is a stranger's, whose code is not to be run.
+    #[serde(default)]
+    pub is_untrusted: bool,
     /// The user's branch, unless HEAD was detached.
     pub base_branch: Option<String>,
     /// Whether the base is a snapshot of uncommitted edits.
@@ -163,6 +181,16 @@ impl RunSpec {
         }
     }
 
+    /// The request, or for one from a forge, its first line.
+    pub fn title(&self) -> &str {
+        self.forge.as_ref().and_then(|_| self.request.lines().next()).unwrap_or(&self.request)
+    }
+
+    /// Where the first writing turn starts.
+    pub fn start(&self) -> &Revision {
+        self.earlier_work.as_ref().unwrap_or(&self.base)
+    }
+
     /// Where the reviewed change starts.
     pub fn review_base(&self) -> &Revision {
         self.review().map_or(&self.base, |review| &review.base)
@@ -200,6 +228,7 @@ pub struct Progress {
     pub text: Option<String>,
     /// The files on the branch that Tribunal wrote itself.
     pub minutes: Vec<String>,
+    pub forge: Option<ForgeLog>,
     /// What the user should know and no verdict depends on.
     pub notes: Vec<String>,
     /// What to do about a pause, where a plain `resume` would not help.

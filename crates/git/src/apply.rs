@@ -102,12 +102,12 @@ impl Repo {
         .hint(format!("to resolve it by hand, run `git cherry-pick {from}..{to}`")))
     }
 
-    fn require_nothing_unfinished(&self) -> Result<()> {
+    pub fn require_nothing_unfinished(&self) -> Result<()> {
         if UNFINISHED.iter().any(|name| self.git_dir.join(name).exists()) {
             return Err(Error::failed(
                 "a merge, rebase or cherry-pick is under way in your checkout",
             )
-            .hint("finish or abort it, then apply again"));
+            .hint("finish or abort it, then try again"));
         }
         Ok(())
     }
@@ -156,16 +156,13 @@ impl Repo {
     }
 
     /// A plain `git commit`, with none of Tribunal's settings, of the index or of `only` some paths.
-    async fn commit_as_user(
+    pub(crate) async fn commit_as_user(
         &self,
         like: &CommitId,
         only: Option<&Vec<RepoPath>>,
         deadline: Span,
         stop: &Stop,
     ) -> Result<()> {
-        let scratch = tempfile::tempdir().could_not("create a temporary folder")?;
-        let (spool, leash) =
-            (Spool::at(scratch.path().into()), Leash::at(scratch.path().join("leash")));
         let mut command = vec![
             "git",
             "commit",
@@ -182,17 +179,34 @@ impl Repo {
             .into_iter()
             .flatten()
             .flat_map(|path| [b":(literal)", path.bytes(), b"\0"].concat());
-        let mut job = Job::new(command, &self.root, &spool, &leash, deadline);
-        job.one_stream().keep_terminal().stdin(spool.write("paths", literal.collect::<Vec<u8>>())?);
-        let (ending, hint) = match job.run(stop, |_| Flow::Continue).await? {
-            Ending::Exited(0) => return Ok(()),
-            ending @ Ending::TimedOut(_) => {
-                (ending, "unlock your signing key, or allow more time with --timeout")
-            }
-            ending => (ending, "mend what your hooks or your signing need, then apply again"),
+        let Err((ending, said)) = self.as_user(&command, literal.collect(), deadline, stop).await?
+        else {
+            return Ok(());
         };
-        let said = Spool::excerpt(&spool.stdout(), 2000);
+        let hint = match ending {
+            Ending::TimedOut(_) => "unlock your signing key, or allow more time with --timeout",
+            _ => "mend what your hooks or your signing need, then apply again",
+        };
         Err(Error::failed(format!("`git commit` {ending}; nothing was changed\n{said}").trim_end())
             .hint(hint))
+    }
+
+    /// With the user's hooks and their terminal. A failure comes with what it printed.
+    pub(crate) async fn as_user(
+        &self,
+        command: &[&str],
+        input: Vec<u8>,
+        deadline: Span,
+        stop: &Stop,
+    ) -> Result<Result<(), (Ending, String)>> {
+        let scratch = tempfile::tempdir().could_not("create a temporary folder")?;
+        let (spool, leash) =
+            (Spool::at(scratch.path().into()), Leash::at(scratch.path().join("leash")));
+        let mut job = Job::new(command, &self.root, &spool, &leash, deadline);
+        job.one_stream().keep_terminal().stdin(spool.write("input", input)?);
+        Ok(match job.run(stop, |_| Flow::Continue).await? {
+            Ending::Exited(0) => Ok(()),
+            ending => Err((ending, Spool::excerpt(&spool.stdout(), 2000))),
+        })
     }
 }

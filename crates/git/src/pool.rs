@@ -48,6 +48,12 @@ impl Pool {
         }
     }
 
+    /// Gets none of the user's untracked files.
+    #[must_use]
+    pub fn copying_nothing(self) -> Self {
+        Self { copied: OnceCell::from(Arc::default()), ..self }
+    }
+
     /// The first free slot; a new one if all are busy.
     pub async fn lease(&self) -> Result<Slot> {
         for number in 1..=u16::MAX {

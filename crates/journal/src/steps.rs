@@ -67,6 +67,13 @@ impl Journal {
         )
     }
 
+    pub fn withdraw_steps(&self, run: &RunId, prefix: &str) -> Result<()> {
+        self.execute(
+            "DELETE FROM steps WHERE run = ? AND instr(key, ?) = 1 AND status = ?",
+            params![run.as_str(), prefix, Json(StepStatus::Pending)],
+        )
+    }
+
     /// With no result, the step runs again on resume.
     pub fn end_step(
         &self,

@@ -25,6 +25,11 @@ say() { reply "{\"stance\":\"$1\",\"message\":\"${2:-Scripted view.}\"}"; }
 # item TITLE FILE is a part of propose [ITEMS [MORE_FIELDS]].
 item() { printf '{"title":"%s","owner":"developer","acceptance":"%s exists","files":["%s"]}' "$1" "$2" "$2"; }
 propose() { reply "{\"decisions\":[\"Scripted decision $number.\"],\"rationale\":\"Scripted.\",\"action_items\":[${1:-}]${2:+,$2}}"; }
+diagnose() { reply "{\"type\":\"$1\",\"analysis\":\"${2:-Scripted cause.}\",\"impact\":\"Scripted.\",\"strategy\":[\"Scripted step\"]}"; }
+assess() { reply "{\"status\":\"$1\",\"evidence\":\"Scripted evidence.\"}"; }
+# group SUBJECT FILE is a part of describe [GROUPS [MORE_FIELDS]].
+group() { printf '{"subject":"%s","files":["%s"]}' "$1" "$2"; }
+describe() { reply "{\"title\":\"Scripted title\",\"summary\":\"Scripted summary $number.\",\"commits\":[${1:-}]${2:+,$2}}"; }
 give_text() { reply "{\"text\":\"$1\"}"; }
 keep_text() { give_text "$(sed -E 's/.*"input":\{"text":"(([^"\\]|\\.)*)".*/\1/' "$request")"; }
 rank() { reply "{\"ranking\":[\"$1\",\"$2\",\"$3\"]}"; }

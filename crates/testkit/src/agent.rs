@@ -31,6 +31,8 @@ impl World {
             ("speak", "say approve"),
             ("propose", "propose"),
             ("revise", "keep_text"),
+            ("diagnose", "diagnose feature"),
+            ("requirement", "assess met"),
         ];
         approvals.iter().for_each(|(kind, script)| _ = self.on(kind, &[script]));
         self

@@ -160,6 +160,11 @@ impl World {
         self.start(arguments).wait()
     }
 
+    /// A command line, as a shell reads it, with `--json`.
+    pub fn json(&self, command: &str) -> Ran {
+        self.try_sh(&format!("$TRIBUNAL {command} --json"))
+    }
+
     /// `run --json` on the usual request.
     pub fn start_run(&self, flags: &[&str]) -> Running {
         self.start(&[&["run", "fix the answer", "--effort", "quick", "--json"], flags].concat())

@@ -34,6 +34,7 @@ const CONFIG_SAMPLES: &[&str] = &[
 ];
 const PYPI: &[&str] =
     &["mypy==1.18.2", "pytest==8.4.2", "pytest-cov==7.0.0", "ruff==0.14.0", "setuptools==80.9.0"];
+const CONDA_FORGE: &[&str] = &["actionlint=1.7.12", "gh=2.102.0"];
 /// These come from the system's package manager.
 const SYSTEM: &[&str] = &["git-lfs", "go", "make", "tmux"];
 
@@ -64,6 +65,23 @@ pub fn install() -> Result<PathBuf> {
         succeed(Command::new(dir.join("bin/pip")).args(["install", "--quiet"]).args(PYPI))
     })?;
 
+    once(&tools.join("conda"), CONDA_FORGE, |dir| {
+        which::which("micromamba")
+            .map_err(|_| "install micromamba, which fetches gh and actionlint")?;
+        let create = [
+            "create",
+            "--yes",
+            "--quiet",
+            "--override-channels",
+            "--channel",
+            "conda-forge",
+            "--prefix",
+        ];
+        succeed(Command::new("micromamba").args(create).arg(dir.join("env")).args(CONDA_FORGE))
+    })?;
+    for name in ["actionlint", "gh"] {
+        link(&tools, name, &tools.join("conda/env/bin").join(name))?;
+    }
     // With install scripts off, Claude Code's own launcher is not set up.
     let system = if cfg!(target_os = "macos") { "darwin" } else { "linux" };
     let processor = if cfg!(target_arch = "aarch64") { "arm64" } else { "x64" };

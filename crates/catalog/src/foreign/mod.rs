@@ -2,6 +2,8 @@
 
 mod autodev;
 pub mod codingbuddy;
+pub mod idd;
+pub mod pr_config;
 
 use std::path::Path;
 

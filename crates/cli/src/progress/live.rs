@@ -9,7 +9,6 @@ use tribunal_core::budget::Usage;
 use tribunal_core::text::one_line;
 
 use crate::page::elapsed;
-use crate::render;
 
 pub struct Live {
     all: MultiProgress,
@@ -45,7 +44,7 @@ impl Live {
     }
 
     pub fn spent(&self, usage: &Usage) {
-        self.total.set_message(format!("so far: {}", render::spending(usage)));
+        self.total.set_message(format!("so far: {}", usage.in_words()));
     }
 
     pub fn end(&mut self, key: &str) {

@@ -120,9 +120,11 @@ impl Progress {
 
 fn brief(page: &mut Page, run: &RunId, briefing: &Briefing) {
     let verb = if briefing.resumed { "Resuming" } else { "Run" };
-    page.add(Tone::Strong, format!("{verb} {run}: "))
-        .line(Tone::Plain, &briefing.request)
-        .row("Base", &briefing.base);
+    page.add(Tone::Strong, format!("{verb} {run}: ")).line(Tone::Plain, &briefing.request);
+    if briefing.backends.is_empty() {
+        return;
+    }
+    page.row("Base", &briefing.base);
     for backend in &briefing.backends {
         page.row("Agent", format!("{} ({})", backend.name, list(&backend.roles)))
             .row("Payer", &backend.payer);
@@ -133,11 +135,8 @@ fn brief(page: &mut Page, run: &RunId, briefing: &Briefing) {
         briefing.sandbox.as_deref().unwrap_or("none: agents and gates can write wherever you can"),
     );
     let (limits, used) = (&briefing.limits, &briefing.usage);
-    let so_far = if used.turns == 0 {
-        String::new()
-    } else {
-        format!("; used so far: {}", render::spending(used))
-    };
+    let so_far =
+        if used.turns == 0 { String::new() } else { format!("; used so far: {}", used.in_words()) };
     let turns = count(limits.max_turns as usize, "turn");
     page.row(
         "Limits",

@@ -2,18 +2,19 @@
 
 mod lists;
 mod project;
-pub mod receipt;
+
 mod steps;
 mod summary;
 
 use tribunal_core::Error;
-use tribunal_core::budget::Usage;
+
 use tribunal_core::event::StepStatus;
 use tribunal_core::gate::Checks;
 use tribunal_core::run::Outcome;
-use tribunal_core::text::count;
+pub use tribunal_core::tone::{at_most, plain, quiet};
+use tribunal_engine::{Receipt, receipt_lines};
 
-use crate::page::{Cell, Page, Tone};
+use crate::page::{Page, Tone};
 
 pub use lists::{cost, diff_stat, patch, status};
 pub use project::{applied, cleaned, diagnoses, saved_setting, settings};
@@ -50,10 +51,6 @@ pub fn checks(page: &mut Page, checks: &Checks) {
     }
 }
 
-pub fn spending(usage: &Usage) -> String {
-    format!("{}, {}", count(usage.turns as usize, "turn"), usage.cost_in_words())
-}
-
 pub fn step_mark(status: StepStatus) -> (Tone, &'static str) {
     match status {
         StepStatus::Pending => (Tone::Quiet, "○"),
@@ -67,7 +64,7 @@ pub fn step_mark(status: StepStatus) -> (Tone, &'static str) {
 
 pub fn outcome_tone(outcome: Outcome) -> Tone {
     match outcome {
-        Outcome::Verified | Outcome::Planned | Outcome::Reviewed => Tone::Good,
+        Outcome::Verified | Outcome::Planned | Outcome::Reviewed | Outcome::Done => Tone::Good,
         Outcome::Running => Tone::Command,
         Outcome::Paused | Outcome::Waiting | Outcome::Unverified | Outcome::Cancelled => {
             Tone::Caution
@@ -76,16 +73,12 @@ pub fn outcome_tone(outcome: Outcome) -> Tone {
     }
 }
 
-pub fn plain(text: impl Into<String>) -> Cell {
-    (Tone::Plain, text.into())
-}
-
-pub fn quiet(text: impl Into<String>) -> Cell {
-    (Tone::Quiet, text.into())
-}
-
-pub fn at_most(cells: impl ExactSizeIterator<Item = Cell>) -> Vec<Cell> {
-    const LISTED: usize = 8;
-    let more = cells.len().saturating_sub(LISTED);
-    cells.take(LISTED).chain((more > 0).then(|| quiet(format!("and {more} more")))).collect()
+pub fn receipt(receipt: &Receipt) -> Page {
+    let mut page = Page::result();
+    page.add(outcome_tone(receipt.outcome), receipt.outcome.name())
+        .line(Tone::Plain, format!(": {}", receipt.title));
+    receipt_lines::sections(receipt)
+        .into_iter()
+        .for_each(|(label, cells)| _ = page.section(label, cells));
+    page
 }

@@ -4,10 +4,10 @@ use tribunal_core::budget::dollars;
 use tribunal_core::text::{list, one_line};
 use tribunal_engine::{Details, Log, StepReport, TurnReport};
 
-use super::receipt::finding;
 use super::summary::{evidence, next};
-use super::{plain, quiet, spending, step_mark};
+use super::{plain, quiet, step_mark};
 use crate::page::{Cell, Page, Tone, elapsed_ms};
+use tribunal_engine::receipt_lines::finding;
 
 pub fn details(details: &Details, full: bool) -> Page {
     let (report, mut page) = (&details.report, evidence(&details.report));
@@ -30,7 +30,7 @@ pub fn details(details: &Details, full: bool) -> Page {
         for department in &details.agents {
             rows.push(vec![
                 (Tone::Strong, department.name.clone()),
-                plain(spending(&department.usage)),
+                plain(department.usage.in_words()),
             ]);
             for role in &department.children {
                 let steps: Vec<&str> = role
@@ -41,7 +41,7 @@ pub fn details(details: &Details, full: bool) -> Page {
                 let steps: Vec<&str> = steps.chunk_by(|a, b| a == b).map(|same| same[0]).collect();
                 rows.push(vec![
                     plain(format!("└ {}", role.name)),
-                    plain(spending(&role.usage)),
+                    plain(role.usage.in_words()),
                     quiet(one_line(&list(&steps), 70)),
                 ]);
             }

@@ -5,10 +5,11 @@ use tribunal_core::question::Question;
 use tribunal_core::run::{Effort, Outcome};
 use tribunal_core::text::{count, one_line};
 use tribunal_core::tournament::Tournament;
-use tribunal_engine::{Answered, Debated, Receipt, Report};
+use tribunal_engine::{Answered, Debated, Receipt, Report, receipt_lines};
 
 use super::lists::file_change;
-use super::{at_most, outcome_tone, plain, quiet, receipt, spending};
+use super::{at_most, outcome_tone, plain, quiet};
+use crate::forge::render as forge;
 use crate::page::{Cell, Page, Tone, elapsed_ms};
 
 pub fn summary(report: &Report) -> Page {
@@ -18,6 +19,14 @@ pub fn summary(report: &Report) -> Page {
         (Some(Debated::Meeting { minutes, .. }), _) => _ = page.line(Tone::Plain, minutes),
         (_, Some(planned)) => _ = page.line(Tone::Plain, planned.to_markdown()),
         _ => {}
+    }
+    if let Some(text) = report
+        .forge
+        .as_ref()
+        .and_then(|log| log.unposted.as_ref())
+        .filter(|_| report.review_report.is_none())
+    {
+        page.line(Tone::Plain, text);
     }
     page.append(&evidence(report));
     if report.review_report.is_none() {
@@ -68,15 +77,23 @@ pub fn evidence(report: &Report) -> Page {
     page.section("Contests", at_most(report.tournaments.iter().map(contest)));
     page.row("Branch", report.branch.clone().unwrap_or_default());
     page.section("Changed", at_most(report.files.iter().map(|file| plain(file_change(file)))));
-    page.section("Shown", receipt::shown(&receipt).into_iter().chain(first_failure(report)));
-    page.section("Review", receipt::review(&receipt));
+    page.section("Shown", receipt_lines::shown(&receipt).into_iter().chain(first_failure(report)));
+    page.section("Review", receipt_lines::review(&receipt));
     let other_gaps = report.gaps.iter().filter(|gap| !report.reason.contains(&gap.reason));
     page.section("Gaps", other_gaps.map(|gap| (Tone::Caution, gap.reason.clone())));
+    for (label, cells) in forge::sections(report.forge.as_ref(), &report.requirements) {
+        page.section(label, cells);
+    }
     page.section("Notes", report.notes.iter().map(plain));
     if !report.summary.is_empty() {
         page.section("Agent", [quiet(format!("\"{}\"", one_line(&report.summary, 400)))]);
     }
-    page.row("Cost", format!("{}, {}", spending(&report.usage), elapsed_ms(report.duration_ms)));
+    if report.forge.is_none() || report.usage.turns > 0 {
+        page.row(
+            "Cost",
+            format!("{}, {}", report.usage.in_words(), elapsed_ms(report.duration_ms)),
+        );
+    }
     page.section(
         "Question",
         report
@@ -97,14 +114,26 @@ fn first_failure(report: &Report) -> Vec<Cell> {
 }
 
 pub fn next(report: &Report) -> Vec<Cell> {
+    let log = report.forge.as_ref().filter(|_| report.outcome.is_final());
+    let stage = log
+        .filter(|log| !log.actions.is_empty())
+        .and_then(|log| forge::next_stage(log.number?, log.phase?));
+    let is_open = log.is_some_and(|log| log.pull_request.is_some());
     let commands: &[&str] = match (report.outcome, &report.way_out) {
+        (Outcome::Verified, _) if is_open => &[],
+        _ if log.is_some()
+            && report.branch.is_none()
+            && (report.outcome != Outcome::Failed || report.usage.turns == 0) =>
+        {
+            &[]
+        }
         (Outcome::Paused, Some(way_out)) => return vec![(Tone::Command, way_out.replace('`', ""))],
         (Outcome::Paused | Outcome::Waiting, _) => &["resume"],
         (Outcome::Planned, _) if report.plan.is_some() => &["act"],
         (Outcome::Planned, _) if matches!(report.debated, Some(Debated::Meeting { .. })) => {
             &["meetings --transcript"]
         }
-        (Outcome::Planned | Outcome::Reviewed, _) => &["show"],
+        (Outcome::Planned | Outcome::Reviewed | Outcome::Done, _) => &["show"],
         (Outcome::Running, _) => &["cancel"],
         _ if report.branch.is_none() => &["show"],
         (Outcome::Verified, _) => &["diff", "apply"],
@@ -127,6 +156,7 @@ pub fn next(report: &Report) -> Vec<Cell> {
         .map(answer)
         .chain(commands)
         .map(|command| (Tone::Command, command))
+        .chain(stage)
         .collect()
 }
 

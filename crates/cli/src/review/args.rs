@@ -39,6 +39,8 @@ pub struct ReviewArgs {
     #[command(flatten)]
     pub scope: ScopeArgs,
     #[command(flatten)]
+    pub pull: crate::forge::args::PullArgs,
+    #[command(flatten)]
     pub limits: LimitArgs,
 }
 

@@ -5,7 +5,7 @@ use tribunal_engine::{Report, ReviewReport};
 
 use super::text::{explanation, headline, provenance, sections};
 use crate::page::{Page, Tone};
-use crate::render::receipt::escaped;
+use tribunal_core::outward::escaped;
 
 pub fn page(report: &Report, review: &ReviewReport) -> Page {
     let mut lines = vec![

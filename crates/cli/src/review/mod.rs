@@ -13,22 +13,40 @@ use tribunal_catalog::Names;
 use tribunal_core::finding::Severity;
 use tribunal_core::run::Effort;
 use tribunal_core::{Error, Result};
-use tribunal_engine::{Report, ReviewOptions, RunOptions, Scope};
+use tribunal_engine::{PrReviewOptions, Report, ReviewOptions, RunOptions, Scope};
 
 pub use headless::refuse as refuse_headless;
 
 use crate::commands::{engine, watch};
+use crate::forge::args::PullArgs;
 use crate::{exit, page};
 use args::{FailOn, Format, ReviewArgs, ScopeArgs};
 
-pub async fn review(args: ReviewArgs, json: bool) -> Result<u8> {
+pub async fn review(mut args: ReviewArgs, json: bool) -> Result<u8> {
     if args.headless {
         return Ok(headless::review(args).await);
     }
     let format = if json { Format::Json } else { args.format };
-    let (options, engine) = (options(args)?, engine()?);
-    let (report, ctrl_c) =
-        watch(false, async |session| engine.review(&options, session).await).await?;
+    let pull = std::mem::take(&mut args.pull);
+    let (review, engine) = (options(args)?, engine()?);
+    let (report, ctrl_c) = watch(false, async |session| match pull.pr {
+        None => engine.review(&review, session).await,
+        Some(number) => {
+            let PullArgs { issue, post, push, defer, trust, repo, .. } = pull;
+            let options = PrReviewOptions {
+                pull: number,
+                issue,
+                repo: repo.repo,
+                post,
+                push,
+                trust,
+                deferred: defer.into_iter().collect(),
+                review,
+            };
+            engine.review_pull(&options, session).await
+        }
+    })
+    .await?;
     print(&report, format)?;
     Ok(exit::of_run(&report, false, ctrl_c))
 }
@@ -42,6 +60,11 @@ pub fn print(report: &Report, format: Format) -> Result<()> {
     match format {
         Format::Text => text::page(report, review).print_result(),
         Format::Json => page::print_json(review),
+        Format::Markdown
+            if let Some(body) = report.forge.as_ref().and_then(|log| log.unposted.as_ref()) =>
+        {
+            crate::render::text(body).print_result()
+        }
         Format::Markdown => markdown::page(report, review).print_result(),
         Format::Sarif => page::print_json(&sarif::log(review)),
         Format::Github => github::annotations(review).print_result(),

@@ -5,10 +5,10 @@ use std::collections::BTreeMap;
 use tribunal_core::finding::Finding;
 use tribunal_core::review::{Fix, FixStatus, StopReason};
 use tribunal_core::text::{count, list, one_line};
-use tribunal_engine::{Receipt, Report, ReviewReport};
+use tribunal_engine::{Receipt, Report, ReviewReport, receipt_lines};
 
 use crate::page::{Cell, Page, Tone, elapsed_ms};
-use crate::render::{self, plain, quiet, spending};
+use crate::render::{self, plain, quiet};
 
 pub fn page(report: &Report, review: &ReviewReport) -> Page {
     let mut page = Page::result();
@@ -144,8 +144,13 @@ pub fn sections(report: &Report, review: &ReviewReport) -> Vec<(&'static str, Ve
         .gaps
         .iter()
         .filter(|gap| review.error.as_ref().is_none_or(|error| !error.contains(&gap.reason)));
-    vec![
-        ("Why", why.into_iter().chain(also_why).collect()),
+    let on_the_forge = review
+        .forge
+        .as_ref()
+        .filter(|_| !report.reason.is_empty() && review.error.is_none())
+        .map(|_| (Tone::Caution, report.reason.clone()));
+    let mut sections = vec![
+        ("Why", why.into_iter().chain(also_why).chain(on_the_forge).collect()),
         ("Reviewed", vec![plain(coverage)]),
         ("Skipped", skipped.collect()),
         (
@@ -153,16 +158,18 @@ pub fn sections(report: &Report, review: &ReviewReport) -> Vec<(&'static str, Ve
             Vec::from_iter((!review.panel.is_empty()).then(|| plain(review.panel.join(", ")))),
         ),
         ("Open", open.into_iter().collect()),
-        ("Settled", settled.map(render::receipt::finding).collect()),
+        ("Settled", settled.map(receipt_lines::finding).collect()),
         ("Fixes", review.fixes.iter().flat_map(fix).collect()),
-        ("Gates", Receipt::from(report).executed.gates.iter().map(render::receipt::gate).collect()),
+        ("Gates", Receipt::from(report).executed.gates.iter().map(receipt_lines::gate).collect()),
         ("Gaps", other_gaps.map(|gap| (Tone::Caution, gap.reason.clone())).collect()),
         ("Notes", review.notes.iter().map(plain).collect()),
         (
             "Cost",
-            vec![plain(format!("{}, {}", spending(&review.usage), elapsed_ms(report.duration_ms)))],
+            vec![plain(format!("{}, {}", review.usage.in_words(), elapsed_ms(report.duration_ms)))],
         ),
-    ]
+    ];
+    sections.extend(crate::forge::render::sections(review.forge.as_ref(), &review.requirements));
+    sections
 }
 
 fn fix(fix: &Fix) -> Vec<Cell> {

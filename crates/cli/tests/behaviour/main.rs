@@ -10,6 +10,7 @@ mod config;
 mod conventions;
 mod crashes;
 mod debate;
+mod forge;
 mod gates;
 mod plans;
 mod processes;

@@ -9,6 +9,7 @@ mod codex;
 mod conventions;
 mod debate;
 mod editors;
+mod github;
 mod go;
 mod javascript;
 mod plans;

@@ -232,6 +232,11 @@ impl Ledger {
             .for_each(|finding| finding.status = FindingStatus::Open);
     }
 
+    /// Whether an earlier review of the same change has given out this id.
+    pub fn remembers(&self, id: &str) -> bool {
+        self.known.iter().any(|known| known.id == id)
+    }
+
     pub fn all(&self) -> &[Finding] {
         &self.findings
     }

@@ -4,12 +4,14 @@ use tribunal_catalog::Project;
 use tribunal_catalog::entries::{ModeName, Role, Saved};
 use tribunal_catalog::route::{Router, split_keyword};
 use tribunal_core::gate::{Gate, GateKind};
+use tribunal_core::ids::Revision;
 use tribunal_core::meeting::Minutes;
 use tribunal_core::plan::Plan;
 use tribunal_core::run::{Effort, Outcome, Workflow};
 use tribunal_core::text::{count, list};
 use tribunal_core::{Error, Result};
 use tribunal_git::Repo;
+use tribunal_journal::RunRecord;
 use tribunal_process::secrets::Secrets;
 
 use super::debate::enabled;
@@ -79,7 +81,7 @@ impl Engine {
         };
         self.start(session, async |project, repo| {
             let mut start =
-                self.specify_build(&options, &options.request, project, repo, true).await?;
+                self.specify_build(&options, &options.request, project, repo, true, None).await?;
             start.spec.workflow = Workflow::Act(Box::new(plan));
             start.spec.debate.earlier_minutes = minutes;
             Ok(start)
@@ -103,7 +105,13 @@ impl Engine {
                     Error::usage("this repository has no plan yet")
                         .hint("make one with `tribunal plan`, or give one with --plan")
                 };
-                runs.into_iter().find(|run| run.spec.workflow == Workflow::Plan).ok_or_else(none)?
+                let has_plan = |run: &RunRecord| match run.spec.workflow {
+                    Workflow::Meet(_) => {
+                        self.journal.choice::<Plan>(&run.id, PLAN).is_ok_and(|plan| plan.is_some())
+                    }
+                    _ => run.spec.workflow == Workflow::Plan,
+                };
+                runs.into_iter().find(has_plan).ok_or_else(none)?
             }
         };
         let given = record
@@ -171,6 +179,7 @@ impl Engine {
                 project,
                 repo,
                 effort != Effort::Quick,
+                None,
             )
             .await?;
         if let Some((Saved { about, check: Some(check), max_iterations: Some(tries), .. }, _)) =
@@ -201,18 +210,21 @@ impl Engine {
         project: &Project,
         repo: &Repo,
     ) -> Result<Start> {
-        let mut start = self.specify_build(options, &options.request, project, repo, true).await?;
+        let mut start =
+            self.specify_build(options, &options.request, project, repo, true, None).await?;
         start.spec.workflow = Workflow::Plan;
         Ok(start)
     }
 
-    async fn specify_build(
+    /// `base` stands in for HEAD.
+    pub(super) async fn specify_build(
         &self,
         options: &RunOptions,
         request: &str,
         project: &Project,
         repo: &Repo,
         plans: bool,
+        base: Option<&Revision>,
     ) -> Result<Start> {
         let (catalog, loaded) = (&project.catalog, &project.loaded);
         let router = Router::new(catalog, request, &[]);
@@ -226,12 +238,17 @@ impl Engine {
         for name in tournament::ROLES.iter().filter(|_| options.tournament) {
             roles.push(enabled(catalog.role(name)?)?);
         }
-        let mut start =
-            self.specify(options, request, project, &roles, repo, repo.head().await?).await?;
+        let head = repo.head().await?;
+        let mut start = self
+            .specify(options, request, project, &roles, repo, base.cloned().unwrap_or(head))
+            .await?;
         (start.spec.effort, start.spec.planner) =
             (options.effort, planner.map_or("", Role::name).to_owned());
         let spec = &mut start.spec;
-        if options.include_dirty {
+        if options.include_dirty && base.is_some() {
+            return Err(Error::usage("this goes on from a branch, not from your files")
+                .hint("commit your edits there, and leave out --include-dirty"));
+        } else if options.include_dirty {
             let working = repo.working_tree().await?;
             if working != spec.base.tree {
                 spec.base = repo
@@ -249,7 +266,7 @@ impl Engine {
             setup::checks(loaded, &options.checks, repo, &spec.base.tree),
             repo.dirty_paths()
         )?;
-        if !options.include_dirty && !dirty.is_empty() {
+        if base.is_none() && !options.include_dirty && !dirty.is_empty() {
             let paths: Vec<String> = dirty.iter().map(ToString::to_string).collect();
             start.notices.push(format!(
                 "left out: {} ({}); --include-dirty takes them in",

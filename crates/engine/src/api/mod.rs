@@ -7,12 +7,14 @@ mod clean;
 mod costs;
 mod debate;
 mod doctor;
+mod forge;
 mod hooks;
 mod init;
 mod inspect;
 mod meetings;
 mod own;
 mod receipt;
+pub mod receipt_lines;
 mod report;
 mod review;
 mod review_report;
@@ -41,6 +43,9 @@ pub use clean::CleanReport;
 pub use costs::{Branch, CostReport, CostRow};
 pub use debate::{MeetOptions, RefineOptions, Told};
 pub use doctor::{Diagnosis, Health, doctor};
+pub use forge::{
+    ForgeCommand, IssueOptions, IssueReport, Listing, PrOptions, PrReviewOptions, names_an_issue,
+};
 pub use init::{Setup, prepare_init};
 pub use inspect::{Details, Diff, Log, StepReport, TurnReport};
 pub use meetings::{MeetingReport, MeetingStatus};

@@ -6,8 +6,9 @@ use std::time::Duration;
 
 use futures_util::future::join_all;
 use tribunal_core::event::{BackendBriefing, Briefing, EventKind};
+use tribunal_core::forge::Errand;
 use tribunal_core::review::FixStatus;
-use tribunal_core::run::{Effort, Outcome, Workflow};
+use tribunal_core::run::{Outcome, Workflow};
 use tribunal_core::text::{inert, list, one_line};
 use tribunal_core::turn::Player;
 use tribunal_core::verdict::Verdict;
@@ -21,9 +22,10 @@ use super::{Engine, Overrides, Receipt, Report, Session};
 use crate::run::{Flow, Halt, Run};
 use crate::workflows::deliver::{deliver, list_changed_files};
 use crate::workflows::draft::draft;
+use crate::workflows::forge::keep_record;
 use crate::workflows::meeting::meet_alone;
-use crate::workflows::planned::{plan_and_build, plan_only};
-use crate::workflows::quick::quick;
+use crate::workflows::planned::{build, plan_only};
+use crate::workflows::planning::Planner;
 use crate::workflows::review::{review_alone, save_fixes};
 use crate::workflows::tournament::texts::refine;
 
@@ -132,24 +134,57 @@ impl Engine {
         record: RunRecord,
         repo: Repo,
         _lock: Lock,
-        opening: Opening,
+        mut opening: Opening,
         session: &Session,
     ) -> Result<Report> {
-        let executor = Arc::new(Local::new(&repo, &self.places.state));
-        let run = Run::new(record, repo, self.journal.clone(), executor, session)?;
-        let is_new = matches!(opening, Opening::New { .. });
+        let take = |record: RunRecord| {
+            let local = Local::new(&repo, &self.places.state);
+            let executor = Arc::new(if record.spec.is_untrusted {
+                local.without_local_files()
+            } else {
+                local
+            });
+            Run::new(record, repo.clone(), self.journal.clone(), executor, session)
+        };
+        let (mut run, is_new) = (take(record)?, matches!(opening, Opening::New { .. }));
         self.journal.set_outcome(&run.id, Outcome::Running, "")?;
+        let mut halt = None;
+        if let Workflow::Undecided { choices, command } = &run.spec.workflow
+            && !matches!(opening, Opening::ToCancel)
+        {
+            let decided = tokio::select! {
+                decided = self.decide(&run, choices, command, session) => decided,
+                never = self.stop_on_cancel(&run) => never,
+            };
+            match decided {
+                Ok(Some(start)) => {
+                    self.journal.set_limits(&run.id, &start.limits)?;
+                    self.journal.set_spec(&run.id, &start.spec)?;
+                    (run, opening) =
+                        (take(self.record(&run.id)?)?, Opening::New { notices: start.notices });
+                }
+                Err(why) if !self.journal.cancel_requested(&run.id)? => halt = Some(why),
+                _ => opening = Opening::ToCancel,
+            }
+        }
         // These write to the user's files themselves.
         let writes = match &run.spec.workflow {
             Workflow::Meet(spec) => spec.save,
             Workflow::Refine(spec) => spec.write_to.is_some(),
-            _ => false,
+            _ => run
+                .spec
+                .forge
+                .as_ref()
+                .is_some_and(|forge| matches!(forge.errand, Errand::Publish(_))),
         };
         let unconfined = run.spec.sandbox.is_none() && !writes;
         let users_files = if unconfined { run.repo.dirty_state().await.ok() } else { None };
-        let ending = tokio::select! {
-            ending = self.drive(&run, opening) => ending,
-            never = self.stop_on_cancel(&run) => never,
+        let ending = match halt {
+            Some(halt) => Err(halt),
+            None => tokio::select! {
+                ending = self.drive(&run, opening, session) => ending,
+                never = self.stop_on_cancel(&run) => never,
+            },
         };
         let verdict = match ending {
             Ok(verdict) => verdict,
@@ -167,7 +202,7 @@ impl Engine {
         }
         run.save_progress()?;
         if let Err(error) = self.file_receipt(&run, &verdict).await {
-            run.note(format!("the receipt could not be stored as a git note: {}", error.message));
+            run.note(format!("the receipt could not be stored: {}", error.message));
             run.save_progress()?;
         }
         self.journal.set_outcome(&run.id, verdict.outcome, &verdict.reason)?;
@@ -175,7 +210,7 @@ impl Engine {
         self.report(&self.record(&run.id)?)
     }
 
-    async fn drive(&self, run: &Run, opening: Opening) -> Flow<Verdict> {
+    async fn drive(&self, run: &Run, opening: Opening, session: &Session) -> Flow<Verdict> {
         run.repo.set_ref(&refs::base(&run.id), &run.spec.base.commit).await?;
         match opening {
             Opening::New { notices } => {
@@ -186,9 +221,17 @@ impl Engine {
             Opening::ToCancel => run.stop.request(),
         }
         let ending = match &run.spec.workflow {
-            Workflow::Build if run.spec.effort == Effort::Quick => quick(run).await.map(|()| None),
-            Workflow::Build => plan_and_build(run, None).await.map(|()| None),
-            Workflow::Act(plan) => plan_and_build(run, Some((**plan).clone())).await.map(|()| None),
+            _ if let Some(spec) = &run.spec.forge => {
+                self.run_errand(run, spec, session).await.map(Some)
+            }
+            Workflow::Errand | Workflow::Undecided { .. } => Ok(Some(Verdict {
+                outcome: Outcome::Cancelled,
+                reason: "no repository was chosen; name one with --repo".to_owned(),
+            })),
+            Workflow::Build => build(run, Planner::new(run), None).await.map(|()| None),
+            Workflow::Act(plan) => {
+                build(run, Planner::new(run), Some((**plan).clone())).await.map(|()| None)
+            }
             Workflow::Plan => plan_only(run).await.map(Some),
             Workflow::Review(spec) => review_alone(run, spec).await.map(Some),
             Workflow::Meet(spec) => meet_alone(run, spec).await.map(Some),
@@ -204,6 +247,13 @@ impl Engine {
             Err(_) if self.journal.cancel_requested(&run.id)? => {
                 match run.spec.review() {
                     Some(_) => save_fixes(run).await?,
+                    // A verification alone has no work of its own.
+                    None if run
+                        .spec
+                        .forge
+                        .as_ref()
+                        .and_then(|forge| forge.stages()?.head.as_ref())
+                        .is_some() => {}
                     None => drop(deliver(run).await?),
                 }
                 Ok(Verdict { outcome: Outcome::Cancelled, reason: "it was cancelled".to_owned() })
@@ -212,13 +262,18 @@ impl Engine {
         }
     }
 
+    /// The run as it would be reported if it ended so.
+    pub(super) fn report_with(&self, run: &Run, verdict: &Verdict) -> Result<Report> {
+        let (outcome, reason, progress) =
+            (verdict.outcome, verdict.reason.clone(), run.progress().clone());
+        self.report(&RunRecord { outcome, reason, progress, ..self.record(&run.id)? })
+    }
+
     async fn file_receipt(&self, run: &Run, verdict: &Verdict) -> Result<()> {
-        let record = RunRecord {
-            outcome: verdict.outcome,
-            reason: verdict.reason.clone(),
-            ..self.record(&run.id)?
-        };
-        let report = self.report(&record)?;
+        let report = self.report_with(run, verdict)?;
+        if let Some(forge) = run.spec.forge.as_ref().filter(|_| verdict.outcome.is_final()) {
+            keep_record(forge, &run.id, &serde_json::json!(Receipt::from(&report)))?;
+        }
         if report.branch.is_none() || !verdict.outcome.is_final() {
             return Ok(());
         }
@@ -266,6 +321,7 @@ async fn report_stray_writes(run: &Run, before: Option<DirtyState>) {
     if run.progress().review.fixes.iter().any(|fix| fix.status == FixStatus::Applied) {
         run.progress().files.iter().for_each(|fixed| _ = paths.remove(&fixed.path));
     }
+    paths.retain(|path| run.spec.forge.is_none() || !path.contains(tribunal_catalog::idd::FOLDER));
     if !paths.is_empty() {
         let paths = list(&Vec::from_iter(paths));
         run.note(format!("your own checkout changed during this run, which had no sandbox; if that was not you, look at: {paths}"));
@@ -302,13 +358,19 @@ async fn brief(run: &Run, resumed: bool) -> Result<()> {
     let (branch, commit) =
         (spec.base_branch.as_deref().unwrap_or("HEAD"), spec.review_base().commit.short());
     let base = match spec.review() {
+        Some(review) if spec.forge.is_some() => {
+            format!("{} at {}, from {commit}", review.scope_in_words, review.subject.commit.short())
+        }
         Some(review) => format!("{} on {branch}, from {commit}", review.scope_in_words),
         None if spec.includes_dirty => format!("{branch} at {commit}, with your uncommitted edits"),
+        None if let Some(work) = &spec.earlier_work => {
+            format!("{commit}, with the work up to {}", work.commit.short())
+        }
         None => format!("{branch} at {commit}"),
     };
     let briefing = Briefing {
         resumed,
-        request: one_line(&spec.request, 200),
+        request: one_line(spec.title(), 200),
         base,
         backends: backends.await,
         checks: spec.checks.clone(),

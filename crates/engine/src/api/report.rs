@@ -4,11 +4,13 @@ use serde::Serialize;
 use serde_json::json;
 use tribunal_core::budget::Usage;
 use tribunal_core::finding::Finding;
+use tribunal_core::forge::ForgeLog;
 use tribunal_core::gate::GateResult;
 use tribunal_core::meeting::Meeting;
 use tribunal_core::plan::Plan;
 use tribunal_core::proof::Proof;
 use tribunal_core::question::Question;
+use tribunal_core::review::Requirement;
 use tribunal_core::run::{Effort, FileChange, Outcome, Workflow};
 use tribunal_core::span::Moment;
 use tribunal_core::text::one_line;
@@ -52,10 +54,14 @@ pub struct Report {
     /// The gates on the base.
     pub baseline: Vec<GateResult>,
     pub review: Option<Coverage>,
+    /// An issue's, each with its reviewer's opinion.
+    pub requirements: Vec<Requirement>,
     /// Why the review stage ended, or the tournament of `refine`.
     pub stop_reason: serde_json::Value,
     #[serde(flatten)]
     pub debated: Option<Debated>,
+    #[serde(flatten)]
+    pub forge: Option<ForgeLog>,
     /// Those over plans and code.
     pub tournaments: Vec<Tournament>,
     /// Of `tribunal review` only.
@@ -147,6 +153,8 @@ impl Engine {
                 .map(|review| ReviewReport::of(record, review, &gates, usage)),
             stop_reason,
             debated,
+            forge: progress.forge,
+            requirements: progress.review.requirements,
             tournaments: progress.tournaments,
             run: record.id.clone(),
             outcome: record.outcome,
@@ -164,7 +172,7 @@ impl Engine {
             gaps: evidence.gaps.clone(),
             questions: if record.outcome.is_final() { Vec::new() } else { open },
             usage,
-            title: one_line(&spec.request, 200),
+            title: one_line(spec.title(), 200),
             effort: progress.effort.unwrap_or(spec.effort),
             iterations: progress.iterations,
             plan: self.journal.choice(&record.id, PLAN)?,

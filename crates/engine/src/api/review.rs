@@ -8,9 +8,10 @@ use tribunal_catalog::entries::{ModeName, Serves};
 use tribunal_catalog::route::Router;
 use tribunal_core::Result;
 use tribunal_core::finding::{Ledger, Severity};
+use tribunal_core::ids::Revision;
 use tribunal_core::review::ReviewSpec;
 use tribunal_core::run::{Effort, Workflow};
-use tribunal_git::{Repo, Scope};
+use tribunal_git::{Repo, Scope, Span};
 
 use super::start::Start;
 use super::{Engine, Report, RunOptions, Session, setup};
@@ -62,9 +63,28 @@ impl Engine {
         project: &Project,
         repo: &Repo,
     ) -> Result<Start> {
-        let (catalog, settings) = (&project.catalog, &project.loaded.config.review);
         let head = repo.head_or_nothing().await?;
         let span = repo.span(&options.scope, &head).await?;
+        let sees_working_files =
+            !matches!(options.scope, Scope::Staged | Scope::Committed | Scope::LastCommits(_));
+        let work = if options.fix && !sees_working_files {
+            repo.snapshot(&head).await?
+        } else {
+            span.subject.clone()
+        };
+        self.specify_review_of(options, project, repo, span, work).await
+    }
+
+    /// Fixes start from `work`.
+    pub(super) async fn specify_review_of(
+        &self,
+        options: &ReviewOptions,
+        project: &Project,
+        repo: &Repo,
+        span: Span,
+        work: Revision,
+    ) -> Result<Start> {
+        let (catalog, settings) = (&project.catalog, &project.loaded.config.review);
         let has_request = !options.run.request.trim().is_empty();
         let request = if has_request {
             options.run.request.clone()
@@ -80,13 +100,6 @@ impl Engine {
         roles.push(catalog.role(REVIEWER)?);
         roles
             .extend(router.serving(Serves::Specialist).filter(|_| options.effort != Effort::Quick));
-        let sees_working_files =
-            !matches!(options.scope, Scope::Staged | Scope::Committed | Scope::LastCommits(_));
-        let work = if options.fix && !sees_working_files {
-            repo.snapshot(&head).await?
-        } else {
-            span.subject.clone()
-        };
 
         let mut start = self.specify(&options.run, &request, project, &roles, repo, work).await?;
         let spec = &mut start.spec;
@@ -135,8 +148,8 @@ impl Engine {
     }
 
     /// So that a loop of separate reviews can follow a finding by its id.
-    fn ids_so_far(&self, repo: &Repo, base: &tribunal_core::ids::Revision) -> Result<Ledger> {
-        let runs = self.journal.runs(Some(&repo.project()), 10)?;
+    fn ids_so_far(&self, repo: &Repo, base: &Revision) -> Result<Ledger> {
+        let runs = self.journal.runs(Some(&repo.project()), 50)?;
         let last = runs.iter().find(|run| {
             run.outcome.is_final() && run.spec.review().is_some_and(|review| review.base == *base)
         });

@@ -6,8 +6,9 @@ use serde::Serialize;
 use tribunal_core::budget::Usage;
 use tribunal_core::finding::likeness::family;
 use tribunal_core::finding::{Finding, Severity};
+use tribunal_core::forge::ForgeLog;
 use tribunal_core::gate::GateResult;
-use tribunal_core::review::{Fix, ReviewSpec, StopReason};
+use tribunal_core::review::{Fix, Requirement, ReviewSpec, StopReason};
 use tribunal_core::run::Outcome;
 use tribunal_core::verdict::Gap;
 use tribunal_core::{CommitId, RunId};
@@ -36,6 +37,10 @@ pub struct ReviewReport {
     pub gaps: Vec<Gap>,
     pub notes: Vec<String>,
     pub usage: Usage,
+    /// These are for a pull request.
+    pub requirements: Vec<Requirement>,
+    #[serde(flatten)]
+    pub forge: Option<ForgeLog>,
 }
 
 #[derive(Debug, Serialize)]
@@ -144,6 +149,8 @@ impl ReviewReport {
             fail_on: spec.fail_on,
             gaps: evidence.gaps.clone(),
             notes: record.progress.notes.clone(),
+            requirements: log.requirements.clone(),
+            forge: record.progress.forge.clone(),
             usage,
         }
     }

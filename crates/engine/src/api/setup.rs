@@ -3,7 +3,7 @@
 use std::num::NonZeroU32;
 use std::path::{Path, PathBuf};
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use tribunal_catalog::config::{Config, LimitSettings, Loaded, OutsideReviewer, SandboxMode};
 use tribunal_catalog::entries::{Role, Serves};
 use tribunal_catalog::places::Places;
@@ -21,7 +21,7 @@ use crate::workflows::review::REVIEWER;
 use crate::workflows::tournament::JUDGE;
 
 /// What flags and the environment lay over the configuration.
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Overrides {
     pub limits: LimitSettings,
     pub max_iterations: Option<NonZeroU32>,

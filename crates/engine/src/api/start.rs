@@ -2,6 +2,7 @@
 
 use std::num::NonZeroU32;
 
+use serde::{Deserialize, Serialize};
 use tribunal_catalog::Project;
 use tribunal_catalog::config::Judges;
 use tribunal_catalog::entries::{Kind, Role};
@@ -22,7 +23,8 @@ use super::{Engine, Overrides, Report, Session, setup};
 use crate::workflows::draft::DRAFTER;
 use crate::workflows::tournament::JUDGE;
 
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
 pub struct RunOptions {
     pub request: String,
     pub effort: Effort,
@@ -91,12 +93,27 @@ impl Engine {
     ) -> Result<Report> {
         refuse_recursion()?;
         let project = Project::load(&self.places, &self.dir)?;
-        let Start { mut spec, limits, notices } =
-            specify(&project, &repo).await.map_err(Error::into_usage)?;
+        let mut start = specify(&project, &repo).await.map_err(Error::into_usage)?;
+        self.seal(&mut start, &project)?;
+        drop(project);
+        self.launch(repo, start, session).await
+    }
+
+    /// Fixes the run's roles, skills and rules.
+    pub(super) fn seal(&self, start: &mut Start, project: &Project) -> Result<()> {
         let mut catalog = serde_json::json!(project.catalog);
         Secrets::of_this_process().redact_json(&mut catalog);
-        spec.catalog = Some(self.journal.keep_catalog(&catalog)?);
-        drop((catalog, project));
+        start.spec.catalog = Some(self.journal.keep_catalog(&catalog)?);
+        Ok(())
+    }
+
+    pub(super) async fn launch(
+        &self,
+        repo: Repo,
+        start: Start,
+        session: &Session,
+    ) -> Result<Report> {
+        let Start { spec, limits, notices } = start;
         let (id, lock) = self.create(&repo, &spec, &limits)?;
         self.own(self.record(&id)?, repo, lock, Opening::New { notices }, session).await
     }
@@ -148,7 +165,11 @@ impl Engine {
         }
         let spec = RunSpec {
             request,
+            context: String::new(),
             workflow: Workflow::Build,
+            forge: None,
+            earlier_work: None,
+            is_untrusted: false,
             effort: Effort::Quick,
             includes_dirty: false,
             recent_subjects,

@@ -41,7 +41,10 @@ impl Run {
     /// Lines for a prompt about these files; with none, about a folder among them, or
     /// else the one where the user stood.
     pub async fn conventions(&self, paths: &[String]) -> Result<Vec<String>> {
-        let (mut files, tree) = (self.base_files.lock().await, &self.spec.base.tree);
+        // A pull request supplies no settings.
+        let base =
+            if self.spec.forge.is_some() { self.spec.review_base() } else { &self.spec.base };
+        let (mut files, tree) = (self.base_files.lock().await, &base.tree);
         if files.tracked.is_empty() {
             files.tracked =
                 self.repo.files(tree).await?.iter().map(|file| file.as_path().to_owned()).collect();

@@ -86,6 +86,8 @@ pub struct Run {
     cores: Semaphore,
     /// The request as it stands for the present milestone, and whether all of it is due.
     aim: Mutex<Option<(String, bool)>>,
+    /// The spec's, and what the run has learnt since.
+    context: Mutex<String>,
     landed: Mutex<Vec<Landed>>,
     /// By key: two parts of a workflow that need the same step take it one after the other.
     in_hand: Mutex<BTreeMap<String, Arc<tokio::sync::Mutex<()>>>>,
@@ -165,6 +167,7 @@ impl Run {
             id: record.id,
             started_at: record.created_at,
             in_hand: Mutex::default(),
+            context: Mutex::new(record.spec.context.clone()),
             spec: record.spec,
             limits: record.limits,
             repo,
@@ -238,7 +241,16 @@ impl Run {
     /// As turns are to take it now. Empty in a review that was given none.
     pub fn request(&self) -> String {
         let aim = locked(&self.aim).clone().map(|(request, _)| request);
-        aim.unwrap_or_else(|| self.spec.stated_request().unwrap_or_default().to_owned())
+        aim.or_else(|| self.spec.stated_request().map(|_| self.whole_request())).unwrap_or_default()
+    }
+
+    /// With its context, whatever the milestone.
+    pub fn whole_request(&self) -> String {
+        format!("{}\n\n{}", self.spec.request, locked(&self.context).trim()).trim_end().to_owned()
+    }
+
+    pub fn add_context(&self, text: &str) {
+        *locked(&self.context) += &format!("\n\n{text}");
     }
 
     /// The text whose named tests must pass: none while a later milestone may be the one for them.
@@ -257,7 +269,7 @@ impl Run {
     /// Makes a tree one commit of the delivered branch, unless it adds nothing.
     pub fn land(&self, tree: &TreeId, subject: &str, summary: &str) {
         let mut landed = locked(&self.landed);
-        if tree != landed.last().map_or(&self.spec.base.tree, |last| &last.tree) {
+        if tree != landed.last().map_or(&self.spec.start().tree, |last| &last.tree) {
             landed.push(Landed {
                 tree: tree.clone(),
                 subject: subject.to_owned(),
@@ -313,7 +325,11 @@ impl Run {
     }
 
     pub fn gap(&self, step: &str, reason: String) {
-        self.progress().evidence.gaps.push(Gap { step: step.to_owned(), reason });
+        let (gap, gaps) =
+            (Gap { step: step.to_owned(), reason }, &mut self.progress().evidence.gaps);
+        if !gaps.contains(&gap) {
+            gaps.push(gap);
+        }
     }
 
     /// `revision` with the chosen changes since `base` taken back, and their paths.

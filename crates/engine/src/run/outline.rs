@@ -41,6 +41,10 @@ impl Run {
         self.journal.withdraw_step(&self.id, key)
     }
 
+    pub fn withdraw_all(&self, prefix: &str) -> Result<()> {
+        self.journal.withdraw_steps(&self.id, prefix)
+    }
+
     /// Starts a step that is made of others, unless an earlier process has ended it.
     pub fn open(&self, step: &Step) -> Result<()> {
         if self.has_closed(step)? { Ok(()) } else { self.begin(step, "") }

@@ -124,7 +124,8 @@ impl Run {
     /// Whatever a role may do, only a turn whose job is to write gets to.
     fn agent(&self, player: &Player, kind: &str, most_access: Access) -> Result<Agent> {
         let role = self.catalog.role(&player.role)?;
-        let most = if matches!(kind, "implement" | "fix" | "write_tests" | "document") {
+        let most = if matches!(kind, "implement" | "fix" | "write_tests" | "reproduce" | "document")
+        {
             Access::Write
         } else {
             Access::Read
@@ -135,6 +136,7 @@ impl Run {
         tools.retain(|tool| {
             kind != "speak" || role.department == "research" || !tool.starts_with("Web")
         });
+        tools.retain(|tool| !self.spec.is_untrusted || !tool.starts_with("Bash"));
         let system = self.catalog.system_prompt(role, kind, access, &self.spec.request)?;
         Ok(Agent {
             role: player.role.clone(),

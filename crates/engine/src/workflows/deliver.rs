@@ -3,6 +3,8 @@
 use tribunal_core::Result;
 use tribunal_core::commit_message::{Style, compose};
 use tribunal_core::ids::Revision;
+use tribunal_core::outward::plain;
+use tribunal_core::run::RunSpec;
 use tribunal_core::text::slug;
 use tribunal_core::verdict::{Delivery, Verdict, decide};
 use tribunal_steps::refs;
@@ -32,12 +34,16 @@ pub async fn deliver(run: &Run) -> Flow<Verdict> {
         let mut progress = run.progress();
         (progress.branch, progress.head) = (Some(branch), Some(head));
     }
+    judge(run, &work).await
+}
+
+pub async fn judge(run: &Run, work: &Revision) -> Flow<Verdict> {
     list_changed_files(run).await?;
     let progress = run.progress();
     let changed_files: Vec<String> = progress.files.iter().map(|file| file.path.clone()).collect();
     Ok(decide(
         &Delivery {
-            base: &base.tree,
+            base: &run.spec.base.tree,
             tree: &work.tree,
             changed_files: &changed_files,
             unreviewed_as: None,
@@ -60,7 +66,7 @@ async fn create_branch(run: &Run, work: &Revision) -> Result<(String, Revision)>
         Some(head) => head,
         None => {
             run.land_follow_up(&work.tree);
-            let mut head = spec.base.clone();
+            let mut head = spec.start().clone();
             for commit in run.landed() {
                 let message = compose(
                     Style::of(&spec.recent_subjects),
@@ -68,15 +74,29 @@ async fn create_branch(run: &Run, work: &Revision) -> Result<(String, Revision)>
                     &spec.request,
                     &commit.summary,
                 );
-                head = repo.commit(&commit.tree, &head.commit, &message).await?;
+                head =
+                    repo.commit(&commit.tree, &head.commit, &for_the_forge(spec, message)).await?;
             }
             repo.set_ref(&pin, &head.commit).await?;
             head
         }
     };
+    if let Some(branch) = spec.forge.as_ref().and_then(|forge| forge.stages()?.branch.as_ref()) {
+        // Not one that is checked out, or that has moved on.
+        if repo.advance_branch(branch, &head.commit).await.is_ok() {
+            return Ok((branch.clone(), head));
+        }
+    }
     // Git cannot have both a branch `tribunal` and a branch under `tribunal/`.
     let separator = if repo.resolve("refs/heads/tribunal").await?.is_some() { '-' } else { '/' };
     let branch = format!("tribunal{separator}{}-{}", slug(&spec.request), run.id);
     repo.create_branch(&branch, &head.commit).await?;
     Ok((branch, head))
+}
+
+/// It pings nobody, and cites the issue.
+pub fn for_the_forge(spec: &RunSpec, message: String) -> String {
+    let Some(forge) = &spec.forge else { return message };
+    let cited = forge.issue().map(|issue| format!("\nRefs {}\n", forge.reference(issue.number)));
+    plain(&message) + &cited.unwrap_or_default()
 }

@@ -14,7 +14,7 @@ use super::drift;
 use super::examine::Examiner;
 use super::meeting::filing;
 use super::planning::{Aim, PLAN, Planner};
-use super::quick::{conclude, contested};
+use super::quick::{conclude, contested, quick};
 use super::review::{BATCH_BYTES, Reviews};
 use super::tasks::{Site, Tip};
 use crate::run::{Flow, Guidance, Remark, Run, Step, Turn};
@@ -23,16 +23,31 @@ use crate::run::{Flow, Guidance, Remark, Run, Step, Turn};
 pub const MINUTES: &str = "minutes";
 const WRITER: &str = "docs";
 
+#[derive(PartialEq)]
+pub enum Approval {
+    Never,
+    UnlessSmall,
+    Always,
+}
+
+pub async fn first_plan(
+    run: &Run,
+    planner: &mut Planner<'_>,
+    approval: Approval,
+) -> Flow<Option<Plan>> {
+    let aim = Aim { start: run.spec.start().clone(), milestone: 0, evidence: Vec::new() };
+    match planner.draft(&aim).await? {
+        Some(plan) if run.effort() != Effort::Quick || approval == Approval::Always => {
+            planner.settle(&aim, plan, approval != Approval::Never).await
+        }
+        plan => Ok(plan),
+    }
+}
+
 /// `tribunal plan`.
 pub async fn plan_only(run: &Run) -> Flow<Verdict> {
-    let (mut planner, aim) = (
-        Planner::new(run),
-        Aim { start: run.spec.base.clone(), milestone: 0, evidence: Vec::new() },
-    );
-    let plan = match planner.draft(&aim).await? {
-        Some(plan) if run.effort() != Effort::Quick => planner.settle(&aim, plan, false).await?,
-        plan => plan,
-    };
+    let mut planner = Planner::new(run);
+    let plan = first_plan(run, &mut planner, Approval::Never).await?;
     run.remember("request", &planner.request_for(0, &[]))?;
     run.remember(MINUTES, &planner.minutes)?;
     let evidence = &run.progress().evidence;
@@ -71,14 +86,17 @@ struct Cycle<'a> {
     filed: usize,
 }
 
-/// `given` is a plan that the person has handed in, which is its approval.
-pub async fn plan_and_build(run: &Run, mut given: Option<Plan>) -> Flow<()> {
+/// `given` is a plan that has its approval.
+pub async fn build<'a>(run: &'a Run, planner: Planner<'a>, mut given: Option<Plan>) -> Flow<()> {
+    if given.is_none() && run.spec.effort == Effort::Quick {
+        return quick(run).await;
+    }
     let examiner = &Examiner::prepare(run).await?;
-    let tip = Tip { revision: run.spec.base.clone(), gates: None };
+    let tip = Tip { revision: run.spec.start().clone(), gates: None };
     let mut cycle = Cycle {
         run,
         examiner,
-        planner: Planner::new(run),
+        planner,
         builder: Builder::new(run, examiner),
         reviews: Reviews::new(run),
         tip,
@@ -136,7 +154,7 @@ impl Cycle<'_> {
                 progress.evidence.unfinished.clear();
             }
             let ending = self.act_and_evaluate(plan, is_last).await;
-            let head = run.progress().head.clone().unwrap_or(run.spec.base.clone());
+            let head = run.progress().head.clone().unwrap_or(run.spec.start().clone());
             if head.tree != self.tip.revision.tree {
                 self.tip = Tip { revision: head, gates: None };
             }

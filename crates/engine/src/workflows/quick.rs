@@ -15,8 +15,8 @@ use crate::run::{Flow, Run};
 pub async fn quick(run: &Run) -> Flow<()> {
     let examiner = Examiner::prepare(run).await?;
     let mut builder = Builder::new(run, &examiner);
-    let built = builder.build(&Task::request(), &run.spec.base).await?;
-    let Built::Ready(change) = contested(&mut builder, "", &run.spec.base, built).await? else {
+    let built = builder.build(&Task::request(), run.spec.start()).await?;
+    let Built::Ready(change) = contested(&mut builder, "", run.spec.start(), built).await? else {
         return Ok(());
     };
     let reason = Reviews::new(run).review(&change, &change, Some(&mut builder)).await?;

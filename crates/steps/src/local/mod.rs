@@ -55,6 +55,16 @@ impl Local {
         Self { locks: state_dir.join("locks"), ..self }
     }
 
+    /// For a stranger's change, which the user may have checked out, settings and all.
+    #[must_use]
+    pub fn without_local_files(self) -> Self {
+        Self {
+            agent_pool: self.agent_pool.copying_nothing(),
+            gate_pool: self.gate_pool.copying_nothing(),
+            ..self
+        }
+    }
+
     /// A slot in which no earlier process lives and no work is unsaved.
     async fn lease(&self, pool: &Pool) -> Result<Slot> {
         // A slot whose work cannot be saved stays as it is, and is held so that the next is taken.

@@ -24,37 +24,16 @@ impl Subject<'_> {
     }
 
     pub fn objections_to_diff(&self) -> Vec<String> {
-        let (standards, mut objections) = (&self.run.spec.standards, Vec::new());
-        let files: Vec<_> = self.hunks().collect();
-        let removed: String = files
-            .iter()
-            .flat_map(|(_, hunks)| hunks)
-            .flat_map(|hunk| &hunk.removed)
-            .flat_map(|line| [line, "\n"])
-            .collect();
+        let (standards, files) = (&self.run.spec.standards, self.hunks().collect::<Vec<_>>());
+        let secrets = secret_scan::added_by(&files, &standards.secrets_allowed_in);
+        let mut objections: Vec<String> =
+            secrets.iter().map(|secret| format!("the change adds {secret}")).collect();
         let (mut lines, mut bytes) = (0, 0);
-        for (file, hunks) in &files {
-            let added: Vec<(usize, &str)> =
-                hunks.iter().flat_map(|hunk| hunk.added.iter().copied()).collect();
-            let text: String = added.iter().flat_map(|(_, line)| [line, "\n"]).collect();
-            if !is_lock_file(file) {
-                lines += (added.len() + hunks.iter().map(|hunk| hunk.removed.len()).sum::<usize>())
-                    as u64;
-                bytes += text.len() as u64;
-            }
-            if !standards
-                .secrets_allowed_in
-                .iter()
-                .any(|allowed| Path::new(file).starts_with(allowed))
-            {
-                // One that only moved was in the repository already.
-                let secrets = secret_scan::find(&text)
-                    .into_iter()
-                    .filter(|secret| !removed.contains(secret.value));
-                objections.extend(secrets.take(5).map(|secret| {
-                    format!("the change adds {} at {file}:{}", secret.kind, added[secret.line].0)
-                }));
-            }
+        for hunk in
+            files.iter().filter(|(file, _)| !is_lock_file(file)).flat_map(|(_, hunks)| hunks)
+        {
+            lines += (hunk.added.len() + hunk.removed.len()) as u64;
+            bytes += hunk.added.iter().map(|(_, line)| line.len() as u64 + 1).sum::<u64>();
         }
         if lines > standards.max_diff_lines
             || bytes > standards.max_diff_lines.max(2000).saturating_mul(MOST_BYTES_A_LINE)

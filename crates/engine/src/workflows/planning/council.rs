@@ -71,7 +71,7 @@ impl Planner<'_> {
             files.into_iter().filter(|file| !run.progress().minutes.contains(file)).collect();
         let milestone = self.milestones.get(aim.milestone).filter(|_| self.milestones.len() > 1);
         let about =
-            milestone.map_or(run.spec.request.clone(), |it| format!("{}: {}", it.title, it.goal));
+            milestone.map_or(run.whole_request(), |it| format!("{}: {}", it.title, it.goal));
         let attendees: Vec<String> = Router::new(&run.catalog, &about, &files)
             .attendees(kind)
             .iter()

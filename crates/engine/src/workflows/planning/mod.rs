@@ -104,7 +104,7 @@ impl<'a> Planner<'a> {
                 .map(|role| role.name())
                 .filter(|name| run.spec.player(name).is_some());
             let input = json!({
-                "request": run.spec.request,
+                "request": run.whole_request(),
                 "subfolder": run.spec.subfolder,
                 "may_ask": may_ask,
                 "sizes": run.effort() == Effort::Auto,
@@ -193,7 +193,7 @@ impl<'a> Planner<'a> {
         let studies = [("explore", "explorer"), ("research", "domain_expert")];
         let turns = studies.into_iter().filter(|(_, role)| run.spec.player(role).is_some()).map(
             async |(kind, role)| {
-                let input = json!({"request": run.spec.request});
+                let input = json!({"request": run.whole_request()});
                 let turn = Turn {
                     step: Step::new(kind, kind).by(role),
                     kind,
@@ -344,7 +344,7 @@ impl<'a> Planner<'a> {
 
     /// The request as it stands for one milestone. `proposed` serves until there are milestones.
     pub fn request_for(&self, milestone: usize, proposed: &[Milestone]) -> String {
-        let mut text = self.run.spec.request.clone();
+        let mut text = self.run.whole_request();
         if !self.decisions.is_empty() {
             text += &format!("\n\nThe user has since decided:\n- {}", self.decisions.join("\n- "));
         }

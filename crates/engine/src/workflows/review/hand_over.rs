@@ -15,7 +15,8 @@ use crate::workflows::build::Builder;
 use crate::workflows::deliver::list_changed_files;
 use crate::workflows::examine::Examiner;
 
-pub async fn review_alone(run: &Run, spec: &ReviewSpec) -> Flow<Verdict> {
+/// Gives the tree with the checked fixes, if there are any.
+pub async fn review_and_fix(run: &Run, spec: &ReviewSpec) -> Flow<Option<Revision>> {
     for revision in
         [&spec.base, &spec.subject].into_iter().filter(|revision| **revision != run.spec.base)
     {
@@ -28,8 +29,11 @@ pub async fn review_alone(run: &Run, spec: &ReviewSpec) -> Flow<Verdict> {
     Reviews::new(run).review(&spec.subject, &run.spec.base, builder.as_mut()).await?;
 
     save_fixes(run).await?;
-    let checked = run.progress().review.checked.clone();
-    if let Some(checked) = checked {
+    Ok(run.progress().review.checked.clone())
+}
+
+pub async fn review_alone(run: &Run, spec: &ReviewSpec) -> Flow<Verdict> {
+    if let Some(checked) = review_and_fix(run, spec).await? {
         apply(run, &checked).await?;
     }
     let is_settled =
@@ -43,7 +47,8 @@ pub async fn review_alone(run: &Run, spec: &ReviewSpec) -> Flow<Verdict> {
             spec.scope_in_words
         ));
     }
-    Ok(verdict(run, spec))
+    let findings = run.progress().evidence.findings.all().to_vec();
+    Ok(verdict(run, spec, &findings))
 }
 
 /// Keeps whatever the fixer made, and leaves only what was checked as the run's head.
@@ -134,12 +139,10 @@ fn made_worse(run: &Run) -> Option<String> {
     findings.iter().find(is_worse).map(|finding| finding.id.clone())
 }
 
-fn verdict(run: &Run, spec: &ReviewSpec) -> Verdict {
+pub fn verdict(run: &Run, spec: &ReviewSpec, findings: &[Finding]) -> Verdict {
     let progress = run.progress();
     let (log, evidence) = (&progress.review, &progress.evidence);
-    let failing = evidence
-        .findings
-        .all()
+    let failing = findings
         .iter()
         .filter(|finding| spec.fail_on.is_some_and(|least| finding.is_unresolved_at(least)));
     let failing: Vec<&str> = failing.map(|finding| finding.reported.title.as_str()).collect();

@@ -8,6 +8,7 @@ mod mend;
 mod panel;
 mod pass;
 mod prompt;
+mod requirements;
 mod validate;
 
 use std::collections::HashMap;
@@ -16,7 +17,7 @@ use tribunal_core::finding::{Next, Severity};
 use tribunal_core::ids::Revision;
 use tribunal_core::review::{FixStatus, StopReason};
 
-pub use hand_over::{review_alone, save_fixes};
+pub use hand_over::{review_alone, review_and_fix, save_fixes, verdict};
 
 pub use instructions::as_on_the_base;
 pub use pass::BATCH_BYTES;
@@ -56,6 +57,7 @@ impl<'a> Reviews<'a> {
             }
             reason => reason,
         };
+        requirements::note_disputes(run);
         run.progress().review.stop_reason = Some(reason);
         Ok(reason)
     }

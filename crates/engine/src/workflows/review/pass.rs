@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use futures_util::future::{join, join_all};
+use futures_util::future::{join_all, join3};
 use tribunal_core::batches::{Batch, batches};
 use tribunal_core::finding::Finding;
 use tribunal_core::gate::Gate;
@@ -15,7 +15,7 @@ use super::anchor::Anchors;
 use super::files::{self, Selection};
 use super::panel::{self, Seat};
 use super::prompt::Briefing;
-use super::{REVIEWER, instructions};
+use super::{REVIEWER, instructions, requirements};
 use crate::run::{Flow, Halt, Remark, Run, Step, Turn};
 
 /// Of diff in one reviewer's prompt: about 30,000 tokens.
@@ -37,14 +37,14 @@ pub struct Seen {
 }
 
 /// One call on one reviewer.
-struct Sitting {
+pub struct Sitting {
     key: String,
     by: String,
     files: Vec<String>,
-    reports: Vec<Reported>,
+    pub reports: Vec<Reported>,
     is_outside: bool,
     /// The reason for a gap, if there is one.
-    ending: Flow<Option<String>>,
+    pub ending: Flow<Option<String>>,
     change: ChangeKind,
     required: Vec<RequiredTestChange>,
 }
@@ -191,8 +191,10 @@ impl<'a> Passes<'a> {
             .outside_reviewers
             .iter()
             .map(|gate| sit_outside(run, pass, gate, subject, selection));
-        let (mut sittings, outside) = join(join_all(turns), join_all(outside)).await;
-        sittings.extend(outside);
+        let assessed = requirements::assess(run, pass, selection, &checkout);
+        let (mut sittings, outside, assessed) =
+            join3(join_all(turns), join_all(outside), assessed).await;
+        sittings.extend(outside.into_iter().chain(assessed));
         Ok(sittings)
     }
 }
@@ -282,7 +284,7 @@ async fn sit_outside(
 }
 
 impl Sitting {
-    fn new(step: &Step, files: Vec<String>) -> Self {
+    pub fn new(step: &Step, files: Vec<String>) -> Self {
         Self {
             key: step.key.clone(),
             by: step.role.clone().unwrap_or_default(),
@@ -308,7 +310,9 @@ fn remark(findings: &[Reported]) -> Remark {
 
 /// The reviewer can allow a weakened test only with words that are really in the request.
 fn allow_quoted(run: &Run, required: impl Iterator<Item = RequiredTestChange>) {
-    let quoted = required.filter(|required| required.quotes(&run.spec.request));
+    let is_a_strangers =
+        run.spec.forge.as_ref().and_then(|forge| forge.issue()).is_some_and(|issue| !issue.trusted);
+    let quoted = required.filter(|required| !is_a_strangers && required.quotes(&run.spec.request));
     run.amend_evidence(|examined| {
         for RequiredTestChange { test, quote } in quoted {
             let test = test.trim_matches('`').to_owned();

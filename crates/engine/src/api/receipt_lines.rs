@@ -1,53 +1,39 @@
-//! The receipt as text and as Markdown. The run's summary uses the same lines.
+//! The receipt as lines, and as Markdown. The run's summary uses the same lines.
 
 use tribunal_core::finding::{Finding, FindingStatus};
 use tribunal_core::gate::{GateKind, GateStatus};
+use tribunal_core::outward::escaped;
 use tribunal_core::proof::{Failure, Proof};
 use tribunal_core::reply::ChangeKind;
 use tribunal_core::text::{count, list, one_line};
-use tribunal_engine::{GateLine, Receipt};
+use tribunal_core::tone::{Cell, Tone, at_most, plain, quiet};
 
-use super::{at_most, outcome_tone, plain, quiet, spending};
-use crate::page::{Cell, Page, Tone};
+use super::{GateLine, Receipt};
 
-pub fn text(receipt: &Receipt) -> Page {
-    let mut page = Page::result();
-    page.add(outcome_tone(receipt.outcome), receipt.outcome.name())
-        .line(Tone::Plain, format!(": {}", receipt.title));
-    sections(receipt).into_iter().for_each(|(label, cells)| _ = page.section(label, cells));
-    page
+pub fn markdown(receipt: &Receipt) -> String {
+    format!(
+        "## Tribunal receipt: {}\n\n{}\n{}",
+        receipt.outcome.name(),
+        escaped(&receipt.title),
+        markdown_sections(receipt)
+    )
 }
 
-pub fn markdown(receipt: &Receipt) -> Page {
-    let mut page = Page::result();
-    page.line(Tone::Plain, format!("## Tribunal receipt: {}", receipt.outcome.name()))
-        .blank()
-        .line(Tone::Plain, escaped(&receipt.title));
+pub(crate) fn markdown_sections(receipt: &Receipt) -> String {
+    let mut text = String::new();
     for (label, cells) in sections(receipt).into_iter().filter(|(_, cells)| !cells.is_empty()) {
         let heading = match label {
             "Shown" => "Shown by running it",
             "Review" => "A model's opinion",
             other => other,
         };
-        page.blank().line(Tone::Plain, format!("### {heading}")).blank();
-        cells
-            .iter()
-            .for_each(|(_, text)| _ = page.line(Tone::Plain, format!("- {}", escaped(text))));
+        text += &format!("\n### {heading}\n\n");
+        cells.iter().for_each(|(_, line)| text += &format!("- {}\n", escaped(line)));
     }
-    page
+    text
 }
 
-/// No markup, link, mention or issue reference in a name or a finding takes effect.
-pub fn escaped(text: &str) -> String {
-    let escape = |c: char| match c {
-        '@' | '#' => format!("{c}&#8203;"),
-        '\\' | '`' | '*' | '_' | '[' | ']' | '<' | '>' | '&' | '|' | '~' | '$' => format!("\\{c}"),
-        _ => c.to_string(),
-    };
-    one_line(text, 100_000).chars().map(escape).collect()
-}
-
-fn sections(receipt: &Receipt) -> Vec<(&'static str, Vec<Cell>)> {
+pub fn sections(receipt: &Receipt) -> Vec<(&'static str, Vec<Cell>)> {
     let run = receipt.run.as_ref().map_or(String::new(), |run| format!(", run {run}"));
     let sandbox = receipt
         .executed
@@ -84,7 +70,7 @@ fn sections(receipt: &Receipt) -> Vec<(&'static str, Vec<Cell>)> {
         ("Gaps", receipt.gaps.iter().map(|gap| (Tone::Caution, gap.reason.clone())).collect()),
         (
             "Cost",
-            Vec::from_iter((receipt.usage.turns > 0).then(|| plain(spending(&receipt.usage)))),
+            Vec::from_iter((receipt.usage.turns > 0).then(|| plain(receipt.usage.in_words()))),
         ),
     ]
 }

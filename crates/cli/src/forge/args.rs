@@ -1,0 +1,183 @@
+//! The command lines of `issue` and `pr`, and what `run` and `review` add for a forge.
+
+use std::path::PathBuf;
+
+use clap::{Args, Subcommand};
+
+use crate::args::{BackendArg, HowArgs, LimitArgs};
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Take an issue from its report to its closing, on GitHub or in local files
+    Issue {
+        #[command(subcommand)]
+        command: Box<IssueCommand>,
+        #[command(flatten)]
+        repo: RepoArg,
+    },
+    /// Commit your changes in groups, push them, and open or update the pull request
+    Pr(Box<PrArgs>),
+}
+
+#[derive(Args, Default)]
+pub struct RepoArg {
+    /// OWNER/NAME, HOST/OWNER/NAME, or `local` [default: from .claude/.idd, or the remote]
+    #[arg(long, short = 'R', global = true, value_name = "REPO")]
+    pub repo: Option<String>,
+}
+
+#[derive(Subcommand)]
+pub enum IssueCommand {
+    /// File an issue
+    New {
+        #[arg(long, short)]
+        title: String,
+        /// `-` reads it from stdin
+        #[arg(long, short = 'F', value_name = "FILE")]
+        body_file: Option<PathBuf>,
+        #[arg(long, short, conflicts_with = "body_file")]
+        body: Option<String>,
+        /// May be repeated
+        #[arg(long = "label", short, value_name = "LABEL")]
+        labels: Vec<String>,
+        /// Keep a log or a screenshot for the issue's agents; may be repeated
+        #[arg(long = "attach", value_name = "FILE")]
+        attachments: Vec<String>,
+    },
+    /// List the open issues with their phases
+    List {
+        /// The closed ones too
+        #[arg(long)]
+        all: bool,
+        /// Only those with this label; may be repeated
+        #[arg(long = "label", short, value_name = "LABEL")]
+        labels: Vec<String>,
+    },
+    /// Show an issue, its phase and what keeps it open
+    Show(Item),
+    /// Find the cause, try to reproduce a bug, and post the diagnosis
+    Diagnose(ReadingArgs),
+    /// Plan the work, and post the plan once you approve it
+    Plan(ReadingArgs),
+    /// Build it on a branch, and post what was done
+    Implement(WorkArgs),
+    /// Hold the work against each requirement, and post the receipt
+    Verify(WorkArgs),
+    /// Post a summary and close it, unless a check box or a pull request is open
+    Close(Item),
+    /// Every stage that is left, up to the verification
+    All(WorkArgs),
+}
+
+#[derive(Args)]
+pub struct Item {
+    /// Its number, or its URL
+    #[arg(value_name = "N")]
+    pub issue: String,
+}
+
+#[derive(Args)]
+pub struct ReadingArgs {
+    #[command(flatten)]
+    pub item: Item,
+    #[command(flatten)]
+    pub how: HowArgs,
+}
+
+#[derive(Args)]
+pub struct WorkArgs {
+    #[command(flatten)]
+    pub item: Item,
+    /// Push the branch and open a pull request; a draft unless it is verified
+    #[arg(long)]
+    pub pr: bool,
+    /// Commit verified work on your own branch, and push nothing
+    #[arg(long, conflicts_with = "pr")]
+    pub no_pr: bool,
+    /// File an issue for each finding that does not block
+    #[arg(long)]
+    pub follow_ups: bool,
+    /// File none, and do not ask
+    #[arg(long, conflicts_with = "follow_ups")]
+    pub no_follow_ups: bool,
+    /// Where the work so far is [default: where the issue says]
+    #[arg(long, value_name = "BRANCH")]
+    pub branch: Option<String>,
+    /// The branch that the work is for
+    #[arg(long, value_name = "BRANCH")]
+    pub base: Option<String>,
+    #[command(flatten)]
+    pub how: HowArgs,
+}
+
+#[derive(Args)]
+pub struct PrArgs {
+    /// The branch to merge into [default: from .claude/pr-config.json, or the main branch]
+    pub target: Option<String>,
+    /// The issue to cite [default: from the branch's name]
+    pub issue: Option<String>,
+    /// Show the commits, the text and every outward action, and change nothing
+    #[arg(long)]
+    pub dry_run: bool,
+    /// Open it as a draft
+    #[arg(long)]
+    pub draft: bool,
+    /// Open it for review, whatever the settings say
+    #[arg(long, conflicts_with = "draft")]
+    pub ready: bool,
+    /// Take the commits as they are proposed, and the usual settings
+    #[arg(long, short)]
+    pub yes: bool,
+    #[command(flatten)]
+    pub repo: RepoArg,
+    #[command(flatten)]
+    pub backend: BackendArg,
+    #[command(flatten)]
+    pub limits: LimitArgs,
+}
+
+#[derive(Args, Default)]
+#[command(next_help_heading = "Forge")]
+pub struct Outward {
+    /// Push the branch and open a pull request with the receipt; a draft unless it is verified
+    #[arg(long)]
+    pub pr: bool,
+    /// The branch that the pull request is for [default: yours, or the main branch]
+    #[arg(long, value_name = "BRANCH", requires = "pr")]
+    pub base: Option<String>,
+    /// Post the result on the issue that the request names
+    #[arg(long)]
+    pub post: bool,
+}
+
+#[derive(Args, Default)]
+#[command(next_help_heading = "Pull request")]
+pub struct PullArgs {
+    /// Review this pull request, by its number or URL
+    #[arg(long, value_name = "N", conflicts_with_all = ["uncommitted", "staged", "committed", "last_commit", "last_n_commits", "base", "base_commit", "all", "headless"])]
+    pub pr: Option<String>,
+    /// Hold it against this issue's acceptance criteria
+    #[arg(long, value_name = "M", requires = "pr")]
+    pub issue: Option<String>,
+    /// Post the review, with its inline comments
+    #[arg(long, requires = "pr")]
+    pub post: bool,
+    /// Push the fixes to its branch
+    #[arg(long, requires_all = ["pr", "fix"])]
+    pub push: bool,
+    /// Let a high finding of an earlier review wait for a ticket, as in f2=PROJ-7; may be repeated
+    #[arg(long, value_name = "ID=TICKET", requires = "pr", value_parser = deferral)]
+    pub defer: Vec<(String, String)>,
+    /// Allow a stranger's code to be run
+    #[arg(long, requires = "pr")]
+    pub trust: bool,
+    #[command(flatten)]
+    pub repo: RepoArg,
+}
+
+fn deferral(text: &str) -> Result<(String, String), &'static str> {
+    let parts = text.split_once('=').filter(|(_, ticket)| !ticket.trim().is_empty());
+    parts
+        .map(|(id, ticket)| (id.to_owned(), ticket.to_owned()))
+        .ok_or("name the finding and its ticket, as in f2=PROJ-7")
+}

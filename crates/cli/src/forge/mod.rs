@@ -1,0 +1,157 @@
+//! Issues and pull requests.
+
+pub mod args;
+pub mod render;
+
+use tribunal_core::forge::{Handover, NewIssue, Stage};
+use tribunal_core::{Error, Result};
+use tribunal_engine::{ForgeCommand, IssueOptions, Listing, PrOptions, RunOptions, names_an_issue};
+
+use crate::args::{Consent, HowArgs, RunArgs};
+use crate::commands::{Output, engine, read_input, request, watch};
+use args::{Command, IssueCommand, Outward, PrArgs, WorkArgs};
+
+pub async fn dispatch(command: Command, out: Output) -> Result<u8> {
+    match command {
+        Command::Issue { command, repo } => issue(*command, repo.repo.as_deref(), out).await,
+        Command::Pr(args) => {
+            let PrArgs { target, issue, dry_run, draft, ready, yes, repo, backend, limits } = *args;
+            let run = RunOptions {
+                backend: backend.backend,
+                yes,
+                overrides: limits.into(),
+                ..RunOptions::default()
+            };
+            let options = PrOptions { target, issue, dry_run, draft: either(draft, ready), run };
+            errand(ForgeCommand::Pr(Box::new(options)), repo.repo.as_deref(), out).await
+        }
+    }
+}
+
+/// `run` and `plan`, whose request may be an issue.
+pub async fn run_or_plan(args: RunArgs, stage: Stage, outward: Outward, out: Output) -> Result<u8> {
+    let request = request(&args)?;
+    let issue = names_an_issue(&request).then(|| request.trim().to_owned());
+    if outward.post && issue.is_none() {
+        return Err(Error::usage("--post needs an issue to post on")
+            .hint("give it as the request: tribunal run '#12' --post"));
+    } else if issue.is_none() && !outward.pr {
+        return out
+            .build(request, args.how, async |engine, options, session| {
+                if stage == Stage::Plan {
+                    engine.plan(options, session).await
+                } else {
+                    engine.run(options, session).await
+                }
+            })
+            .await;
+    }
+    let handover = outward.pr.then_some(Handover::PullRequest);
+    let options = IssueOptions {
+        issue,
+        stage: Some(stage),
+        as_request: true,
+        post: outward.post,
+        handover,
+        onto: outward.base,
+        ..IssueOptions::default()
+    };
+    stages(request, options, args.how, args.repo.repo.as_deref(), out).await
+}
+
+async fn issue(command: IssueCommand, repo: Option<&str>, out: Output) -> Result<u8> {
+    let of = |issue: &str, stage| IssueOptions {
+        issue: Some(issue.to_owned()),
+        stage,
+        post: true,
+        ..IssueOptions::default()
+    };
+    let working = |args: WorkArgs, stage| {
+        let handover = either(args.pr, args.no_pr)
+            .map(|pr| if pr { Handover::PullRequest } else { Handover::Commit });
+        let follow_ups = either(args.follow_ups, args.no_follow_ups);
+        (
+            IssueOptions {
+                handover,
+                follow_ups,
+                branch: args.branch,
+                onto: args.base,
+                ..of(&args.item.issue, stage)
+            },
+            args.how,
+        )
+    };
+    let (options, how) = match command {
+        IssueCommand::New { title, body_file, body, labels, attachments } => {
+            let body = body_file
+                .map(|file| read_input(&file, "the body"))
+                .transpose()?
+                .or(body)
+                .unwrap_or_default();
+            return errand(
+                ForgeCommand::NewIssue(NewIssue { title, body, labels, attachments }),
+                repo,
+                out,
+            )
+            .await;
+        }
+        IssueCommand::List { all, labels } => {
+            let (engine, listing) = (engine()?, Listing { closed_too: all, labels });
+            let (issues, _) =
+                watch(false, async |session| engine.issues(&listing, repo, session).await).await?;
+            return out.print(&issues, |issues| render::issues(issues));
+        }
+        IssueCommand::Show(item) => {
+            let engine = engine()?;
+            let (issue, _) =
+                watch(false, async |session| engine.issue(&item.issue, repo, session).await)
+                    .await?;
+            return out.print(&issue, render::issue);
+        }
+        IssueCommand::Close(item) => {
+            return errand(
+                ForgeCommand::Issue(Box::new(of(&item.issue, Some(Stage::Close)))),
+                repo,
+                out,
+            )
+            .await;
+        }
+        IssueCommand::Diagnose(args) => (of(&args.item.issue, Some(Stage::Diagnose)), args.how),
+        IssueCommand::Plan(args) => (of(&args.item.issue, Some(Stage::Plan)), args.how),
+        IssueCommand::Implement(args) => working(args, Some(Stage::Implement)),
+        IssueCommand::Verify(args) => working(args, Some(Stage::Verify)),
+        IssueCommand::All(args) => working(args, None),
+    };
+    stages(String::new(), options, how, repo, out).await
+}
+
+async fn stages(
+    request: String,
+    options: IssueOptions,
+    how: HowArgs,
+    repo: Option<&str>,
+    out: Output,
+) -> Result<u8> {
+    out.build(request, how, async |engine, run, session| {
+        engine
+            .on_the_forge(
+                ForgeCommand::Issue(Box::new(IssueOptions { run: run.clone(), ..options })),
+                repo,
+                session,
+            )
+            .await
+    })
+    .await
+}
+
+async fn errand(command: ForgeCommand, repo: Option<&str>, out: Output) -> Result<u8> {
+    let engine = engine()?;
+    out.attend(&Consent::default(), async |session| {
+        engine.on_the_forge(command, repo, session).await
+    })
+    .await
+}
+
+fn either(yes: bool, no: bool) -> Option<bool> {
+    (yes || no).then_some(yes)
+}

@@ -1,0 +1,416 @@
+//! What a run has to do with issues and pull requests. It is fixed when the run starts.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::ids::Revision;
+use crate::plan::Plan;
+
+/// Where issues or pull requests are kept.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Target {
+    Local,
+    /// `repo` is `owner/name`.
+    GitHub {
+        host: String,
+        repo: String,
+    },
+}
+
+pub const GITHUB: &str = "github.com";
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct ForgeSpec {
+    pub issues: Target,
+    /// The same, unless issues are tracked in another repository.
+    pub pulls: Target,
+    /// The folder that holds `.claude/.idd`.
+    pub home: String,
+    /// The git remote that branches are pushed to, and its owner if that is a fork.
+    pub remote: Option<String>,
+    pub fork_owner: Option<String>,
+    pub style: PrStyle,
+    pub errand: Errand,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Errand {
+    NewIssue(NewIssue),
+    Stages(Box<Stages>),
+    Publish(Publish),
+    Review(PrReview),
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct NewIssue {
+    pub title: String,
+    pub body: String,
+    pub labels: Vec<String>,
+    /// Absolute paths.
+    pub attachments: Vec<String>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Stage {
+    Diagnose,
+    Plan,
+    Implement,
+    Verify,
+    Close,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Phase {
+    Created,
+    Diagnosed,
+    Planning,
+    Implemented,
+    Verified,
+    NeedsFix,
+    Closed,
+}
+
+/// What becomes of finished work.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Handover {
+    Branch,
+    Commit,
+    PullRequest,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Stages {
+    /// Nothing for `run --pr` on a plain request.
+    pub issue: Option<Brief>,
+
+    pub stages: Vec<Stage>,
+    pub posts: bool,
+    /// Nothing means that the person is asked.
+    pub handover: Option<Handover>,
+    /// Whether the configuration, or a fork, rules a direct commit out.
+    pub wants_pr: bool,
+    pub follow_ups: Option<bool>,
+    /// That holds the work, or is to.
+    pub branch: Option<String>,
+    /// That a pull request is to be merged into.
+    pub onto: Option<String>,
+    /// For a verification alone: what it judges.
+    pub head: Option<Revision>,
+}
+
+/// An issue, as it was read.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Brief {
+    pub number: u64,
+    pub title: String,
+    pub url: String,
+    pub phase: Option<Phase>,
+    pub is_bug: bool,
+    /// Whether its author is the user, or one of the repository's own people.
+    pub trusted: bool,
+    /// One that Tribunal posted after its approval.
+    pub plan: Option<Plan>,
+    pub requirements: Vec<String>,
+}
+
+/// `tribunal pr`.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Publish {
+    /// The working files, as a commit on the run's base.
+    pub snapshot: Revision,
+    /// Where the branch left `onto`.
+    pub fork_point: Revision,
+    pub onto: String,
+    pub issue: Option<String>,
+    pub draft: Option<bool>,
+    pub dry_run: bool,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct PrReview {
+    pub number: u64,
+    pub url: String,
+    pub draft: bool,
+    /// Nothing if it is in somebody else's fork.
+    pub branch: Option<String>,
+    pub posts: bool,
+    pub pushes: bool,
+    /// Tickets, by the id of a finding.
+    pub deferred: BTreeMap<String, String>,
+    pub requirements: Vec<String>,
+}
+
+/// `.claude/pr-config.json`.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase", deny_unknown_fields)]
+pub struct PrStyle {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub default_target_branch: Option<String>,
+    /// Nothing while there is no such file.
+    pub issue_tracker: Option<Tracker>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub issue_pattern: Option<String>,
+    pub pr_language: PrLanguage,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub issue_url_template: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub commit_language: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub conventional_commits: Option<bool>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub draft_by_default: Option<bool>,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Tracker {
+    #[default]
+    Github,
+    Jira,
+    Linear,
+    Gitlab,
+    Custom,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum PrLanguage {
+    #[default]
+    En,
+    Ko,
+    Bilingual,
+}
+
+/// What a run has done on a forge. These fields join the run object.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct ForgeLog {
+    /// Where the issue is kept: `local`, or a repository on GitHub.
+    pub forge: String,
+    /// Of the issue, or else of the pull request.
+    pub number: Option<u64>,
+    pub url: Option<String>,
+    pub phase: Option<Phase>,
+    pub pull_request: Option<PullLog>,
+    /// Each outward action that was taken, or that a dry run would take.
+    pub actions: Vec<String>,
+    /// A text that was meant for the forge and has not gone there.
+    pub unposted: Option<String>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct PullLog {
+    pub number: u64,
+    pub url: String,
+    pub draft: bool,
+    /// These two are for a review.
+    pub ci: Option<Ci>,
+    pub recommendation: Option<Recommendation>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "UPPERCASE")]
+pub enum Ci {
+    Pass,
+    Fail,
+    Pending,
+    None,
+}
+
+/// By the names of GitHub's review events.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
+pub enum Recommendation {
+    Approve,
+    RequestChanges,
+    Comment,
+}
+
+// The reply to `diagnose`, so the comments on its fields reach the model.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Diagnosis {
+    #[serde(rename = "type")]
+    pub kind: IssueKind,
+    /// For a bug its root cause, with file and line; else what is needed, and where.
+    pub analysis: String,
+    pub impact: String,
+    /// The steps to take, a line each.
+    pub strategy: Vec<String>,
+    #[serde(default)]
+    pub risks: Vec<String>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum IssueKind {
+    Feature,
+    Bug,
+    Refactor,
+    Docs,
+}
+
+// The reply to `pull_request`.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct PullDraft {
+    pub title: String,
+    pub summary: String,
+    pub commits: Vec<Group>,
+    /// Text for the template's headings.
+    #[serde(default)]
+    pub sections: Vec<TemplateSection>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Group {
+    pub subject: String,
+    pub files: Vec<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct TemplateSection {
+    pub heading: String,
+    pub text: String,
+}
+
+impl fmt::Display for Target {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Local => f.write_str("local"),
+            Self::GitHub { host, repo } if host == GITHUB => f.write_str(repo),
+            Self::GitHub { host, repo } => write!(f, "{host}/{repo}"),
+        }
+    }
+}
+
+impl Phase {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Created => "created",
+            Self::Diagnosed => "diagnosed",
+            Self::Planning => "planning",
+            Self::Implemented => "implemented",
+            Self::Verified => "verified",
+            Self::NeedsFix => "needs-fix",
+            Self::Closed => "closed",
+        }
+    }
+
+    /// What is left up to a verification. After that, only the closing.
+    pub fn stages_left(self) -> &'static [Stage] {
+        const ALL: &[Stage] = &[Stage::Diagnose, Stage::Plan, Stage::Implement, Stage::Verify];
+        match self {
+            Self::Created => ALL,
+            Self::Diagnosed => &ALL[1..],
+            Self::Planning | Self::NeedsFix => &ALL[2..],
+            Self::Implemented => &ALL[3..],
+            Self::Verified | Self::Closed => &[],
+        }
+    }
+}
+
+impl Stage {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Diagnose => "diagnose",
+            Self::Plan => "plan",
+            Self::Implement => "implement",
+            Self::Verify => "verify",
+            Self::Close => "close",
+        }
+    }
+}
+
+impl Ci {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Pass => "PASS",
+            Self::Fail => "FAIL",
+            Self::Pending => "PENDING",
+            Self::None => "NONE",
+        }
+    }
+}
+
+impl Recommendation {
+    /// `is_sure` says that all of the pull request, as it is now, was reviewed with no gap.
+    pub fn of(ci: Ci, has_blockers: bool, is_sure: bool) -> Self {
+        match ci {
+            _ if has_blockers => Self::RequestChanges,
+            Ci::Fail => Self::RequestChanges,
+            Ci::Pass if is_sure => Self::Approve,
+            Ci::Pass | Ci::Pending | Ci::None => Self::Comment,
+        }
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Approve => "APPROVE",
+            Self::RequestChanges => "REQUEST_CHANGES",
+            Self::Comment => "COMMENT",
+        }
+    }
+}
+
+impl ForgeSpec {
+    /// How commits and pull requests cite an issue.
+    pub fn reference(&self, number: u64) -> String {
+        match &self.issues {
+            Target::GitHub { repo, .. } if self.issues != self.pulls => format!("{repo}#{number}"),
+            _ => format!("#{number}"),
+        }
+    }
+
+    pub fn stages(&self) -> Option<&Stages> {
+        match &self.errand {
+            Errand::Stages(stages) => Some(stages),
+            _ => None,
+        }
+    }
+
+    pub fn review(&self) -> Option<&PrReview> {
+        match &self.errand {
+            Errand::Review(review) => Some(review),
+            _ => None,
+        }
+    }
+
+    /// Those that each get a reviewer of their own.
+    pub fn requirements(&self) -> &[String] {
+        let verified = self.stages().filter(|stages| stages.stages.contains(&Stage::Verify));
+        let of_issue =
+            verified.and_then(|stages| stages.issue.as_ref()).map(|issue| &issue.requirements);
+        of_issue.or(self.review().map(|review| &review.requirements)).map_or(&[], Vec::as_slice)
+    }
+
+    pub fn issue(&self) -> Option<&Brief> {
+        self.stages()?.issue.as_ref()
+    }
+}
+
+impl PullDraft {
+    /// Each of `files` must be in exactly one commit.
+    pub fn check(&self, files: &[String]) -> Result<(), String> {
+        let mut left: std::collections::BTreeSet<&String> = files.iter().collect();
+        for group in &self.commits {
+            if group.files.is_empty() || group.subject.trim().is_empty() {
+                return Err("each commit needs a subject and a file".to_owned());
+            } else if let Some(file) = group.files.iter().find(|file| !left.remove(file)) {
+                let file = crate::text::one_line(file, 200);
+                return Err(format!("`{file}` is in two commits, or is no uncommitted change"));
+            }
+        }
+        match Vec::from_iter(left)[..] {
+            [] => Ok(()),
+            ref missing => Err(format!("no commit has {}", crate::text::list(missing))),
+        }
+    }
+}

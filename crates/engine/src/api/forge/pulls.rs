@@ -1,0 +1,275 @@
+//! Starting `pr` and `review --pr`.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use tribunal_catalog::idd::Idd;
+use tribunal_catalog::{Project, pr_config};
+use tribunal_core::forge::{Errand, PrReview, Publish, Target};
+use tribunal_core::ids::Revision;
+use tribunal_core::run::Workflow;
+use tribunal_core::text::{excerpt, one_line};
+use tribunal_core::{Error, Result};
+use tribunal_forge::{Pull, State};
+use tribunal_git::{Repo, Span};
+
+use super::issues::brief;
+use super::target::{Place, Wish, number_of};
+use crate::api::own::refuse_recursion;
+use crate::api::start::Start;
+use crate::api::{debate, setup};
+use crate::{Engine, Report, ReviewOptions, RunOptions, Session};
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct PrOptions {
+    /// The branch that it is for; alone, it may be the issue instead.
+    pub target: Option<String>,
+    pub issue: Option<String>,
+    pub draft: Option<bool>,
+    pub dry_run: bool,
+    pub run: RunOptions,
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct PrReviewOptions {
+    /// Its number or URL.
+    pub pull: String,
+    pub issue: Option<String>,
+    pub repo: Option<String>,
+    pub post: bool,
+    pub push: bool,
+    /// Consent to run a stranger's code.
+    pub trust: bool,
+    /// Tickets, by the id of a finding.
+    pub deferred: BTreeMap<String, String>,
+    pub review: ReviewOptions,
+}
+
+impl Engine {
+    pub(super) async fn specify_pr(
+        &self,
+        options: &PrOptions,
+        place: &Place,
+        repo: &Repo,
+    ) -> Result<Start> {
+        repo.require_nothing_unfinished()?;
+        let (mut target, mut issue, source) =
+            (options.target.clone(), options.issue.clone(), place.source.as_deref());
+        if let (Some(word), None) = (&target, &issue)
+            && repo.tips(word, source).await?.is_empty()
+            && (word.starts_with(|c: char| c == '#' || c.is_ascii_digit())
+                || pr_config::issue_in(word, &place.style).as_ref() == Some(word))
+        {
+            issue = target.take();
+        }
+        // It also shows a missing login before anything is committed.
+        let (open, branch) = (place.pulls().open_pulls().await?, repo.branch().await?);
+        let existing = open
+            .into_iter()
+            .find(|pull| Some(&pull.branch) == branch.as_ref() && pull.fork == place.fork_owner)
+            .map(|pull| pull.onto);
+        let onto = target
+            .or(existing)
+            .or(place.style.default_target_branch.clone())
+            .or(repo.default_branch(source).await?);
+        let onto = onto.ok_or_else(|| {
+            Error::usage("the branch that it is for is not known")
+                .hint("name it: tribunal pr TARGET")
+        })?;
+        let head = repo.head().await?;
+        let unknown = || {
+            Error::usage(format!(
+                "`{}` is no branch here, or shares no commit with yours",
+                one_line(&onto, 100)
+            ))
+            .hint("fetch it, or name another: tribunal pr TARGET")
+        };
+        let tip = repo.tips(&onto, source).await?.into_iter().next().ok_or_else(unknown)?;
+        let (fork_point, snapshot) = (
+            repo.merge_base(&tip.commit, &head.commit).await?.ok_or_else(unknown)?,
+            repo.snapshot(&head).await?,
+        );
+        if snapshot.tree == fork_point.tree {
+            return Err(Error::usage(format!("there is nothing here that {onto} does not have"))
+                .hint("make a change first"));
+        }
+        let project = Project::load(&self.places, &self.dir)?;
+        let writer = debate::enabled(project.catalog.role("developer")?)?;
+        let mut start = self
+            .specify(
+                &options.run,
+                &format!("a pull request into {onto}"),
+                &project,
+                &[writer],
+                repo,
+                head,
+            )
+            .await?;
+        self.seal(&mut start, &project)?;
+        let publish = Publish {
+            snapshot,
+            fork_point,
+            onto,
+            issue: issue.map(|id| one_line(&id, 100)),
+            draft: options.draft,
+            dry_run: options.dry_run,
+        };
+        (start.spec.workflow, start.spec.forge) =
+            (Workflow::Errand, Some(place.spec(Errand::Publish(publish))));
+        Ok(start)
+    }
+
+    pub async fn review_pull(
+        &self,
+        options: &PrReviewOptions,
+        session: &Session,
+    ) -> Result<Report> {
+        refuse_recursion()?;
+        let repo = Repo::discover(&self.dir).await?;
+        let start =
+            self.specify_pull_review(options, &repo, session).await.map_err(Error::into_usage)?;
+        self.launch(repo, start, session).await
+    }
+
+    async fn specify_pull_review(
+        &self,
+        options: &PrReviewOptions,
+        repo: &Repo,
+        session: &Session,
+    ) -> Result<Start> {
+        let (number, given) = (number_of(&options.pull)?, options.repo.as_deref());
+        // The checkout may be the pull request, so none of its files says where that is.
+        let wish = Wish {
+            given,
+            item: Some(&options.pull),
+            is_about_pulls: true,
+            idd: Some(Idd::at(&self.dir)),
+            ..Wish::default()
+        };
+        let mut place = self.place(repo, wish, session).await?.one()?;
+        let pull = place.pulls().pull(number).await?;
+        if pull.issue.state != State::Open {
+            return Err(Error::usage(format!("#{number} is no longer open"))
+                .hint("review its commits with --base-commit"));
+        }
+        let (base, head) = fetch(&place, repo, &pull).await?;
+        let judge = self.judge_of(repo, &base, &head).await?;
+        let is_trusted = options.trust || pull.issue.post.trusted;
+        if !is_trusted && (options.review.fix || !options.review.outside.is_empty()) {
+            return Err(Error::usage(format!(
+                "#{number} is by {}, who is not of this repository, and that would run their code",
+                one_line(&pull.issue.post.author, 60)
+            ))
+            .hint("read it first, then add --trust"));
+        } else if options.push && pull.fork != place.fork_owner {
+            return Err(Error::usage(format!(
+                "the branch of #{number} is not in the repository that you push to"
+            ))
+            .hint("leave out --push"));
+        }
+        let mut request = format!(
+            "Pull request #{number}: {}\n\n{}",
+            pull.issue.title,
+            excerpt(&pull.issue.post.words(), 16_000)
+        );
+        let mut requirements = Vec::new();
+        if let Some(item) = &options.issue {
+            let idd =
+                Idd::load(judge.exported.as_ref().map_or(&*self.dir, |folder| folder.path()))?;
+            let idd = Some(Idd { home: place.idd.home.clone(), ..idd });
+            place.issues = self
+                .place(repo, Wish { given, item: Some(item), idd, ..Wish::default() }, session)
+                .await?
+                .one()?
+                .issues;
+            let issue = place.issues().issue(number_of(item)?).await?;
+            request += &format!(
+                "\n\nIt is for issue #{}: {}\n\n{}",
+                issue.number,
+                issue.title,
+                issue.post.words()
+            );
+            requirements = brief(&issue, false).requirements;
+        }
+        let mut review = options.review.clone();
+        review.run.request = format!("{request}\n\n{}", review.run.request);
+        let span = Span {
+            base,
+            subject: head.clone(),
+            in_words: format!("pull request #{number}"),
+            notice: None,
+        };
+        let mut start =
+            self.specify_review_of(&review, &judge.project, repo, span, head.clone()).await?;
+        if let Workflow::Review(spec) = &mut start.spec.workflow {
+            "pr".clone_into(&mut spec.scope);
+            if let Some(id) = options.deferred.keys().find(|id| !spec.ledger.remembers(id)) {
+                return Err(Error::usage(format!(
+                    "no earlier review of #{number} here has a finding `{}`",
+                    one_line(id, 20)
+                ))
+                .hint("review it first without --defer"));
+            }
+            if review.fix || place.pulls == Target::Local {
+                start.spec.checks =
+                    setup::checks(&judge.project.loaded, &review.run.checks, repo, &spec.base.tree)
+                        .await?;
+            }
+        }
+        if !is_trusted {
+            start.notices.push(
+                "it is a stranger's, so none of its code is run; --trust allows that".to_owned(),
+            );
+            (start.spec.is_untrusted, start.spec.checks, start.spec.outside_reviewers) =
+                (true, Default::default(), Vec::new());
+        }
+        self.seal(&mut start, &judge.project)?;
+        let branch = (pull.fork == place.fork_owner).then_some(pull.branch);
+        let spec = PrReview {
+            number,
+            url: pull.issue.url,
+            draft: pull.draft,
+            branch,
+            posts: options.post,
+            pushes: options.push,
+            deferred: options.deferred.clone(),
+            requirements,
+        };
+        start.spec.forge = Some(place.spec(Errand::Review(spec)));
+        Ok(start)
+    }
+}
+
+/// Where it left its target, and its head.
+async fn fetch(place: &Place, repo: &Repo, pull: &Pull) -> Result<(Revision, Revision)> {
+    let (number, onto) = (pull.issue.number, format!("refs/heads/{}", pull.onto));
+    let (head, tip) = match &place.source {
+        _ if place.pulls == Target::Local => {
+            (repo.resolve(pull.head.as_str()).await?, repo.resolve(&onto).await?)
+        }
+        Some(remote) => (
+            Some(repo.fetch(remote, &format!("refs/pull/{number}/head")).await?),
+            Some(repo.fetch(remote, &onto).await?),
+        ),
+        None => {
+            return Err(Error::usage(format!("this checkout has no remote for {}", place.pulls))
+                .hint("add one with `git remote add`"));
+        }
+    };
+    let (head, tip) = head.zip(tip).ok_or_else(|| {
+        Error::usage(format!("a branch of #{number} is gone"))
+            .hint("bring it back, or close the pull request")
+    })?;
+    if head.commit != pull.head {
+        return Err(Error::usage(format!(
+            "the remote's head of #{number} is not the one that {} names",
+            place.pulls
+        ))
+        .hint("try again, and check --repo"));
+    }
+    let unrelated = || {
+        Error::usage(format!("#{number} shares no commit with {}", one_line(&pull.onto, 100)))
+            .hint("in a shallow clone, run `git fetch --unshallow`")
+    };
+    Ok((repo.merge_base(&tip.commit, &head.commit).await?.ok_or_else(unrelated)?, head))
+}

@@ -1,0 +1,120 @@
+//! Closing an issue, which only its own state can allow. It takes no turn.
+
+use tribunal_core::Result;
+use tribunal_core::forge::{Brief, Phase, Stage};
+use tribunal_core::outward::{escaped, prose, unescaped};
+use tribunal_core::run::Outcome;
+use tribunal_core::text::{excerpt, one_line};
+use tribunal_core::verdict::Verdict;
+use tribunal_forge::thread::cites;
+use tribunal_forge::{Issue, Post, State};
+
+use super::desk::{Desk, Posting, bullets, post_title, section};
+use crate::run::{Flow, Remark, Step};
+
+const CHECK: &str = "check what is open";
+
+pub async fn close(desk: &Desk<'_>, brief: &Brief) -> Flow<Verdict> {
+    let (run, reference) = (desk.run, desk.spec.reference(brief.number));
+    desk.outline(&[CHECK, post_title("close"), "close the issue"])?;
+    // Read anew after a pause, in which a box may have been opened.
+    let issue = desk.issues.issue(brief.number).await?;
+    let has_begun =
+        issue.comments.iter().any(|post| post.is_posting(&desk.marker(Stage::Close.name()).id));
+    if !has_begun {
+        if issue.state != State::Open {
+            run.note("it is closed already".to_owned());
+            return Ok(Verdict { outcome: Outcome::Done, reason: String::new() });
+        }
+        let boxes =
+            issue.open_boxes().into_iter().map(|text| format!("[ ] {}", one_line(&text, 300)));
+        let pulls = desk
+            .pulls
+            .open_pulls()
+            .await?
+            .into_iter()
+            .filter(|pull| pull.cites(&issue, &reference));
+        let pulls = pulls.map(|pull| {
+            format!(
+                "pull request #{} is not merged: {}",
+                pull.issue.number,
+                one_line(&pull.issue.title, 100)
+            )
+        });
+        let open: Vec<String> = boxes.chain(pulls).collect();
+        desk.reach(CHECK)?;
+        let remark = |_: &()| {
+            Remark::new(
+                open.is_empty(),
+                if open.is_empty() {
+                    "nothing".to_owned()
+                } else {
+                    tribunal_core::text::count(open.len(), "item")
+                },
+            )
+        };
+        run.step(&Step::new("check", CHECK), &open, async { Ok(()) }, remark).await?;
+        if !open.is_empty() {
+            return Ok(Verdict {
+                outcome: Outcome::Failed,
+                reason: format!("{reference} stays open:\n{}", open.join("\n")),
+            });
+        }
+    }
+    let commits = citing_commits(desk, &reference).await?;
+    let is_verified = has_begun || issue.phase() == Phase::Verified;
+    let doubts = [
+        (!is_verified).then_some("it was not verified"),
+        commits.is_empty().then_some("no commit that is known here cites it"),
+    ];
+    doubts.into_iter().flatten().for_each(|doubt| run.note(doubt.to_owned()));
+    desk.post(Posting::of(Stage::Close, Phase::Closed, summary(&issue, &commits))).await?;
+    desk.act(Step::new("close", "close the issue"), desk.issues.close(brief.number), |()| {
+        format!("close {reference}")
+    })
+    .await?;
+    Ok(Verdict { outcome: Outcome::Done, reason: String::new() })
+}
+
+async fn citing_commits(desk: &Desk<'_>, reference: &str) -> Result<Vec<String>> {
+    let (repo, onto) =
+        (&desk.run.repo, desk.spec.stages().and_then(|stages| stages.onto.as_deref()));
+    let tips = repo.tips(onto.unwrap_or("HEAD"), desk.spec.remote.as_deref()).await?;
+    let mut range = vec![
+        "--fixed-strings".to_owned(),
+        format!("--grep={reference}"),
+        "--max-count=200".to_owned(),
+    ];
+    range.extend(tips.iter().chain([&desk.run.spec.base]).map(|tip| tip.commit.to_string()));
+    let citing =
+        repo.commits(&range).await?.into_iter().filter(|(_, message)| cites(message, reference));
+    Ok(citing
+        .map(|(commit, message)| {
+            format!("{} {}", commit.short(), message.lines().next().unwrap_or_default())
+        })
+        .collect())
+}
+
+/// From what the stages have posted.
+fn summary(issue: &Issue, commits: &[String]) -> String {
+    let quote = |post: Option<&Post>, title: &str| {
+        let text = post.and_then(|post| post.section(title));
+        text.map_or("Not recorded.".to_owned(), |text| prose(&excerpt(&unescaped(&text), 4000)))
+    };
+    let verified = issue.latest(Stage::Verify).filter(|_| issue.phase() == Phase::Verified);
+    let verification = match verified.map(|post| post.marker().and_then(|marker| marker.work)) {
+        Some(Some(work)) => {
+            format!("Passed, on {}; the receipt is above.", escaped(work.head.short()))
+        }
+        Some(None) => "Passed, by the comment above.".to_owned(),
+        None => "Not verified.".to_owned(),
+    };
+    [
+        section("Problem", &escaped(&issue.title)),
+        section("Root Cause", &quote(issue.latest(Stage::Diagnose), "Root Cause")),
+        section("Solution", &quote(issue.latest(Stage::Implement), "Changes")),
+        section("Verification", &verification),
+        section("Changes", &bullets("-", commits)),
+    ]
+    .concat()
+}

@@ -1,0 +1,316 @@
+//! `tribunal pr`: the user's own work, in commits, pushed, with its pull request.
+
+use tribunal_catalog::pr_config;
+use tribunal_core::commit_message::{Style, compose};
+use tribunal_core::forge::{Group, PrStyle, Publish, PullDraft, Tracker};
+use tribunal_core::ids::Revision;
+use tribunal_core::outward::{plain, prose};
+use tribunal_core::question::Choice;
+use tribunal_core::run::Outcome;
+use tribunal_core::text::{count, excerpt, list, one_line, slug};
+use tribunal_core::verdict::Verdict;
+use tribunal_core::{Context, Error, Result};
+use tribunal_git::RepoPath;
+use tribunal_steps::refs;
+
+use super::desk::{Desk, bullets, without_secrets};
+use super::publish::{self, Description, Publication};
+use crate::run::{Flow, Halt, Remark, Run, Step};
+
+const SCAN: &str = "look for secrets";
+
+struct Commit {
+    message: String,
+    paths: Vec<RepoPath>,
+}
+
+pub async fn commit_and_publish(desk: &Desk<'_>, spec: &Publish) -> Flow<Verdict> {
+    let (run, head) = (desk.run, &desk.run.spec.base);
+    let end = |outcome, reason: String| Ok(Verdict { outcome, reason });
+    run.repo.set_ref(&refs::derived(&run.id, &spec.snapshot.commit), &spec.snapshot.commit).await?;
+    let paths: Vec<RepoPath> = run
+        .repo
+        .changed_paths(&head.tree, &spec.snapshot.tree)
+        .await?
+        .into_iter()
+        .map(|change| change.path)
+        .collect();
+    let later = [
+        (!paths.is_empty()).then_some("commit"),
+        desk.spec.remote.as_ref().map(|_| "push"),
+        Some(publish::TITLE),
+    ];
+    desk.outline(
+        &[SCAN, "describe"]
+            .into_iter()
+            .chain(later.into_iter().flatten().filter(|_| !spec.dry_run))
+            .collect::<Vec<_>>(),
+    )?;
+    let style = if spec.dry_run { desk.spec.style.clone() } else { settings(desk, spec).await? };
+    if let Some(refusal) = scan(desk, "secrets", spec, &spec.snapshot).await? {
+        return end(Outcome::Failed, refusal);
+    }
+
+    desk.reach("describe")?;
+    let (files, template) =
+        (paths.iter().map(ToString::to_string).collect::<Vec<_>>(), publish::template(run).await?);
+    let earlier = publish::subjects(run, &spec.fork_point, head).await?;
+    let job = Description {
+        style: &style,
+        base: &spec.fork_point,
+        head: &spec.snapshot,
+        commits: &earlier,
+        files: &files,
+        template: &template,
+    };
+    let draft =
+        publish::describe(run, &job).await?.unwrap_or_else(|| plain_draft(&earlier, &files));
+    let own_branch = run.spec.base_branch.as_ref().filter(|branch| **branch != spec.onto);
+    let id = spec.issue.clone().or_else(|| pr_config::issue_in(own_branch?, &style));
+    let cited = id.as_ref().map(|id| publish::citation(desk, &style, id));
+    let branch = own_branch.cloned().unwrap_or_else(|| {
+        format!(
+            "{}-{}",
+            slug(&format!("{} {}", id.unwrap_or_default(), without_secrets(&draft.title))),
+            run.id
+        )
+    });
+    let commits: Vec<Commit> = draft
+        .commits
+        .iter()
+        .map(|group| commit_of(run, &style, group, &paths, cited.as_ref().map(|(cited, _)| cited)))
+        .collect();
+    let subject = |commit: &Commit| commit.message.lines().next().unwrap_or_default().to_owned();
+    let changes = bullets("-", earlier.iter().cloned().chain(commits.iter().map(subject)));
+    let own = format!(
+        "{}\n\n{changes}\n{}",
+        prose(&excerpt(&draft.summary, 8000)),
+        cited.map(|(_, cited)| format!("Refs {cited}")).unwrap_or_default()
+    );
+    let is_draft = spec.draft.or(style.draft_by_default).unwrap_or(false);
+    let publication = Publication {
+        branch: &branch,
+        onto: &spec.onto,
+        title: draft.title.clone(),
+        own,
+        template: publish::filled(&template, &draft),
+        draft: is_draft,
+    };
+
+    let mut actions =
+        Vec::from_iter(own_branch.is_none().then(|| format!("start the branch {branch}")));
+    let line = |commit: &Commit| {
+        format!(
+            "commit \"{}\": {}",
+            subject(commit),
+            commit.paths.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ")
+        )
+    };
+    actions.extend(commits.iter().map(line));
+    actions.extend(desk.spec.remote.iter().map(|remote| format!("push {branch} to {remote}")));
+    if spec.dry_run {
+        actions.push(match publish::existing(desk, &branch).await? {
+            Some(pull) => {
+                format!("update pull request #{} on {}", pull.issue.number, desk.spec.pulls)
+            }
+            None => format!(
+                "open a {}pull request into {} on {}",
+                if is_draft { "draft " } else { "" },
+                spec.onto,
+                desk.spec.pulls
+            ),
+        });
+        desk.log(|log| {
+            (log.actions, log.unposted) =
+                (actions, Some(format!("# {}\n\n{}", publication.title(), publication.body())))
+        });
+        return end(Outcome::Planned, "a dry run changes nothing".to_owned());
+    }
+    if !commits.is_empty() {
+        let text = format!(
+            "Make {}, and go on to the pull request?\n- {}",
+            count(commits.len(), "commit"),
+            excerpt(&actions.join("\n- "), 20_000)
+        );
+        if run.ask("commits", Choice::new(text, &["commit", "cancel"], "commit")).await?.choice
+            != "commit"
+        {
+            return end(Outcome::Cancelled, "nothing was committed".to_owned());
+        }
+    }
+    let committed = match make_commits(desk, spec, &branch, &commits).await? {
+        Ok(committed) => committed,
+        Err(why) => return end(Outcome::Failed, why),
+    };
+    // A hook may have changed what was committed.
+    if committed.tree != spec.snapshot.tree
+        && let Some(refusal) = scan(desk, "secrets/committed", spec, &committed).await?
+    {
+        return end(Outcome::Failed, refusal);
+    }
+    publish::push(desk, &committed, &branch).await?;
+    publish::open(desk, &publication).await?;
+    end(Outcome::Done, String::new())
+}
+
+async fn scan(desk: &Desk<'_>, key: &str, spec: &Publish, work: &Revision) -> Flow<Option<String>> {
+    desk.reach(SCAN)?;
+    let scanning =
+        async { Ok(publish::secrets_in(desk, &spec.fork_point, work, &spec.onto).await?) };
+    let remark = |found: &Vec<String>| {
+        Remark::new(
+            found.is_empty(),
+            if found.is_empty() { "none".to_owned() } else { list(found) },
+        )
+    };
+    let found = desk.run.step(&Step::new(key, SCAN), &work.commit, scanning, remark).await?;
+    Ok((!found.is_empty()).then(|| format!("nothing was pushed, because it holds {}; take that out, or list its path under `allow` in [secrets]", list(&found))))
+}
+
+/// The first use asks, and writes the answers down.
+async fn settings(desk: &Desk<'_>, spec: &Publish) -> Flow<PrStyle> {
+    let (run, mut style) = (desk.run, desk.spec.style.clone());
+    if style.issue_tracker.is_some() {
+        return Ok(style);
+    }
+    let text =
+        "Where are your issues tracked? After `custom`, give the regular expression of an id.";
+    let tracker = run
+        .ask(
+            "settings/tracker",
+            Choice::new(
+                text.to_owned(),
+                &["github", "jira", "linear", "gitlab", "custom"],
+                "github",
+            ),
+        )
+        .await?;
+    let text = "In which language are pull requests written?";
+    let language = run
+        .ask("settings/language", Choice::new(text.to_owned(), &["en", "ko", "bilingual"], "en"))
+        .await?;
+    let kind: Tracker =
+        serde_json::from_value(tracker.choice.into()).could_not("read the answer")?;
+    style.pr_language =
+        serde_json::from_value(language.choice.into()).could_not("read the answer")?;
+    style.issue_pattern = pr_config::usual_pattern(kind)
+        .map(str::to_owned)
+        .or(tracker.text.filter(|pattern| pr_config::is_pattern(pattern)));
+    (style.issue_tracker, style.default_target_branch) = (
+        Some(kind),
+        run.repo.default_branch(desk.spec.remote.as_deref()).await?.or(Some(spec.onto.clone())),
+    );
+    let saving = async { Ok(pr_config::save(run.repo.root(), &style)?) };
+    run.step(&Step::new("settings", "save the settings"), &(), saving, |()| {
+        Remark::new(true, pr_config::FILE)
+    })
+    .await?;
+    let advice = if style.issue_pattern.is_none() {
+        "give it an `issuePattern`"
+    } else {
+        "commit it to share them"
+    };
+    run.note(format!("the settings are in {}; {advice}", pr_config::FILE));
+    Ok(style)
+}
+
+fn plain_draft(earlier: &[String], files: &[String]) -> PullDraft {
+    let subject = format!("update {}", list(files));
+    let commits = Vec::from_iter(
+        (!files.is_empty()).then(|| Group { subject: subject.clone(), files: files.to_vec() }),
+    );
+    PullDraft {
+        title: earlier.first().cloned().unwrap_or(subject),
+        commits,
+        ..PullDraft::default()
+    }
+}
+
+fn commit_of(
+    run: &Run,
+    settings: &PrStyle,
+    group: &Group,
+    paths: &[RepoPath],
+    cited: Option<&String>,
+) -> Commit {
+    let style = match (settings.conventional_commits, Style::of(&run.spec.recent_subjects)) {
+        (Some(true), _) => Style::Conventional,
+        (Some(false), Style::Conventional) => Style::Capitalised,
+        (_, usual) => usual,
+    };
+    let message = plain(&compose(style, Some(&without_secrets(&group.subject)), "", ""))
+        + &cited.map(|cited| format!("\nRefs {cited}\n")).unwrap_or_default();
+    Commit {
+        message,
+        paths: paths
+            .iter()
+            .filter(|path| group.files.contains(&path.to_string()))
+            .cloned()
+            .collect(),
+    }
+}
+
+/// The error is a reason to end the run: what was shown is no longer what would be committed.
+async fn make_commits(
+    desk: &Desk<'_>,
+    spec: &Publish,
+    branch: &str,
+    commits: &[Commit],
+) -> Flow<Result<Revision, String>> {
+    let (run, repo) = (desk.run, &desk.run.repo);
+    let committing = async {
+        if run.stop.is_requested() {
+            return Err(Halt::Stopped);
+        }
+        repo.require_nothing_unfinished()?;
+        let (head, now) = (repo.head().await?, repo.branch().await?);
+        let has_begun = run.recall::<bool>("committing")?.is_some();
+        let edited = repo.changed_paths(&spec.snapshot.tree, &repo.working_tree().await?).await?;
+        let is_edited = edited
+            .iter()
+            .any(|change| commits.iter().any(|commit| commit.paths.contains(&change.path)));
+        let is_in_place = now.as_deref() == Some(branch)
+            || (now == run.spec.base_branch && head == run.spec.base);
+        if !is_in_place || (!has_begun && (head != run.spec.base || is_edited)) {
+            return Ok(Err("your checkout has changed since; run `tribunal pr` again".to_owned()));
+        }
+        run.remember("committing", &true)?;
+        if now.as_deref() != Some(branch) {
+            repo.start_branch(branch, &head.commit).await?;
+        }
+        for (at, commit) in commits.iter().enumerate() {
+            // What a hook has rewritten since the snapshot would look as if it were still due.
+            let key = format!("committed/{at}");
+            if run.recall::<bool>(&key)?.is_none() {
+                let hint = |error: Error| {
+                    error.hint(format!("mend that, then `tribunal resume {}`", run.id))
+                };
+                repo.commit_paths(&spec.snapshot, &commit.paths, &commit.message, &run.stop)
+                    .await
+                    .map_err(hint)?;
+                run.remember(&key, &true)?;
+            }
+        }
+        Ok(Ok(repo.head().await?))
+    };
+    if commits.is_empty() && run.spec.base_branch.as_deref() == Some(branch) {
+        return Ok(Ok(run.spec.base.clone()));
+    }
+    desk.reach("commit")?;
+    let remark = |done: &Result<Revision, String>| {
+        Remark::new(
+            done.is_ok(),
+            done.as_ref().map_or_else(
+                |why| one_line(why, 200),
+                |_| format!("{} on {branch}", count(commits.len(), "commit")),
+            ),
+        )
+    };
+    let done = run.step(&Step::new("commit", "commit"), &(), committing, remark).await?;
+    if done.is_ok() && !commits.is_empty() {
+        desk.log(|log| {
+            log.actions.push(format!("make {} on {branch}", count(commits.len(), "commit")))
+        });
+    }
+    Ok(done)
+}

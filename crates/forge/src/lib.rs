@@ -1,0 +1,142 @@
+//! Issues and pull requests, on GitHub or in local files, and the Markdown that they are written in.
+//!
+//! Internal to Tribunal: this crate offers no stable API.
+
+pub mod address;
+pub mod blocks;
+mod github;
+mod local;
+pub mod markdown;
+pub mod thread;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use async_trait::async_trait;
+use serde::{Deserialize, Serialize};
+use tribunal_core::forge::{Ci, Recommendation, Target};
+use tribunal_core::span::Moment;
+use tribunal_core::{CommitId, Error, Result};
+use tribunal_git::Repo;
+use tribunal_process::Stop;
+use tribunal_process::lock::Lock;
+
+/// GitHub refuses a text of over 65,536 characters.
+pub const LONGEST_TEXT: usize = 60_000;
+
+#[derive(Debug, Clone, Default, Serialize)]
+pub struct Issue {
+    pub number: u64,
+    pub title: String,
+    pub url: String,
+    pub state: State,
+    pub labels: Vec<String>,
+    #[serde(flatten)]
+    pub post: Post,
+    /// Oldest first. A listing leaves them out.
+    pub comments: Vec<Post>,
+}
+
+#[derive(Debug, Clone, Default, Serialize)]
+pub struct Post {
+    pub body: String,
+    pub author: String,
+    /// Whether it is from the user or from the repository's own people.
+    pub trusted: bool,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum State {
+    #[default]
+    Open,
+    Closed,
+    Merged,
+}
+
+#[derive(Debug, Clone)]
+pub struct Pull {
+    pub issue: Issue,
+    pub draft: bool,
+    pub head: CommitId,
+    pub branch: String,
+    /// The owner of the fork that the branch is in.
+    pub fork: Option<String>,
+    pub onto: String,
+}
+
+pub struct NewPull<'a> {
+    pub title: &'a str,
+    pub body: &'a str,
+    pub branch: &'a str,
+    pub fork: Option<&'a str>,
+    pub onto: &'a str,
+    pub draft: bool,
+}
+
+pub struct Review<'a> {
+    pub commit: &'a CommitId,
+    pub event: Recommendation,
+    pub body: &'a str,
+    /// File, line and text.
+    pub inline: &'a [(String, u32, String)],
+}
+
+#[async_trait]
+pub trait Forge: Send + Sync {
+    /// With all of its comments.
+    async fn issue(&self, number: u64) -> Result<Issue>;
+    /// Newest first, and closed ones too if `changed_since` is given.
+    async fn issues(&self, changed_since: Option<Moment>) -> Result<Vec<Issue>>;
+    async fn create_issue(&self, title: &str, body: &str, labels: &[String]) -> Result<Issue>;
+    async fn comment(&self, number: u64, body: &str) -> Result<()>;
+    /// Of an issue or a pull request. `edit` gets the body as it is at that moment.
+    async fn edit_body(
+        &self,
+        number: u64,
+        edit: &(dyn for<'t> Fn(&'t str) -> String + Sync),
+    ) -> Result<()>;
+    async fn close(&self, number: u64) -> Result<()>;
+
+    async fn pull(&self, number: u64) -> Result<Pull>;
+    /// Those that are neither merged nor closed.
+    async fn open_pulls(&self) -> Result<Vec<Pull>>;
+    async fn create_pull(&self, pull: &NewPull<'_>) -> Result<Pull>;
+    /// With the names of the checks that are not green.
+    async fn ci(&self, commit: &CommitId) -> Result<(Ci, Vec<String>)>;
+    async fn reviews(&self, number: u64) -> Result<Vec<Post>>;
+    /// Gives the event that it was posted as, since nobody may judge their own pull request.
+    async fn review(&self, pull: &Pull, review: &Review<'_>) -> Result<Recommendation>;
+    /// Takes back the approval that holds this marker.
+    async fn withdraw_approval(&self, number: u64, marker: &str, why: &str) -> Result<()>;
+}
+
+/// What a forge needs from its surroundings.
+#[derive(Clone)]
+pub struct Setting {
+    pub repo: Repo,
+    /// The folder that holds `.claude/.idd`.
+    pub home: PathBuf,
+    /// Held by whoever is changing the forge, and by a `gh` that has outlived them.
+    pub lock: PathBuf,
+    pub stop: Stop,
+    /// For a rate limit. A longer one is an error.
+    pub max_wait: Duration,
+    pub notice: Arc<dyn Fn(String) + Send + Sync>,
+}
+
+pub fn open(target: &Target, setting: Setting) -> Box<dyn Forge> {
+    match target {
+        Target::Local => Box::new(local::Local(setting)),
+        Target::GitHub { host, repo } => Box::new(github::GitHub::new(host, repo, setting)),
+    }
+}
+
+impl Setting {
+    async fn take_lock(&self) -> Result<Lock> {
+        let busy =
+            || Error::failed("another process is still changing the forge").hint("try again");
+        Lock::within(&self.lock, Duration::from_secs(180)).await?.ok_or_else(busy)
+    }
+}
