@@ -200,7 +200,7 @@ impl Output {
             Some(Debated::Refinement { text, writes: false, .. }) if !self.json => {
                 render::summary(&report).print();
                 if report.outcome == Outcome::Planned {
-                    render::text(text).print_result()?;
+                    print_text(text)?;
                 }
             }
             _ => drop(self.print(&report, render::summary)?),
@@ -289,7 +289,8 @@ async fn show(args: &ShowArgs, out: Output) -> Result<u8> {
         let Some(Debated::Refinement { text, .. }) = report.debated else {
             return Err(Error::usage(format!("run {} refined no text", report.run)));
         };
-        return out.print(&json!({"text": text}), |_| render::text(&text));
+        return if out.json { page::print_json(&json!({"text": text})) } else { print_text(&text) }
+            .map(|()| exit::SUCCESS);
     }
     if let Some(format) = args.format {
         return crate::review::print(&engine.show(run, |_, _| false).await?.report, format)
@@ -312,6 +313,14 @@ async fn show(args: &ShowArgs, out: Output) -> Result<u8> {
                 .hint(format!("`tribunal show {run}` lists them"))
         })?;
     out.print(step, render::step)
+}
+
+/// A file gets it as it is, and a terminal without its control characters.
+fn print_text(text: &str) -> Result<()> {
+    if console::user_attended() {
+        return render::text(text).print_result();
+    }
+    page::print_bytes(format!("{}\n", text.strip_suffix('\n').unwrap_or(text)).as_bytes())
 }
 
 fn here() -> Result<PathBuf> {

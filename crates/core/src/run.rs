@@ -109,6 +109,9 @@ pub struct RunSpec {
     /// Whether the change is a stranger's, whose code is not to be run.
     #[serde(default)]
     pub is_untrusted: bool,
+    /// Whether the user's checkout may hold the change, so that agents get none of its files.
+    #[serde(default)]
+    pub shuns_checkout: bool,
     /// The user's branch, unless HEAD was detached.
     pub base_branch: Option<String>,
     /// Whether the base is a snapshot of uncommitted edits.
@@ -226,8 +229,7 @@ pub struct Progress {
     pub tournaments: Vec<Tournament>,
     /// The best version so far, in `refine`.
     pub text: Option<String>,
-    /// The files on the branch that Tribunal wrote itself.
-    pub minutes: Vec<String>,
+
     pub forge: Option<ForgeLog>,
     /// What the user should know and no verdict depends on.
     pub notes: Vec<String>,

@@ -84,7 +84,7 @@ impl Meeting {
         }
         let round = self.last_vote().cloned().unwrap_or_default();
         let (last, decided) = (round.proposal.unwrap_or_default(), self.decided());
-        let dissent = round.votes.iter().filter_map(|vote| {
+        let dissent = self.standing_votes().into_iter().filter_map(|vote| {
             let stance = self.word(match vote.stance {
                 Some(Stance::Approve) => return None,
                 Some(Stance::Concern) => Word::Concern,

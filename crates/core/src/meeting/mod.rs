@@ -254,6 +254,20 @@ impl Meeting {
         self.rounds.iter().rfind(|round| !round.votes.is_empty())
     }
 
+    /// The last votes. Whoever was silent then keeps the doubt that they had voiced before.
+    pub fn standing_votes(&self) -> Vec<&Speech> {
+        let mut votes = Vec::new();
+        for vote in self.last_vote().iter().flat_map(|round| &round.votes) {
+            let mut own =
+                self.rounds.iter().flat_map(|round| &round.votes).filter(|it| it.role == vote.role);
+            let earlier = own
+                .rfind(|it| it.stance.is_some())
+                .filter(|it| vote.stance.is_none() && it.stance != Some(Stance::Approve));
+            votes.extend(earlier.into_iter().chain([vote]));
+        }
+        votes
+    }
+
     pub fn has_consensus(&self) -> bool {
         self.ending == Some(Ending::Consensus)
     }

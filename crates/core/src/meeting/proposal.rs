@@ -47,6 +47,10 @@ impl Proposal {
         };
         if serde_json::json!(self).to_string().len() > MOST_BYTES {
             Err(format!("a proposal may have at most {MOST_BYTES} bytes"))
+        } else if self.action_items.is_empty()
+            && self.decisions.iter().all(|it| it.trim().is_empty())
+        {
+            Err("it decides nothing".to_owned())
         } else if self.milestones.len() > MOST_MILESTONES {
             Err(format!("there may be at most {MOST_MILESTONES} milestones"))
         } else if self.action_items.iter().any(is_vague) {

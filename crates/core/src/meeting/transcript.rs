@@ -44,7 +44,7 @@ impl Meeting {
     /// How each attendee voted last.
     pub fn positions(&self) -> Vec<String> {
         let position = |vote: &Speech| vote.quoted(&one_line(&vote.message, 600));
-        self.last_vote().iter().flat_map(|round| &round.votes).map(position).collect()
+        self.standing_votes().into_iter().map(position).collect()
     }
 }
 
@@ -79,7 +79,7 @@ fn newest(texts: impl DoubleEndedIterator<Item = String>, bytes: usize) -> Vec<S
         is_first || used <= bytes
     };
     let mut kept: Vec<String> =
-        texts.rev().map(|text| excerpt(&text, bytes)).take_while(fits).collect();
+        texts.rev().map(|text| excerpt(&text, bytes / 2)).take_while(fits).collect();
     kept.reverse();
     kept
 }

@@ -18,6 +18,8 @@ pub struct Candidate {
     pub text: String,
     /// What was found wrong by running it.
     pub faults: BTreeSet<String>,
+    /// Whether a fault is a failing or weakened test, and not only a missing one.
+    pub is_red: bool,
     /// Why it cannot win, whatever the judges think.
     pub barred: Option<String>,
 }
@@ -71,7 +73,7 @@ impl Candidate {
             }
             _ => None,
         };
-        Self { text, faults: BTreeSet::new(), barred }
+        Self { text, barred, ..Self::default() }
     }
 
     /// White space counts only where running it shows a difference.
@@ -80,9 +82,9 @@ impl Candidate {
     }
 
     fn outdoes(&self, other: &Self) -> bool {
-        self.barred.is_none()
-            && self.faults.len() < other.faults.len()
-            && self.faults.is_subset(&other.faults)
+        let has_fewer =
+            self.faults.len() < other.faults.len() && self.faults.is_subset(&other.faults);
+        self.barred.is_none() && if self.is_red == other.is_red { has_fewer } else { other.is_red }
     }
 }
 

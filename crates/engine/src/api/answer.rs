@@ -51,6 +51,9 @@ impl Engine {
         }
         let (by, text) =
             (given.by, given.text.map(|text| Secrets::of_this_process().redact(&text)));
+        if question.choice.options.iter().any(|option| option == "adopt") {
+            super::debate::within_limit("the comment", text.as_deref().unwrap_or_default())?;
+        }
         if choice == EDIT && question.choice.document.is_some() {
             let edited = Plan::from_markdown(text.as_deref().unwrap_or_default());
             edited.map_err(|fault| Error::usage(fault).hint("give the whole plan, in Markdown"))?;

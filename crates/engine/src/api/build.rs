@@ -127,6 +127,10 @@ impl Engine {
         let (id, is_here) =
             (&record.id, Repo::discover(&self.dir).await?.project() == record.project);
         *minutes = self.journal.choice(id, MINUTES)?.unwrap_or_default();
+        // A second copy on the branch would be in the way of one that the user has saved.
+        minutes.retain(|it| {
+            !record.root.join(&record.spec.debate.minutes_folder).join(&it.file).exists()
+        });
         match self
             .journal
             .choice(id, PLAN)?

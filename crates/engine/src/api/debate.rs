@@ -149,7 +149,7 @@ impl Engine {
     /// The comment enters the next round of the run's present or next meeting.
     pub async fn tell(&self, name: &str, text: &str) -> Result<Told> {
         refuse_recursion()?;
-        let record = self.find(Some(self.run_of_meeting(name)?.as_deref().unwrap_or(name))).await?;
+        let record = self.find(Some(name)).await?;
         let (run, outcome) = (record.id.clone(), self.report(&record)?.outcome);
         let text = Secrets::of_this_process().redact(text.trim());
         within_limit("the comment", &text)?;
@@ -177,7 +177,7 @@ pub(super) fn enabled(role: &Role) -> Result<&Role> {
     })
 }
 
-fn within_limit(what: &str, text: &str) -> Result<()> {
+pub(super) fn within_limit(what: &str, text: &str) -> Result<()> {
     if text.len() > MOST_BYTES {
         return Err(
             Error::usage(format!("{what} is over the limit of 8,000 bytes")).hint("shorten it")

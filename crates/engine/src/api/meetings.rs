@@ -145,11 +145,13 @@ impl Engine {
 
 fn completed(meeting: MeetingReport) -> Result<MeetingReport> {
     match (&meeting.run, meeting.status) {
-        (None, _) | (_, MeetingStatus::Completed) => Ok(meeting),
-        (Some(run), _) => {
-            Err(Error::usage(format!("meeting {} has not come to its end", meeting.id))
-                .hint(format!("`tribunal show {run}` says why")))
-        }
+        (None, _) | (_, MeetingStatus::Completed | MeetingStatus::Failed) => Ok(meeting),
+        (Some(run), _) => Err(Error::usage(format!(
+            "meeting {} is {}",
+            meeting.id,
+            format!("{:?}", meeting.status).to_lowercase()
+        ))
+        .hint(format!("`tribunal show {run}` says why"))),
     }
 }
 

@@ -106,7 +106,7 @@ impl Engine {
         Ok(Self { places, dir: dir.to_owned(), journal })
     }
 
-    /// By id or unique prefix; with no name, this repository's newest.
+    /// By id, unique prefix or one of its meetings; with no name, this repository's newest.
     async fn find(&self, name: Option<&str>) -> Result<RunRecord> {
         let Some(name) = name else {
             let project = Repo::discover(&self.dir).await?.project();
@@ -116,6 +116,8 @@ impl Engine {
             };
             return self.journal.runs(Some(&project), 1)?.pop().ok_or_else(none);
         };
+        let of_meeting = self.run_of_meeting(name)?;
+        let name = of_meeting.as_deref().unwrap_or(name);
         let mut matches =
             if name.is_empty() { Vec::new() } else { self.journal.runs_starting_with(name)? };
         if matches.iter().any(|(id, _)| id.as_str() == name) {

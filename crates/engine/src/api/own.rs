@@ -139,7 +139,7 @@ impl Engine {
     ) -> Result<Report> {
         let take = |record: RunRecord| {
             let local = Local::new(&repo, &self.places.state);
-            let executor = Arc::new(if record.spec.is_untrusted {
+            let executor = Arc::new(if record.spec.shuns_checkout {
                 local.without_local_files()
             } else {
                 local

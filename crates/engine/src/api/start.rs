@@ -170,6 +170,7 @@ impl Engine {
             forge: None,
             earlier_work: None,
             is_untrusted: false,
+            shuns_checkout: false,
             effort: Effort::Quick,
             includes_dirty: false,
             recent_subjects,

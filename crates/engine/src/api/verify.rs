@@ -242,6 +242,7 @@ impl Engine {
             forge: None,
             earlier_work: None,
             is_untrusted: false,
+            shuns_checkout: false,
             worker: String::new(),
             planner: String::new(),
             other_backend: None,

@@ -13,15 +13,7 @@ use crate::run::{Flow, Remark, Run, Step};
 
 pub async fn deliver(run: &Run) -> Flow<Verdict> {
     let base = &run.spec.base;
-    let mut work = run.progress().head.clone().unwrap_or_else(|| base.clone());
-    let minutes = run.progress().minutes.clone();
-    if !minutes.is_empty() {
-        // Minutes alone are no work on the request.
-        let changes = run.repo.changed_paths(&base.tree, &work.tree).await?;
-        if changes.iter().all(|change| minutes.contains(&change.path.to_string())) {
-            work = base.clone();
-        }
-    }
+    let work = run.progress().head.clone().unwrap_or_else(|| base.clone());
     if work.tree == base.tree {
         run.progress().head = None;
     } else {

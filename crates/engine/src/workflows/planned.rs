@@ -82,8 +82,6 @@ struct Cycle<'a> {
     tip: Tip,
     /// How many plans have been built; it names their steps.
     built: u32,
-    /// How many meetings have their minutes on the branch.
-    filed: usize,
 }
 
 /// `given` is a plan that has its approval.
@@ -101,7 +99,6 @@ pub async fn build<'a>(run: &'a Run, planner: Planner<'a>, mut given: Option<Pla
         reviews: Reviews::new(run),
         tip,
         built: 0,
-        filed: 0,
     };
     let mut milestone = 0;
     while milestone < cycle.planner.milestones.len().max(1) {
@@ -114,7 +111,7 @@ pub async fn build<'a>(run: &'a Run, planner: Planner<'a>, mut given: Option<Pla
                 .map(|later| later.title.as_str())
                 .collect();
             run.progress().evidence.not_begun = later.into_iter().map(str::to_owned).collect();
-            return Ok(());
+            return filing::land(run, examiner, &cycle.planner.minutes).await;
         }
         milestone += 1;
         // From here until its end, the next milestone is missing from the branch.
@@ -122,7 +119,8 @@ pub async fn build<'a>(run: &'a Run, planner: Planner<'a>, mut given: Option<Pla
             cycle.planner.milestones.iter().skip(milestone).map(|later| later.title.clone());
         run.progress().evidence.not_begun = later.collect();
     }
-    conclude(run, examiner).await
+    conclude(run, examiner).await?;
+    filing::land(run, examiner, &cycle.planner.minutes).await
 }
 
 impl Cycle<'_> {
@@ -276,7 +274,7 @@ impl Cycle<'_> {
             run.progress().summary = excerpt(&plan.summary, 4000);
             if !built.unfinished.is_empty() {
                 run.progress().evidence.unfinished = built.unfinished;
-                self.file_minutes().await?;
+
                 // The user should know the state of what was kept.
                 if self.tip.revision.tree != run.spec.base.tree {
                     self.examiner.examine(&self.tip.revision).await?;
@@ -298,7 +296,7 @@ impl Cycle<'_> {
                 .iter()
                 .map(|task| format!("a requirement is missed: {}", task.title))
                 .collect();
-            self.file_minutes().await?;
+
             self.planner.owed.extend(tasks.iter().map(|task| task.instructions.clone()));
             return Ok(Err(Ending::Failed(
                 tasks.into_iter().map(|task| task.instructions).collect(),
@@ -307,21 +305,8 @@ impl Cycle<'_> {
         if let Some(step) = docs_step {
             self.document(step, &start).await?;
         }
-        self.file_minutes().await?;
-        Ok(Ok(excuses))
-    }
 
-    /// Once a plan has been approved, and has brought work that they can go with.
-    async fn file_minutes(&mut self) -> Flow<()> {
-        let (run, minutes) = (self.run, &self.planner.minutes[self.filed..]);
-        if minutes.is_empty() || self.tip.revision.tree == run.spec.base.tree {
-            return Ok(());
-        }
-        run.land_follow_up(&self.tip.revision.tree);
-        self.tip =
-            Tip { revision: filing::land(run, &self.tip.revision, minutes).await?, gates: None };
-        self.filed += minutes.len();
-        Ok(())
+        Ok(Ok(excuses))
     }
 
     async fn document(&mut self, step: Step, start: &tribunal_core::ids::Revision) -> Flow<()> {

@@ -55,14 +55,10 @@ impl Local {
         Self { locks: state_dir.join("locks"), ..self }
     }
 
-    /// For a stranger's change, which the user may have checked out, settings and all.
+    /// For a change that the user may have checked out, with its instructions for agents.
     #[must_use]
     pub fn without_local_files(self) -> Self {
-        Self {
-            agent_pool: self.agent_pool.copying_nothing(),
-            gate_pool: self.gate_pool.copying_nothing(),
-            ..self
-        }
+        Self { agent_pool: self.agent_pool.copying_nothing(), ..self }
     }
 
     /// A slot in which no earlier process lives and no work is unsaved.

@@ -152,3 +152,65 @@ fn a_tournament_recovers_a_task_that_keeps_failing() {
     assert_eq!(done["tournaments"][0]["key"], "task/main/recovery");
     assert_has(world.prompt("revise", 1), "name fails");
 }
+
+#[test]
+fn to_mend_an_old_failure_neither_excuses_a_new_one_nor_beats_the_work() {
+    let work = "echo sum >sum.txt; echo 'test -f sum.txt' >tests/sum";
+    for (challenger, judge) in
+        [("echo Bo >name.txt", "prefer Bo"), ("rm sum.txt tests/sum", "prefer '+sum'")]
+    {
+        let challenger = format!("echo 42 >answer.txt; {challenger}");
+        let world = contest(work, &challenger, &challenger, judge);
+        assert_eq!(
+            world.delivered(&world.run(&["--tournament"]).ended("verified")),
+            ["sum.txt", "tests/sum"]
+        );
+    }
+}
+
+#[test]
+fn minutes_that_fail_the_gates_do_not_fail_the_work() {
+    let world = thorough("a");
+    world.write("tests/tidy", "! test -e docs\n").commit("Forbid docs");
+    let done = run(&world, &["--effort", "thorough", "--yes"]).ended("verified");
+    assert_eq!(world.delivered(&done), ["a.txt", "tests/a"]);
+    assert_has(&done["notes"], "the minutes do not pass the gates");
+}
+
+#[test]
+fn saved_minutes_are_not_in_the_way_of_their_work() {
+    let world = planning("a");
+    world.on(
+        "propose",
+        &[r#"reply '{"decisions":[],"rationale":""}'"#, r#"propose "$(item a a.txt)""#],
+    );
+    world.json("meet parts --save").ended("planned");
+    assert_has(world.prompt("propose", 2), "it decides nothing");
+    world.json("act").ended("verified");
+    world.json("apply").expect(0);
+}
+
+#[test]
+fn an_objection_outlives_its_speaker() {
+    let world = planning("a");
+    world.on("speak", &["if ! playing verifier; then say approve; elif given round 1; then say reject DATALOSS; else exit 1; fi"]);
+    assert_has(&world.json("meet storage").ended("waiting")["questions"][0]["text"], "DATALOSS");
+    assert_has(
+        world.tribunal(&["answer", "q1", "continue", &"x".repeat(9000)]).expect(2).stderr,
+        "8,000",
+    );
+    world.json("answer q1 adopt").expect(0);
+    assert_has(&world.json("resume").ended("planned")["minutes"], "DATALOSS");
+}
+
+#[test]
+fn a_text_that_is_to_be_shortened_is_read_whole() {
+    let world = planning("a");
+    world
+        .write("long.md", "word ".repeat(2000))
+        .on("revise", &["give_text short"])
+        .on("synthesize", &["give_text short"])
+        .on("judge", &["prefer short"]);
+    world.json("refine long.md --max-length 50 --max-rounds 1").ended("planned");
+    assert_eq!(inputs(&world, "revise")[0]["text"], world.read("long.md"));
+}

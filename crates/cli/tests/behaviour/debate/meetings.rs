@@ -163,7 +163,7 @@ fn cancelling_ends_the_speakers() {
     assert_eq!(listed[0]["status"], "cancelled");
     assert_has(
         meet(&world, &["--after", listed[0]["id"].as_str().unwrap()]).expect(2).stderr,
-        "not come to its end",
+        "is cancelled",
     );
     assert_eq!(world.git("status --short"), "");
 }

@@ -151,7 +151,7 @@ fn a_rate_limit_is_waited_out_or_named() {
 #[test]
 fn no_login_is_one_line_with_the_fix() {
     let (mut world, _github) = world();
-    world.env.remove("GH_TOKEN");
+    world.env.retain(|name, _| !name.ends_with("_TOKEN"));
     for command in ["issue all 1", "run fix --pr", "issue new -t Another", "review --pr 2"] {
         let said = world.try_sh(&format!("$TRIBUNAL {command}")).expect(2).stderr;
         assert_eq!(said, "error: gh is not logged in to github.com; run `gh auth login`\n");

@@ -16,6 +16,7 @@ use tribunal_git::Repo;
 use tribunal_process::secrets::Secrets;
 
 use super::target::{Place, Wish, number_of};
+use super::work::Judge;
 use crate::api::start::Start;
 use crate::workflows::forge::{ATTACHMENTS, posted_plan};
 use crate::{Engine, RunOptions, Session};
@@ -271,9 +272,9 @@ impl Engine {
         let mut start = if stages.is_empty() || has(Stage::Close) {
             self.without_agents(run.request.lines().next().unwrap_or_default(), repo).await?
         } else {
-            let project = match &work {
-                Some(work) => self.judge_of(repo, &work.base, &work.head).await?.project,
-                None => Project::load(&self.places, &self.dir)?,
+            let Judge { project, exported } = match &work {
+                Some(work) => self.judge_of(repo, &work.base, &work.head).await?,
+                None => Judge { project: Project::load(&self.places, &self.dir)?, exported: None },
             };
             let run = RunOptions {
                 effort: if spec.head.is_some() && run.effort == Effort::Auto {
@@ -304,6 +305,7 @@ impl Engine {
                 )
                 .await?;
             start.spec.earlier_work = work.filter(|_| has(Stage::Implement)).map(|work| work.head);
+            start.spec.shuns_checkout = exported.is_some();
             self.seal(&mut start, &project)?;
             start
         };

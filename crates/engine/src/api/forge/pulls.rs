@@ -223,6 +223,7 @@ impl Engine {
             (start.spec.is_untrusted, start.spec.checks, start.spec.outside_reviewers) =
                 (true, Default::default(), Vec::new());
         }
+        start.spec.shuns_checkout = !is_trusted || judge.exported.is_some();
         self.seal(&mut start, &judge.project)?;
         let branch = (pull.fork == place.fork_owner).then_some(pull.branch);
         let spec = PrReview {

@@ -5,11 +5,14 @@ use std::path::Path;
 use tribunal_catalog::output::TextFile;
 use tribunal_core::ids::Revision;
 use tribunal_core::meeting::{INDEX, Minutes};
+use tribunal_core::verdict::Skipped;
 use tribunal_core::{Error, Result};
 use tribunal_git::RepoPath;
 use tribunal_steps::refs;
 
-use crate::run::Run;
+use crate::run::{Flow, Run};
+use crate::workflows::deliver::judge;
+use crate::workflows::examine::Examiner;
 
 /// In the user's working files. Gives the path.
 pub fn save(root: &Path, folder: &str, minutes: &Minutes) -> Result<String> {
@@ -31,11 +34,54 @@ pub fn checked(folder: &str) -> Result<&str> {
     Ok(folder)
 }
 
-/// As a commit of the run's branch, on top of `tip`.
-pub async fn land(run: &Run, tip: &Revision, minutes: &[Minutes]) -> Result<Revision> {
+/// As the last commit of a run that has brought work, so that no agent can rewrite them. They are
+/// left out if they would change the verdict.
+pub async fn land(run: &Run, examiner: &Examiner<'_>, minutes: &[Minutes]) -> Flow<()> {
+    let before = run.progress().clone();
+    let Some(tip) = before.head.filter(|head| head.tree != run.spec.start().tree) else {
+        return Ok(());
+    };
+    let Some((filed, paths)) = with_minutes(run, &tip, minutes).await? else { return Ok(()) };
+    let verdict = judge(run, &tip).await?;
+    if let Some(old) = before.evidence.examined_on(&tip.tree).cloned() {
+        examiner.examine(&filed).await?;
+        run.amend_evidence(|new| {
+            (new.allowances, new.proof.tests_ran) = (old.allowances, old.proof.tests_ran);
+            (new.proof.probes, new.proof.unnoticed_hunks) =
+                (old.proof.probes, old.proof.unnoticed_hunks);
+        });
+    }
+    if let Some(review) =
+        run.progress().evidence.review.as_mut().filter(|review| review.tree == tip.tree)
+    {
+        review.tree = filed.tree.clone();
+        review.skipped.extend(
+            paths
+                .into_iter()
+                .map(|file| Skipped { file, rule: "minutes, which Tribunal wrote".to_owned() }),
+        );
+    }
+    run.progress().head = Some(filed.clone());
+    if judge(run, &filed).await? == verdict {
+        run.land_follow_up(&tip.tree);
+        run.land(&filed.tree, "docs: add the minutes of the meetings", "");
+    } else {
+        run.note("the minutes do not pass the gates, and are not on the branch; `tribunal meetings` has them".to_owned());
+        let mut progress = run.progress();
+        (progress.head, progress.evidence) = (Some(tip), before.evidence);
+    }
+    Ok(())
+}
+
+/// And the paths that they change.
+async fn with_minutes(
+    run: &Run,
+    tip: &Revision,
+    minutes: &[Minutes],
+) -> Result<Option<(Revision, Vec<String>)>> {
     let folder = &run.spec.debate.minutes_folder;
     if minutes.is_empty() || folder.is_empty() {
-        return Ok(tip.clone());
+        return Ok(None);
     }
     let path = |name: &str| RepoPath::new(format!("{folder}/{name}"));
     let (index_path, tracked) = (path(INDEX), run.repo.files(&tip.tree).await?);
@@ -46,7 +92,7 @@ pub async fn land(run: &Run, tip: &Revision, minutes: &[Minutes]) -> Result<Revi
         run.note(format!(
             "the minutes were not filed, since {folder} is no folder of this repository"
         ));
-        return Ok(tip.clone());
+        return Ok(None);
     }
     let mut files: Vec<_> = minutes.iter().map(|it| (path(&it.file), it.text.clone())).collect();
     let old_index = match tracked.contains(&index_path) {
@@ -63,9 +109,5 @@ pub async fn land(run: &Run, tip: &Revision, minutes: &[Minutes]) -> Result<Revi
     let tree = run.repo.rewrite(&tip.tree, &files).await?;
     let filed = run.repo.checkpoint(&tree, Some(&tip.commit)).await?;
     run.repo.set_ref(&refs::derived(&run.id, &filed.commit), &filed.commit).await?;
-    run.land(&tree, "docs: add the minutes of the meetings", "");
-    let mut progress = run.progress();
-    progress.minutes.extend(files.iter().map(|(path, _)| path.to_string()));
-    progress.head = Some(filed.clone());
-    Ok(filed)
+    Ok(Some((filed, files.iter().map(|(path, _)| path.to_string()).collect())))
 }

@@ -67,8 +67,7 @@ impl Planner<'_> {
             Kind::VerifyRetry => changed.iter().map(|change| change.path.to_string()).collect(),
             _ => draft.iter().flat_map(|it| &it.tasks).flat_map(|it| it.files.clone()).collect(),
         };
-        let files: Vec<String> =
-            files.into_iter().filter(|file| !run.progress().minutes.contains(file)).collect();
+
         let milestone = self.milestones.get(aim.milestone).filter(|_| self.milestones.len() > 1);
         let about =
             milestone.map_or(run.whole_request(), |it| format!("{}: {}", it.title, it.goal));

@@ -234,7 +234,22 @@ impl<'a> Planner<'a> {
                 .cloned()
                 .collect::<Vec<_>>()
                 .join("\n\nStill wrong: ");
-            plan = best_plan(run, &key, task, plan).await?;
+            let agreed = self.minutes.last().map(|minutes| {
+                format!(
+                    "\n\nA plan must keep to what this meeting has decided:\n{}",
+                    excerpt(&minutes.text, 12_000)
+                )
+            });
+            let best =
+                best_plan(run, &key, task + agreed.as_deref().unwrap_or_default(), plan.clone())
+                    .await?;
+            if let Some(minutes) = self.minutes.last().filter(|_| best != plan) {
+                run.note(format!(
+                    "a tournament has changed the plan since meeting {}",
+                    minutes.meeting
+                ));
+            }
+            plan = best;
             run.remember(PLAN, &plan)?;
         }
         for _ in 0..MOST_REJECTIONS + MOST_REVISIONS {

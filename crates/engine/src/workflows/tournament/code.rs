@@ -154,6 +154,9 @@ impl Changes<'_> {
         let examined = examiner.examine(&revision).await?;
         faults.extend(self.faults(&examined));
         faults.extend(patches.is_empty().then(|| "it changes nothing".to_owned()));
+        let is_unshown = examined.proof.fail_to_pass.is_empty() && !examined.proof.only_docs;
+        let is_red = !faults.is_empty() || (is_unshown && !examined.still_red().is_empty());
+        faults.extend(is_unshown.then(|| "no test shows the change".to_owned()));
 
         // Without blob ids, which differ between two that are the same but for white space.
         let diff: String = patches
@@ -161,23 +164,23 @@ impl Changes<'_> {
             .flat_map(|patch| patch.text.iter().flat_map(|text| text.split_inclusive('\n')))
             .filter(|line| !line.starts_with("index ") && !line.starts_with("@@"))
             .collect();
-        let mut candidate = Candidate { faults, ..Candidate::of_text(diff, self.max_length) };
+        let mut candidate =
+            Candidate { faults, is_red, ..Candidate::of_text(diff, self.max_length) };
         // Its gates did not run, so it cannot be compared.
         candidate.barred = examined.proof.objections.first().cloned().or(candidate.barred);
         let evidence = evidence(&examined, &candidate.faults);
         Ok(Entry { candidate, work: Built { revision, evidence, summary: String::new() } })
     }
 
-    /// Old failures count too, so that a candidate which mends one outdoes one that does not.
+    /// An old failure is none: to mend one that nobody asked about must not beat the work itself.
     fn faults(&self, examined: &Examined) -> Vec<String> {
         let proof = &examined.proof;
-        let failures = proof.failures.iter().chain(&proof.preexisting);
+        let failures = proof.failures.iter();
         let violations = proof.violations.iter().map(ToString::to_string);
-        let is_unshown = proof.fail_to_pass.is_empty() && !proof.only_docs;
+
         (failures.map(|failure| format!("{} fails", failure.label())))
             .chain(violations.filter(|violation| !self.excused.contains(violation)))
             .chain(proof.objections.iter().cloned())
-            .chain(is_unshown.then(|| "no test shows the change".to_owned()))
             .collect()
     }
 }
@@ -189,6 +192,10 @@ fn evidence(examined: &Examined, faults: &BTreeSet<String>) -> String {
     let mut text = format!("Tribunal ran this change. Gates: {}.", list(&gates));
     if !examined.proof.fail_to_pass.is_empty() {
         text += &format!("\nRed before it and green now: {}.", list(&examined.proof.fail_to_pass));
+    }
+    if !examined.proof.preexisting.is_empty() {
+        let labels: Vec<&str> = examined.proof.preexisting.iter().map(|old| old.label()).collect();
+        text += &format!("\nRed before it and still: {}.", list(&labels));
     }
     if !faults.is_empty() {
         text += &format!("\nFaults: {}.", list(&Vec::from_iter(faults)));

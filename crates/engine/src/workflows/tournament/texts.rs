@@ -15,6 +15,8 @@ use crate::run::{Flow, Remark, Run, Step};
 
 struct Texts {
     max_length: usize,
+    /// In bytes. Enough for the first version, however short the winner is to be.
+    most_shown: usize,
 }
 
 impl Arena for Texts {
@@ -28,11 +30,18 @@ impl Arena for Texts {
     async fn enter(&self, _: &str, text: String, _: &Entry<()>) -> Flow<Entry<()>> {
         Ok(Entry { candidate: Candidate::of_text(text, self.max_length), work: () })
     }
+
+    fn show(&self, entry: &Entry<()>) -> String {
+        tribunal_core::text::excerpt(&entry.candidate.text, self.most_shown)
+    }
 }
 
 /// `tribunal refine`.
 pub async fn refine(run: &Run, spec: &RefineSpec) -> Flow<Verdict> {
-    let arena = Texts { max_length: spec.max_length };
+    let arena = Texts {
+        max_length: spec.max_length,
+        most_shown: spec.max_length.saturating_mul(4).max(spec.text.len()),
+    };
     let first = Entry { candidate: Candidate::of_text(spec.text.clone(), usize::MAX), work: () };
     let (winner, tournament) = Contest { run, arena, task: run.request() }
         .play(Tournament::new("refine", spec.max_rounds), first, |best| {
