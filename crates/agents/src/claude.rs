@@ -3,11 +3,12 @@
 use std::path::{Path, PathBuf};
 use std::time::{SystemTime, UNIX_EPOCH};
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
-use tribunal_core::Result;
 use tribunal_core::budget::TurnUsage;
 use tribunal_core::turn::{Access, TurnError, TurnErrorKind};
-use tribunal_process::Flow;
+use tribunal_core::{Context, Result};
+use tribunal_process::{Flow, Spool};
 
 use crate::json_lines::Events;
 use crate::{Call, Heard, Invocation, text};
@@ -26,7 +27,10 @@ pub fn invocation(call: &Call) -> Result<Invocation> {
     // Reading the checkout needs no leave, and leave would extend to the whole disk.
     let needs_leave =
         |tool: &&str| agent.access == Access::Write || !["Read", "Grep", "Glob"].contains(tool);
-    let allowed: Vec<&str> = agent.tools.iter().map(String::as_str).filter(needs_leave).collect();
+    let servers: Vec<String> =
+        agent.mcp_servers.iter().map(|server| format!("mcp__{}", server.name)).collect();
+    let allowed: Vec<&str> =
+        agent.tools.iter().chain(&servers).map(String::as_str).filter(needs_leave).collect();
     let system_flag = if agent.access == Access::None {
         "--system-prompt-file"
     } else {
@@ -53,11 +57,59 @@ pub fn invocation(call: &Call) -> Result<Invocation> {
     option("--settings", &settings);
     option(system_flag, &system.display());
     option("--json-schema", &call.ask.schema);
-    option("--max-budget-usd", &call.limits.budget_usd);
+    let earlier = call.ask.conversation.as_ref();
+    if let Some(dollars) = call.limits.budget_usd {
+        // It holds the budget against the whole conversation.
+        option(
+            "--max-budget-usd",
+            &(dollars + earlier.and_then(|earlier| earlier.usage.cost_usd).unwrap_or(0.0)),
+        );
+    }
     if let Some(model) = &call.agent.model {
         option("--model", model);
     }
-    Ok(Invocation { args, stdin: call.ask.prompt.clone() })
+    if !servers.is_empty() {
+        let entries = agent
+            .mcp_servers
+            .iter()
+            .filter_map(|server| Some((server.name.clone(), crate::servers::for_claude(server)?)));
+        // Claude's own entries may hold keys, so this stays out of the logs.
+        let private = Spool::at(call.confinement.temp().to_owned());
+        option(
+            "--mcp-config",
+            &private
+                .write_json(
+                    "servers.json",
+                    &json!({"mcpServers": Value::Object(entries.collect())}),
+                )?
+                .display(),
+        );
+    }
+    for text in call.ask.attachments.iter().filter(|file| file.image_type.is_none()) {
+        option("--add-dir", &Path::new(&text.path).with_file_name("").display());
+    }
+    let mut stdin = call.prompt();
+    if call.images().next().is_some() {
+        option("--input-format", &"stream-json");
+        let mut content = vec![json!({"type": "text", "text": stdin})];
+        for (path, media_type) in call.images() {
+            let data =
+                BASE64_STANDARD.encode(std::fs::read(path).could_not(format_args!("read {path}"))?);
+            content.push(json!({"type": "image", "source": {"type": "base64", "media_type": media_type, "data": data}}));
+        }
+        stdin = format!(
+            "{}\n",
+            json!({"type": "user", "message": {"role": "user", "content": content}})
+        );
+    }
+    // A fork, since two runs may go on from one conversation.
+    args.extend(
+        earlier
+            .iter()
+            .flat_map(|earlier| ["--resume", &earlier.id, "--fork-session"])
+            .map(str::to_owned),
+    );
+    Ok(Invocation { args, stdin })
 }
 
 /// What Claude Code writes for itself: sessions, and its login when that is renewed.
@@ -98,6 +150,9 @@ pub struct Stream {
 impl Events for Stream {
     fn hear(&mut self, event: &Value, activity: &mut dyn FnMut(String)) -> Flow {
         match (text(&event["type"]), text(&event["subtype"])) {
+            ("system", "init") => {
+                self.heard.conversation = event["session_id"].as_str().map(str::to_owned)
+            }
             ("assistant", _) => self.assistant(event, activity),
             ("system", "api_retry") => return self.retry(event, activity),
             ("rate_limit_event", _) => {
@@ -113,7 +168,7 @@ impl Events for Stream {
                     cost_usd: event["total_cost_usd"].as_f64(),
                     ..counted
                 };
-                self.heard = Heard { reply: Some(self.result(event)), usage };
+                (self.heard.reply, self.heard.usage) = (Some(self.result(event)), usage);
                 return Flow::Finished;
             }
             _ => {}
@@ -219,6 +274,7 @@ fn tokens(usage: &Value) -> TurnUsage {
         input_tokens: INPUTS.iter().map(|(name, _)| count(name)).fold(0, u64::saturating_add),
         output_tokens: count(OUTPUT.0),
         cost_usd: None,
+        on_subscription: false,
         estimated_usd: INPUTS
             .iter()
             .chain([&OUTPUT])

@@ -39,13 +39,18 @@ pub fn invocation(call: &Call) -> Result<Invocation> {
     if !call.agent.tools.iter().any(|tool| tool == "WebSearch") {
         settings.push(r#"web_search="disabled""#.to_owned());
     }
-    // No MCP server: one of them may be Tribunal, and none is bound by the role's access.
-    let servers =
+    // No other MCP server: one of them may be Tribunal, and none is bound by the role's access.
+    let known =
         [&user, &project].into_iter().filter_map(|config| config.get("mcp_servers")?.as_table());
-    let servers: std::collections::BTreeSet<_> = servers
-        .flat_map(Table::keys)
-        .map(|name| format!("{}={{enabled=false}}", quoted(name)))
-        .collect();
+    let mut servers: std::collections::BTreeMap<_, _> =
+        known.flat_map(Table::keys).map(|name| (name, "enabled=false".to_owned())).collect();
+    servers.extend(
+        call.agent
+            .mcp_servers
+            .iter()
+            .map(|server| (&server.name, crate::servers::for_codex(server))),
+    );
+    let servers = servers.iter().map(|(name, keys)| format!("{}={{{keys}}}", quoted(name)));
     settings.push(format!("mcp_servers={{{}}}", Vec::from_iter(servers).join(",")));
     // The project's own config and rules apply only where the user trusts it.
     if trusted {
@@ -68,7 +73,7 @@ pub fn invocation(call: &Call) -> Result<Invocation> {
         .find_map(|config| config.get("developer_instructions")?.as_str());
     let instructions =
         own.into_iter().chain([call.agent.system.as_str()]).collect::<Vec<_>>().join("\n\n");
-    let mut stdin = call.ask.prompt.clone();
+    let mut stdin = call.prompt();
     match format!("developer_instructions={}", quoted(&instructions)) {
         setting if setting.len() < LONGEST_ARGUMENT => settings.push(setting),
         _ => stdin = format!("{instructions}\n\n{stdin}"),
@@ -84,7 +89,12 @@ pub fn invocation(call: &Call) -> Result<Invocation> {
     args.extend((call.agent.access == Access::None).then(|| "--skip-git-repo-check".to_owned()));
     args.extend(settings.into_iter().flat_map(|setting| ["-c".to_owned(), setting]));
     args.extend(call.agent.model.iter().map(|model| format!("--model={model}")));
-    args.push("-".to_owned());
+    // A fork, since two runs may go on from one conversation.
+    args.extend(
+        call.ask.conversation.iter().flat_map(|earlier| ["fork".to_owned(), earlier.id.clone()]),
+    );
+    args.extend(call.images().map(|(path, _)| format!("--image={path}")));
+    args.extend(["--", "-"].map(str::to_owned));
     Ok(Invocation { args, stdin })
 }
 
@@ -119,6 +129,9 @@ impl Events for Stream {
     fn hear(&mut self, event: &Value, activity: &mut dyn FnMut(String)) -> Flow {
         let item = &event["item"];
         match (text(&event["type"]), text(&item["type"])) {
+            ("thread.started", _) => {
+                self.heard.conversation = event["thread_id"].as_str().map(str::to_owned)
+            }
             ("item.started", "command_execution") => {
                 activity(shell_command(text(&item["command"])).to_owned())
             }
@@ -152,7 +165,7 @@ impl Events for Stream {
                     output_tokens: count("output_tokens"),
                     ..TurnUsage::default()
                 };
-                self.heard = Heard { reply: Some(reply(&self.last_message)), usage };
+                (self.heard.reply, self.heard.usage) = (Some(reply(&self.last_message)), usage);
                 return Flow::Finished;
             }
             _ => {}
@@ -212,10 +225,15 @@ fn failure(message: &str) -> TurnError {
     let retried = message
         .strip_prefix("Reconnecting")
         .and_then(|notice| notice.split_once('(')?.1.strip_suffix(')'));
-    TurnError::new(
-        known.map_or(TurnErrorKind::Other, |(kind, _)| *kind),
-        retried.unwrap_or(message),
-    )
+    // It gives the reset time only as local prose, so it is asked again every quarter of an hour.
+    let retry_after_s = lowercase.contains("usage limit").then_some(900.0);
+    TurnError {
+        retry_after_s,
+        ..TurnError::new(
+            known.map_or(TurnErrorKind::Other, |(kind, _)| *kind),
+            retried.unwrap_or(message),
+        )
+    }
 }
 
 #[cfg(test)]

@@ -17,9 +17,12 @@ pub fn invocation(call: &Call) -> Invocation {
         "tools": call.agent.tools,
     "max_turns": call.agent.max_turns,
     "system": call.agent.system,
-        "prompt": call.ask.prompt,
+        "prompt": call.prompt(),
         "input": call.ask.input,
         "schema": call.ask.schema,
+        "attachments": call.ask.attachments,
+        "mcp_servers": call.agent.mcp_servers,
+        "conversation": call.ask.conversation.as_ref().map(|earlier| &earlier.id),
     });
     Invocation { args: Vec::new(), stdin: format!("{request}\n") }
 }
@@ -80,14 +83,18 @@ impl Parser for Output {
             input_tokens: count("input_tokens"),
             output_tokens: count("output_tokens"),
             cost_usd,
-            estimated_usd: 0.0,
+            ..TurnUsage::default()
         };
         let reply = if answer["error"].is_null() {
             Ok(answer["reply"].take())
         } else {
             Err(failure(&answer["error"]))
         };
-        Heard { reply: Some(reply), usage }
+        Heard {
+            reply: Some(reply),
+            usage,
+            conversation: answer["conversation"].as_str().map(str::to_owned),
+        }
     }
 }
 

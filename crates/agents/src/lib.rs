@@ -10,6 +10,7 @@ pub mod instructions;
 mod json_lines;
 mod probe;
 mod runner;
+mod servers;
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
@@ -17,7 +18,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tribunal_core::budget::TurnUsage;
-use tribunal_core::turn::{Agent, Ask, BackendKind, TurnError, TurnLimits};
+use tribunal_core::turn::{Agent, Ask, BackendKind, Conversation, TurnError, TurnLimits};
 use tribunal_core::{MIB, Result};
 use tribunal_process::{Confinement, Flow, Spool};
 
@@ -25,6 +26,7 @@ pub use claude::deny_rules;
 pub use fence::inside_a_turn;
 pub use probe::{Login, is_installed, login, login_hint, version};
 pub use runner::{adopt, run};
+pub use servers::require_known;
 
 const REPLY_LIMIT: usize = 16 * MIB;
 
@@ -43,11 +45,30 @@ pub struct Call<'a> {
     pub env: &'a [(&'static str, OsString)],
 }
 
+impl Call<'_> {
+    /// A conversation remembers paths, and its last checkout may be another turn's by now.
+    fn prompt(&self) -> String {
+        match self.ask.conversation.as_ref().filter(|earlier| Path::new(&earlier.dir) != self.dir) {
+            Some(_) => format!(
+                "Your checkout has moved to `{}`. Work only there.\n\n{}",
+                self.dir.display(),
+                self.ask.prompt
+            ),
+            None => self.ask.prompt.clone(),
+        }
+    }
+
+    fn images(&self) -> impl Iterator<Item = (&String, &String)> {
+        self.ask.attachments.iter().filter_map(|file| Some((&file.path, file.image_type.as_ref()?)))
+    }
+}
+
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Answer {
     /// Not yet checked against the schema.
     pub reply: Result<Value, TurnError>,
     pub usage: TurnUsage,
+    pub conversation: Option<Conversation>,
 }
 
 /// What a backend adds to its program's command line.
@@ -68,6 +89,8 @@ trait Parser: Send {
 struct Heard {
     reply: Option<Result<Value, TurnError>>,
     usage: TurnUsage,
+    /// Its id.
+    conversation: Option<String>,
 }
 
 /// What a backend must be able to write outside its checkout.

@@ -13,11 +13,14 @@ use crate::{codex, text};
 
 const PATIENCE: Duration = Duration::from_secs(10);
 
+const ON_SUBSCRIPTION: &str = "subscription; dollars are estimates";
+
 pub struct Login {
     /// Who pays for the turns, in words.
     pub payer: String,
     /// The agent says that it has no login.
     pub missing: bool,
+    pub is_subscription: bool,
 }
 
 pub(crate) fn locate(backend: &Backend) -> Result<PathBuf> {
@@ -83,15 +86,22 @@ pub async fn login(backend: &Backend) -> Login {
     let payer = match backend.kind {
         BackendKind::Claude => claude_payer(backend).await,
         BackendKind::Codex => codex_payer(backend).await,
+        BackendKind::Command if backend.subscription => Some(subscription("")),
         BackendKind::Command => Some("whatever account its program uses".to_owned()),
     };
     Login {
+        is_subscription: backend.subscription
+            || payer.as_ref().is_some_and(|payer| payer.ends_with(ON_SUBSCRIPTION)),
         missing: payer.is_none(),
         payer: one_line(
             &payer.unwrap_or_else(|| format!("no login found; {}", login_hint(backend))),
             200,
         ),
     }
+}
+
+fn subscription(plan: &str) -> String {
+    format!("your {plan}{ON_SUBSCRIPTION}")
 }
 
 fn key_instead_of_login(variable: &str) -> String {
@@ -118,7 +128,7 @@ async fn claude_payer(backend: &Backend) -> Option<String> {
     match (status["loggedIn"].as_bool(), status["subscriptionType"].as_str()) {
         (Some(false), _) => None,
         _ if !key_source.is_empty() => Some(format!("an API key from {key_source}, billed by use")),
-        (_, Some(plan)) => Some(format!("your Claude {plan} subscription; dollars are estimates")),
+        (_, Some(plan)) => Some(subscription(&format!("Claude {plan} "))),
         _ => Some("your Claude login".to_owned()),
     }
 }
@@ -137,7 +147,7 @@ async fn codex_payer(backend: &Backend) -> Option<String> {
     // Never repeated, because it shows part of the key.
     match ask(backend, &["login", "status"]).await.unwrap_or_default() {
         status if status.contains("Not logged in") => None,
-        status if status.contains("ChatGPT") => Some("your ChatGPT subscription".to_owned()),
+        status if status.contains("ChatGPT") => Some(subscription("ChatGPT ")),
         status if status.contains("API key") => {
             Some("the API key of your Codex login, billed by use".to_owned())
         }

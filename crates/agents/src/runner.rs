@@ -1,12 +1,15 @@
 //! Runs one call of any backend, or reads one that a dead process left on disk.
 
 use tribunal_core::Result;
+use tribunal_core::budget::TurnUsage;
 use tribunal_core::text::one_line;
-use tribunal_core::turn::{BackendKind, TurnError, TurnErrorKind};
+use tribunal_core::turn::{Agent, Ask, BackendKind, Conversation, TurnError, TurnErrorKind};
 use tribunal_process::{Ending, Job, Leash, Spool, Stop};
 
 use crate::probe::locate;
 use crate::{Answer, Call, Heard, fence};
+
+const CHECKOUT: &str = "checkout.json";
 
 pub async fn run(
     call: &Call<'_>,
@@ -18,7 +21,13 @@ pub async fn run(
     let program = match locate(backend) {
         Ok(program) => program,
         Err(error) => {
-            return Ok(conclude(Heard::default(), &Ending::CannotStart(error.message), call.spool));
+            return Ok(conclude(
+                Heard::default(),
+                &Ending::CannotStart(error.message),
+                call.agent,
+                call.ask,
+                call.spool,
+            ));
         }
     };
     let invocation = crate::invocation(call)?;
@@ -34,27 +43,28 @@ pub async fn run(
         BackendKind::Command => {}
     }
     fence::raise(&mut job, call)?;
+    call.spool.write_json(CHECKOUT, &call.dir.to_string_lossy())?;
 
     let checkout = format!("{}/", call.dir.display());
     let mut report = |text: String| activity(one_line(&text.replace(&checkout, ""), 200));
     let mut parser = crate::parser(backend.kind);
     let ending = job.run(stop, |piece| parser.feed(piece, &mut report)).await?;
-    Ok(conclude(parser.finish(), &ending, call.spool))
+    Ok(conclude(parser.finish(), &ending, call.agent, call.ask, call.spool))
 }
 
 /// The answer in a spool whose agent has ended.
-pub fn adopt(kind: BackendKind, spool: &Spool) -> Answer {
-    let mut parser = crate::parser(kind);
+pub fn adopt(agent: &Agent, ask: &Ask, spool: &Spool) -> Answer {
+    let mut parser = crate::parser(agent.backend.kind);
     spool.replay(|piece| _ = parser.feed(piece, &mut drop));
     let ending = match spool.ending() {
         Some(Ok(Ending::Signalled(_)) | Err(_)) | None => Ending::Stopped,
         Some(Ok(ending)) => ending,
     };
-    conclude(parser.finish(), &ending, spool)
+    conclude(parser.finish(), &ending, agent, ask, spool)
 }
 
 /// A complete reply counts however the process ended.
-fn conclude(heard: Heard, ending: &Ending, spool: &Spool) -> Answer {
+fn conclude(heard: Heard, ending: &Ending, agent: &Agent, ask: &Ask, spool: &Spool) -> Answer {
     let without_reply = || {
         let last_words = |path: &std::path::Path| one_line(&Spool::excerpt(path, 400), 500);
         let (kind, words) = match ending {
@@ -74,5 +84,39 @@ fn conclude(heard: Heard, ending: &Ending, spool: &Spool) -> Answer {
         let words = if words.is_empty() { words } else { format!(": {words}") };
         Err(TurnError::new(kind, format!("the agent {what}{words}")))
     };
-    Answer { reply: heard.reply.unwrap_or_else(without_reply), usage: heard.usage }
+    let usage = ask
+        .conversation
+        .as_ref()
+        .map_or(heard.usage, |earlier| own_share(agent.backend.kind, heard.usage, earlier.usage));
+    let (backend, role) = (agent.backend.name.clone(), agent.role.clone());
+    // It becomes an argument.
+    let id = heard.conversation.filter(|id| {
+        id.len() <= 200 && id.starts_with(char::is_alphanumeric) && !id.contains(char::is_control)
+    });
+    let conversation = id.map(|id| Conversation {
+        id,
+        backend,
+        role,
+        dir: spool.read_json(CHECKOUT).unwrap_or_default(),
+        usage: heard.usage,
+    });
+    Answer { reply: heard.reply.unwrap_or_else(without_reply), usage, conversation }
+}
+
+/// Where a backend gives the sum over a conversation. A figure that has fallen is no such sum.
+fn own_share(kind: BackendKind, now: TurnUsage, before: TurnUsage) -> TurnUsage {
+    match (kind, now.cost_usd.zip(before.cost_usd)) {
+        (BackendKind::Claude, Some((sum, earlier))) if sum >= earlier => {
+            TurnUsage { cost_usd: Some(sum - earlier), ..now }
+        }
+        (BackendKind::Codex, _) => {
+            let share = |sum: u64, earlier| sum.checked_sub(earlier).unwrap_or(sum);
+            TurnUsage {
+                input_tokens: share(now.input_tokens, before.input_tokens),
+                output_tokens: share(now.output_tokens, before.output_tokens),
+                ..now
+            }
+        }
+        _ => now,
+    }
 }

@@ -33,6 +33,9 @@ pub enum Command {
         args: RunArgs,
         #[command(flatten)]
         outward: crate::forge::args::Outward,
+        /// Build on this run's branch, with what it was asked, told and found; with only a request, on the newest
+        #[arg(long = "continue", value_name = "RUN", display_order = 0)]
+        follows: Option<String>,
     },
     /// Have a request planned and the plan checked, and stop there
     Plan(RunArgs),
@@ -53,6 +56,8 @@ pub enum Command {
     Debate(crate::debate::args::Command),
     #[command(flatten)]
     Forge(crate::forge::args::Command),
+    #[command(flatten)]
+    Sequel(crate::sequel::Command),
     /// Set your default for `review --max-files`
     SetReviewMaxFiles {
         #[arg(value_name = "N")]
@@ -62,6 +67,9 @@ pub enum Command {
     Status {
         /// Only this run
         run: Option<String>,
+        /// Follow it until it ends or pauses [default: the newest run]; Ctrl-C leaves it running
+        #[arg(long, short, conflicts_with_all = ["all", "limit"])]
+        watch: bool,
         /// Runs of every repository
         #[arg(long)]
         all: bool,
@@ -86,6 +94,9 @@ pub enum Command {
         /// Even if the run failed or was cancelled
         #[arg(long)]
         force: bool,
+        /// Leave it as edits in your files, and make no commit
+        #[arg(long)]
+        uncommitted: bool,
         /// How long your commit hooks and signing may take
         #[arg(long, value_name = "TIME", default_value = "5m")]
         timeout: Span,
@@ -114,6 +125,9 @@ pub enum Command {
         /// Do not wait for a rate limit's reset time
         #[arg(long)]
         retry_now: bool,
+        /// Go on with a paid key where a subscription paid before
+        #[arg(long)]
+        allow_paid: bool,
         #[command(flatten)]
         consent: Consent,
         #[command(flatten)]
@@ -155,6 +169,8 @@ pub enum Command {
     Demo,
     #[command(name = crate::demo::AGENT_ARGUMENT, hide = true)]
     DemoAgent,
+    #[command(name = tribunal_process::detach::ARGUMENT, hide = true)]
+    Detached { run: String },
     #[command(name = crate::panes::ARGUMENT, hide = true)]
     Pane { run: String, task: String },
 }
@@ -168,7 +184,6 @@ pub struct Which {
 #[derive(Args)]
 pub struct RunArgs {
     /// What to do, an issue as '#12' or its URL, or /NAME for a saved command or loop; `-` reads it from stdin
-    #[arg(required_unless_present = "file")]
     pub request: Vec<String>,
     /// Read the request from a file
     #[arg(long, short, value_name = "FILE", conflicts_with = "request")]
@@ -189,6 +204,9 @@ pub struct HowArgs {
     /// A command that must pass, in place of the gates; may be repeated
     #[arg(long = "check", value_name = "CMD")]
     pub checks: Vec<String>,
+    /// A screenshot or a log for the planner, the developer and the reviewers; may be repeated
+    #[arg(long = "attach", value_name = "FILE")]
+    pub attachments: Vec<PathBuf>,
     /// Start from your uncommitted edits too
     #[arg(long)]
     pub include_dirty: bool,
@@ -205,7 +223,7 @@ pub struct HowArgs {
     #[arg(long, value_name = "N")]
     pub max_rounds: Option<NonZeroU32>,
     /// Open a tmux pane for each task that is being built
-    #[arg(long)]
+    #[arg(long, conflicts_with = "detach")]
     pub tmux: bool,
     #[command(flatten)]
     pub consent: Consent,
@@ -246,6 +264,9 @@ pub struct Consent {
     /// Exit 0 when the outcome is `unverified`
     #[arg(long)]
     pub allow_unverified: bool,
+    /// Leave it to a process of its own, which outlives this terminal
+    #[arg(long, short)]
+    pub detach: bool,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -303,7 +324,7 @@ pub struct LimitArgs {
     /// Turns for the whole run [default: 200]
     #[arg(long, env = "TRIBUNAL_MAX_TURNS", value_name = "N")]
     max_turns: Option<NonZeroU32>,
-    /// Dollars for the whole run [default: 20]
+    /// Dollars for the whole run [default: 20, and none on a subscription]
     #[arg(long, env = "TRIBUNAL_BUDGET_USD", value_name = "USD")]
     budget_usd: Option<Dollars>,
     /// Time for one turn, such as 90s or 1h [default: 30m]

@@ -25,10 +25,22 @@ use crate::{ask, demo, exit, forge, progress, render};
 pub async fn dispatch(command: Command, json: bool) -> Result<u8> {
     let out = Output { json };
     match command {
-        Command::Run { args, outward } => {
-            forge::run_or_plan(args, Stage::Implement, outward, out).await
+        Command::Run { args, outward, follows } => {
+            forge::run_or_plan(args, Stage::Implement, outward, follows, out).await
         }
-        Command::Plan(args) => forge::run_or_plan(args, Stage::Plan, Default::default(), out).await,
+        Command::Plan(args) => {
+            forge::run_or_plan(args, Stage::Plan, Default::default(), None, out).await
+        }
+        Command::Sequel(command) => crate::sequel::dispatch(command, out).await,
+        Command::Detached { run } => {
+            tribunal_process::detach::leave_the_terminal()?;
+            let session = Session { stop: Signals::catch()?.stop, ..Session::unattended() };
+            Ok(exit::of_run(
+                &engine()?.resume(Some(&run), &ResumeOptions::default(), &session).await?,
+                false,
+                false,
+            ))
+        }
         Command::Forge(command) => forge::dispatch(command, out).await,
         Command::Act { run, plan, how } => {
             let source = plan
@@ -53,9 +65,9 @@ pub async fn dispatch(command: Command, json: bool) -> Result<u8> {
                 render::saved_setting(&format!("review.max_files = {most}"), &file)
             })
         }
-        Command::Resume { which, retry_now, consent, limits } => {
+        Command::Resume { which, retry_now, allow_paid, consent, limits } => {
             let (engine, options) =
-                (engine()?, ResumeOptions { overrides: limits.into(), retry_now });
+                (engine()?, ResumeOptions { overrides: limits.into(), retry_now, allow_paid });
             out.attend(&consent, async |session| {
                 engine.resume(which.run.as_deref(), &options, session).await
             })
@@ -65,7 +77,14 @@ pub async fn dispatch(command: Command, json: bool) -> Result<u8> {
             &engine()?.cancel(which.run.as_deref(), &Session::unattended()).await?,
             render::summary,
         ),
-        Command::Status { run, all, limit } => {
+        Command::Status { run, watch: true, .. } => {
+            let engine = engine()?;
+            out.attend(&Consent::default(), async |session| {
+                engine.watch(run.as_deref(), session).await
+            })
+            .await
+        }
+        Command::Status { run, all, limit, .. } => {
             let most = limit.unwrap_or(if json { u32::MAX } else { 20 });
             out.print(&engine()?.status(run.as_deref(), all, most).await?, |runs| {
                 render::status(runs)
@@ -85,13 +104,10 @@ pub async fn dispatch(command: Command, json: bool) -> Result<u8> {
             ) {
                 text = Some(crate::editor::edit_plan(plan, &id)?);
             }
-            out.print(
-                &engine.answer(
-                    &id,
-                    Given { choice, by: ask::person("with `tribunal answer`"), text },
-                )?,
-                render::answered,
-            )
+            let mut answered = engine
+                .answer(&id, Given { choice, by: ask::person("with `tribunal answer`"), text })?;
+            answered.needs_resume = answered.needs_resume && !engine.wake(&answered.run).await?;
+            out.print(&answered, render::answered)
         }
         Command::Show(args) => show(&args, out).await,
         Command::Diff { which, stat } => {
@@ -109,8 +125,9 @@ pub async fn dispatch(command: Command, json: bool) -> Result<u8> {
             }
             .map(|()| exit::SUCCESS)
         }
-        Command::Apply { which, force, timeout } => {
-            let (options, signals) = (ApplyOptions { force, timeout }, Signals::catch()?);
+        Command::Apply { which, force, uncommitted, timeout } => {
+            let (options, signals) =
+                (ApplyOptions { force, uncommitted, timeout }, Signals::catch()?);
             out.print(
                 &engine()?.apply(which.run.as_deref(), &options, &signals.stop).await?,
                 render::applied,
@@ -194,7 +211,10 @@ impl Output {
         consent: &Consent,
         own: impl AsyncFnOnce(&Session) -> Result<Report>,
     ) -> Result<u8> {
-        let (report, ctrl_c) = watch(consent.yes, own).await?;
+        let (report, ctrl_c) = watch(consent.yes, async |session| {
+            own(&Session { detach: consent.detach, ..session.clone() }).await
+        })
+        .await?;
         match &report.debated {
             // Alone on stdout, so that it can go to a file.
             Some(Debated::Refinement { text, writes: false, .. }) if !self.json => {
@@ -220,6 +240,7 @@ pub async fn watch<T>(
         stop: signals.stop.clone(),
         asker: ask::at_the_terminal(),
         yes,
+        detach: false,
     })
     .await?;
     Ok((result, signals.saw_ctrl_c()))
@@ -262,6 +283,12 @@ fn run_options(request: String, args: HowArgs) -> RunOptions {
         },
         backend: args.backend.backend,
         checks: args.checks,
+        follows: None,
+        attachments: args
+            .attachments
+            .iter()
+            .map(|file| std::path::absolute(file).unwrap_or(file.clone()).display().to_string())
+            .collect(),
         include_dirty: args.include_dirty,
         probe: args.probe,
         yes: args.consent.yes,

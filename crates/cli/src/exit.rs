@@ -25,6 +25,8 @@ pub fn of_run(report: &Report, allow_unverified: bool, ctrl_c: bool) -> u8 {
         Outcome::Unverified | Outcome::Failed | Outcome::Cancelled => FAILURE,
         Outcome::Waiting => WAITING,
         Outcome::Paused if ctrl_c => INTERRUPTED,
-        Outcome::Paused | Outcome::Running => PAUSED,
+        Outcome::Paused => PAUSED,
+        Outcome::Running if ctrl_c => INTERRUPTED,
+        Outcome::Running => SUCCESS,
     }
 }

@@ -15,6 +15,7 @@ mod panes;
 mod progress;
 mod render;
 mod review;
+mod sequel;
 mod signals;
 
 use std::ffi::OsString;

@@ -11,12 +11,15 @@ use crate::text::count;
 pub struct Limits {
     pub max_turns: u32,
     pub budget_usd: f64,
+    /// The default budget leaves turns on a subscription out; one that the user has set counts them.
+    #[serde(default)]
+    pub is_budget_set: bool,
     /// For one turn.
     pub timeout: Span,
     /// How long a turn may print nothing.
     pub idle_timeout: Span,
     /// The longest wait for a rate limit; a longer one pauses the run.
-    pub max_wait: Span,
+    pub max_wait: Option<Span>,
     /// Turns at a time.
     pub jobs: u32,
     /// How often failing gates go back to the agent.
@@ -32,7 +35,8 @@ impl Default for Limits {
             budget_usd: 20.0,
             timeout: Span::minutes(30),
             idle_timeout: Span::minutes(10),
-            max_wait: Span::minutes(6 * 60),
+            max_wait: None,
+            is_budget_set: false,
             jobs: 4,
             retries: 3,
             max_iterations: 3,
@@ -47,16 +51,31 @@ pub enum Spent {
 }
 
 impl Limits {
-    /// The dollars that one more turn may spend, or why there may be none.
-    pub fn allowance(&self, used: &Usage) -> Result<f64, Spent> {
+    /// By default, a subscription's weekly limit is waited out too.
+    pub fn longest_wait(&self, on_subscription: bool) -> Duration {
+        self.max_wait
+            .unwrap_or(Span::minutes(if on_subscription { 8 * 24 * 60 } else { 6 * 60 }))
+            .duration()
+    }
+
+    pub fn spent(&self, used: &Usage) -> f64 {
+        used.known_cost_usd + used.estimated_usd
+            - if self.is_budget_set { 0.0 } else { used.subscription_usd }
+    }
+
+    /// The dollars that one more turn may spend, if dollars bound it; or why there may be no turn.
+    pub fn allowance(&self, used: &Usage, on_subscription: bool) -> Result<Option<f64>, Spent> {
         if used.turns >= self.max_turns {
             return Err(Spent::Turns { limit: self.max_turns });
         }
-        let spent = used.against_budget();
+        if on_subscription && !self.is_budget_set {
+            return Ok(None);
+        }
+        let spent = self.spent(used);
         if spent >= self.budget_usd {
             return Err(Spent::Dollars { limit: self.budget_usd, spent });
         }
-        Ok(self.budget_usd - spent)
+        Ok(Some(self.budget_usd - spent))
     }
 }
 
@@ -82,6 +101,8 @@ pub struct TurnUsage {
     /// For a turn that was cut short before its backend gave a price.
     #[serde(default)]
     pub estimated_usd: f64,
+    #[serde(default)]
+    pub on_subscription: bool,
 }
 
 /// The sum over turns.
@@ -97,6 +118,9 @@ pub struct Usage {
     /// For turns that were cut short. The dollar budget is held against both sums.
     pub estimated_usd: f64,
     pub unpriced_turns: u32,
+    /// The part of those sums that a subscription covers: an estimate, and no bill.
+    #[serde(default)]
+    pub subscription_usd: f64,
 }
 
 impl Usage {
@@ -112,11 +136,11 @@ impl Usage {
                 self.estimated_usd += turn.estimated_usd;
             }
         }
+        if turn.on_subscription {
+            self.subscription_usd +=
+                turn.cost_usd.filter(|cost| *cost >= 0.0).unwrap_or(turn.estimated_usd);
+        }
         self.cost_usd = (self.unpriced_turns == 0).then_some(self.known_cost_usd);
-    }
-
-    pub fn against_budget(&self) -> f64 {
-        self.known_cost_usd + self.estimated_usd
     }
 
     pub fn in_words(&self) -> String {
@@ -125,9 +149,13 @@ impl Usage {
 
     pub fn cost_in_words(&self) -> String {
         match self.cost_usd {
+            Some(cost) if self.subscription_usd > 0.0 => format!("{} (estimate)", dollars(cost)),
             Some(cost) => dollars(cost),
             None if self.turns == 0 => "no cost".to_owned(),
             None if self.unpriced_turns == self.turns => "cost unknown".to_owned(),
+            None if self.subscription_usd > 0.0 => {
+                format!("at least {} (estimate)", dollars(self.known_cost_usd))
+            }
             None => format!("at least {}", dollars(self.known_cost_usd)),
         }
     }
@@ -171,7 +199,7 @@ mod tests {
             let limits = Limits { max_turns, budget_usd: 10.0, ..Limits::default() };
             let (mut used, mut paid) = (Usage::default(), 0.0);
             for cost_usd in costs {
-                let Ok(allowance) = limits.allowance(&used) else { break };
+                let Ok(Some(allowance)) = limits.allowance(&used, false) else { break };
                 prop_assert!(paid < 10.0 && (allowance - (10.0 - paid)).abs() < 1e-9);
                 used.add(TurnUsage { cost_usd, ..TurnUsage::default() });
                 paid += cost_usd.unwrap_or(0.0).max(0.0);

@@ -52,6 +52,11 @@ pub enum EventKind {
     Notice {
         text: String,
     },
+    /// It waits for a usage limit to end, and then goes on.
+    Limited {
+        until: Moment,
+        text: String,
+    },
     Asked(Question),
     Answered(Question),
     Closed {
@@ -78,6 +83,8 @@ pub struct BackendBriefing {
     /// Each with its model, where one is set.
     pub roles: Vec<String>,
     pub payer: String,
+    #[serde(default)]
+    pub is_subscription: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]

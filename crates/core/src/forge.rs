@@ -126,6 +126,8 @@ pub struct Brief {
 pub struct Publish {
     /// The working files, as a commit on the run's base.
     pub snapshot: Revision,
+    /// The user's, unless others build on that: then the work gets a new one.
+    pub branch: Option<String>,
     /// Where the branch left `onto`.
     pub fork_point: Revision,
     pub onto: String,

@@ -21,6 +21,16 @@ pub struct Checks {
 }
 
 impl Checks {
+    /// Those of `--check`, if they are all that it has.
+    pub fn given_commands(&self) -> Vec<String> {
+        let is_given = |gate: &Gate| gate.name == "check" || gate.name.starts_with("check ");
+        self.gates
+            .iter()
+            .filter(|_| self.gates.iter().all(is_given))
+            .map(|gate| gate.command.clone())
+            .collect()
+    }
+
     pub fn has_tests(&self) -> bool {
         self.gates.iter().any(|gate| gate.kind == GateKind::Test)
     }

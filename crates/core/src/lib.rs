@@ -22,6 +22,7 @@ pub mod reply;
 pub mod review;
 pub mod run;
 pub mod schema;
+pub mod sequel;
 pub mod span;
 pub mod test_result;
 pub mod text;

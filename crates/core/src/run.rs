@@ -3,13 +3,14 @@
 use serde::{Deserialize, Serialize};
 
 use crate::debate::{Debate, MeetSpec, RefineSpec};
-use crate::forge::{ForgeLog, ForgeSpec};
+use crate::forge::{ForgeLog, ForgeSpec, Stage};
 use crate::gate::{Checks, Gate};
 use crate::ids::Revision;
 use crate::plan::Plan;
 use crate::review::{ReviewLog, ReviewSpec};
+use crate::sequel::{Dismissal, Rebase, Sequel};
 use crate::tournament::Tournament;
-use crate::turn::{Backend, Player};
+use crate::turn::{Attachment, Backend, Player};
 use crate::verdict::Evidence;
 use crate::{CommitId, Span};
 
@@ -87,6 +88,8 @@ pub enum Workflow {
     Meet(Box<MeetSpec>),
     /// From a text to a better one.
     Refine(Box<RefineSpec>),
+    /// From an earlier run's commits to the same on a newer base.
+    Update(Box<Rebase>),
     /// The errand in the run's `forge`.
     Errand,
     /// A command that waits for the person to choose its repository. It then takes this one's place.
@@ -102,6 +105,11 @@ pub struct RunSpec {
     pub context: String,
     pub workflow: Workflow,
     pub forge: Option<ForgeSpec>,
+    pub sequel: Option<Sequel>,
+    #[serde(default)]
+    pub attachments: Vec<Attachment>,
+    #[serde(default)]
+    pub dismissals: Vec<Dismissal>,
     pub effort: Effort,
     pub base: Revision,
     /// Earlier work on the base, which the run goes on with.
@@ -184,9 +192,25 @@ impl RunSpec {
         }
     }
 
-    /// The request, or for one from a forge, its first line.
+    /// The request; or its first line, if the rest comes from a forge or an earlier run.
     pub fn title(&self) -> &str {
-        self.forge.as_ref().and_then(|_| self.request.lines().next()).unwrap_or(&self.request)
+        let is_composed = self.forge.is_some() || self.sequel.is_some();
+        self.request.lines().next().filter(|_| is_composed).unwrap_or(&self.request)
+    }
+
+    /// The one that its work is meant for, where that is not a new one.
+    pub fn branch(&self) -> Option<&String> {
+        let of_issue = self.forge.as_ref().and_then(|forge| forge.stages()?.branch.as_ref());
+        of_issue.or(self.sequel.as_ref().and_then(|sequel| sequel.branch.as_ref()))
+    }
+
+    /// Whether it is about a branch of work on a request.
+    pub fn builds(&self) -> bool {
+        let stages = self.forge.as_ref().and_then(|forge| forge.stages());
+        matches!(self.workflow, Workflow::Build | Workflow::Act(_) | Workflow::Update(_))
+            || stages.is_some_and(|it| {
+                it.stages.iter().any(|stage| matches!(stage, Stage::Implement | Stage::Verify))
+            })
     }
 
     /// Where the first writing turn starts.

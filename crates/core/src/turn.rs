@@ -28,6 +28,9 @@ pub struct Backend {
     pub kind: BackendKind,
     /// The program and its first arguments.
     pub command: Vec<String>,
+    /// The user's word that it runs on a subscription.
+    #[serde(default)]
+    pub subscription: bool,
 }
 
 /// Who plays a role in one run.
@@ -37,6 +40,8 @@ pub struct Player {
     pub backend: Backend,
     /// Unset means the backend's own choice.
     pub model: Option<String>,
+    #[serde(default)]
+    pub mcp_servers: Vec<McpServer>,
 }
 
 /// A player, made ready for one turn.
@@ -51,6 +56,8 @@ pub struct Agent {
     pub model: Option<String>,
     /// Model calls within the turn.
     pub max_turns: Option<u32>,
+    #[serde(default)]
+    pub mcp_servers: Vec<McpServer>,
 }
 
 /// What is asked of an agent.
@@ -61,13 +68,51 @@ pub struct Ask {
     /// The data that `prompt` was rendered from.
     pub input: Value,
     pub schema: Value,
+    #[serde(default)]
+    pub attachments: Vec<Attachment>,
+    /// That it goes on with. Nothing starts a new one.
+    pub conversation: Option<Conversation>,
+}
+
+/// With neither a command nor a URL, the one of that name in the backend's own settings.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct McpServer {
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub name: String,
+    pub command: Vec<String>,
+    /// The names of the variables that it needs.
+    pub env: Vec<String>,
+    pub url: Option<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Attachment {
+    pub name: String,
+    /// Of Tribunal's own copy.
+    pub path: String,
+    /// Nothing for a text.
+    pub image_type: Option<String>,
+}
+
+/// What a backend needs to go on where a call has ended.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Conversation {
+    pub id: String,
+    pub backend: String,
+    pub role: String,
+    /// The checkout that it was last in.
+    pub dir: String,
+    /// As the backend last gave it, which for some is the sum over the conversation.
+    pub usage: crate::budget::TurnUsage,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub struct TurnLimits {
     pub timeout: Span,
     pub idle_timeout: Span,
-    pub budget_usd: f64,
+    /// Nothing if dollars do not bound it.
+    pub budget_usd: Option<f64>,
 }
 
 /// Why a turn gave no reply.

@@ -102,6 +102,8 @@ pub trait Forge: Send + Sync {
     async fn pull(&self, number: u64) -> Result<Pull>;
     /// Those that are neither merged nor closed.
     async fn open_pulls(&self) -> Result<Vec<Pull>>;
+    /// Whatever their state. `fork` is the owner of the branch's fork.
+    async fn pulls_of(&self, branch: &str, fork: Option<&str>) -> Result<Vec<Pull>>;
     async fn create_pull(&self, pull: &NewPull<'_>) -> Result<Pull>;
     /// With the names of the checks that are not green.
     async fn ci(&self, commit: &CommitId) -> Result<(Ci, Vec<String>)>;

@@ -232,6 +232,14 @@ impl Forge for Local {
         Ok(pulls)
     }
 
+    async fn pulls_of(&self, branch: &str, _: Option<&str>) -> Result<Vec<Pull>> {
+        let mut pulls = Vec::new();
+        for number in self.numbers(PULLS) {
+            pulls.extend(Some(self.pull(number).await?).filter(|pull| pull.branch == branch));
+        }
+        Ok(pulls)
+    }
+
     async fn create_pull(&self, pull: &NewPull<'_>) -> Result<Pull> {
         let head = self
             .0

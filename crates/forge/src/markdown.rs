@@ -18,6 +18,8 @@ pub struct Item {
     /// What stands between the brackets, if it has a box.
     pub mark: Option<char>,
     pub text: String,
+    /// With all that is nested in it.
+    pub whole: String,
     pub at: usize,
     pub depth: usize,
     has_children: bool,
@@ -76,13 +78,23 @@ pub fn items(text: &str) -> Vec<Item> {
                     _ => None,
                 };
                 let source = if mark.is_some() { &source[3..] } else { source };
-                let is_wrapped = |line: &&str| line.starts_with(char::is_alphabetic);
+                let is_wrapped = |line: &&str| {
+                    let marker = line
+                        .split(' ')
+                        .next()
+                        .unwrap_or_default()
+                        .trim_start_matches(|c: char| c.is_ascii_digit());
+                    !line.is_empty()
+                        && !["-", "*", "+", ".", ")"].contains(&marker)
+                        && !line.starts_with("```")
+                };
                 let mut lines = source.lines().map(str::trim);
                 let text: Vec<&str> =
                     lines.next().into_iter().chain(lines.take_while(is_wrapped)).collect();
                 items.push(Item {
                     mark,
                     text: text.join(" "),
+                    whole: tribunal_core::text::one_line(source, 1000),
                     at: place.start,
                     depth: open.len(),
                     has_children: false,

@@ -119,11 +119,16 @@ impl Post {
             .lines()
             .filter(is_verdict)
             .find(|line| line.contains("PASS") || line.contains("FAIL"));
-        let text = stated.unwrap_or(&self.body);
+        let is_bare =
+            |line: &&str| line.trim_start_matches(|c: char| !c.is_alphabetic()).starts_with("PASS");
+        let text = stated
+            .or(self.body.lines().find(is_bare))
+            .or(self.body.trim_start().lines().next())
+            .unwrap_or_default();
         let says = |word: &str| text.split(|c: char| !c.is_ascii_alphabetic()).any(|it| it == word);
         (says("PASS") || says("PASSED"))
             && !text.contains("FAIL")
-            && !text.to_lowercase().contains("needs-fix")
+            && !["needs-fix", "not "].iter().any(|word| text.to_lowercase().contains(word))
     }
 }
 
@@ -176,28 +181,58 @@ impl Issue {
         )
     }
 
-    /// The body's own boxes and lists of what must hold; failing those, the issue as a whole.
+    /// What stands under the headings for that, and the body's other open boxes; failing those, the
+    /// issue as a whole. A box that is ticked elsewhere is a template's.
     pub fn requirements(&self) -> Vec<String> {
         let body = self.post.words();
-        let all = sections(&body);
-        let is_one = |item: &Item| match item.mark {
-            Some(mark) => {
-                !"~-".contains(mark)
-                    && !is_under(item, &all, &[&TASK_LISTS[..], &[STATUS]].concat())
+        let (all, items) = (sections(&body), items(&body));
+        let is_one = |item: &&Item| match item.mark {
+            Some('~' | '-') => false,
+            Some(_) if is_under(item, &all, &REQUIREMENT_LISTS) => true,
+            Some(_) => {
+                item.is_open() && !is_under(item, &all, &[&TASK_LISTS[..], &[STATUS]].concat())
             }
             None => item.depth == 0 && is_under(item, &all, &REQUIREMENT_LISTS),
         };
-        let mut seen = BTreeSet::new();
-        let texts = items(&body).into_iter().filter(is_one).map(|item| one_line(&item.text, 1000));
+        let is_prose = |section: &&Section| {
+            REQUIREMENT_LISTS.iter().any(|title| section.is(title))
+                && items.iter().all(|item| !section.content.contains(&item.at))
+        };
+        let prose = all
+            .iter()
+            .filter(is_prose)
+            .map(|section| one_line(&body[section.content.clone()], 1000));
+        let (texts, mut seen) = (
+            items.iter().filter(is_one).map(|item| item.whole.clone()).chain(prose),
+            BTreeSet::from([String::new(), "_No response_".to_owned()]),
+        );
         let listed: Vec<String> = texts.filter(|text| seen.insert(text.clone())).collect();
         if listed.is_empty() { vec![one_line(&self.title, 1000)] } else { listed }
+    }
+
+    /// What Tribunal's own verification saw, while that is the issue's phase.
+    pub fn verified_work(&self) -> Option<Work> {
+        self.latest(Stage::Verify).filter(|_| self.phase() == Phase::Verified)?.marker()?.work
+    }
+
+    pub fn unverified_requirements(&self) -> Vec<String> {
+        self.requirements().into_iter().filter(|text| !self.has_verified(text)).collect()
+    }
+
+    fn has_verified(&self, requirement: &str) -> bool {
+        let says_so = |line: &Item| {
+            line.mark == Some('x')
+                && unescaped(&line.text) == unescaped(&tribunal_core::outward::escaped(requirement))
+        };
+        self.phase() == Phase::Verified
+            && self.latest(Stage::Verify).is_some_and(|post| items(&post.body).iter().any(says_so))
     }
 
     /// The texts of the boxes that keep it from being closed.
     pub fn open_boxes(&self) -> Vec<String> {
         let boxes = |stage| self.latest(stage).map(|post| items(&post.body)).unwrap_or_default();
         let place = |stage| self.comments.iter().rposition(|post| post.stage() == Some(stage));
-        let (done, checked) = (boxes(Stage::Implement), boxes(Stage::Verify));
+        let done = boxes(Stage::Implement);
         let is_done =
             done.iter().any(|item| item.mark.is_some()) && !done.iter().any(Item::is_open);
         let mut open: Vec<Item> = done;
@@ -214,15 +249,9 @@ impl Issue {
             );
         }
         // Tribunal ticks no box of a person's, so a requirement that it has verified counts as ticked.
-        let is_met = |item: &Item| {
-            let says_so = |line: &Item| {
-                line.mark == Some('x')
-                    && unescaped(&line.text)
-                        == unescaped(&tribunal_core::outward::escaped(&one_line(&item.text, 1000)))
-            };
-            self.phase() == Phase::Verified && checked.iter().any(says_so)
-        };
-        open.extend(items(&self.post.body).into_iter().filter(|item| !is_met(item)));
+        open.extend(
+            items(&self.post.body).into_iter().filter(|item| !self.has_verified(&item.whole)),
+        );
         let mut seen = BTreeSet::new();
         let texts = open.iter().filter(|item| item.is_open()).map(|item| unescaped(&item.text));
         texts.filter(|text| seen.insert(text.clone())).collect()

@@ -88,9 +88,7 @@ impl Repo {
     }
 
     async fn merge(&self, base: &Revision, ours: &TreeId, theirs: &Revision) -> Result<TreeId> {
-        // A stand-in child of the base makes that the merge base, even after a rebase.
-        let ours = self.checkpoint(ours, Some(&base.commit)).await?;
-        let merge = self.merge_commits(&ours.commit, &theirs.commit).await?;
+        let merge = self.carry_over(&base.commit, &theirs.commit, ours).await?;
         if merge.conflicts.is_empty() {
             return Ok(merge.tree);
         }

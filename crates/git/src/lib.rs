@@ -20,6 +20,7 @@ mod repo;
 mod scope;
 mod shelves;
 mod submodules;
+mod worktree;
 
 pub use apply::{Applied, ApplyPlace};
 pub use capture::{Captured, SaveTo};

@@ -145,18 +145,37 @@ impl Repo {
         let mut due = self.changed_paths(&head.tree, &snapshot.tree).await?;
         due.retain(|change| paths.contains(&change.path));
         let due: Vec<RepoPath> = due.into_iter().map(|change| change.path).collect();
-        if due.is_empty() {
-            return Ok(());
+        let take = "reset --quiet --pathspec-from-file=- --pathspec-file-nul";
+        if !due.is_empty() {
+            // In an index of its own: `commit --only` would read the working files again.
+            let index = ScratchIndex::new(self)?;
+            index.git("read-tree").arg(head.tree.as_str()).run().await?;
+            index
+                .git(take)
+                .arg(snapshot.commit.as_str())
+                .input(RepoPath::nul_separated(&due))
+                .run()
+                .await?;
+            let (like, own) = (
+                self.commit(&head.tree, &head.commit, message).await?,
+                format!("GIT_INDEX_FILE={}", index.path().display()),
+            );
+            let command = [
+                "env",
+                &own,
+                "git",
+                "commit",
+                "--quiet",
+                "--cleanup=whitespace",
+                "--reset-author",
+                "-C",
+                like.commit.as_str(),
+            ];
+            let refused =
+                |(ending, said)| Error::failed(format!("`git commit` {ending}\n{said}").trim_end());
+            self.as_user(&command, Vec::new(), PATIENCE, stop).await?.map_err(refused)?;
         }
-        // `commit --only` takes only paths that the index or HEAD knows.
-        let staging = self
-            .git("reset --quiet --pathspec-from-file=- --pathspec-file-nul")
-            .arg(snapshot.commit.as_str());
-        staging.input(RepoPath::nul_separated(&due)).run().await?;
-        let like = self.commit(&head.tree, &head.commit, message).await?;
-        self.commit_as_user(&like.commit, Some(&due), PATIENCE, stop)
-            .await
-            .map_err(|error| Error { hint: None, ..error })
+        self.git(take).arg("HEAD").input(RepoPath::nul_separated(paths)).run().await
     }
 
     /// Writes a tree's files into a folder.

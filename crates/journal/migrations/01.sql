@@ -98,3 +98,11 @@ CREATE TABLE gate_cache (
     at INTEGER NOT NULL,
     result TEXT NOT NULL    -- JSON
 ) STRICT;
+
+-- Findings that are not to block a project's later runs.
+CREATE TABLE dismissals (
+    project TEXT NOT NULL,
+    id TEXT NOT NULL,
+    content TEXT NOT NULL,  -- JSON
+    PRIMARY KEY (project, id)
+) STRICT;

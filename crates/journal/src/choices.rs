@@ -27,6 +27,15 @@ impl Journal {
         })
     }
 
+    /// A run's whose key starts so.
+    pub fn choices_of<T: DeserializeOwned>(&self, run: &RunId, start: &str) -> Result<Vec<T>> {
+        self.rows(
+            "SELECT value FROM choices WHERE run = ? AND key GLOB ? || '*'",
+            [run.as_str(), start],
+            |row| json(row, "value"),
+        )
+    }
+
     pub fn set_choice(&self, run: &RunId, key: &str, value: &impl Serialize) -> Result<()> {
         self.execute(
             "REPLACE INTO choices VALUES (?, ?, ?)",

@@ -22,6 +22,14 @@ impl Journal {
         self.comments(run, Some(listener))
     }
 
+    pub fn all_comments(&self, run: &RunId) -> Result<Vec<String>> {
+        self.rows(
+            "SELECT text FROM comments WHERE run = ? ORDER BY number",
+            [run.as_str()],
+            |row| row.get(0),
+        )
+    }
+
     /// With no listener, those that nobody has heard.
     pub fn comments(&self, run: &RunId, listener: Option<&str>) -> Result<Vec<String>> {
         let sql = "SELECT text FROM comments WHERE run = ? AND heard_by IS ? ORDER BY number";

@@ -19,6 +19,15 @@ impl Journal {
         self.events_after(run, 0)
     }
 
+    /// Its `seq`; 0 if there is none.
+    pub fn last_event(&self, run: &RunId) -> Result<i64> {
+        Ok(self
+            .row("SELECT coalesce(max(seq), 0) FROM events WHERE run = ?", [run.as_str()], |row| {
+                row.get(0)
+            })?
+            .unwrap_or(0))
+    }
+
     pub fn events_after(&self, run: &RunId, seq: i64) -> Result<Vec<Event>> {
         self.rows(
             "SELECT * FROM events WHERE run = ? AND seq > ? ORDER BY seq",

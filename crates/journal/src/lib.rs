@@ -6,6 +6,7 @@ mod catalogs;
 mod choices;
 mod comments;
 mod crash_points;
+mod dismissals;
 mod events;
 mod gate_cache;
 mod open;

@@ -89,7 +89,6 @@ impl Journal {
         )
     }
 
-    /// Only for a run that has done nothing but ask where it is to work.
     pub fn set_spec(&self, run: &RunId, spec: &RunSpec) -> Result<()> {
         self.execute("UPDATE runs SET spec = ? WHERE id = ?", params![Json(spec), run.as_str()])
     }

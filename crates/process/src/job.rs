@@ -201,7 +201,7 @@ async fn due(moment: Option<Instant>, stop: &Stop) {
     }
 }
 
-fn own_program() -> PathBuf {
+pub(crate) fn own_program() -> PathBuf {
     // This link still works after an upgrade has replaced the file.
     let link = Path::new("/proc/self/exe");
     if link.exists() { link.into() } else { std::env::current_exe().unwrap_or_default() }

@@ -195,10 +195,20 @@ impl Watch {
     }
 
     fn until_ending(&mut self, orders: &Orders) -> Ending {
-        let deadline = Instant::now() + orders.timeout.duration();
+        const TICK: Duration = Duration::from_millis(500);
+        let mut deadline = Instant::now() + orders.timeout.duration();
         loop {
-            let silent_at = orders.idle_timeout.map(|limit| self.last_output + limit.duration());
-            self.until(deadline.min(silent_at.unwrap_or(deadline)), |watch| watch.ending.is_some());
+            let (silent_at, before) = (
+                orders.idle_timeout.map(|limit| self.last_output + limit.duration()),
+                Instant::now(),
+            );
+            self.until(deadline.min(silent_at.unwrap_or(deadline)).min(before + TICK), |watch| {
+                watch.ending.is_some()
+            });
+            // The machine has slept, and not every system's clock stands still for that.
+            if let Some(slept) = Some(before.elapsed()).filter(|elapsed| *elapsed > TICK * 4) {
+                (deadline, self.last_output) = (deadline + slept, Instant::now());
+            }
             if let Some(ending) = &self.ending {
                 return ending.clone();
             }

@@ -6,6 +6,7 @@
 //!
 //! Internal to Tribunal: this crate offers no stable API.
 
+pub mod detach;
 mod job;
 pub mod keeper;
 mod leash;

@@ -3,7 +3,7 @@
 # this one, or KIND.last; these functions are for those files.
 here=$(dirname "$0")
 
-reply() { printf '{"reply":%s,"usage":{"input_tokens":100,"output_tokens":10,"cost_usd":%s}}\n' "$1" "${cost:-0.01}"; }
+reply() { printf '{"reply":%s,"usage":{"input_tokens":100,"output_tokens":10,"cost_usd":%s},"conversation":"%s"}\n' "$1" "${cost:-0.01}" "$TRIBUNAL_TURN-$number"; }
 finish() { reply "{\"status\":\"done\",\"summary\":\"${1:-Scripted work.}\"}"; }
 solve() { echo 42 >answer.txt && finish 'Scripted work.'; }
 give_up() { reply "{\"status\":\"blocked\",\"summary\":\"$1\"}"; }

@@ -10,7 +10,7 @@ use tiny_http::{Header, Response, Server};
 pub enum Move {
     /// Calls the CLI's shell tool.
     Shell(String),
-    /// Calls one of Claude Code's tools.
+    /// Calls one of the CLI's other tools.
     Tool(&'static str, Value),
     /// Gives the structured reply, in the CLI's own way.
     Reply(Value),
@@ -136,9 +136,12 @@ fn openai(next: &Move, number: usize) -> Vec<Value> {
             json!({"type": "custom_tool_call", "call_id": format!("call_{number}"), "namespace": "functions",
             "name": "exec", "input": format!("text(await tools.exec_command({}))", json!({"cmd": command, "login": false}))})
         }
+        Move::Tool(name, input) => {
+            json!({"type": "custom_tool_call", "call_id": format!("call_{number}"), "namespace": "functions", "name": "exec", "input": format!("text(await tools.{name}({input}))")})
+        }
         Move::Reply(reply) => say(&reply.to_string()),
         Move::Prose(text) => say(text),
-        Move::Tool(..) | Move::Refuse(..) => unreachable!("Codex has no such move"),
+        Move::Refuse(..) => unreachable!("a refusal has no events"),
     };
     let id = format!("resp_{number}");
     let usage = json!({"input_tokens": 1000, "output_tokens": 50, "total_tokens": 1050});

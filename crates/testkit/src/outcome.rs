@@ -88,7 +88,7 @@ impl Ran {
     #[track_caller]
     pub fn ended(&self, outcome: &str) -> Value {
         let code = match outcome {
-            "verified" | "planned" | "reviewed" | "done" => 0,
+            "verified" | "planned" | "reviewed" | "done" | "running" => 0,
             "waiting" => 3,
             "paused" => 4,
             _ => 1,

@@ -7,7 +7,7 @@ use tribunal_core::{Error, Result, Span};
 use crate::input::suggest;
 use crate::keys::Names;
 
-const EVENTS: &[&str] = &["started", "step", "question", "paused", "finished"];
+const EVENTS: &[&str] = &["started", "step", "question", "limited", "paused", "finished"];
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -24,6 +24,7 @@ impl Hook {
         match kind {
             EventKind::Opened(_) => Some("started"),
             EventKind::StepEnded { .. } => Some("step"),
+            EventKind::Limited { .. } => Some("limited"),
             EventKind::Asked(_) => Some("question"),
             EventKind::Closed { outcome, .. } => {
                 Some(if outcome.is_final() { "finished" } else { "paused" })

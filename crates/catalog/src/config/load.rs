@@ -91,6 +91,9 @@ impl Loaded {
             loaded.config.backends = std::mem::take(&mut config.backends);
             loaded.config.sandbox = config.sandbox.take();
             loaded.config.hooks = std::mem::take(&mut config.hooks);
+            loaded.config.mcp_servers = std::mem::take(&mut config.mcp_servers);
+            (loaded.config.notify, loaded.config.desktop_notifications) =
+                (config.notify.take(), config.desktop_notifications);
             loaded.overlay(config, &source);
             loaded.user_file = Some(file.clone());
         }
@@ -104,10 +107,20 @@ impl Loaded {
             ("[backends]", !project.backends.is_empty()),
             ("[sandbox]", project.sandbox.is_some()),
             ("[[hooks]]", !project.hooks.is_empty()),
+            ("[mcp_servers]", !project.mcp_servers.is_empty()),
+            ("notify", project.notify.is_some()),
+            ("desktop_notifications", project.desktop_notifications.is_some()),
         ];
         for (table, _) in for_the_user.into_iter().filter(|(_, is_set)| *is_set) {
             let (file, users) = (source.name, places.user_config.display());
             self.remarks.warnings.push(format!("{table} in {file} is ignored, since a repository must not choose it; move it to {users}"));
+        }
+        for (role, _) in project
+            .agents
+            .iter_mut()
+            .filter_map(|(role, agent)| Some((role, agent.mcp_servers.take()?)))
+        {
+            self.remarks.warnings.push(format!("agents.{role}.mcp_servers in {} is ignored, since a repository must not hand out your servers; move it to {}", source.name, places.user_config.display()));
         }
         let home = file.ancestors().nth(2).map(Path::to_owned);
         project.anchor_paths(home.as_deref().unwrap_or(&file));
@@ -141,6 +154,9 @@ impl Loaded {
             backends: _,
             sandbox: _,
             hooks: _,
+            notify: _,
+            desktop_notifications: _,
+            mcp_servers: _,
         } = over;
         let config = &mut self.config;
         set(&mut config.coverage.min, coverage.min);

@@ -16,7 +16,7 @@ use serde::{Deserialize, Serialize};
 use tribunal_core::budget::Limits;
 use tribunal_core::gate::{DEFAULT_TIMEOUT, Gate, GateKind};
 use tribunal_core::run::{NamedPaths, Standards};
-use tribunal_core::turn::{Backend, BackendKind};
+use tribunal_core::turn::{Backend, BackendKind, McpServer};
 use tribunal_core::{Error, Result, Span};
 
 pub use debate::{Judges, MeetingSettings, TournamentSettings};
@@ -61,6 +61,10 @@ pub struct Config {
     pub sandbox: Option<SandboxSettings>,
     pub sync: SyncSettings,
     pub hooks: Vec<Hook>,
+    /// A command that hears when a run ends, pauses or asks.
+    pub notify: Option<String>,
+    pub desktop_notifications: Option<bool>,
+    pub mcp_servers: BTreeMap<String, McpServer>,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -75,6 +79,8 @@ pub struct LimitSettings {
     pub retries: Option<u32>,
     pub max_diff_lines: Option<u64>,
     pub probe_time: Option<Span>,
+    /// For one repository's pooled checkouts.
+    pub max_disk_mb: Option<u64>,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -96,6 +102,7 @@ pub struct BackendSettings {
     /// Backends with the same one are no second opinion on each other.
     pub vendor: Option<String>,
     pub command: Option<Vec<String>>,
+    pub subscription: bool,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -156,6 +163,8 @@ impl Config {
             *path = dir.join(expand_home(path)).to_string_lossy().into_owned();
         }
         let commands = self.backends.values_mut().filter_map(|backend| backend.command.as_mut());
+        let commands =
+            commands.chain(self.mcp_servers.values_mut().map(|server| &mut server.command));
         for program in commands
             .filter_map(|command| command.first_mut())
             .filter(|program| program.contains('/'))
@@ -210,9 +219,12 @@ impl Config {
             .find(|(_, known)| *known == kind)
             .map(|(program, _)| vec![(*program).to_owned()]);
         match settings.and_then(|settings| settings.command.clone()).or(usual) {
-            Some(command) if !command.is_empty() => {
-                Ok(Backend { name: name.to_owned(), kind, command })
-            }
+            Some(command) if !command.is_empty() => Ok(Backend {
+                name: name.to_owned(),
+                kind,
+                command,
+                subscription: settings.is_some_and(|settings| settings.subscription),
+            }),
             _ => Err(Error::usage(format!("[backends.{name}] has no command"))
                 .hint("add one such as command = [\"python3\", \"/path/to/agent.py\"]")),
         }
@@ -260,7 +272,9 @@ impl LimitSettings {
             retries,
             max_diff_lines,
             probe_time,
+            max_disk_mb,
         } = over;
+        set(&mut self.max_disk_mb, max_disk_mb);
         set(&mut self.max_turns, max_turns);
         set(&mut self.budget_usd, budget_usd);
         set(&mut self.timeout, timeout);
@@ -278,7 +292,8 @@ impl LimitSettings {
             budget_usd: self.budget_usd.map_or(limits.budget_usd, |dollars| dollars.0),
             timeout: self.timeout.unwrap_or(limits.timeout),
             idle_timeout: self.idle_timeout.unwrap_or(limits.idle_timeout),
-            max_wait: self.max_wait.unwrap_or(limits.max_wait),
+            max_wait: self.max_wait.or(limits.max_wait),
+            is_budget_set: limits.is_budget_set || self.budget_usd.is_some(),
             jobs: self.jobs.map_or(limits.jobs, NonZeroU32::get),
             retries: self.retries.unwrap_or(limits.retries),
             ..limits

@@ -3,7 +3,7 @@
 use std::num::NonZeroU32;
 
 use serde::{Deserialize, Serialize};
-use tribunal_core::turn::{Backend, BackendKind};
+use tribunal_core::turn::{Backend, BackendKind, McpServer};
 
 use super::{Config, set};
 use crate::entries::Role;
@@ -16,6 +16,7 @@ pub struct AgentSettings {
     /// Model calls within one turn.
     pub max_turns: Option<NonZeroU32>,
     pub disabled: Option<bool>,
+    pub mcp_servers: Option<Vec<String>>,
     /// From a file that was written for Claude Code; it means nothing to another backend.
     #[serde(skip)]
     pub claude_model: Option<String>,
@@ -23,7 +24,8 @@ pub struct AgentSettings {
 
 impl AgentSettings {
     pub(crate) fn overlay(&mut self, over: Self) {
-        let Self { backend, model, max_turns, disabled, claude_model } = over;
+        let Self { backend, model, max_turns, disabled, mcp_servers, claude_model } = over;
+        set(&mut self.mcp_servers, mcp_servers);
         // A model's name means nothing to another backend.
         if backend.is_some() && backend != self.backend {
             self.model = None;
@@ -37,6 +39,14 @@ impl AgentSettings {
 }
 
 impl Config {
+    pub fn servers(&self, role: &Role) -> Vec<McpServer> {
+        let server = |name: &String| McpServer {
+            name: name.clone(),
+            ..self.mcp_servers.get(name).cloned().unwrap_or_default()
+        };
+        role.settings.mcp_servers.iter().flatten().map(server).collect()
+    }
+
     /// Nothing leaves the choice to the backend.
     pub fn model(&self, role: &Role, backend: &Backend) -> Option<String> {
         let settings = &role.settings;

@@ -11,10 +11,12 @@ pub fn read(output: &str) -> Option<Vec<TestResult>> {
     // With their depth. A group's own line comes after those of its tests.
     let mut tests: Vec<(usize, TestResult)> = Vec::new();
     let (mut in_details, mut planned, mut seen) = (false, 0, 0);
+    let mut comment = "";
     for line in output.lines() {
         let text = line.trim();
         let point = pattern!(r"^(not )?ok\b *\d* *(?:- )?(.*?)(?:\s*# *((?i)skip|todo|time=).*)?$")
             .captures(text);
+        comment = line.strip_prefix("# ").filter(|_| !in_details).unwrap_or(comment);
         if matches!(text, "---" | "...") {
             in_details = text == "---" && line.starts_with(' ');
         } else if let Some(point) = point.filter(|_| !in_details) {
@@ -33,7 +35,14 @@ pub fn read(output: &str) -> Option<Vec<TestResult>> {
             } else {
                 point[2].replace("\\#", "#")
             };
-            enter(&mut tests, depth, name, status);
+            // Tape gives an assertion with no message a stock name, under that of its test.
+            let is_stock = pattern!(r"^(should (not )?(be (strictly |loosely |deeply )*(equal|equivalent|truthy|falsy)|throw)|\(unnamed assert\))$").is_match(&name);
+            enter(
+                &mut tests,
+                depth,
+                if is_stock && !comment.is_empty() { format!("{comment} > {name}") } else { name },
+                status,
+            );
         } else if let Some(count) = line.strip_prefix("1..") {
             planned +=
                 count.split(' ').next().and_then(|count| count.parse::<u32>().ok()).unwrap_or(0)
@@ -45,8 +54,10 @@ pub fn read(output: &str) -> Option<Vec<TestResult>> {
         }
     }
     let mut tests: Vec<TestResult> = tests.into_iter().map(|(_, test)| test).collect();
-    if seen < planned || output.contains("\nBail out!") {
-        let message = format!("the suite stopped after {seen} of {planned} tests");
+    let starts = |start: &str| output.lines().filter(|line| line.starts_with(start)).count();
+    if seen < planned || starts("1..") < starts("TAP version") || output.contains("\nBail out!") {
+        let of = if seen < planned { format!(" of {planned}") } else { String::new() };
+        let message = format!("the suite stopped after {seen}{of} tests");
         tests.push(TestResult { message, ..TestResult::new("", "", TestStatus::Broken) });
     }
     Some(tests)
@@ -88,6 +99,18 @@ mod tests {
             "|wish|Skipped|",
         ];
         assert_eq!(brief(super::read(output)), expected);
+    }
+
+    #[test]
+    fn tape_names_its_tests_in_comments_and_may_die_before_its_plan() {
+        let output = "TAP version 13\n# sums\nok 1 should be strictly equal\nok 2 own words\n# empty\nTypeError\n";
+        assert_eq!(
+            brief(super::read(output))
+                .iter()
+                .map(|line| line.rsplit_once('|').unwrap().0)
+                .collect::<Vec<_>>(),
+            ["|sums > should be strictly equal|Passed", "|own words|Passed", "||Broken"]
+        );
     }
 
     #[test]

@@ -53,6 +53,9 @@ pub struct InitArgs {
     /// Have Claude use opus for the architect, haiku for the explorer and sonnet for the rest
     #[arg(long)]
     pub tiered: bool,
+    /// Take back what `init` has written, and nothing else
+    #[arg(long, conflicts_with = "tiered")]
+    pub remove: bool,
     /// Only show what would be written
     #[arg(long)]
     pub dry_run: bool,

@@ -87,13 +87,20 @@ fn look_up(project: &Project, kinds: &[Kind], name: Option<&str>, out: Output) -
 }
 
 async fn init(args: &InitArgs, places: &Places, dir: &Path, out: Output) -> Result<u8> {
+    let root = places.project_folders(dir).pop().unwrap_or(dir.to_owned());
+    let record = tribunal_catalog::init::Record::of(places, &root);
+    if args.remove {
+        let removal = record.take_back(args.dry_run)?;
+        out.print(&removal, |removal| render::removed(removal, args.dry_run))?;
+        return Ok(if removal.kept.is_empty() { exit::SUCCESS } else { exit::FAILURE });
+    }
     let setup = tribunal_engine::prepare_init(places, dir, args.tiered).await?;
     render::setup(&setup).print();
     let mut written = false;
     if let Some(addition) =
         setup.addition.as_ref().filter(|_| !args.dry_run && (args.yes || confirmed()))
     {
-        addition.write()?;
+        addition.write(&record)?;
         written = true;
     }
     let files =

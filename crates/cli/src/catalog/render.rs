@@ -175,6 +175,21 @@ pub fn initialised(setup: &Setup, written: bool) -> Page {
     page
 }
 
+pub fn removed(removal: &tribunal_catalog::init::Removal, dry_run: bool) -> Page {
+    let mut page = Page::result();
+    if removal.removed.is_empty() && removal.kept.is_empty() {
+        page.line(Tone::Plain, "`init` has written nothing here.");
+    }
+    let verb = if dry_run { "Would take" } else { "Took" };
+    removal.removed.iter().for_each(|file| {
+        _ = page.line(Tone::Plain, format!("{verb} back what `init` wrote to {file}."))
+    });
+    removal.kept.iter().for_each(|file| {
+        _ = page.line(Tone::Caution, format!("Left {file}: that part has been edited since."))
+    });
+    page
+}
+
 pub fn synced(files: &[Synced], is_check: bool) -> Page {
     let mut page = Page::result();
     let labels = [

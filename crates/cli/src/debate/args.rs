@@ -23,12 +23,14 @@ pub enum Command {
         #[arg(long, requires = "meeting")]
         save: bool,
     },
-    /// Say something to a run's meeting; it enters the next round and outranks the speakers
+    /// Steer a run: its next turns and its reviewers get this as part of the request
     Tell {
-        /// A run or a meeting
+        /// A run or a meeting; or, alone, the text for the newest run
         run: String,
-        #[arg(required = true)]
         text: Vec<String>,
+        /// Save the edits of the turn that is under way, and start it again
+        #[arg(long)]
+        now: bool,
     },
     /// Improve a text in a tournament of revisions, judged blind
     Refine(RefineArgs),

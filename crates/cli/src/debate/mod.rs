@@ -25,8 +25,10 @@ pub async fn dispatch(command: Command, out: Output) -> Result<u8> {
         Command::Meetings { meeting: Some(name), transcript, .. } => {
             out.print(&engine()?.meeting(&name).await?, |it| render::meeting(it, transcript))
         }
-        Command::Tell { run, text } => {
-            out.print(&engine()?.tell(&run, &text.join(" ")).await?, render::told)
+        Command::Tell { run, text, now } => {
+            let is_text = text.is_empty() && run.contains(char::is_whitespace);
+            let (run, text) = if is_text { (None, run) } else { (Some(run), text.join(" ")) };
+            out.print(&engine()?.tell(run.as_deref(), &text, now).await?, render::told)
         }
     }
 }

@@ -76,7 +76,14 @@ pub fn saved(report: &MeetingReport) -> Page {
 
 pub fn told(told: &Told) -> Page {
     let mut page = Page::result();
-    page.add(Tone::Plain, "The next round of a meeting will hear this.");
+    page.add(
+        Tone::Plain,
+        if told.now && !told.needs_resume {
+            "The turn starts again with this, and keeps its edits."
+        } else {
+            "The next turn will hear this."
+        },
+    );
     if told.needs_resume {
         page.add(Tone::Plain, " The run is not going on now; see ")
             .add(Tone::Command, format!("tribunal show {}", told.run));

@@ -29,8 +29,19 @@ pub async fn dispatch(command: Command, out: Output) -> Result<u8> {
 }
 
 /// `run` and `plan`, whose request may be an issue.
-pub async fn run_or_plan(args: RunArgs, stage: Stage, outward: Outward, out: Output) -> Result<u8> {
-    let request = request(&args)?;
+pub async fn run_or_plan(
+    args: RunArgs,
+    stage: Stage,
+    outward: Outward,
+    follows: Option<String>,
+    out: Output,
+) -> Result<u8> {
+    let (request, follows) = match (request(&args)?, follows) {
+        (none, Some(words)) if none.is_empty() && words.contains(char::is_whitespace) => {
+            (words, Some(String::new()))
+        }
+        given => given,
+    };
     let issue = names_an_issue(&request).then(|| request.trim().to_owned());
     if outward.post && issue.is_none() {
         return Err(Error::usage("--post needs an issue to post on")
@@ -41,7 +52,7 @@ pub async fn run_or_plan(args: RunArgs, stage: Stage, outward: Outward, out: Out
                 if stage == Stage::Plan {
                     engine.plan(options, session).await
                 } else {
-                    engine.run(options, session).await
+                    engine.run(&RunOptions { follows, ..options.clone() }, session).await
                 }
             })
             .await;
@@ -54,6 +65,7 @@ pub async fn run_or_plan(args: RunArgs, stage: Stage, outward: Outward, out: Out
         post: outward.post,
         handover,
         onto: outward.base,
+        run: RunOptions { follows, ..RunOptions::default() },
         ..IssueOptions::default()
     };
     stages(request, options, args.how, args.repo.repo.as_deref(), out).await
@@ -135,7 +147,10 @@ async fn stages(
     out.build(request, how, async |engine, run, session| {
         engine
             .on_the_forge(
-                ForgeCommand::Issue(Box::new(IssueOptions { run: run.clone(), ..options })),
+                ForgeCommand::Issue(Box::new(IssueOptions {
+                    run: RunOptions { follows: options.run.follows.clone(), ..run.clone() },
+                    ..options
+                })),
                 repo,
                 session,
             )

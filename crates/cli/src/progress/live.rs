@@ -31,10 +31,12 @@ impl Live {
         })
     }
 
-    pub fn start(&mut self, key: &str, columns: &str) {
+    pub fn start(&mut self, key: &str, columns: &str, age: Duration) {
         let line = ProgressBar::new_spinner()
             .with_style(style("{spinner:.cyan} {prefix} {time:>7}          {wide_msg:.dim}"));
-        let line = self.all.insert_before(&self.total, line.with_prefix(columns.to_owned()));
+        let line = self
+            .all
+            .insert_before(&self.total, line.with_prefix(columns.to_owned()).with_elapsed(age));
         line.enable_steady_tick(Duration::from_millis(100));
         self.steps.insert(key.to_owned(), line);
     }

@@ -44,7 +44,10 @@ impl Progress {
     fn hear(&mut self, event: &Event) {
         let mut page = Page::progress();
         match &event.kind {
-            EventKind::Opened(briefing) => brief(&mut page, &event.run, briefing),
+            EventKind::Opened(briefing) => {
+                self.live = self.live.take().or_else(Live::on_a_terminal);
+                brief(&mut page, &event.run, briefing)
+            }
             EventKind::Outlined { titles } => {
                 const SHOWN: usize = 40;
                 titles
@@ -55,7 +58,9 @@ impl Progress {
                     page.line(Tone::Quiet, format!("  and {} more", titles.len() - SHOWN))
                 });
             }
-            EventKind::Notice { text } => _ = page.add(Tone::Caution, "! ").line(Tone::Plain, text),
+            EventKind::Notice { text } | EventKind::Limited { text, .. } => {
+                _ = page.add(Tone::Caution, "! ").line(Tone::Plain, text)
+            }
             EventKind::StepStarted { key, title, role } => {
                 let step = Running {
                     title: title.clone(),
@@ -66,7 +71,7 @@ impl Progress {
                 match &mut self.live {
                     // Its attempts have their own lines, and a question may come while it is open.
                     _ if is_task_step(key) => {}
-                    Some(live) => live.start(key, &step.columns()),
+                    Some(live) => live.start(key, &step.columns(), Moment::now().since(event.at)),
                     None => _ = page.line(Tone::Quiet, format!("> {}", step.columns()).trim_end()),
                 }
                 self.steps.insert(key.clone(), step);
@@ -126,7 +131,12 @@ fn brief(page: &mut Page, run: &RunId, briefing: &Briefing) {
     }
     page.row("Base", &briefing.base);
     for backend in &briefing.backends {
-        page.row("Agent", format!("{} ({})", backend.name, list(&backend.roles)))
+        // A whole cast on one backend says nothing, but for its models.
+        let mut roles = backend.roles.clone();
+        roles.retain(|role| {
+            briefing.backends.len() > 1 || backend.roles.len() <= 5 || role.contains(" on ")
+        });
+        page.row("Agent", format!("{} ({})", backend.name, list(&roles)).replace(" ()", ""))
             .row("Payer", &backend.payer);
     }
     render::checks(page, &briefing.checks);
@@ -138,20 +148,17 @@ fn brief(page: &mut Page, run: &RunId, briefing: &Briefing) {
     let so_far =
         if used.turns == 0 { String::new() } else { format!("; used so far: {}", used.in_words()) };
     let turns = count(limits.max_turns as usize, "turn");
-    page.row(
-        "Limits",
-        format!(
-            "{turns} and {} in all, {} a turn{so_far}",
-            dollars(limits.budget_usd),
-            limits.timeout
-        ),
-    )
-    .blank();
+    let is_bounded =
+        limits.is_budget_set || briefing.backends.iter().any(|backend| !backend.is_subscription);
+    let budget =
+        if is_bounded { format!(" and {}", dollars(limits.budget_usd)) } else { String::new() };
+    page.row("Limits", format!("{turns}{budget} in all, {} a turn{so_far}", limits.timeout))
+        .blank();
 }
 
 fn ended(page: &mut Page, step: &Running, status: StepStatus, detail: &str, at: Moment) {
     let (tone, mark) = render::step_mark(status);
-    let cost = step.usage.cost_usd.map(dollars).unwrap_or_default();
+    let cost = render::price(&step.usage);
     let facts = format!(" {} {:>7} {cost:>7}  ", step.columns(), elapsed(at.since(step.since)));
     let room =
         live::width().map_or(200, |width| width.saturating_sub(facts.chars().count() + 1).max(20));

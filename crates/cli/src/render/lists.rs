@@ -20,7 +20,12 @@ pub fn status(runs: &[Report]) -> Page {
     let row = |run: &Report| {
         vec![
             (Tone::Strong, run.run.to_string()),
-            (outcome_tone(run.outcome), run.outcome.name().to_owned()),
+            (
+                outcome_tone(run.outcome),
+                run.limited_until.as_ref().map_or(run.outcome.name().to_owned(), |until| {
+                    format!("limited until {until}")
+                }),
+            ),
             plain(run.started_at.get(..16).unwrap_or_default().replace('T', " ")),
             plain(elapsed_ms(run.duration_ms)),
             plain(run.usage.turns.to_string()),

@@ -51,6 +51,15 @@ pub fn checks(page: &mut Page, checks: &Checks) {
     }
 }
 
+/// For a narrow column: `~` marks an estimate.
+pub fn price(usage: &tribunal_core::budget::Usage) -> String {
+    let mark = if usage.subscription_usd > 0.0 { "~" } else { "" };
+    usage
+        .cost_usd
+        .map(|cost| format!("{mark}{}", tribunal_core::budget::dollars(cost)))
+        .unwrap_or_default()
+}
+
 pub fn step_mark(status: StepStatus) -> (Tone, &'static str) {
     match status {
         StepStatus::Pending => (Tone::Quiet, "○"),

@@ -17,10 +17,8 @@ pub fn applied(report: &ApplyReport) -> Page {
         Some(commit) => {
             page.line(Tone::Good, format!("Applied run {run} as commit {}.", commit.short()))
         }
-        None => page.line(
-            Tone::Good,
-            format!("Applied run {run} to your working files, beside your uncommitted edits."),
-        ),
+        None => page
+            .line(Tone::Good, format!("Applied run {run} to your working files, with no commit.")),
     };
     if report.outcome != Outcome::Verified && !report.is_review {
         page.line(
@@ -123,7 +121,11 @@ pub fn settings(settings: &Settings) -> Page {
         ),
         format!(
             "timeout {}, idle_timeout {}, max_wait {}",
-            limits.timeout, limits.idle_timeout, limits.max_wait
+            limits.timeout,
+            limits.idle_timeout,
+            limits
+                .max_wait
+                .map_or("6h, or 8days on a subscription".to_owned(), |wait| wait.to_string())
         ),
         format!("retries {}, max_iterations {}", limits.retries, limits.max_iterations),
     ];

@@ -1,6 +1,5 @@
 //! `show`: a run's steps, and the inside of each.
 
-use tribunal_core::budget::dollars;
 use tribunal_core::text::{list, one_line};
 use tribunal_engine::{Details, Log, StepReport, TurnReport};
 
@@ -71,7 +70,7 @@ fn row(step: &StepReport) -> Vec<Cell> {
         plain(&step.title),
         plain(step.role.clone().unwrap_or_default()),
         plain(step.duration_ms.map(elapsed_ms).unwrap_or_default()),
-        plain(step.usage.cost_usd.map(dollars).unwrap_or_default()),
+        plain(super::price(&step.usage)),
         quiet(one_line(&step.detail, 60)),
     ]
 }

@@ -57,6 +57,13 @@ pub fn evidence(report: &Report) -> Page {
         .add(Tone::Strong, format!(" {}: ", report.run));
     page.line(Tone::Plain, one_line(&report.title, 100));
     page.row("Why", &report.reason);
+    page.section(
+        "Waits",
+        report
+            .limited_until
+            .iter()
+            .map(|until| (Tone::Caution, format!("for a usage limit, and goes on at {until}"))),
+    );
     if let Some(plan) = report.plan.as_ref().filter(|_| report.effort != Effort::Quick) {
         let again = if report.iterations > 1 {
             format!(", iteration {}", report.iterations)
@@ -88,7 +95,7 @@ pub fn evidence(report: &Report) -> Page {
     if !report.summary.is_empty() {
         page.section("Agent", [quiet(format!("\"{}\"", one_line(&report.summary, 400)))]);
     }
-    if report.forge.is_none() || report.usage.turns > 0 {
+    if (report.forge.is_none() && report.outcome != Outcome::Running) || report.usage.turns > 0 {
         page.row(
             "Cost",
             format!("{}, {}", report.usage.in_words(), elapsed_ms(report.duration_ms)),
@@ -134,7 +141,7 @@ pub fn next(report: &Report) -> Vec<Cell> {
             &["meetings --transcript"]
         }
         (Outcome::Planned | Outcome::Reviewed | Outcome::Done, _) => &["show"],
-        (Outcome::Running, _) => &["cancel"],
+        (Outcome::Running, _) => &["status --watch"],
         _ if report.branch.is_none() => &["show"],
         (Outcome::Verified, _) => &["diff", "apply"],
         (Outcome::Unverified | Outcome::Failed | Outcome::Cancelled, _) => &["show", "diff"],

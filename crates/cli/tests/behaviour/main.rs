@@ -9,6 +9,7 @@ mod commands;
 mod config;
 mod conventions;
 mod crashes;
+mod daily;
 mod debate;
 mod forge;
 mod gates;

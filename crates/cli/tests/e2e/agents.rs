@@ -6,13 +6,6 @@ use tribunal_testkit::{assert_has, assert_lacks, eventually};
 
 use crate::{Cli, approve, done, sent, shell, solve, with_cli};
 
-macro_rules! on_each_cli {
-    ($($test:ident),* $(,)?) => {
-        mod claude { $(#[test] fn $test() { super::$test(crate::Cli::Claude) })* }
-        mod codex { $(#[test] fn $test() { super::$test(crate::Cli::Codex) })* }
-    };
-}
-
 on_each_cli!(
     a_failing_test_is_fixed_and_verified_in_two_turns,
     a_refused_login_pauses_without_a_storm_and_resumes,

@@ -3,10 +3,18 @@
 
 #![expect(clippy::unwrap_used, reason = "a helper that cannot do its job should fail the test")]
 
+macro_rules! on_each_cli {
+    ($($test:ident),* $(,)?) => {
+        mod claude { $(#[test] fn $test() { super::$test(crate::Cli::Claude) })* }
+        mod codex { $(#[test] fn $test() { super::$test(crate::Cli::Codex) })* }
+    };
+}
+
 mod agents;
 mod claude;
 mod codex;
 mod conventions;
+mod daily;
 mod debate;
 mod editors;
 mod github;

@@ -8,6 +8,7 @@ use super::likeness::{ALIKE, Terms, family};
 use super::{Finding, FindingStatus, Severity};
 use crate::reply::{Reported, Ruling, Validity};
 use crate::review::StopReason;
+use crate::sequel::Dismissal;
 
 /// Two reviewers of one tree who mean the same thing point at nearly the same line.
 const NEAR_LINES: u32 = 15;
@@ -222,6 +223,16 @@ impl Ledger {
             .iter_mut()
             .filter(|finding| finding.blocks())
             .for_each(|finding| finding.fix_tried = true);
+    }
+
+    pub fn dismiss(&mut self, dismissals: &[Dismissal]) {
+        for finding in self.findings.iter_mut().filter(|finding| finding.status.is_unresolved()) {
+            if let Some(dismissal) = finding.covered_by(dismissals) {
+                finding.status = FindingStatus::Dismissed;
+                finding.reason =
+                    Some(format!("{} ({}; {})", dismissal.reason, dismissal.id, dismissal.by));
+            }
+        }
     }
 
     /// For fixes that never reached the code.

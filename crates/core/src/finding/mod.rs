@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 pub use ledger::{Known, Ledger, Next, Proposal};
 
 use crate::reply::Reported;
+use crate::sequel::Dismissal;
 
 #[derive(
     Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
@@ -51,6 +52,8 @@ pub enum FindingStatus {
     /// The code that it describes is no longer there.
     Stale,
     NeedsDecision,
+    /// By a person, in an earlier run.
+    Dismissed,
 }
 
 impl FindingStatus {
@@ -60,6 +63,7 @@ impl FindingStatus {
             Self::Fixed => "fixed",
             Self::FalsePositive => "false positive",
             Self::Stale => "stale",
+            Self::Dismissed => "dismissed",
             Self::NeedsDecision => "needs a decision",
         }
     }
@@ -116,6 +120,14 @@ impl Finding {
 
     pub fn is_unresolved_at(&self, least: Severity) -> bool {
         self.status.is_unresolved() && self.reported.severity.reaches(least)
+    }
+
+    /// Only if each voice in it is, since pooling can be wrong.
+    pub fn covered_by<'a>(&self, dismissals: &'a [Dismissal]) -> Option<&'a Dismissal> {
+        let covering = |reported| dismissals.iter().find(|dismissal| dismissal.covers(reported));
+        covering(&self.reported).filter(|_| {
+            self.also.iter().all(|other| !other.severity.blocks() || covering(other).is_some())
+        })
     }
 
     /// A review is to say whether its fix worked.

@@ -13,6 +13,8 @@ use super::own::refuse_recursion;
 pub struct ApplyOptions {
     /// Apply a failed or cancelled run too.
     pub force: bool,
+    /// Leave the change as edits, and make no commit.
+    pub uncommitted: bool,
     /// For the user's hooks and signing.
     pub timeout: Span,
 }
@@ -39,13 +41,9 @@ impl Engine {
         stop: &Stop,
     ) -> Result<ApplyReport> {
         refuse_recursion()?;
-        let record = self.find(name).await?;
-        let (id, outcome) = (&record.id, self.report(&record)?.outcome);
         let repo = Repo::discover(&self.dir).await?;
-        if repo.project() != record.project {
-            return Err(Error::usage(format!("run {id} belongs to another repository"))
-                .hint(format!("apply it from {}", record.root.display())));
-        }
+        let record = self.newest_of(name, &repo).await?;
+        let (id, outcome) = (&record.id, self.report(&record)?.outcome);
         if !outcome.is_final() {
             return Err(Error::failed(format!("run {id} is {}", outcome.name()))
                 .hint(format!("let it finish, or keep what it has with `tribunal cancel {id}`")));
@@ -65,7 +63,7 @@ impl Engine {
                 is_review: true,
             });
         }
-        let (Some(branch), Some(head)) = (&record.progress.branch, &record.progress.head) else {
+        let (Some(_), Some(head)) = (&record.progress.branch, &record.progress.head) else {
             return Err(Error::failed(format!(
                 "run {id} changed nothing, so there is nothing to apply"
             )));
@@ -79,12 +77,12 @@ impl Engine {
             .hint("add --force to apply its work all the same"));
         }
 
-        // The user may have added commits to the branch, or deleted it.
-        let tip =
-            repo.resolve(&format!("refs/heads/{branch}")).await?.unwrap_or_else(|| head.clone());
+        let tip = self.work_of(&record, &repo).await?.unwrap_or_else(|| head.clone());
         let base = &record.spec.base;
         // Committing would sweep up the uncommitted edits that the run started from.
-        let applied = if record.spec.includes_dirty && !repo.dirty_paths().await?.is_empty() {
+        let applied = if options.uncommitted
+            || (record.spec.includes_dirty && !repo.dirty_paths().await?.is_empty())
+        {
             repo.apply_to_working_files(base, &tip).await?
         } else {
             repo.apply(base, &tip, options.timeout, stop).await?
@@ -96,6 +94,8 @@ impl Engine {
         {
             repo.set_note(commit, &(receipt + "\n")).await?;
         }
+        // The change is in, whatever becomes of this.
+        let _ = self.close_checkouts(&repo, false).await;
         Ok(ApplyReport {
             run: id.clone(),
             outcome,

@@ -114,14 +114,8 @@ impl Engine {
                 runs.into_iter().find(has_plan).ok_or_else(none)?
             }
         };
-        let given = record
-            .spec
-            .checks
-            .gates
-            .iter()
-            .filter(|gate| gate.name == "check" || gate.name.starts_with("check "));
-        if options.checks.is_empty() && given.clone().count() == record.spec.checks.gates.len() {
-            options.checks = given.map(|gate| gate.command.clone()).collect();
+        if options.checks.is_empty() {
+            options.checks = record.spec.checks.given_commands();
         }
         options.include_dirty |= record.spec.includes_dirty;
         let (id, is_here) =
@@ -156,6 +150,10 @@ impl Engine {
         let saved = project.catalog.saved(&options.request)?;
         let request =
             saved.map_or(options.request.clone(), |(saved, arguments)| saved.with(arguments));
+        if options.follows.is_some() {
+            let plans = !matches!(options.effort, Effort::Auto | Effort::Quick);
+            return self.specify_build(options, &request, project, repo, plans, None).await;
+        }
         let (mode, rest) = split_keyword(&project.catalog, &request);
         let rest = RunOptions { request: rest.to_owned(), ..options.clone() };
         let is_loop = saved.is_some_and(|(saved, _)| saved.check.is_some());
@@ -222,6 +220,41 @@ impl Engine {
 
     /// `base` stands in for HEAD.
     pub(super) async fn specify_build(
+        &self,
+        options: &RunOptions,
+        request: &str,
+        project: &Project,
+        repo: &Repo,
+        plans: bool,
+        base: Option<&Revision>,
+    ) -> Result<Start> {
+        let Some(name) = &options.follows else {
+            return self.specify_work(options, request, project, repo, plans, base).await;
+        };
+        let earlier =
+            self.earlier(Some(name.as_str()).filter(|name| !name.is_empty()), repo).await?;
+        let (record, request) = (&earlier.record, super::start::checked_request(request)?);
+        let request = format!(
+            "{request}\n\nThat follows up on this request, whose work is in the checkout:\n\n{}",
+            record.spec.request
+        );
+        let (options, base) =
+            (Self::as_before(options, record), earlier.tip.as_ref().map(|_| &record.spec.base));
+        let judge = match &earlier.tip {
+            Some(tip) => Some(self.judge_of(repo, &record.spec.base, tip).await?)
+                .filter(|judge| judge.exported.is_some()),
+            None => None,
+        };
+        let project = judge.as_ref().map_or(project, |judge| &judge.project);
+        let mut start = self.specify_work(&options, &request, project, repo, plans, base).await?;
+        (start.spec.earlier_work, start.spec.shuns_checkout) =
+            (earlier.tip.clone(), judge.is_some());
+        self.inherit(&mut start, &earlier)?;
+        self.seal(&mut start, project)?;
+        Ok(start)
+    }
+
+    async fn specify_work(
         &self,
         options: &RunOptions,
         request: &str,

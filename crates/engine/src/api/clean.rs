@@ -1,11 +1,14 @@
 //! `clean`: giving back disk space without losing work.
 
 use serde::Serialize;
+use tribunal_core::span::Moment;
 use tribunal_core::{Result, RunId};
 use tribunal_git::Repo;
+use tribunal_process::Spool;
 use tribunal_steps::{Local, Logs, Swept, refs};
 
 use super::Engine;
+use crate::run::Run;
 
 #[derive(Debug, Serialize)]
 pub struct CleanReport {
@@ -17,10 +20,34 @@ pub struct CleanReport {
 }
 
 impl Engine {
+    /// After each run: merged runs give up their checkouts, and the pools keep to their cap.
+    pub(super) async fn tidy(&self, run: &Run) -> Result<()> {
+        const MEASURED: &str = "measured.json";
+        self.close_checkouts(&run.repo, false).await?;
+        let config = tribunal_catalog::config::load(&self.places, run.repo.root())?.config;
+        let most = config.limits.max_disk_mb.unwrap_or(20_000).saturating_mul(1_000_000);
+        // To measure takes seconds where there are many dependencies.
+        let records = Spool::at(self.places.state.join("projects").join(run.repo.project()));
+        if records
+            .read_json::<(Moment, u64)>(MEASURED)
+            .is_some_and(|(at, bytes)| bytes < most / 2 && Moment::now().since(at).as_secs() < 900)
+        {
+            return Ok(());
+        }
+        let swept = Local::new(&run.repo, &self.places.state).shrink(most).await?;
+        swept
+            .rescued
+            .iter()
+            .for_each(|name| run.note(format!("edits in a pooled checkout were saved to {name}")));
+        let needed = if swept.checkouts_removed == 0 { swept.bytes_left } else { most };
+        records.write_json(MEASURED, &(Moment::now(), needed)).map(drop)
+    }
+
     /// Branches, the journal and work that is on no branch always stay.
     pub async fn clean(&self, logs_too: bool) -> Result<CleanReport> {
         let repo = Repo::discover(&self.dir).await?;
-        let swept = Local::new(&repo, &self.places.state).sweep().await?;
+        let mut swept = Local::new(&repo, &self.places.state).sweep().await?;
+        swept.checkouts_removed += self.close_checkouts(&repo, true).await?;
         let (all_refs, branches) =
             tokio::try_join!(repo.refs("refs/tribunal"), repo.refs("refs/heads"))?;
         let (mut pins, mut runs_kept) = (Vec::new(), Vec::new());

@@ -1,4 +1,4 @@
-//! Starting `meet` and `refine`, and commenting on a meeting.
+//! Starting `meet` and `refine`, and commenting on a run.
 
 use std::num::NonZeroU32;
 use std::path::PathBuf;
@@ -9,7 +9,7 @@ use tribunal_catalog::route::{CHAIR, Router};
 use tribunal_core::debate::{MeetSpec, RefineSpec};
 use tribunal_core::event::EventKind;
 use tribunal_core::meeting::{Call, Kind};
-use tribunal_core::run::{Effort, Outcome, Workflow};
+use tribunal_core::run::{Outcome, Workflow};
 use tribunal_core::tournament::longest_allowed;
 use tribunal_core::{Context, Error, Result, RunId};
 use tribunal_git::Repo;
@@ -50,6 +50,7 @@ pub struct RefineOptions {
 pub struct Told {
     pub run: RunId,
     pub text: String,
+    pub now: bool,
     pub needs_resume: bool,
 }
 
@@ -146,26 +147,38 @@ impl Engine {
         Repo::discover(&spare).await
     }
 
-    /// The comment enters the next round of the run's present or next meeting.
-    pub async fn tell(&self, name: &str, text: &str) -> Result<Told> {
+    /// Every later turn is told, and a meeting hears it in its next round. With `now`, the turns
+    /// that are under way keep their edits and start again.
+    pub async fn tell(&self, name: Option<&str>, text: &str, now: bool) -> Result<Told> {
         refuse_recursion()?;
-        let record = self.find(Some(name)).await?;
+        let record = self.find(name).await?;
         let (run, outcome) = (record.id.clone(), self.report(&record)?.outcome);
         let text = Secrets::of_this_process().redact(text.trim());
         within_limit("the comment", &text)?;
-        let may_meet = matches!(record.spec.workflow, Workflow::Meet(_))
-            || matches!(record.spec.effort, Effort::Auto | Effort::Thorough);
         if text.is_empty() {
             return Err(Error::usage("the comment is empty").hint("say it after the run's id"));
         } else if outcome.is_final() {
-            return Err(Error::failed(format!("run {run} has ended"))
-                .hint("take a meeting further with `tribunal meet TOPIC --after MEETING`"));
-        } else if !may_meet {
-            return Err(Error::failed(format!("run {run} holds no meeting that could hear this")));
+            return Err(Error::failed(format!("run {run} has ended")).hint(
+                if record.spec.builds() {
+                    format!("follow it up with `tribunal run --continue {run} TEXT`")
+                } else {
+                    "take a meeting further with `tribunal meet TOPIC --after MEETING`".to_owned()
+                },
+            ));
+        } else if self.journal.all_comments(&run)?.concat().len() + text.len() > 8 * MOST_BYTES {
+            return Err(Error::usage("a run's comments may have 64,000 bytes in all")
+                .hint("let it end, and follow it up"));
         }
         self.journal.add_comment(&run, &text)?;
+        if now {
+            self.journal.set_choice(
+                &run,
+                crate::run::URGENT,
+                &self.journal.all_comments(&run)?.len(),
+            )?;
+        }
         self.journal.append_event(&run, EventKind::Notice { text: format!("comment: {text}") })?;
-        Ok(Told { run, text, needs_resume: outcome != Outcome::Running })
+        Ok(Told { run, text, now, needs_resume: outcome != Outcome::Running })
     }
 }
 

@@ -13,7 +13,7 @@ use tribunal_core::{Error, Result, RunId, Span};
 use tribunal_process::{Ending, Flow, Job, Leash, Spool, Stop};
 use tribunal_steps::Logs;
 
-use super::{Engine, Report, Session};
+use super::{Engine, Report, Session, notify};
 
 /// Holds the name of the event.
 const IN_HOOK: &str = "TRIBUNAL_EVENT";
@@ -33,10 +33,16 @@ impl Engine {
                 (session.reporter)(&event);
             }
         };
-        let hooks = config::load_with(&self.places, None).map(|loaded| loaded.config.hooks);
-        let hooks = hooks
+        let hooks = config::load_with(&self.places, None)
+            .map(|loaded| (notify::hooks(&loaded.config), loaded.config.hooks));
+        let (notifiers, hooks) = hooks
             .inspect_err(|error| notify(format!("no hook will run: {error}")))
             .unwrap_or_default();
+        let hooks: Vec<(Hook, bool)> = hooks
+            .into_iter()
+            .map(|hook| (hook, false))
+            .chain(notifiers.into_iter().map(|hook| (hook, true)))
+            .collect();
         // A run that a hook started sets off none, or the two could feed each other for ever.
         if hooks.is_empty() || std::env::var_os(IN_HOOK).is_some() {
             return own(session).await;
@@ -57,10 +63,13 @@ impl Engine {
         let firing = async {
             let mut failed = BTreeSet::new();
             while let Some(Some((name, event))) = events.recv().await {
-                for (at, hook) in hooks.iter().enumerate().filter(|(_, hook)| hook.on.has(name)) {
+                for (at, (hook, notifies)) in
+                    hooks.iter().enumerate().filter(|(_, (hook, _))| hook.on.has(name))
+                {
                     // One that hangs on every step would keep the run from ending.
                     if !failed.contains(&(at, name))
-                        && let Err(error) = self.fire(hook, at, name, &event, root).await
+                        && let Err(error) =
+                            self.fire(hook, at, &event, root, notifies.then_some(session)).await
                     {
                         failed.insert((at, name));
                         notify(format!("the hook `{}` {}", hook.name, error.message));
@@ -71,15 +80,25 @@ impl Engine {
         tokio::join!(owning, firing).0
     }
 
+    /// A notification has the session that it is for.
     async fn fire(
         &self,
         hook: &Hook,
         at: usize,
-        name: &str,
         event: &Event,
         root: &Path,
+        notified: Option<&Session>,
     ) -> Result<()> {
         let Some(record) = self.journal.run(&event.run)? else { return Ok(()) };
+        let name = Hook::event(&event.kind).unwrap_or_default();
+        let words = notify::words(
+            &event.kind,
+            &record,
+            record.spec.yes || notified.is_some_and(|session| session.yes),
+        );
+        if notified.is_some() && words.is_none() {
+            return Ok(());
+        }
         let spool = Spool::at(
             Logs::under(&self.places.state)
                 .of_run(&event.run)
@@ -95,6 +114,9 @@ impl Engine {
         job.env(IN_HOOK, name)
             .env("TRIBUNAL_RUN", event.run.as_str())
             .env("TRIBUNAL_OUTCOME", outcome);
+        job.envs(words.into_iter().flat_map(|(title, message)| {
+            [("TRIBUNAL_TITLE", title), ("TRIBUNAL_MESSAGE", message)]
+        }));
         job.env("TRIBUNAL_BRANCH", record.progress.branch.unwrap_or_default());
         match job.run(&Stop::default(), |_| Flow::Continue).await? {
             Ending::Exited(0) => Ok(()),

@@ -2,6 +2,7 @@
 
 mod answer;
 mod apply;
+mod attach;
 mod build;
 mod clean;
 mod costs;
@@ -12,15 +13,20 @@ mod hooks;
 mod init;
 mod inspect;
 mod meetings;
+mod notify;
+mod open;
 mod own;
+mod payers;
 mod receipt;
 pub mod receipt_lines;
 mod report;
 mod review;
 mod review_report;
+mod sequel;
 mod setup;
 mod start;
 mod verify;
+mod watch;
 
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
@@ -28,8 +34,9 @@ use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
 use tribunal_catalog::places::Places;
-use tribunal_core::event::Event;
+use tribunal_core::event::{Event, EventKind};
 use tribunal_core::question::Question;
+use tribunal_core::span::Moment;
 use tribunal_core::text::{list, one_line};
 use tribunal_core::{Context, Error, Result, RunId};
 use tribunal_git::Repo;
@@ -49,6 +56,7 @@ pub use forge::{
 pub use init::{Setup, prepare_init};
 pub use inspect::{Details, Diff, Log, StepReport, TurnReport};
 pub use meetings::{MeetingReport, MeetingStatus};
+pub use open::Opened;
 pub use own::ResumeOptions;
 pub use receipt::{GateLine, Receipt};
 pub use report::{Debated, Report};
@@ -75,11 +83,24 @@ pub struct Session {
     pub asker: Option<Asker>,
     /// Take the recommended answer to every question.
     pub yes: bool,
+    /// Hand the run to a process of its own, and return at once.
+    pub detach: bool,
 }
 
 impl Session {
     pub fn unattended() -> Self {
-        Self { reporter: Arc::new(|_| ()), stop: Stop::default(), asker: None, yes: false }
+        Self {
+            reporter: Arc::new(|_| ()),
+            stop: Stop::default(),
+            asker: None,
+            yes: false,
+            detach: false,
+        }
+    }
+
+    /// For what belongs to no run.
+    fn say(&self, kind: EventKind) {
+        (self.reporter)(&Event { seq: 0, run: RunId::new(""), at: Moment::now(), kind });
     }
 }
 
@@ -103,7 +124,11 @@ impl Engine {
             error.into_usage().hint("set TRIBUNAL_HOME to a folder that you can write to")
         })?;
         let journal = Arc::new(Journal::open(&places.state.join("journal.db"))?);
-        Ok(Self { places, dir: dir.to_owned(), journal })
+        Ok(Self {
+            dir: open::home_of(&places.state, dir).unwrap_or(dir.to_owned()),
+            places,
+            journal,
+        })
     }
 
     /// By id, unique prefix or one of its meetings; with no name, this repository's newest.

@@ -4,13 +4,12 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
-use futures_util::future::join_all;
-use tribunal_core::event::{BackendBriefing, Briefing, EventKind};
+use tribunal_core::event::{Briefing, EventKind};
 use tribunal_core::forge::Errand;
 use tribunal_core::review::FixStatus;
-use tribunal_core::run::{Outcome, Workflow};
+use tribunal_core::run::{Outcome, RunSpec, Workflow};
 use tribunal_core::text::{inert, list, one_line};
-use tribunal_core::turn::Player;
+
 use tribunal_core::verdict::Verdict;
 use tribunal_core::{Context, Error, Result};
 use tribunal_git::{DirtyState, Repo};
@@ -18,7 +17,7 @@ use tribunal_journal::RunRecord;
 use tribunal_process::lock::Lock;
 use tribunal_steps::{Local, Logs, refs};
 
-use super::{Engine, Overrides, Receipt, Report, Session};
+use super::{Engine, Overrides, Receipt, Report, Session, payers};
 use crate::run::{Flow, Halt, Run};
 use crate::workflows::deliver::{deliver, list_changed_files};
 use crate::workflows::draft::draft;
@@ -28,13 +27,18 @@ use crate::workflows::planned::{build, plan_only};
 use crate::workflows::planning::Planner;
 use crate::workflows::review::{review_alone, save_fixes};
 use crate::workflows::tournament::texts::refine;
+use crate::workflows::update::update;
 
 #[derive(Debug, Clone, Default)]
 pub struct ResumeOptions {
     pub overrides: Overrides,
     /// Forget a rate limit's reset time.
     pub retry_now: bool,
+    /// Go on although a subscription no longer pays.
+    pub allow_paid: bool,
 }
+
+pub(super) const INTERRUPTED: &str = "it was interrupted";
 
 pub(super) enum Opening {
     New {
@@ -87,6 +91,15 @@ impl Engine {
                 .iter()
                 .try_for_each(|player| self.journal.clear_backoff(&player.backend.name))?;
         }
+        if options.allow_paid {
+            self.journal.set_choice(&id, payers::SUBSCRIBED, &[""; 0])?;
+        }
+        if session.detach {
+            if session.yes {
+                self.journal.set_spec(&id, &RunSpec { yes: true, ..record.spec })?;
+            }
+            return self.detach(&id, lock).await;
+        }
         let opening =
             if self.journal.cancel_requested(&id)? { Opening::ToCancel } else { Opening::Resumed };
         self.own(record, repo, lock, opening, session).await
@@ -124,7 +137,7 @@ impl Engine {
     ) -> Result<Report> {
         let (id, root) = (record.id.clone(), repo.root().to_owned());
         self.with_hooks(&id, &root, session, async |session| {
-            self.hold(record, repo, lock, opening, session).await
+            Box::pin(self.hold(record, repo, lock, opening, session)).await
         })
         .await
     }
@@ -190,7 +203,7 @@ impl Engine {
             Ok(verdict) => verdict,
             Err(Halt::Refused(error)) if is_new => return self.erase(&run).await.and(Err(error)),
             Err(Halt::Refused(error) | Halt::Paused(error)) => pause(&run, error).await,
-            Err(Halt::Stopped) => pause(&run, Error::failed("it was interrupted")).await,
+            Err(Halt::Stopped) => pause(&run, Error::failed(INTERRUPTED)).await,
             Err(Halt::Waiting) => Verdict {
                 outcome: Outcome::Waiting,
                 ..pause(&run, Error::failed("a question is open")).await
@@ -199,6 +212,9 @@ impl Engine {
         report_stray_writes(&run, users_files).await;
         if verdict.outcome.is_final() {
             run.note_unheard_comments()?;
+            if let Err(error) = self.tidy(&run).await {
+                run.note(format!("could not tidy up: {}", error.message));
+            }
         }
         run.save_progress()?;
         if let Err(error) = self.file_receipt(&run, &verdict).await {
@@ -217,7 +233,14 @@ impl Engine {
                 brief(run, false).await?;
                 notices.into_iter().try_for_each(|text| run.emit(EventKind::Notice { text }))?;
             }
-            Opening::Resumed => brief(run, true).await?,
+            Opening::Resumed => {
+                let has_begun = self
+                    .journal
+                    .events(&run.id)?
+                    .iter()
+                    .any(|event| matches!(event.kind, EventKind::Opened(_)));
+                brief(run, has_begun).await?
+            }
             Opening::ToCancel => run.stop.request(),
         }
         let ending = match &run.spec.workflow {
@@ -232,6 +255,7 @@ impl Engine {
             Workflow::Act(plan) => {
                 build(run, Planner::new(run), Some((**plan).clone())).await.map(|()| None)
             }
+            Workflow::Update(rebase) => update(run, rebase).await.map(|()| None),
             Workflow::Plan => plan_only(run).await.map(Some),
             Workflow::Review(spec) => review_alone(run, spec).await.map(Some),
             Workflow::Meet(spec) => meet_alone(run, spec).await.map(Some),
@@ -285,6 +309,7 @@ impl Engine {
     /// Never returns. There is no daemon to tell the owner, so it looks.
     async fn stop_on_cancel<T>(&self, run: &Run) -> T {
         while !self.journal.cancel_requested(&run.id).unwrap_or(false) {
+            run.look_for_urgent_comments();
             tokio::time::sleep(Duration::from_millis(200)).await;
         }
         if !run.stop.is_requested() {
@@ -336,25 +361,8 @@ async fn pause(run: &Run, error: Error) -> Verdict {
 }
 
 /// Says what the run stands on and who pays, before anything is paid for.
-async fn brief(run: &Run, resumed: bool) -> Result<()> {
+async fn brief(run: &Run, resumed: bool) -> Flow<()> {
     let spec = &run.spec;
-    let mut backends: Vec<_> = Vec::new();
-    for agent in &spec.cast {
-        if !backends.contains(&&agent.backend) {
-            backends.push(&agent.backend);
-        }
-    }
-    let role = |agent: &Player| {
-        agent
-            .model
-            .as_ref()
-            .map_or(agent.role.clone(), |model| format!("{} on {model}", agent.role))
-    };
-    let backends = join_all(backends.into_iter().map(async |backend| BackendBriefing {
-        name: backend.name.clone(),
-        roles: spec.cast.iter().filter(|agent| agent.backend == *backend).map(role).collect(),
-        payer: tribunal_agents::login(backend).await.payer,
-    }));
     let (branch, commit) =
         (spec.base_branch.as_deref().unwrap_or("HEAD"), spec.review_base().commit.short());
     let base = match spec.review() {
@@ -372,11 +380,11 @@ async fn brief(run: &Run, resumed: bool) -> Result<()> {
         resumed,
         request: one_line(spec.title(), 200),
         base,
-        backends: backends.await,
+        backends: payers::settle(run).await?,
         checks: spec.checks.clone(),
         sandbox: spec.sandbox.as_ref().map(|sandbox| sandbox.name.clone()),
         limits: run.limits.clone(),
         usage: run.usage(),
     };
-    run.emit(EventKind::Opened(Box::new(briefing)))
+    Ok(run.emit(EventKind::Opened(Box::new(briefing)))?)
 }

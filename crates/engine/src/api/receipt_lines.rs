@@ -195,8 +195,10 @@ pub fn finding(finding: &Finding) -> Cell {
     };
     let (what, status, place) =
         (&finding.reported, finding.status.in_words(), one_line(&finding.place(), 120));
-    let is_dismissed =
-        matches!(finding.status, FindingStatus::FalsePositive | FindingStatus::Stale);
+    let is_dismissed = matches!(
+        finding.status,
+        FindingStatus::FalsePositive | FindingStatus::Stale | FindingStatus::Dismissed
+    );
     let why = finding
         .reason
         .as_ref()

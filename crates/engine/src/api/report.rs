@@ -74,6 +74,10 @@ pub struct Report {
     pub notes: Vec<String>,
     /// What a pause needs, where a plain `resume` would not help.
     pub way_out: Option<String>,
+    /// When a running run's usage limit ends.
+    pub limited_until: Option<String>,
+    /// The run that it goes on from.
+    pub follows: Option<RunId>,
     pub yes: bool,
     pub allow_unverified: bool,
     pub repository: String,
@@ -139,6 +143,14 @@ impl Engine {
         let (head, evidence) = (progress.head.as_ref().unwrap_or(&spec.base), &progress.evidence);
         let last_active =
             if record.outcome == Outcome::Running { Moment::now() } else { record.updated_at };
+        let backends: std::collections::BTreeSet<&String> = spec
+            .cast
+            .iter()
+            .filter(|_| record.outcome == Outcome::Running)
+            .map(|player| &player.backend.name)
+            .collect();
+        let limited_until =
+            backends.into_iter().filter_map(|name| self.journal.backoff(name).ok().flatten()).max();
         let examined = evidence.examined_on(&head.tree);
         let (open, answered) = self
             .journal
@@ -182,6 +194,8 @@ impl Engine {
             review: evidence.review_of(&head.tree).cloned(),
             notes: progress.notes,
             way_out: progress.way_out,
+            limited_until: limited_until.map(|until| until.to_string()),
+            follows: spec.sequel.as_ref().map(|sequel| sequel.of.clone()),
             yes: spec.yes,
             allow_unverified: spec.allow_unverified,
             repository: record.root.display().to_string(),

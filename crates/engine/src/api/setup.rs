@@ -96,6 +96,7 @@ pub(super) fn cast(config: &Config, roles: &[&Role], chosen: Option<&str>) -> Re
             cast.push(Player {
                 role: role.name().to_owned(),
                 model: config.model(role, &backend),
+                mcp_servers: config.servers(role),
                 backend,
             });
         }
@@ -152,7 +153,15 @@ async fn other_vendors(config: &Config, own: &Backend) -> Vec<Backend> {
             config.backends.contains_key(&backend.name) || own.kind != BackendKind::Command;
         let is_new =
             others.iter().chain([own]).all(|it| config.vendor(it) != config.vendor(&backend));
-        if is_set_up && is_new && !tribunal_agents::login(&backend).await.missing {
+        if !is_set_up || !is_new {
+            continue;
+        }
+        let login = tribunal_agents::login(&backend).await;
+        // Whoever is on a subscription has not asked for a bill.
+        let is_asked_for = login.is_subscription
+            || config.backends.contains_key(&backend.name)
+            || config.review.other_vendor == Some(true);
+        if !login.missing && (is_asked_for || !tribunal_agents::login(own).await.is_subscription) {
             others.push(backend);
         }
     }

@@ -8,6 +8,7 @@ use tribunal_catalog::config::Judges;
 use tribunal_catalog::entries::{Kind, Role};
 use tribunal_catalog::new::NewEntry;
 use tribunal_core::budget::Limits;
+use tribunal_core::event::EventKind;
 use tribunal_core::gate::Checks;
 use tribunal_core::ids::Revision;
 use tribunal_core::run::{Effort, RunSpec, Workflow};
@@ -27,6 +28,10 @@ use crate::workflows::tournament::JUDGE;
 #[serde(default)]
 pub struct RunOptions {
     pub request: String,
+    /// The run that it goes on from; empty for the newest.
+    pub follows: Option<String>,
+    /// Paths.
+    pub attachments: Vec<String>,
     pub effort: Effort,
     pub backend: Option<String>,
     /// Commands that replace the gates.
@@ -99,8 +104,11 @@ impl Engine {
         self.launch(repo, start, session).await
     }
 
-    /// Fixes the run's roles, skills and rules.
+    /// Fixes the run's roles, skills and rules, unless they are.
     pub(super) fn seal(&self, start: &mut Start, project: &Project) -> Result<()> {
+        if start.spec.catalog.is_some() {
+            return Ok(());
+        }
         let mut catalog = serde_json::json!(project.catalog);
         Secrets::of_this_process().redact_json(&mut catalog);
         start.spec.catalog = Some(self.journal.keep_catalog(&catalog)?);
@@ -115,6 +123,12 @@ impl Engine {
     ) -> Result<Report> {
         let Start { spec, limits, notices } = start;
         let (id, lock) = self.create(&repo, &spec, &limits)?;
+        if session.detach {
+            for text in notices {
+                (session.reporter)(&self.journal.append_event(&id, EventKind::Notice { text })?);
+            }
+            return self.detach(&id, lock).await;
+        }
         self.own(self.record(&id)?, repo, lock, Opening::New { notices }, session).await
     }
 
@@ -139,6 +153,12 @@ impl Engine {
             Some(_) => None,
             None => setup::judge_apart(config, &mut cast, roles).await,
         };
+        for player in &cast {
+            player
+                .mcp_servers
+                .iter()
+                .try_for_each(|server| tribunal_agents::require_known(server, &player.backend))?;
+        }
         let vendors = cast.iter().filter(|player| player.role == JUDGE).count();
         let mut debate = config.debate(options.judges, vendors);
         debate.always_contest = options.tournament;
@@ -168,6 +188,9 @@ impl Engine {
             context: String::new(),
             workflow: Workflow::Build,
             forge: None,
+            sequel: None,
+            attachments: self.keep_attachments(&options.attachments)?,
+            dismissals: self.journal.dismissals(&repo.project())?,
             earlier_work: None,
             is_untrusted: false,
             shuns_checkout: false,
@@ -221,7 +244,7 @@ impl Engine {
     }
 }
 
-fn checked_request(request: &str) -> Result<String> {
+pub(super) fn checked_request(request: &str) -> Result<String> {
     if request.len() > MIB {
         return Err(Error::usage("the request is over the limit of 1 MiB")
             .hint("put the details in a file of the repository"));

@@ -8,22 +8,29 @@ use serde::de::DeserializeOwned;
 use serde_json::json;
 use tokio::sync::watch;
 use tribunal_catalog::prompts;
-use tribunal_core::budget::{MAX_WAITS, Spent, backoff};
+use tribunal_core::budget::{MAX_WAITS, Spent, TurnUsage, backoff};
 use tribunal_core::event::EventKind;
 use tribunal_core::ids::Revision;
 use tribunal_core::span::Moment;
-use tribunal_core::turn::{Access, Agent, Ask, TurnError, TurnErrorKind, TurnLimits};
+use tribunal_core::turn::{Access, Agent, Ask, Attachment, TurnError, TurnErrorKind, TurnLimits};
 use tribunal_core::{Error, Result, schema};
 use tribunal_journal::{NewTurn, TurnCost, TurnRecord};
+use tribunal_process::Spool;
 use tribunal_steps::{TurnOutcome, TurnRequest, Watch};
 
-use super::{Flow, Halt, Run, Turned, locked};
+use super::{Flow, Halt, MAIN_LINE, Run, Turned, locked};
+
+/// Where the journal keeps the newest conversation of each line, before its name.
+pub const CONVERSATION: &str = "conversation:";
+/// A wait this long is worth telling a person who has walked away.
+const LONG_WAIT: Duration = Duration::from_secs(300);
 
 /// One step's calls of one agent.
 pub struct Caller<'a> {
     pub run: &'a Run,
     pub key: &'a str,
     pub saved_to: Option<&'a str>,
+    pub line: Option<&'a str>,
     pub inputs: &'a str,
     pub agent: &'a Agent,
     pub ask: Ask,
@@ -39,6 +46,11 @@ struct Tries {
     was_sharing: bool,
     /// In a row, in this process.
     refusals: u32,
+    /// Whether the last call was stopped for an urgent comment.
+    was_restarted: bool,
+    /// Whether it went on with a conversation, and whether that has failed.
+    was_resumed: bool,
+    starts_afresh: bool,
 }
 
 enum Next<Reply> {
@@ -62,6 +74,12 @@ impl Caller<'_> {
                 }
             };
             self.keep_work(&outcome, turned).await?;
+            let has_spoken = outcome.answer.reply.is_ok() || outcome.answer.usage.input_tokens > 0;
+            if let (Some(line), Some(conversation), true) =
+                (self.line, &outcome.answer.conversation, has_spoken)
+            {
+                self.run.remember(&format!("{CONVERSATION}{line}"), conversation)?;
+            }
             let next = match outcome.answer.reply {
                 Ok(reply) => {
                     match schema::read(&reply).and_then(|reply| check(&reply).map(|()| reply)) {
@@ -148,11 +166,19 @@ impl Caller<'_> {
         };
         let resume = format!("`tribunal resume {}`", self.run.id);
         match error.kind {
+            // The backend may have forgotten it, or it has grown too long.
+            TurnErrorKind::Other | TurnErrorKind::ContextTooLong
+                if std::mem::take(&mut tries.was_resumed) =>
+            {
+                tries.starts_afresh = true;
+                Ok(Next::Again)
+            }
             TurnErrorKind::NoReply => Ok(self.ask_again(error.message, tries)),
             TurnErrorKind::TimedOut | TurnErrorKind::ContextTooLong => gap(),
             TurnErrorKind::Other if std::mem::replace(&mut tries.crashed, true) => gap(),
             TurnErrorKind::Other => Ok(Next::Again),
             _ if !is_new => Ok(Next::Again),
+            TurnErrorKind::Interrupted if tries.was_restarted => Ok(Next::Again),
             TurnErrorKind::Interrupted => Err(Halt::Stopped),
             // It has only used up its share.
             TurnErrorKind::Budget if tries.was_sharing && self.allowance().is_ok() => {
@@ -160,7 +186,7 @@ impl Caller<'_> {
             }
             TurnErrorKind::Budget => {
                 let (limit, spent) =
-                    (self.run.limits.budget_usd, self.run.usage().against_budget());
+                    (self.run.limits.budget_usd, self.run.limits.spent(&self.run.usage()));
                 Err(self.out_of(&Spent::Dollars { limit, spent }))
             }
             TurnErrorKind::Auth => {
@@ -181,7 +207,7 @@ impl Caller<'_> {
             TurnErrorKind::RateLimit | TurnErrorKind::Overloaded => {
                 tries.refusals += 1;
                 let wait = wait_after(&error, tries.refusals);
-                if wait > self.run.limits.max_wait.duration() {
+                if wait > self.longest_wait() {
                     pause(
                         format!(
                             "{} is limited until {}: {message}",
@@ -190,7 +216,10 @@ impl Caller<'_> {
                         ),
                         format!("after that, {resume}"),
                     )
-                } else if tries.refusals > MAX_WAITS {
+                } else if tries.refusals > MAX_WAITS
+                    && (wait < LONG_WAIT
+                        || wait.saturating_mul(tries.refusals) > self.longest_wait())
+                {
                     pause(
                         format!(
                             "{} turned away {} calls in a row: {message}",
@@ -199,6 +228,10 @@ impl Caller<'_> {
                         format!("later, {resume}"),
                     )
                 } else {
+                    if wait >= LONG_WAIT {
+                        let until = Moment::now().plus(wait);
+                        self.run.emit(EventKind::Limited { until, text: format!("{} is limited, and the run goes on by itself at {until}: {message}", backend.name) })?;
+                    }
                     Ok(Next::Again)
                 }
             }
@@ -214,12 +247,6 @@ impl Caller<'_> {
         let run = self.run;
         let (activity, activities) = watch::channel(String::new());
         let activity = |text: String| drop(activity.send_replace(text));
-        let again = json!({
-            "prompt": self.ask.prompt,
-            "cut_short": cut_short && tries.unusable_reply.is_none(),
-            "unusable_reply": tries.unusable_reply,
-        });
-        let ask = Ask { prompt: prompts::render("again", &again)?, ..self.ask.clone() };
         run.relaying(self.key, activities, async {
             let _caller = Counted::in_to(&run.callers);
             // Lets the turns that start together be counted before any takes its share.
@@ -230,27 +257,80 @@ impl Caller<'_> {
                 job = async {
                     self.allowance()?;
                     let job = run.jobs.acquire().await;
-                    self.wait_out_backoff().await.map(|()| job)
+                    self.wait_out_backoff(tries.refusals > 0).await.map(|()| job)
                 } => job?,
             };
             let sharers = run.callers.load(Ordering::Relaxed).clamp(1, run.limits.jobs);
             tries.was_sharing = sharers > 1;
-            let (number, request) = self.declare(ask, start, sharers)?;
-            let outcome = run
-                .executor
-                .turn(number, &request, &Watch { stop: &run.stop, activity: &activity })
-                .await?;
+            // A meeting has its own way to hear them.
+            let is_told = !matches!(self.ask.kind.as_str(), "speak" | "propose");
+            let told = if is_told { run.tell_comments()? } else { Vec::new() };
+            let (number, request) = self.declare(self.ask_now(&told, cut_short, tries)?, start, sharers)?;
+            let (stop, mut urgent) = (run.stop.child(), run.urgent.subscribe());
+            let restart = async {
+                if urgent.wait_for(|count| is_told && *count > told.len()).await.is_ok() && !stop.is_requested() {
+                    stop.request();
+                }
+                std::future::pending().await
+            };
+            let watch = Watch { stop: &stop, activity: &activity };
+            let outcome = tokio::select! { outcome = run.executor.turn(number, &request, &watch) => outcome?, never = restart => never };
+            tries.was_restarted = stop.is_requested() && !run.stop.is_requested();
             Ok(self.record(number, outcome, tries.refusals)?)
         })
         .await
     }
 
-    async fn wait_out_backoff(&self) -> Flow<()> {
+    fn ask_now(&self, told: &[String], cut_short: bool, tries: &mut Tries) -> Result<Ask> {
+        let shown = |file: &Attachment| {
+            let mut fields = json!(file);
+            fields["excerpt"] = json!(
+                file.image_type.is_none().then(|| Spool::excerpt(file.path.as_ref(), 12_000))
+            );
+            fields
+        };
+        let again = json!({
+            "prompt": self.ask.prompt, "told": told, "attachments": self.ask.attachments.iter().map(shown).collect::<Vec<_>>(),
+            "cut_short": cut_short && tries.unusable_reply.is_none(), "unusable_reply": tries.unusable_reply,
+        });
+        let mut ask = Ask { prompt: prompts::render("again", &again)?, ..self.ask.clone() };
+        if !told.is_empty() {
+            ask.input["told"] = json!(told);
+        }
+        if let Some(line) = self.line.filter(|_| !tries.starts_afresh) {
+            let inherited = self
+                .run
+                .spec
+                .sequel
+                .as_ref()
+                .filter(|_| line == MAIN_LINE)
+                .and_then(|sequel| sequel.conversation.clone());
+            let earlier = self.run.recall(&format!("{CONVERSATION}{line}"))?.or(inherited);
+            ask.conversation = earlier.filter(|earlier| {
+                earlier.backend == self.agent.backend.name && earlier.role == self.agent.role
+            });
+        }
+        tries.was_resumed = ask.conversation.is_some();
+        Ok(ask)
+    }
+
+    fn is_on_subscription(&self) -> bool {
+        self.run
+            .subscribed
+            .get()
+            .is_some_and(|backends| backends.contains(&self.agent.backend.name))
+    }
+
+    fn longest_wait(&self) -> Duration {
+        self.run.limits.longest_wait(self.is_on_subscription())
+    }
+
+    async fn wait_out_backoff(&self, has_said_so: bool) -> Flow<()> {
         let (run, backend) = (self.run, &self.agent.backend.name);
         let mut announced = None;
         while let Some(until) = run.journal.backoff(backend)? {
             let wait = until.since(Moment::now());
-            if wait > run.limits.max_wait.duration() {
+            if wait > self.longest_wait() {
                 let way_out = format!(
                     "after that, `tribunal resume {}`; add --retry-now if the limit no longer applies",
                     run.id
@@ -259,7 +339,7 @@ impl Caller<'_> {
                     Error::failed(format!("{backend} is limited until {until}")).hint(way_out),
                 ));
             }
-            if announced.replace(until) != Some(until) {
+            if announced.replace(until) != Some(until) && (wait < LONG_WAIT || !has_said_so) {
                 let text = format!(
                     "{backend} is limited or overloaded; waiting {:.0}s, until {until}",
                     wait.as_secs_f64().ceil()
@@ -272,8 +352,11 @@ impl Caller<'_> {
         Ok(())
     }
 
-    fn allowance(&self) -> Flow<f64> {
-        self.run.limits.allowance(&self.run.usage()).map_err(|spent| self.out_of(&spent))
+    fn allowance(&self) -> Flow<Option<f64>> {
+        self.run
+            .limits
+            .allowance(&self.run.usage(), self.is_on_subscription())
+            .map_err(|spent| self.out_of(&spent))
     }
 
     fn out_of(&self, spent: &Spent) -> Halt {
@@ -301,7 +384,7 @@ impl Caller<'_> {
             limits: TurnLimits {
                 timeout: run.limits.timeout,
                 idle_timeout: run.limits.idle_timeout,
-                budget_usd: self.allowance()? / f64::from(sharers),
+                budget_usd: self.allowance()?.map(|dollars| dollars / f64::from(sharers)),
             },
             deny_rules: run.spec.deny_rules.clone(),
             installs: run.spec.checks.installs.clone(),
@@ -332,7 +415,10 @@ impl Caller<'_> {
         outcome: TurnOutcome,
         refusals_before: u32,
     ) -> Result<TurnOutcome> {
-        let (run, usage) = (self.run, outcome.answer.usage);
+        let (run, usage) = (
+            self.run,
+            TurnUsage { on_subscription: self.is_on_subscription(), ..outcome.answer.usage },
+        );
         let error = outcome.answer.reply.as_ref().err();
         let was_free = usage.input_tokens == 0
             && usage.output_tokens == 0
@@ -345,7 +431,7 @@ impl Caller<'_> {
             })
             .map(|error| wait_after(error, refusals_before + 1))
             // A longer one pauses the run, and holds no other run to a time that may be wrong.
-            .filter(|wait| *wait <= run.limits.max_wait.duration())
+            .filter(|wait| *wait <= self.longest_wait())
             .map(|wait| Moment::now().plus(wait));
         run.journal.end_turn(number, &outcome, counts.then_some(usage), backoff)?;
 

@@ -1,22 +1,58 @@
-//! What the person says to a run while it goes on.
+//! What the person says to a run while it goes on. Meetings hear a comment once; every other turn
+//! is told all of them.
 
 use tribunal_core::Result;
 use tribunal_core::text::one_line;
 
 use super::Run;
 
+/// Where the journal keeps how many comments there were when one was last urgent.
+pub const URGENT: &str = "urgent";
+const TOLD: &str = "told";
+
 impl Run {
-    /// The comments that nobody has heard. On a replay, the same ones as the first time.
+    /// The comments that no meeting has heard. On a replay, the same ones as the first time.
     pub fn hear_comments(&self, listener: &str) -> Result<Vec<String>> {
         self.journal.hear_comments(&self.id, listener)
     }
 
+    /// For a call that is about to start.
+    pub(super) fn tell_comments(&self) -> Result<Vec<String>> {
+        let comments = self.journal.all_comments(&self.id)?;
+        if !comments.is_empty() {
+            self.remember(TOLD, &comments.len())?;
+        }
+        Ok(comments)
+    }
+
+    /// How many there were when the workflow first came to `point`.
+    pub fn comments_at(&self, point: &str) -> Result<usize> {
+        let key = format!("comments/{point}");
+        if let Some(count) = self.recall(&key)? {
+            return Ok(count);
+        }
+        let count = self.journal.all_comments(&self.id)?.len();
+        self.remember(&key, &count).map(|()| count)
+    }
+
+    /// Restarts the calls that have not been told an urgent comment.
+    pub fn look_for_urgent_comments(&self) {
+        if let Ok(Some(count)) = self.recall(URGENT) {
+            self.urgent.send_replace(count);
+        }
+    }
+
     pub fn note_unheard_comments(&self) -> Result<()> {
-        for text in self.journal.comments(&self.id, None)? {
-            self.note(format!(
-                "this comment came too late for a meeting: {}",
-                one_line(&text, 200)
-            ));
+        let (told, unheard) =
+            (self.recall(TOLD)?.unwrap_or(0), self.journal.comments(&self.id, None)?);
+        for text in self
+            .journal
+            .all_comments(&self.id)?
+            .iter()
+            .skip(told)
+            .filter(|text| unheard.contains(text))
+        {
+            self.note(format!("this comment came too late: {}", one_line(text, 200)));
         }
         Ok(())
     }

@@ -14,7 +14,7 @@ mod turns;
 use std::collections::BTreeMap;
 use std::future::Future;
 use std::sync::atomic::AtomicU32;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::Duration;
 
 use serde::Serialize;
@@ -38,6 +38,8 @@ use tribunal_steps::{Executor, refs};
 
 use crate::Session;
 
+pub use calls::CONVERSATION;
+pub use comments::URGENT;
 pub use gates::{Trial, Wanted, lacks_a_service, may_be_chance};
 pub use turns::{Guidance, Turn, Turned};
 
@@ -62,6 +64,9 @@ impl From<Error> for Halt {
     }
 }
 
+/// The conversation of work that is no task of a plan.
+pub const MAIN_LINE: &str = "main";
+
 pub struct Run {
     pub id: RunId,
     pub spec: RunSpec,
@@ -70,6 +75,10 @@ pub struct Run {
     pub repo: Repo,
     pub stop: Stop,
     pub started_at: Moment,
+    /// The backends that a subscription pays for.
+    pub subscribed: OnceLock<Vec<String>>,
+    /// How many comments a call must have been told.
+    urgent: watch::Sender<usize>,
     journal: Arc<Journal>,
     executor: Arc<dyn Executor>,
     session: Session,
@@ -106,6 +115,8 @@ pub struct Step {
     pub most_access: Access,
     /// For work beside the run's head: the ref that keeps it if its turn is cut short.
     pub saved_to: Option<String>,
+    /// Steps of one line share a conversation. With none, each call starts afresh.
+    pub line: Option<String>,
 }
 
 /// A commit that the delivered branch is to have.
@@ -125,6 +136,7 @@ impl Step {
             player: None,
             most_access: Access::Write,
             saved_to: None,
+            line: None,
         }
     }
 
@@ -166,6 +178,8 @@ impl Run {
             jobs: Semaphore::new(record.limits.jobs.min(4096) as usize),
             id: record.id,
             started_at: record.created_at,
+            subscribed: OnceLock::new(),
+            urgent: watch::Sender::new(0),
             in_hand: Mutex::default(),
             context: Mutex::new(record.spec.context.clone()),
             spec: record.spec,

@@ -16,6 +16,18 @@ use tribunal_process::secrets::Secrets;
 use super::calls::Caller;
 use super::{Flow, Remark, Run, Step};
 
+const SHOWN_ATTACHMENTS: &[&str] = &[
+    "diagnose",
+    "fix",
+    "implement",
+    "plan",
+    "reproduce",
+    "requirement",
+    "review",
+    "validate",
+    "write_tests",
+];
+
 pub struct Turn<'a> {
     pub step: Step,
     /// Names the prompt template too.
@@ -95,11 +107,18 @@ impl Run {
                 prompt: prompts::render(kind, &input)?,
                 input,
                 schema: schema::of::<Reply>(),
+                attachments: if SHOWN_ATTACHMENTS.contains(&kind) {
+                    self.spec.attachments.clone()
+                } else {
+                    Vec::new()
+                },
+                conversation: None,
             };
             Caller {
                 run: self,
                 key: &step.key,
                 saved_to: step.saved_to.as_deref(),
+                line: step.line.as_deref(),
                 inputs: &inputs,
                 agent,
                 ask,
@@ -146,6 +165,11 @@ impl Run {
             backend: player.backend.clone(),
             model: player.model.clone(),
             max_turns: role.settings.max_turns.map(Into::into),
+            mcp_servers: if access == Access::None || self.spec.is_untrusted {
+                Vec::new()
+            } else {
+                player.mcp_servers.clone()
+            },
         })
     }
 

@@ -17,7 +17,7 @@ use tribunal_steps::refs;
 
 use super::examine::Examiner;
 use super::setbacks::{self, Doubts, Setback};
-use crate::run::{Flow, Guidance, Remark, Run, Step, Turn, Turned};
+use crate::run::{Flow, Guidance, MAIN_LINE, Remark, Run, Step, Turn, Turned};
 
 /// Something for the developer to do.
 pub struct Task {
@@ -51,6 +51,19 @@ impl Task {
             files: task.files.clone(),
             ..Self::request()
         }
+    }
+
+    /// The checkout holds both sides of each conflict.
+    pub fn resolve(files: Vec<String>) -> Self {
+        let instructions = "The work on this request is done, and has been moved to a newer base. Resolve the conflicts so that both sides' changes hold, and add nothing else.";
+        let task = plan::Task {
+            id: "resolve".to_owned(),
+            title: "Resolve the conflicts".to_owned(),
+            instructions: instructions.to_owned(),
+            files,
+            ..plan::Task::default()
+        };
+        Self::planned("", &task)
     }
 
     pub fn fix(pass: u32, findings: Vec<Value>, files: Vec<String>, has_bug: bool) -> Self {
@@ -101,7 +114,17 @@ impl<'a> Builder<'a> {
 
     /// Unless it is ready, the run's evidence says why not.
     pub async fn build(&mut self, task: &Task, start: &Revision) -> Flow<Built> {
-        self.attempts(task, start, Vec::new(), Vec::new()).await
+        match self.attempts(task, start, Vec::new(), Vec::new()).await? {
+            // The agent takes it to be done already, which is for the gates and the review to say.
+            Built::Unchanged
+                if task.kind == "implement"
+                    && self.run.spec.earlier_work.as_ref() == Some(start) =>
+            {
+                self.run.note("the agent added nothing to the earlier work".to_owned());
+                self.finish("", start, &self.work.clone()).await
+            }
+            built => Ok(built),
+        }
     }
 
     /// Examines the merged tasks of a plan as a whole, and has what that turns up mended.
@@ -295,7 +318,10 @@ impl<'a> Builder<'a> {
             .for_each(|(key, value)| input[key] = value.clone());
         input["needs_test"] = json!(task.needs_test);
         let turn = Turn {
-            step: Step::new(&key, title).by(&spec.worker),
+            step: Step {
+                line: Some(MAIN_LINE.to_owned()),
+                ..Step::new(&key, title).by(&spec.worker)
+            },
             guidance: self.guidance(task, start).await?,
             kind: task.kind,
             input,

@@ -4,7 +4,7 @@ use tribunal_core::Result;
 use tribunal_core::commit_message::{Style, compose};
 use tribunal_core::ids::Revision;
 use tribunal_core::outward::plain;
-use tribunal_core::run::RunSpec;
+use tribunal_core::run::{RunSpec, Workflow};
 use tribunal_core::text::slug;
 use tribunal_core::verdict::{Delivery, Verdict, decide};
 use tribunal_steps::refs;
@@ -23,6 +23,9 @@ pub async fn deliver(run: &Run) -> Flow<Verdict> {
                 Remark::new(true, branch)
             })
             .await?;
+        if let Some(meant) = run.spec.branch().filter(|meant| **meant != branch) {
+            run.note(format!("{meant} stays as it was: it is checked out or has moved on, or this work is not ready for it"));
+        }
         let mut progress = run.progress();
         (progress.branch, progress.head) = (Some(branch), Some(head));
     }
@@ -73,9 +76,22 @@ async fn create_branch(run: &Run, work: &Revision) -> Result<(String, Revision)>
             head
         }
     };
-    if let Some(branch) = spec.forge.as_ref().and_then(|forge| forge.stages()?.branch.as_ref()) {
+    if let Some(branch) = spec.branch() {
+        let evidence = run.progress().evidence.clone();
         // Not one that is checked out, or that has moved on.
-        if repo.advance_branch(branch, &head.commit).await.is_ok() {
+        let moved = match &spec.workflow {
+            Workflow::Update(_)
+                if !evidence.unfinished.is_empty()
+                    || evidence.examined_on(&work.tree).is_none() =>
+            {
+                false
+            }
+            Workflow::Update(rebase) => {
+                repo.move_branch(branch, &rebase.tip.commit, &head.commit).await.is_ok()
+            }
+            _ => repo.advance_branch(branch, &head.commit).await.is_ok(),
+        };
+        if moved {
             return Ok((branch.clone(), head));
         }
     }

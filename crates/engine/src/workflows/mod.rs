@@ -14,4 +14,5 @@ pub mod review;
 mod setbacks;
 mod tasks;
 pub mod tournament;
+pub mod update;
 pub mod verify;

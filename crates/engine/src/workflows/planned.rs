@@ -86,6 +86,7 @@ struct Cycle<'a> {
 
 /// `given` is a plan that has its approval.
 pub async fn build<'a>(run: &'a Run, planner: Planner<'a>, mut given: Option<Plan>) -> Flow<()> {
+    run.progress().head = run.spec.earlier_work.clone();
     if given.is_none() && run.spec.effort == Effort::Quick {
         return quick(run).await;
     }

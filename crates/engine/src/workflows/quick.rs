@@ -16,14 +16,19 @@ pub async fn quick(run: &Run) -> Flow<()> {
     let examiner = Examiner::prepare(run).await?;
     let mut builder = Builder::new(run, &examiner);
     let built = builder.build(&Task::request(), run.spec.start()).await?;
-    let Built::Ready(change) = contested(&mut builder, "", run.spec.start(), built).await? else {
+    let built = contested(&mut builder, "", run.spec.start(), built).await?;
+    review_and_conclude(&mut builder, built).await
+}
+
+pub async fn review_and_conclude(builder: &mut Builder<'_>, built: Built) -> Flow<()> {
+    let (run, examiner, Built::Ready(change)) = (builder.run, builder.examiner, built) else {
         return Ok(());
     };
-    let reason = Reviews::new(run).review(&change, &change, Some(&mut builder)).await?;
+    let reason = Reviews::new(run).review(&change, &change, Some(builder)).await?;
     if reason == StopReason::Error || !run.progress().evidence.findings.blocking().is_empty() {
         return Ok(());
     }
-    conclude(run, &examiner).await
+    conclude(run, examiner).await
 }
 
 /// With `--tournament`, work that was built as one piece meets its challengers.

@@ -176,6 +176,20 @@ impl Forge for GitHub {
         Ok(pulls)
     }
 
+    async fn pulls_of(&self, branch: &str, fork: Option<&str>) -> Result<Vec<Pull>> {
+        let head = format!("{}:{branch}", fork.or(self.root.split('/').nth(1)).unwrap_or_default());
+        let (head, mut pulls) =
+            (head.bytes().map(|byte| format!("%{byte:02X}")).collect::<String>(), Vec::new());
+        for value in self
+            .gh
+            .pages(&format!("{}/pulls", self.root), &format!("&state=all&head={head}"), None)
+            .await?
+        {
+            pulls.extend(Some(self.pull_of(&value).await?).filter(|pull| pull.branch == branch));
+        }
+        Ok(pulls)
+    }
+
     async fn create_pull(&self, pull: &NewPull<'_>) -> Result<Pull> {
         let head =
             pull.fork.map_or(pull.branch.to_owned(), |owner| format!("{owner}:{}", pull.branch));

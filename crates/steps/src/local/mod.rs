@@ -5,6 +5,7 @@ mod gates;
 mod install;
 mod logs;
 mod sweep;
+mod trial_checkout;
 mod turns;
 
 use std::path::{Path, PathBuf};

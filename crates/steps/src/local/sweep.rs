@@ -1,5 +1,7 @@
 //! Removing the pooled checkouts that nobody is using.
 
+use std::os::unix::fs::MetadataExt;
+use std::path::Path;
 use std::time::Duration;
 
 use tribunal_core::Result;
@@ -17,6 +19,8 @@ pub struct Swept {
     pub rescued: Vec<String>,
     /// Why each of the others stays.
     pub not_removed: Vec<String>,
+    #[serde(skip)]
+    pub bytes_left: u64,
 }
 
 impl Local {
@@ -42,6 +46,31 @@ impl Local {
         Ok(swept)
     }
 
+    /// Removes idle checkouts, those that are used least first, until all fit in `most_bytes`.
+    pub async fn shrink(&self, most_bytes: u64) -> Result<Swept> {
+        let (mut swept, mut slots) = (Swept::default(), Vec::new());
+        for (pool, holds_work) in [(&self.agent_pool, true), (&self.gate_pool, false)] {
+            slots.extend(
+                pool.slots().into_iter().map(|dir| (bytes_in(&dir), dir, pool, holds_work)),
+            );
+        }
+        slots.sort_by_key(|(_, dir, ..)| {
+            std::cmp::Reverse(dir.file_name().and_then(|name| name.to_str()?.parse::<u32>().ok()))
+        });
+        swept.bytes_left = slots.iter().map(|(bytes, ..)| bytes).sum();
+        for (bytes, dir, pool, holds_work) in slots {
+            if swept.bytes_left > most_bytes
+                && let Some(slot) = pool.lease_at(&dir, Duration::ZERO).await?
+                && let Ok(rescued) = self.remove(&slot, holds_work).await
+            {
+                swept.rescued.extend(rescued);
+                (swept.checkouts_removed, swept.bytes_left) =
+                    (swept.checkouts_removed + 1, swept.bytes_left - bytes);
+            }
+        }
+        Ok(swept)
+    }
+
     async fn remove(&self, slot: &Slot, holds_work: bool) -> Result<Option<String>> {
         self.settle(slot).await?;
         let rescued = if holds_work { self.rescue_hand_edits(slot).await? } else { None };
@@ -60,4 +89,13 @@ impl Local {
             slot.checkout.capture(&self.repo, &start, &to, &installed_folders(slot)).await?;
         Ok((captured.revision != start).then_some(to.work))
     }
+}
+
+/// A file with several links, as in a package manager's store, counts by its share.
+fn bytes_in(dir: &Path) -> u64 {
+    let entries =
+        walkdir::WalkDir::new(dir).into_iter().flatten().filter_map(|entry| entry.metadata().ok());
+    entries
+        .map(|entry| entry.blocks() * 512 / if entry.is_file() { entry.nlink().max(1) } else { 1 })
+        .sum()
 }

@@ -139,7 +139,7 @@ impl Local {
 
 fn outcome_on_disk(request: &TurnRequest, spool: &Spool) -> TurnOutcome {
     TurnOutcome {
-        answer: tribunal_agents::adopt(request.agent.backend.kind, spool),
+        answer: tribunal_agents::adopt(&request.agent, &request.ask, spool),
         captured: spool.read_json(CAPTURED).unwrap_or_else(|| unchanged(&request.start)),
         started: spool.stdout().exists(),
     }

@@ -212,7 +212,7 @@ fn attachments_stay_here_and_reach_the_agents() {
     world.json("issue new -t Crash --attach ../crash.log").ended("done");
     assert_eq!(world.read(".claude/.idd/attachments/issue-1/crash.log"), "boom");
     world.json("issue diagnose 1").ended("planned");
-    assert_has(world.prompt("diagnose", 1), "issue-1/crash.log");
+    assert_has(world.prompt("diagnose", 1), "boom");
 }
 
 #[test]
@@ -233,4 +233,46 @@ fn bad_input_starts_nothing() {
     world.write(".claude/.idd/local.json", r#"{"github_repo": "elsewhere.invalid/a/b"}"#);
     assert_has(world.json("issue list").expect(2).stderr, "must be OWNER/NAME");
     assert_lacks(world.json("status").stdout, "run");
+}
+
+#[test]
+fn a_verification_stands_only_for_what_it_saw_and_is_not_repeated() {
+    let world = with_issue(crate::world());
+    world.on("review", &["find_fault low Untidy"]);
+    world.json("issue all 1 --pr --follow-ups --yes").ended("verified");
+    world.json("issue all 1 --pr --follow-ups --yes").ended("done");
+    world
+        .write(FILE, world.read(FILE).replacen("- [ ] nothing", "- it is quick\n- [ ] nothing", 1));
+    world.json("issue all 1 --follow-ups").ended("verified");
+    assert_eq!(world.json("issue list").json().as_array().unwrap().len(), 2);
+    world.write(
+        ".claude/.idd/pulls/2.md",
+        world.read(".claude/.idd/pulls/2.md").replace("state: open", "state: closed"),
+    );
+    assert_has(&world.json("issue close 1").ended("failed")["reason"], "#2 was closed");
+    world.sh("git switch -q idd/1-wrong-answer && echo 0 >answer.txt && git commit -qam Break && git switch -q main");
+    world.json("issue all 1").ended("failed");
+}
+
+#[test]
+fn work_that_lacked_only_a_review_needs_no_change() {
+    let world = with_issue(crate::world());
+    world.on("requirement", &["assess cannot_tell", "assess met"]);
+    world.json("issue all 1 --yes").ended("unverified");
+    world.json("issue all 1 --yes").ended("verified");
+}
+
+#[test]
+fn requirements_are_whole_and_a_templates_boxes_are_none() {
+    let world = crate::world();
+    let body = "- [x] I have searched\n\n## Expected behavior\n\nIt raises.\n\n## Done when\n\n- It ends within\n  5 seconds:\n  - always\n";
+    world.write(
+        FILE,
+        format!("{body}\n<!-- comment by a -->\n## Verify\n\nThe tests do not PASS here.\n"),
+    );
+    let issue = shown(&world);
+    assert_eq!(
+        (&issue["requirements"], &issue["phase"]),
+        (&json!(["It ends within 5 seconds: - always", "It raises."]), &json!("needs-fix"))
+    );
 }

@@ -75,7 +75,13 @@ fn a_secret_stops_it_before_any_turn() {
     let token = format!("ghp_{}", "a1".repeat(18));
     for (script, place) in [
         (format!("echo {token} >key.txt"), "a GitHub token at key.txt:1"),
-        ("echo A=b >.env".to_owned(), "private settings in .env"),
+        ("echo A=b >.env.staging".to_owned(), "private settings in .env.staging"),
+        (
+            format!(
+                "git commit -qm One; git switch -qc side main; git commit -qm Two --allow-empty; git switch -q -; git merge -q --no-commit side; echo {token} >key.txt; git add key.txt; git commit -qm Merge; git rm -q key.txt; git commit -qm Out"
+            ),
+            "key.txt:1, in commit",
+        ),
         (
             format!(
                 "echo {token} >key.txt; git add key.txt; git commit -qm In; git rm -q key.txt; git commit -qm Out"
@@ -137,4 +143,29 @@ fn the_first_use_asks_and_the_target_branch_is_left_alone() {
     );
     assert_eq!(world.git("rev-parse main"), main);
     assert_has(world.git("branch --show-current"), "t7-scripted-title");
+}
+
+#[test]
+fn a_file_that_leaves_git_is_deleted_and_not_read_again() {
+    let world = world();
+    world.sh(
+        "git rm -q --cached test.sh && echo test.sh >.git/info/exclude && echo private >test.sh",
+    );
+    world.json("pr --yes").ended("done");
+    assert_lacks(world.git("ls-tree -r HEAD"), "test.sh");
+    assert_eq!(
+        (world.read("test.sh"), world.git("status --porcelain")),
+        ("private\n".to_owned(), String::new())
+    );
+    assert_has(world.json("pr other").expect(2).stderr, "has a pull request into main");
+}
+
+#[test]
+fn the_main_branch_is_never_pushed() {
+    let world = world();
+    world.sh("git branch develop && git switch -q main");
+    world.json("pr develop --yes").ended("done");
+    assert_eq!(world.git("-C ../remote.git rev-parse main"), world.git("rev-parse develop"));
+    world.write("key.txt", format!("ghp_{}", "a1".repeat(18))).commit("Add a key");
+    assert_has(world.json("run fix --pr").expect(2).stderr, "a GitHub token");
 }

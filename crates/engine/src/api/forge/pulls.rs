@@ -68,10 +68,15 @@ impl Engine {
             .into_iter()
             .find(|pull| Some(&pull.branch) == branch.as_ref() && pull.fork == place.fork_owner)
             .map(|pull| pull.onto);
-        let onto = target
-            .or(existing)
-            .or(place.style.default_target_branch.clone())
-            .or(repo.default_branch(source).await?);
+        if let Some((_, existing)) =
+            target.as_ref().zip(existing.as_ref()).filter(|(target, existing)| target != existing)
+        {
+            return Err(Error::usage(format!("this branch has a pull request into {existing}"))
+                .hint("change its target there, or leave the target out"));
+        }
+        let (configured, main) =
+            (place.style.default_target_branch.clone(), repo.default_branch(source).await?);
+        let onto = target.or(existing).or(configured.clone()).or(main.clone());
         let onto = onto.ok_or_else(|| {
             Error::usage("the branch that it is for is not known")
                 .hint("name it: tribunal pr TARGET")
@@ -106,7 +111,10 @@ impl Engine {
             )
             .await?;
         self.seal(&mut start, &project)?;
+        let branch = branch
+            .filter(|own| ![Some(&onto), configured.as_ref(), main.as_ref()].contains(&Some(own)));
         let publish = Publish {
+            branch,
             snapshot,
             fork_point,
             onto,

@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use tribunal_catalog::idd::{Facts, Idd};
 use tribunal_catalog::pr_config;
-use tribunal_core::RunId;
-use tribunal_core::event::{Event, EventKind};
+
+use tribunal_core::event::EventKind;
 use tribunal_core::forge::{Errand, ForgeSpec, PrStyle, Target};
-use tribunal_core::span::Moment;
+
 use tribunal_core::text::one_line;
 use tribunal_core::{Error, Result};
 use tribunal_forge::{Forge, Setting, address};
@@ -222,15 +222,8 @@ impl Engine {
             .find(|(_, target)| is_same(target, &pulls))
             .map(|(name, _)| (*name).clone())
             .or(remote.clone());
-        let reporter = session.reporter.clone();
-        let notice = move |text| {
-            reporter(&Event {
-                seq: 0,
-                run: RunId::new(""),
-                at: Moment::now(),
-                kind: EventKind::Notice { text },
-            })
-        };
+        let listener = session.clone();
+        let notice = move |text| listener.say(EventKind::Notice { text });
         let setting =
             Setting { notice: Arc::new(notice), ..self.setting(repo, &idd.home, &session.stop) };
         let notices = [idd.remarks.warnings.clone(), idd.remarks.unsupported_by_file()].concat();

@@ -50,7 +50,7 @@ impl Place {
         newest(repo, points).await
     }
 
-    /// By `named`, the stages' own record, a pull request, IDD's branch names, or commits that cite it.
+    /// By `named`, the stages' own record, IDD's branch names, or commits that cite it.
     pub async fn work_on(
         &self,
         repo: &Repo,
@@ -72,7 +72,7 @@ impl Place {
             let is_ours = |pull: &tribunal_forge::Pull| {
                 pull.issue.post.trusted
                     && pull.fork == self.fork_owner
-                    && pull.cites(issue, &reference)
+                    && pull.branch.starts_with(&format!("idd/{}-", issue.number))
             };
             branch =
                 self.pulls().open_pulls().await?.into_iter().find(is_ours).map(|pull| pull.branch);
@@ -152,7 +152,7 @@ pub struct Judge {
 
 impl Engine {
     /// A change cannot pick its judge, so a checkout that may hold any of it supplies no settings.
-    pub(super) async fn judge_of(
+    pub(in crate::api) async fn judge_of(
         &self,
         repo: &Repo,
         base: &Revision,

@@ -147,8 +147,9 @@ impl<'a> Examiner<'a> {
             let head = subject.prove(&mut proof).await?;
             gates = head.results.iter().map(|gate| in_report(gate, &proof)).collect();
         }
-        let examined =
-            Examined { tree: revision.tree.clone(), gates, proof, allowances: Vec::new() };
+        let allowances =
+            self.run.spec.sequel.iter().flat_map(|sequel| sequel.allowances.clone()).collect();
+        let examined = Examined { tree: revision.tree.clone(), gates, proof, allowances };
         self.run.progress().evidence.examined = Some(examined.clone());
         Ok(examined)
     }

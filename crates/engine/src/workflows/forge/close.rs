@@ -6,7 +6,7 @@ use tribunal_core::outward::{escaped, prose, unescaped};
 use tribunal_core::run::Outcome;
 use tribunal_core::text::{excerpt, one_line};
 use tribunal_core::verdict::Verdict;
-use tribunal_forge::thread::cites;
+use tribunal_forge::thread::{Work, cites};
 use tribunal_forge::{Issue, Post, State};
 
 use super::desk::{Desk, Posting, bullets, post_title, section};
@@ -41,7 +41,8 @@ pub async fn close(desk: &Desk<'_>, brief: &Brief) -> Flow<Verdict> {
                 one_line(&pull.issue.title, 100)
             )
         });
-        let open: Vec<String> = boxes.chain(pulls).collect();
+        let open: Vec<String> =
+            boxes.chain(pulls).chain(abandoned_pull(desk, &issue).await?).collect();
         desk.reach(CHECK)?;
         let remark = |_: &()| {
             Remark::new(
@@ -68,12 +69,55 @@ pub async fn close(desk: &Desk<'_>, brief: &Brief) -> Flow<Verdict> {
         commits.is_empty().then_some("no commit that is known here cites it"),
     ];
     doubts.into_iter().flatten().for_each(|doubt| run.note(doubt.to_owned()));
+    if let Some(Work { branch: Some(branch), head, .. }) = issue.verified_work() {
+        if run
+            .repo
+            .tips(&branch, desk.spec.remote.as_deref())
+            .await?
+            .iter()
+            .any(|tip| tip.commit != head)
+        {
+            run.note(format!("{branch} is no longer at {}, which was verified", head.short()));
+        }
+        issue
+            .unverified_requirements()
+            .iter()
+            .for_each(|text| run.note(format!("this came after the verification: {text}")));
+    }
     desk.post(Posting::of(Stage::Close, Phase::Closed, summary(&issue, &commits))).await?;
     desk.act(Step::new("close", "close the issue"), desk.issues.close(brief.number), |()| {
         format!("close {reference}")
     })
     .await?;
     Ok(Verdict { outcome: Outcome::Done, reason: String::new() })
+}
+
+/// One that was closed, unless its work has been merged in another way.
+async fn abandoned_pull(desk: &Desk<'_>, issue: &Issue) -> Result<Option<String>> {
+    let Some(Work { branch: Some(branch), base, head, onto }) =
+        issue.comments.iter().rev().find_map(|post| post.marker()?.work)
+    else {
+        return Ok(None);
+    };
+    let (repo, pulls) =
+        (&desk.run.repo, desk.pulls.pulls_of(&branch, desk.spec.fork_owner.as_deref()).await?);
+    let Some(closed) =
+        pulls.first().filter(|_| pulls.iter().all(|pull| pull.issue.state == State::Closed))
+    else {
+        return Ok(None);
+    };
+    if let Some((base, head)) =
+        repo.resolve(base.as_str()).await?.zip(repo.resolve(head.as_str()).await?)
+    {
+        for tip in
+            repo.tips(&onto.unwrap_or(closed.onto.clone()), desk.spec.remote.as_deref()).await?
+        {
+            if repo.has_merged(&tip, &base, &head).await? {
+                return Ok(None);
+            }
+        }
+    }
+    Ok(Some(format!("pull request #{} was closed, and is not merged", closed.issue.number)))
 }
 
 async fn citing_commits(desk: &Desk<'_>, reference: &str) -> Result<Vec<String>> {

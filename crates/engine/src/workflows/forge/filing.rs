@@ -80,6 +80,17 @@ pub async fn follow_ups(desk: &Desk<'_>, number: u64, is_wanted: Option<bool>) -
     const MOST: usize = 10;
     let mut findings: Vec<Finding> = desk.run.progress().evidence.findings.all().to_vec();
     findings.retain(|finding| finding.status.is_unresolved() && !finding.blocks());
+    let title = |finding: &Finding| plain(&one_line(&finding.reported.title, 200));
+    if !findings.is_empty() && is_wanted != Some(false) {
+        // Taken once, or a replay would pass over those that it has filed itself.
+        const OPEN: &str = "follow-ups/open";
+        let open: Vec<String> = match desk.run.recall(OPEN)? {
+            Some(open) => open,
+            None => desk.issues.issues(None).await?.into_iter().map(|issue| issue.title).collect(),
+        };
+        desk.run.remember(OPEN, &open)?;
+        findings.retain(|finding| !open.contains(&title(finding)));
+    }
     findings.sort_by_key(|finding| finding.reported.severity);
     findings.truncate(MOST);
     if findings.is_empty() || is_wanted == Some(false) {
@@ -107,8 +118,7 @@ pub async fn follow_ups(desk: &Desk<'_>, number: u64, is_wanted: Option<bool>) -
             what.severity.name(),
             escaped(&finding.place())
         );
-        let new =
-            NewIssue { title: plain(&one_line(&what.title, 200)), body, ..NewIssue::default() };
+        let new = NewIssue { title: title(&finding), body, ..NewIssue::default() };
         file(desk, Step::new(format!("follow-up/{}", finding.id), "file a follow-up"), &new)
             .await?;
     }

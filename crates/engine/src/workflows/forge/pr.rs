@@ -65,7 +65,7 @@ pub async fn commit_and_publish(desk: &Desk<'_>, spec: &Publish) -> Flow<Verdict
     };
     let draft =
         publish::describe(run, &job).await?.unwrap_or_else(|| plain_draft(&earlier, &files));
-    let own_branch = run.spec.base_branch.as_ref().filter(|branch| **branch != spec.onto);
+    let own_branch = spec.branch.as_ref();
     let id = spec.issue.clone().or_else(|| pr_config::issue_in(own_branch?, &style));
     let cited = id.as_ref().map(|id| publish::citation(desk, &style, id));
     let branch = own_branch.cloned().unwrap_or_else(|| {
@@ -164,7 +164,7 @@ async fn scan(desk: &Desk<'_>, key: &str, spec: &Publish, work: &Revision) -> Fl
         )
     };
     let found = desk.run.step(&Step::new(key, SCAN), &work.commit, scanning, remark).await?;
-    Ok((!found.is_empty()).then(|| format!("nothing was pushed, because it holds {}; take that out, or list its path under `allow` in [secrets]", list(&found))))
+    Ok(publish::refusal(&found))
 }
 
 /// The first use asks, and writes the answers down.
@@ -300,10 +300,7 @@ async fn make_commits(
     let remark = |done: &Result<Revision, String>| {
         Remark::new(
             done.is_ok(),
-            done.as_ref().map_or_else(
-                |why| one_line(why, 200),
-                |_| format!("{} on {branch}", count(commits.len(), "commit")),
-            ),
+            done.as_ref().map_or_else(|why| one_line(why, 200), |_| format!("on {branch}")),
         )
     };
     let done = run.step(&Step::new("commit", "commit"), &(), committing, remark).await?;

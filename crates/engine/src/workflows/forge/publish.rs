@@ -31,17 +31,19 @@ pub struct Publication<'a> {
     pub draft: bool,
 }
 
-/// `run --pr`, and an issue's work.
-pub async fn deliver_as_a_pull(desk: &Desk<'_>, spec: &Stages, verdict: &Verdict) -> Flow<()> {
+/// `run --pr`, and an issue's work. Gives the reason if it is refused.
+pub async fn deliver_as_a_pull(
+    desk: &Desk<'_>,
+    spec: &Stages,
+    verdict: &Verdict,
+) -> Flow<Option<String>> {
     let (run, style, progress) = (desk.run, &desk.spec.style, desk.run.progress().clone());
     let (Some(branch), Some(head), Some(onto)) = (&progress.branch, &progress.head, &spec.onto)
     else {
-        return Ok(());
+        return Ok(None);
     };
-    let secrets = secrets_in(desk, &run.spec.base, head, onto).await?;
-    if !secrets.is_empty() {
-        run.note(format!("nothing was pushed, because it holds {}", list(&secrets)));
-        return Ok(());
+    if let Some(refusal) = refusal(&secrets_in(desk, &run.spec.base, head, onto).await?) {
+        return Ok(Some(refusal));
     }
     let (template, commits) = (template(run).await?, subjects(run, &run.spec.base, head).await?);
     let title = spec
@@ -82,7 +84,11 @@ pub async fn deliver_as_a_pull(desk: &Desk<'_>, spec: &Stages, verdict: &Verdict
         draft: is_draft,
     };
     push(desk, head, branch).await?;
-    open(desk, &publication).await
+    open(desk, &publication).await.map(|()| None)
+}
+
+pub fn refusal(secrets: &[String]) -> Option<String> {
+    (!secrets.is_empty()).then(|| format!("nothing was pushed, because it holds {}; take that out, or list its path under `allow` in [secrets]", list(secrets)))
 }
 
 pub async fn push(desk: &Desk<'_>, head: &Revision, branch: &str) -> Flow<()> {
@@ -194,26 +200,29 @@ pub async fn secrets_in(
         .into_iter()
         .next()
         .map_or(base.commit.clone(), |tip| tip.commit);
-    let range = [
-        "--no-merges",
-        head.commit.as_str(),
-        "--not",
-        known.as_str(),
-        &format!("--remotes={remote}"),
-    ]
-    .map(str::to_owned);
+    let range = [head.commit.as_str(), "--not", known.as_str(), &format!("--remotes={remote}")]
+        .map(str::to_owned);
     for (commit, message) in run.repo.commits(&range).await? {
-        let (before, after) = (
-            run.repo.resolve(&format!("{commit}^")).await?,
-            run.repo.resolve(commit.as_str()).await?,
-        );
         let mut own: Vec<String> = secret_scan::find(&message)
             .iter()
             .map(|secret| format!("{} in the message", secret.kind))
             .collect();
-        if let Some((before, after)) = before.zip(after) {
-            own.extend(added_secrets(run, &before.tree, &after.tree).await?);
+        let mut parents = Vec::new();
+        while let Some(parent) =
+            run.repo.resolve(&format!("{commit}^{}", parents.len() + 1)).await?
+        {
+            let after = run.repo.resolve(commit.as_str()).await?.unwrap_or(parent.clone());
+            parents.push(added_secrets(run, &parent.tree, &after.tree).await?);
         }
+        // What a merge has from one side is that side's.
+        own.extend(
+            parents
+                .first()
+                .into_iter()
+                .flatten()
+                .filter(|secret| parents.iter().all(|all| all.contains(secret)))
+                .cloned(),
+        );
         own.retain(|secret| !found.contains(secret));
         found.extend(own.iter().map(|secret| format!("{secret}, in commit {}", commit.short())));
     }
@@ -237,9 +246,10 @@ async fn added_secrets(run: &Run, from: &TreeId, to: &TreeId) -> Result<Vec<Stri
     {
         let path = change.path.to_string();
         let name = tribunal_core::gate::file_name(&path);
-        let is_private = name == ".env"
-            || (name.starts_with(".env.")
-                && ["local", "production", "prod"].iter().any(|end| name.ends_with(end)));
+        let is_sample = ["example", "sample", "template", "dist", "defaults", "schema"]
+            .iter()
+            .any(|word| name.contains(word));
+        let is_private = (name == ".env" || name.starts_with(".env.")) && !is_sample;
         found.extend(
             (is_private && !allowed.iter().any(|it| change.path.as_path().starts_with(it)))
                 .then(|| format!("private settings in {path}")),

@@ -48,6 +48,13 @@ pub async fn go_through(desk: &Desk<'_>, spec: &Stages) -> Flow<Verdict> {
         Examiner::prepare(run).await?;
     }
     let handover = handover(desk, spec).await?;
+    if let (Handover::PullRequest, Some(onto), 0) = (handover, &spec.onto, run.usage().turns)
+        && let Some(reason) = publish::refusal(
+            &publish::secrets_in(desk, &run.spec.base, run.spec.start(), onto).await?,
+        )
+    {
+        return Err(Halt::Refused(tribunal_core::Error::usage(reason)));
+    }
     let failed = || {
         let evidence = &run.progress().evidence;
         let reason = evidence.unfinished.first().or(evidence.gaps.first().map(|gap| &gap.reason));
@@ -86,7 +93,11 @@ pub async fn go_through(desk: &Desk<'_>, spec: &Stages) -> Flow<Verdict> {
     match handover {
         Handover::Branch => {}
         Handover::Commit => commit(run, &verdict).await?,
-        Handover::PullRequest => publish::deliver_as_a_pull(desk, spec, &verdict).await?,
+        Handover::PullRequest => {
+            if let Some(reason) = publish::deliver_as_a_pull(desk, spec, &verdict).await? {
+                return Ok(Verdict { outcome: Outcome::Failed, reason });
+            }
+        }
     }
     if is_judged {
         filing::follow_ups(desk, issue.number, spec.follow_ups).await?;
@@ -135,7 +146,7 @@ async fn implement<'a>(
         run.progress().effort =
             Some(if plan.tasks.len() == 1 { Effort::Quick } else { Effort::Standard });
     }
-    run.progress().head = run.spec.earlier_work.clone();
+
     build(run, planner, plan).await?;
     let verdict = deliver(run).await?;
     let progress = run.progress().clone();

@@ -74,10 +74,13 @@ async fn until_a_stop(
     let least = if run.spec.review().is_some() { Severity::Low } else { Severity::High };
     let (mut subject, mut work, first) =
         (subject.clone(), work.clone(), run.progress().review.passes + 1);
+    // A fix after the last one would be delivered unseen.
+    let (mut passes_allowed, mut has_fixed) = (run.limits.max_iterations, false);
     for pass in first.. {
         if let Some(builder) = builder.as_ref().filter(|_| run.spec.review().is_none()) {
             builder.examiner.probe(&subject).await?;
         }
+        passes.hear(run.comments_at(&format!("review/{pass}"))?);
         let Some(seen) = passes.look(pass, &subject).await? else { return Ok(StopReason::NoFiles) };
         let proposals = run.progress().evidence.findings.propose(seen.findings);
         let (mut rulings, mut outcome) = (HashMap::new(), seen.outcome);
@@ -87,7 +90,8 @@ async fn until_a_stop(
         }
         // Also before a pause: what was found is not to be missing from the report.
         run.progress().evidence.findings.record(pass, proposals, &rulings, was_seen);
-        if was_seen && pass > first {
+        run.progress().evidence.findings.dismiss(&run.spec.dismissals);
+        if was_seen && has_fixed {
             let log = &mut run.progress().review;
             log.checked = Some(subject.clone());
             log.fixes.last_mut().into_iter().for_each(|fix| fix.status = FixStatus::Checked);
@@ -95,22 +99,27 @@ async fn until_a_stop(
         if !outcome? {
             return Ok(StopReason::Error);
         }
+        let (next, comments) = (
+            run.progress().evidence.findings.next(pass, pass - first + 1 >= passes_allowed, least),
+            run.comments_at(&format!("review/{pass}/end"))?,
+        );
+        // What the person has said meanwhile is part of the request, and gets a pass of its own.
+        if passes.hear(comments) {
+            passes_allowed += 1;
+            if builder.is_none() || matches!(next, Next::Stop(_)) {
+                continue;
+            }
+        }
         let Some(builder) = builder.as_deref_mut() else {
             let is_clean = run.progress().evidence.findings.all().is_empty();
             return Ok(if is_clean { StopReason::Clean } else { StopReason::Reviewed });
         };
-        // A fix after the last review would be delivered unseen.
-        let next = run.progress().evidence.findings.next(
-            pass,
-            pass - first + 1 >= run.limits.max_iterations,
-            least,
-        );
         let findings = match next {
             Next::Stop(reason) => return Ok(reason),
             Next::Fix(findings) => findings,
         };
         match mend::mend(run, builder, pass, &findings, &work).await? {
-            Ok(fixed) => (subject, work) = (fixed.clone(), fixed),
+            Ok(fixed) => (subject, work, has_fixed) = (fixed.clone(), fixed, true),
             Err(reason) => return Ok(reason),
         }
     }

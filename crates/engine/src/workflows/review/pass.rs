@@ -28,6 +28,8 @@ pub struct Passes<'a> {
     /// Each file with the digest of the patch that was reviewed.
     reviewed: HashMap<String, String>,
     change: Option<ChangeKind>,
+    /// How many of the person's comments those reviews knew.
+    comments: usize,
 }
 
 pub struct Seen {
@@ -51,7 +53,14 @@ pub struct Sitting {
 
 impl<'a> Passes<'a> {
     pub fn new(run: &'a Run) -> Self {
-        Self { run, first: None, reviewed: HashMap::new(), change: None }
+        Self { run, first: None, reviewed: HashMap::new(), change: None, comments: 0 }
+    }
+
+    /// A new comment voids what was reviewed without it. Says whether there is one.
+    pub fn hear(&mut self, comments: usize) -> bool {
+        let is_new = std::mem::replace(&mut self.comments, comments) < comments;
+        self.reviewed.retain(|_, _| !is_new);
+        is_new
     }
 
     /// Nothing if the scope holds nothing to review.

@@ -28,7 +28,11 @@ pub async fn validate(
 ) -> Flow<bool> {
     let due: Vec<&Proposal> = proposals
         .iter()
-        .filter(|proposal| proposal.reaches(least) && !proposal.is_word_for_word())
+        .filter(|proposal| {
+            proposal.reaches(least)
+                && !proposal.is_word_for_word()
+                && proposal.finding.covered_by(&run.spec.dismissals).is_none()
+        })
         .collect();
     if due.is_empty() {
         return Ok(true);

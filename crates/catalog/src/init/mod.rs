@@ -2,6 +2,11 @@
 
 use tribunal_core::Result;
 
+mod record;
+
+use record::Written;
+pub use record::{Record, Removal};
+
 use crate::Project;
 use crate::config;
 use crate::keys::Source;
@@ -49,7 +54,12 @@ pub fn addition(project: &Project, has_tests: bool, tiered: bool) -> Result<Opti
 }
 
 impl Addition {
-    pub fn write(&self) -> Result<()> {
-        self.file.write(&self.file.with_added(&self.text))
+    pub fn write(&self, record: &Record) -> Result<()> {
+        let (whole, old) = (self.file.with_added(&self.text), self.file.text.as_deref());
+        record.add(Written::of(
+            self.file.path(),
+            whole[old.unwrap_or_default().len()..].to_owned(),
+        ))?;
+        self.file.write(&whole)
     }
 }

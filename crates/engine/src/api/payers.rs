@@ -1,0 +1,61 @@
+//! Who pays for a run's turns. A run that began on a subscription stays on it.
+
+use futures_util::future::join_all;
+use tribunal_core::Error;
+use tribunal_core::event::BackendBriefing;
+use tribunal_core::turn::{Backend, Player};
+
+use crate::run::{Flow, Halt, Run};
+
+/// Where the journal keeps the names of the backends that were on a subscription.
+pub(super) const SUBSCRIBED: &str = "subscribed";
+
+pub(super) async fn settle(run: &Run) -> Flow<Vec<BackendBriefing>> {
+    let (cast, mut backends) = (&run.spec.cast, Vec::<&Backend>::new());
+    for backend in cast.iter().map(|player| &player.backend).chain(&run.spec.other_backend) {
+        if !backends.contains(&backend) {
+            backends.push(backend);
+        }
+    }
+    let logins = join_all(backends.iter().map(|backend| tribunal_agents::login(backend))).await;
+    let (before, all) = (run.recall::<Vec<String>>(SUBSCRIBED)?.unwrap_or_default(), || {
+        backends.iter().zip(&logins)
+    });
+    if let Some((backend, login)) = all().find(|(backend, login)| {
+        before.contains(&backend.name) && !login.is_subscription && !login.missing
+    }) {
+        let way_out = format!(
+            "undo that and `tribunal resume {0}`, or agree with `tribunal resume {0} --allow-paid`",
+            run.id
+        );
+        return Err(Halt::Paused(
+            Error::failed(format!(
+                "{} was on your subscription, and would now be paid by {}",
+                backend.name, login.payer
+            ))
+            .hint(way_out),
+        ));
+    }
+    let is_subscribed = |(backend, login): &(&&Backend, &tribunal_agents::Login)| {
+        login.is_subscription || before.contains(&backend.name)
+    };
+    let subscribed: Vec<String> =
+        all().filter(is_subscribed).map(|(backend, _)| backend.name.clone()).collect();
+    if subscribed != before {
+        run.remember(SUBSCRIBED, &subscribed)?;
+    }
+    let _ = run.subscribed.set(subscribed);
+    let role = |player: &Player| {
+        player
+            .model
+            .as_ref()
+            .map_or(player.role.clone(), |model| format!("{} on {model}", player.role))
+    };
+    let briefings = all().map(|(backend, login)| BackendBriefing {
+        name: backend.name.clone(),
+        roles: cast.iter().filter(|player| player.backend == **backend).map(role).collect(),
+        payer: login.payer.clone(),
+        is_subscription: login.is_subscription,
+    });
+    Ok(briefings.filter(|briefing| !briefing.roles.is_empty()).collect())
+}

@@ -1,0 +1,58 @@
+//! Installing a project's dependencies in a checkout that the person is to try.
+
+use std::path::Path;
+
+use tribunal_checks::environment::caches;
+use tribunal_checks::{Site, run_gate};
+use tribunal_core::gate::{Gate, GateKind, GateStatus, Install};
+use tribunal_core::run::Sandbox;
+use tribunal_core::text::excerpt;
+use tribunal_core::{Result, RunId};
+use tribunal_process::{Confinement, Leash, Spool};
+
+use super::Local;
+use crate::Watch;
+
+impl Local {
+    /// In the sandbox, since an agent may have written the scripts. Gives what failed.
+    pub async fn set_up(
+        &self,
+        run: &RunId,
+        dir: &Path,
+        installs: &[Install],
+        sandbox: Option<&Sandbox>,
+        watch: &Watch<'_>,
+    ) -> Result<Vec<String>> {
+        let elsewhere = sandbox.map(|sandbox| {
+            caches().into_iter().chain(sandbox.writable.iter().map(Into::into)).collect()
+        });
+        let (confinement, logs, mut failures) =
+            (Confinement::new(dir, elsewhere)?, self.logs.of_step(run, "open"), Vec::new());
+        let leash = Leash::at(logs.join("leash"));
+        for (at, install) in installs.iter().enumerate() {
+            (watch.activity)(install.command.clone());
+            let gate = Gate {
+                dir: install.dir.clone(),
+                ..Gate::new("setup", GateKind::Setup, &install.command)
+            };
+            let site = Site {
+                checkout: dir,
+                users_checkout: self.repo.root(),
+                slot: 0,
+                confinement: &confinement,
+                spool: Spool::at(logs.join(at.to_string())),
+                leash: &leash,
+                stop: watch.stop,
+            };
+            match run_gate(&gate, None, &site, async { Ok(Vec::new()) }).await? {
+                Some(result) if result.status == GateStatus::Passed => {}
+                result => failures.push(format!(
+                    "`{}` did not succeed\n{}",
+                    install.command,
+                    excerpt(&result.map(|it| it.output).unwrap_or_default(), 1000)
+                )),
+            }
+        }
+        Ok(failures)
+    }
+}
