@@ -6,6 +6,7 @@ mod claude;
 mod codex;
 mod command;
 mod fence;
+pub mod host;
 pub mod instructions;
 mod json_lines;
 mod probe;
@@ -98,7 +99,7 @@ pub fn own_state(kind: BackendKind) -> Vec<PathBuf> {
     match kind {
         BackendKind::Claude => claude::state(),
         // Codex runs outside our sandbox, and confines its commands itself.
-        BackendKind::Codex | BackendKind::Command => Vec::new(),
+        BackendKind::Codex | BackendKind::Command | BackendKind::Host => Vec::new(),
     }
 }
 
@@ -106,7 +107,7 @@ fn invocation(call: &Call) -> Result<Invocation> {
     match call.agent.backend.kind {
         BackendKind::Claude => claude::invocation(call),
         BackendKind::Codex => codex::invocation(call),
-        BackendKind::Command => Ok(command::invocation(call)),
+        BackendKind::Command | BackendKind::Host => Ok(command::invocation(call)),
     }
 }
 
@@ -114,7 +115,7 @@ fn parser(kind: BackendKind) -> Box<dyn Parser> {
     match kind {
         BackendKind::Claude => Box::new(json_lines::JsonLines::<claude::Stream>::default()),
         BackendKind::Codex => Box::new(json_lines::JsonLines::<codex::Stream>::default()),
-        BackendKind::Command => Box::new(command::Output::default()),
+        BackendKind::Command | BackendKind::Host => Box::new(command::Output::default()),
     }
 }
 

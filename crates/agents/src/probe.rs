@@ -35,19 +35,21 @@ pub(crate) fn locate(backend: &Backend) -> Result<PathBuf> {
                 "install it with `npm install -g @anthropic-ai/claude-code`".to_owned()
             }
             BackendKind::Codex => "install it with `npm install -g @openai/codex`".to_owned(),
-            BackendKind::Command => format!("correct `command` under [backends.{}]", backend.name),
+            BackendKind::Command | BackendKind::Host => {
+                format!("correct `command` under [backends.{}]", backend.name)
+            }
         })
     })
 }
 
 /// The error says how to install it.
 pub fn is_installed(backend: &Backend) -> Result<()> {
-    locate(backend).map(drop)
+    if backend.kind == BackendKind::Host { Ok(()) } else { locate(backend).map(drop) }
 }
 
 /// Nothing for a `command` backend, whose protocol has no such question.
 pub async fn version(backend: &Backend) -> Result<Option<String>> {
-    if backend.kind == BackendKind::Command {
+    if matches!(backend.kind, BackendKind::Command | BackendKind::Host) {
         return Ok(None);
     }
     let answer = ask(backend, &["--version"]).await.unwrap_or_default();
@@ -71,7 +73,7 @@ pub fn login_hint(backend: &Backend) -> String {
             "codex login",
             codex_provider().and_then(|(_, key)| key).unwrap_or("CODEX_API_KEY".to_owned()),
         ),
-        BackendKind::Command => {
+        BackendKind::Command | BackendKind::Host => {
             return format!("renew the login that `{}` uses", backend.command.join(" "));
         }
     };
@@ -86,6 +88,7 @@ pub async fn login(backend: &Backend) -> Login {
     let payer = match backend.kind {
         BackendKind::Claude => claude_payer(backend).await,
         BackendKind::Codex => codex_payer(backend).await,
+        BackendKind::Host => Some("your editor's own account".to_owned()),
         BackendKind::Command if backend.subscription => Some(subscription("")),
         BackendKind::Command => Some("whatever account its program uses".to_owned()),
     };

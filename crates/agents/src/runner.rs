@@ -18,6 +18,9 @@ pub async fn run(
     activity: &(dyn Fn(String) + Sync),
 ) -> Result<Answer> {
     let backend = &call.agent.backend;
+    if backend.kind == BackendKind::Host {
+        return crate::host::run(call, stop).await;
+    }
     let program = match locate(backend) {
         Ok(program) => program,
         Err(error) => {
@@ -40,7 +43,7 @@ pub async fn run(
         BackendKind::Claude => _ = job.env("CLAUDE_CODE_TMPDIR", call.confinement.temp()),
         // Inside another sandbox, its own writes nothing and reports success.
         BackendKind::Codex => _ = job.leave_sandbox(),
-        BackendKind::Command => {}
+        BackendKind::Command | BackendKind::Host => {}
     }
     fence::raise(&mut job, call)?;
     call.spool.write_json(CHECKOUT, &call.dir.to_string_lossy())?;
@@ -54,6 +57,9 @@ pub async fn run(
 
 /// The answer in a spool whose agent has ended.
 pub fn adopt(agent: &Agent, ask: &Ask, spool: &Spool) -> Answer {
+    if agent.backend.kind == BackendKind::Host {
+        return crate::host::answer(spool);
+    }
     let mut parser = crate::parser(agent.backend.kind);
     spool.replay(|piece| _ = parser.feed(piece, &mut drop));
     let ending = match spool.ending() {

@@ -42,7 +42,7 @@ pub fn require_known(server: &McpServer, backend: &Backend) -> Result<()> {
         BackendKind::Codex => crate::codex::user_config()
             .get("mcp_servers")
             .is_some_and(|all| all.get(&server.name).is_some()),
-        BackendKind::Command => true,
+        BackendKind::Command | BackendKind::Host => true,
     };
     let unknown = || {
         Error::usage(format!("{} knows no MCP server `{}`", backend.name, server.name))

@@ -59,6 +59,12 @@ impl Catalog {
         self.modes.get(Kind::Mode, name.name())
     }
 
+    pub fn rules_in(&self, mode: ModeName) -> impl Iterator<Item = &Rule> {
+        self.rules
+            .iter()
+            .filter(move |rule| rule.modes.as_ref().is_none_or(|modes| modes.has(mode.name())))
+    }
+
     /// By name; skills by priority.
     pub fn list(&self, kind: Kind) -> Vec<Listed<'_>> {
         fn all<T: Entry + Serialize>(

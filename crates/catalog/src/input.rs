@@ -11,13 +11,18 @@ pub fn read_text(source: impl Read, name: &str) -> Result<String> {
 }
 
 pub(crate) fn read_bytes(source: impl Read, name: &str) -> Result<Vec<u8>> {
+    read_bytes_up_to(source, MIB, name)
+}
+
+pub fn read_bytes_up_to(source: impl Read, most: usize, name: &str) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
     source
-        .take(MIB as u64 + 1)
+        .take(most as u64 + 1)
         .read_to_end(&mut bytes)
         .map_err(|cause| unreadable(name, &cause))?;
-    if bytes.len() > MIB {
-        return Err(Error::usage(format!("{name} is over the limit of 1 MiB")).hint("shorten it"));
+    if bytes.len() > most {
+        return Err(Error::usage(format!("{name} is over the limit of {} MiB", most / MIB))
+            .hint("shorten it"));
     }
     Ok(bytes)
 }

@@ -165,6 +165,10 @@ pub enum Command {
     },
     /// Check agents, git, gates and configuration, and say how to mend each problem
     Doctor(BackendArg),
+    /// Serve editors over the Model Context Protocol
+    Mcp(crate::serve::McpArgs),
+    /// Answer one of Claude Code's hooks, from its input on stdin
+    Hook,
     /// Watch a whole run on a bundled project, with a scripted agent
     Demo,
     #[command(name = crate::demo::AGENT_ARGUMENT, hide = true)]

@@ -157,6 +157,8 @@ pub async fn dispatch(command: Command, json: bool) -> Result<u8> {
             out.print(&json!({"ok": healthy, "checks": checks}), |_| render::diagnoses(&checks))?;
             Ok(if healthy { exit::SUCCESS } else { exit::FAILURE })
         }
+        Command::Mcp(args) => crate::serve::mcp(args).await,
+        Command::Hook => Ok(crate::serve::hook()),
         Command::Demo => demo::run(out).await,
         Command::DemoAgent => demo::answer().map(|()| exit::SUCCESS),
     }
@@ -350,7 +352,7 @@ fn print_text(text: &str) -> Result<()> {
     page::print_bytes(format!("{}\n", text.strip_suffix('\n').unwrap_or(text)).as_bytes())
 }
 
-fn here() -> Result<PathBuf> {
+pub fn here() -> Result<PathBuf> {
     std::env::current_dir().could_not("find the current folder").map_err(Error::into_usage)
 }
 

@@ -16,6 +16,7 @@ mod progress;
 mod render;
 mod review;
 mod sequel;
+mod serve;
 mod signals;
 
 use std::ffi::OsString;
@@ -31,6 +32,10 @@ fn main() -> ExitCode {
         && first == keeper::ARGUMENT
     {
         return keeper::main(command);
+    }
+    // It runs before each of an editor's edits, and has no use for the rest.
+    if arguments == [serve::HOOK] {
+        return ExitCode::from(serve::hook());
     }
     let cli = match args::Cli::try_parse() {
         Ok(cli) => cli,
@@ -52,8 +57,12 @@ fn main() -> ExitCode {
     // The work is waiting for children, so one thread is enough and keeps the process small.
     let runtime =
         tokio::runtime::Builder::new_current_thread().enable_all().build().could_not("start");
-    let exit =
-        runtime.and_then(|runtime| runtime.block_on(commands::dispatch(cli.command, cli.json)));
+    let exit = runtime.and_then(|runtime| {
+        let exit = runtime.block_on(commands::dispatch(cli.command, cli.json));
+        // A server's long poll must not hold up the end.
+        runtime.shutdown_background();
+        exit
+    });
     ExitCode::from(exit.unwrap_or_else(|error| report(&error, cli.json)))
 }
 

@@ -7,6 +7,8 @@ use crate::{Error, Result};
 
 /// The option that is answered with an edited document.
 pub const EDIT: &str = "edit";
+/// The option that lets tests be lost or weakened.
+pub const ALLOW: &str = "allow";
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Choice {
@@ -43,6 +45,11 @@ impl Choice {
     pub fn new(text: String, options: &[impl AsRef<str>], recommended: &str) -> Self {
         let options = options.iter().map(|option| option.as_ref().to_owned()).collect();
         Self { text, options, recommended: recommended.to_owned(), document: None }
+    }
+
+    /// Only a person may give such an answer.
+    pub fn waives_evidence(&self, option: &str) -> bool {
+        self.options == [ALLOW, "reject"] && option == ALLOW
     }
 
     /// An option by its name or its number.

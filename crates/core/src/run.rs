@@ -60,10 +60,12 @@ impl Outcome {
     }
 }
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(
+    Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema,
+)]
 #[serde(rename_all = "snake_case")]
 pub enum Effort {
-    /// Until a plan has sized the work.
+    // Until a plan has sized the work.
     #[default]
     Auto,
     Quick,
@@ -90,6 +92,8 @@ pub enum Workflow {
     Refine(Box<RefineSpec>),
     /// From an earlier run's commits to the same on a newer base.
     Update(Box<Rebase>),
+    /// A meeting that an editor holds, and hands in.
+    Recorded,
     /// The errand in the run's `forge`.
     Errand,
     /// A command that waits for the person to choose its repository. It then takes this one's place.

@@ -3,7 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use crate::RunId;
-use crate::finding::likeness::{Terms, family};
+use crate::finding::Finding;
+use crate::finding::likeness::{NEAR_LINES, Terms, family};
 use crate::ids::Revision;
 use crate::reply::Reported;
 use crate::turn::Conversation;
@@ -21,6 +22,12 @@ pub struct Sequel {
     pub conversation: Option<Conversation>,
     /// Those that a person gave.
     pub allowances: Vec<Allowance>,
+    /// Then the earlier tests have shown the earlier work, and show nothing of this.
+    pub was_verified: bool,
+    /// They block until they are mended, ruled on or dismissed.
+    pub open_findings: Vec<Finding>,
+    /// The backends that were on a subscription.
+    pub subscribed: Vec<String>,
 }
 
 /// `update`: the commits from `from` to `tip` are to go on the run's base.
@@ -51,6 +58,23 @@ impl Dismissal {
             && family(&own.category) == family(&other.category)
             && own.severity.reaches(other.severity)
             && ((&own.title, &own.detail) == (&other.title, &other.detail)
-                || terms(own).likeness(&terms(other)) >= SAME)
+                || (own.line.zip(other.line).is_none_or(|(a, b)| a.abs_diff(b) <= NEAR_LINES)
+                    && names_in_code(other)
+                        .all(|name| names_in_code(own).any(|known| known == name))
+                    && terms(own).likeness(&terms(other)) >= SAME))
     }
+}
+
+/// The words in snake or camel case, by which one sentence is about two functions.
+fn names_in_code(finding: &Reported) -> impl Iterator<Item = &str> {
+    let words = [&finding.title, &finding.detail]
+        .into_iter()
+        .flat_map(|text| text.split(|c: char| !c.is_alphanumeric() && c != '_'));
+    words.filter(|word| {
+        word.contains('_')
+            || word
+                .chars()
+                .zip(word.chars().skip(1))
+                .any(|(a, b)| a.is_lowercase() && b.is_uppercase())
+    })
 }

@@ -19,7 +19,12 @@ pub enum BackendKind {
     Claude,
     Codex,
     Command,
+    /// An editor's own subagents, over MCP.
+    Host,
 }
+
+/// The name of that backend.
+pub const HOST: &str = "host";
 
 /// A program that takes turns.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]

@@ -1,13 +1,14 @@
 //! A linked worktree for the person, and moving a branch's commits to another base.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use tribunal_core::ids::Revision;
 use tribunal_core::{CommitId, Context, Error, Result, TreeId};
 
-use crate::Repo;
 use crate::files::copy_if_absent;
+use crate::litter::{is_litter_file, is_litter_folder};
 use crate::merge::Merge;
+use crate::{Repo, RepoPath};
 
 impl Repo {
     /// With a detached HEAD, so that its branch can move on. Edits that it holds are overwritten.
@@ -27,6 +28,14 @@ impl Repo {
                 .could_not(format_args!("copy {path}"))?;
         }
         Ok(there)
+    }
+
+    /// The ignored files and folders that are no tool's litter, as absolute paths.
+    pub async fn local_files(&self) -> Result<Vec<PathBuf>> {
+        let listing = self.git("ls-files -z --others --ignored --exclude-standard --directory");
+        let paths = RepoPath::list(&listing.bytes().await?);
+        let paths = paths.iter().map(|path| self.root.join(path.as_path()));
+        Ok(paths.filter(|path| !is_litter_file(path) && !is_litter_folder(path)).collect())
     }
 
     pub async fn remove_worktree(&self, dir: &Path) -> Result<()> {

@@ -16,6 +16,8 @@ CREATE TABLE runs (
 ) STRICT;
 CREATE INDEX runs_by_project ON runs (project, number);
 
+CREATE INDEX runs_by_outcome ON runs (outcome);
+
 -- Roles, skills and rules as they were when a run started. Runs share a copy until it changes.
 CREATE TABLE catalogs (
     digest TEXT PRIMARY KEY,
@@ -105,4 +107,12 @@ CREATE TABLE dismissals (
     id TEXT NOT NULL,
     content TEXT NOT NULL,  -- JSON
     PRIMARY KEY (project, id)
+) STRICT;
+
+-- What an editor has announced for a project, outside any run.
+CREATE TABLE boards (
+    project TEXT NOT NULL,
+    key TEXT NOT NULL,
+    value TEXT NOT NULL,    -- JSON
+    PRIMARY KEY (project, key)
 ) STRICT;

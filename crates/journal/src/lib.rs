@@ -2,6 +2,7 @@
 //!
 //! Internal to Tribunal: this crate offers no stable API.
 
+mod boards;
 mod catalogs;
 mod choices;
 mod comments;

@@ -69,6 +69,12 @@ impl Journal {
         }
     }
 
+    /// Those of one checkout that have not ended, newest first.
+    pub fn open_runs(&self, root: &Path) -> Result<Vec<RunRecord>> {
+        let [a, b, c] = [Outcome::Running, Outcome::Waiting, Outcome::Paused].map(Json);
+        self.rows("SELECT * FROM runs WHERE outcome IN (?, ?, ?) AND root = ? ORDER BY number DESC LIMIT 50", params![a, b, c, root.as_os_str().as_bytes()], read)
+    }
+
     pub fn run(&self, run: &RunId) -> Result<Option<RunRecord>> {
         self.row("SELECT * FROM runs WHERE id = ?", [run.as_str()], read)
     }

@@ -97,6 +97,18 @@ impl Journal {
         self.rows(sql, params![run.as_str(), step], read)
     }
 
+    /// Those with no outcome yet.
+    pub fn open_turns<Request: DeserializeOwned, Outcome: DeserializeOwned>(
+        &self,
+        run: &RunId,
+    ) -> Result<Vec<TurnRecord<Request, Outcome>>> {
+        self.rows(
+            "SELECT * FROM turns WHERE run = ? AND ended_at IS NULL ORDER BY number",
+            [run.as_str()],
+            read,
+        )
+    }
+
     pub fn costs(&self, run: &RunId) -> Result<Vec<TurnCost>> {
         let sql = "SELECT step, role, backend, usage, number FROM turns WHERE run = ? AND usage IS NOT NULL ORDER BY number";
         self.rows(sql, [run.as_str()], |row| {

@@ -17,6 +17,21 @@ pub const MODEL_KEYS: &[&str] = &[
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Secrets(Vec<(String, String)>);
 
+/// 128 bits from the system, in hex.
+pub fn random_token() -> tribunal_core::Result<String> {
+    use std::io::Read;
+    let mut bytes = [0; 32];
+    let read =
+        std::fs::File::open("/dev/urandom").and_then(|mut source| source.read_exact(&mut bytes));
+    tribunal_core::Context::could_not(read, "make a token")
+        .map(|()| tribunal_core::ids::digest(bytes))
+}
+
+/// By their digests, so that the time it takes tells nothing of the token.
+pub fn is_same_token(own: &str, given: &str) -> bool {
+    tribunal_core::ids::digest(own) == tribunal_core::ids::digest(given)
+}
+
 impl Secrets {
     pub fn of_this_process() -> &'static Self {
         static SECRETS: LazyLock<Secrets> = LazyLock::new(|| {

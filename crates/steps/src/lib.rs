@@ -27,8 +27,14 @@ pub trait Executor: Send + Sync {
     /// `number` tells this call from every other. A stopped turn has an outcome too.
     async fn turn(&self, number: i64, request: &TurnRequest, watch: &Watch) -> Result<TurnOutcome>;
 
-    /// Ends a call that a dead process started, and gives whatever it had achieved.
-    async fn recover_turn(&self, number: i64, request: &TurnRequest) -> Result<TurnOutcome>;
+    /// Ends a call that a dead process started, and gives whatever it had achieved. A hosted call
+    /// has outlived that process, and is awaited.
+    async fn recover_turn(
+        &self,
+        number: i64,
+        request: &TurnRequest,
+        stop: &Stop,
+    ) -> Result<TurnOutcome>;
 
     /// Nothing means that the gates were stopped. Safe to repeat.
     async fn gates(&self, request: &GateRequest, watch: &Watch) -> Result<Option<GateRun>>;

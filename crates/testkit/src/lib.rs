@@ -9,6 +9,7 @@
 
 mod agent;
 pub mod github;
+pub mod mcp;
 pub mod model;
 mod outcome;
 mod world;

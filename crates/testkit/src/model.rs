@@ -17,6 +17,8 @@ pub enum Move {
     Prose(&'static str),
     /// An HTTP error, and its `retry-after` in seconds.
     Refuse(u16, Option<u32>),
+    /// Chooses one of the others by the request.
+    Decide(fn(&Value) -> Move),
 }
 
 pub struct Model {
@@ -83,7 +85,10 @@ impl State {
         if let Some(fault) = fault {
             return refusal(400, &fault, None);
         }
-        let next = &self.script[self.next.min(self.script.len() - 1)];
+        let next = &match &self.script[self.next.min(self.script.len() - 1)] {
+            Move::Decide(decide) => decide(self.requests.last().unwrap()),
+            fixed => fixed.clone(),
+        };
         self.next += 1;
         if let Move::Refuse(status, retry_after) = next {
             return refusal(*status, "scripted refusal", *retry_after);
@@ -111,7 +116,7 @@ fn anthropic(next: &Move, number: usize) -> Vec<Value> {
             json!({"type": "text_delta", "text": text}),
             "end_turn",
         ),
-        Move::Refuse(..) => unreachable!("a refusal has no events"),
+        Move::Refuse(..) | Move::Decide(_) => unreachable!("it has no events"),
     };
     let message = json!({"id": format!("msg_{number}"), "type": "message", "role": "assistant", "content": [],
         "model": "scripted", "usage": {"input_tokens": 1000, "output_tokens": 1}});
@@ -141,7 +146,7 @@ fn openai(next: &Move, number: usize) -> Vec<Value> {
         }
         Move::Reply(reply) => say(&reply.to_string()),
         Move::Prose(text) => say(text),
-        Move::Refuse(..) => unreachable!("a refusal has no events"),
+        Move::Refuse(..) | Move::Decide(_) => unreachable!("it has no events"),
     };
     let id = format!("resp_{number}");
     let usage = json!({"input_tokens": 1000, "output_tokens": 50, "total_tokens": 1050});

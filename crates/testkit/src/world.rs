@@ -14,7 +14,7 @@ const TOOLS: &str = "awk basename cat chmod cp cut dirname env git grep head ln 
 pub struct World {
     _folder: tempfile::TempDir,
     root: PathBuf,
-    binary: PathBuf,
+    pub binary: PathBuf,
     /// Where commands run.
     pub cwd: PathBuf,
     pub repo: PathBuf,

@@ -40,6 +40,8 @@ pub fn run() -> Result {
         })?;
     }
 
+    in_an_editor(&warm)?;
+
     println!("\n| `review`, wall time | Median of {RUNS} | Worst |\n|---|---|---|");
     for files in [100, 1000] {
         let (world, mut turns) = (with_large_diff(world(), files), serde_json::Value::Null);
@@ -72,6 +74,44 @@ pub fn run() -> Result {
     let arguments = ["refine", "draft.md", "--judges", "6", "--jobs", "6", "--max-rounds", "1"];
     row("One round with 6 judges at `--jobs 6`", "ms", || {
         Ok(timed(|| world.tribunal(&arguments).expect(0)))
+    })
+}
+
+fn in_an_editor(world: &World) -> Result {
+    println!("\n| In an editor | Median of {RUNS} | Worst |\n|---|---|---|");
+    let listed = || {
+        let mut client = world.mcp();
+        client.request("tools/list", json!({}));
+        client
+    };
+    row("`mcp`, from its start to the list of 35 tools", "ms", || Ok(timed(listed)))?;
+    row("Its peak resident memory by then", "MiB", || {
+        let client = listed();
+        let status = std::fs::read_to_string(format!("/proc/{}/status", client.pid()))?;
+        let peak =
+            status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.split_whitespace().next());
+        Ok(peak.ok_or("this needs Linux")?.parse::<f64>()? / 1024.0)
+    })?;
+    world.json("run fix --effort standard").ended("waiting");
+    for name in ["SessionStart", "UserPromptSubmit", "PreToolUse", "Stop"] {
+        let event = json!({"hook_event_name": name, "cwd": world.repo, "prompt": "PLAN it", "tool_name": "Edit", "tool_input": {"file_path": "answer.txt"}});
+        world.write("../event.json", event.to_string());
+        row(&format!("`hook` for {name}, with a run open"), "ms", || {
+            let mut hook = world.command(&world.binary);
+            hook.arg("hook").stdin(std::fs::File::open(world.path("event.json"))?);
+            Ok(timed(|| hook.output()))
+        })?;
+    }
+    let mut core = world.serve(&["--toolsets", "core"]);
+    core.greet("2025-11-25", json!({}));
+    row("The `core` list", "bytes", || {
+        Ok(core.request("tools/list", json!({}))["result"].to_string().len() as f64)
+    })?;
+    row("`activate`: PLAN add a login form with tests", "bytes", || {
+        Ok(core
+            .call("activate", json!({"prompt": "PLAN add a login form with tests"}))
+            .to_string()
+            .len() as f64)
     })
 }
 

@@ -1,4 +1,4 @@
-//! Development tasks: `cargo xtask e2e`, `packages`, `bench`, `likeness` and `judges`.
+//! Development tasks: `cargo xtask e2e`, `packages`, `bench`, `likeness`, `judges` and `plugin`.
 
 #![expect(clippy::print_stdout, clippy::print_stderr, reason = "this tool's output is plain text")]
 
@@ -18,11 +18,12 @@ fn main() -> ExitCode {
     let result = match arguments.split_first() {
         Some((task, filters)) if task == "e2e" => e2e(filters),
         Some((task, names)) if task == "packages" => packages::run(names),
-        Some((task, [])) if task == "bench" => bench::run(),
+        Some((task, [])) if task == "plugin" => plugin(),
+Some((task, [])) if task == "bench" => bench::run(),
         Some((task, [])) if task == "judges" => simulation::run(),
 Some((task, [file])) if task == "likeness" => likeness::run(file),
         _ => {
-            Err("usage: cargo xtask e2e [TEST FILTER] | packages [NAME] | bench | likeness FILE | judges"
+            Err("usage: cargo xtask e2e [TEST FILTER] | packages [NAME] | bench | likeness FILE | judges | plugin"
                 .into())
         }
     };
@@ -36,6 +37,16 @@ fn e2e(filters: &[String]) -> Result {
     check_embedded_scripts(&tools)?;
     let mut tests = cargo("test --locked --workspace --features tribunal/e2e --test e2e --");
     succeed(tests.args(filters).env("TRIBUNAL_E2E_TOOLS", tools))
+}
+
+/// Writes the plugin's agents from the catalog.
+fn plugin() -> Result {
+    let folder = workspace().join("plugin/agents");
+    let _ = std::fs::remove_dir_all(&folder);
+    std::fs::create_dir_all(&folder)?;
+    Ok(tribunal_catalog::sync::plugin_agents()?
+        .iter()
+        .try_for_each(|(name, text)| std::fs::write(folder.join(name), text))?)
 }
 
 /// Lints and type-checks the Python and JavaScript that the binary carries.

@@ -12,6 +12,8 @@ const RUNNERS: &[&str] =
 const NODE_CHECKERS: &[&str] = &["@types/node@20.19.0", "oxlint@1.20.0", "typescript@5.9.3"];
 /// What `tribunal conventions` is compared with. ESLint 8 reads both kinds of config.
 const CONFIG_READERS: &[&str] = &["editorconfig@3.0.1", "eslint@8.57.1", "prettier@3.6.2"];
+const MCP: &[&str] =
+    &["@modelcontextprotocol/conformance@0.1.16", "@modelcontextprotocol/sdk@1.32.3"];
 /// It holds the SARIF schema, and brings the validator.
 const SARIF: &[&str] = &["@microsoft/jest-sarif@1.0.0-beta.0"];
 /// Packages that ship their configs, and the shared configs that those extend.
@@ -47,6 +49,7 @@ pub fn install() -> Result<PathBuf> {
         ("checkers", NODE_CHECKERS),
         ("config-readers", CONFIG_READERS),
         ("sarif", SARIF),
+        ("mcp", MCP),
     ] {
         once(&tools.join(dir), packages, |dir| {
             succeed(

@@ -7,8 +7,6 @@ use tribunal_core::{Error, Result, Span};
 use crate::input::suggest;
 use crate::keys::Names;
 
-const EVENTS: &[&str] = &["started", "step", "question", "limited", "paused", "finished"];
-
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Hook {
@@ -19,6 +17,8 @@ pub struct Hook {
 }
 
 impl Hook {
+    pub const EVENTS: &[&str] = &["started", "step", "question", "limited", "paused", "finished"];
+
     /// The name by which a hook asks for an event.
     pub fn event(kind: &EventKind) -> Option<&'static str> {
         match kind {
@@ -38,11 +38,11 @@ impl Hook {
         if self.command.trim().is_empty() {
             return Err(fault("has no command").hint("fill it in"));
         }
-        match self.on.iter().find(|event| !EVENTS.contains(event)) {
+        match self.on.iter().find(|event| !Self::EVENTS.contains(event)) {
             Some(event) => Err(fault(&format!("waits for the unknown event `{event}`"))
-                .hint(suggest(event, EVENTS))),
+                .hint(suggest(event, Self::EVENTS))),
             None if self.on.is_empty() => {
-                Err(fault("waits for no event").hint(suggest("", EVENTS)))
+                Err(fault("waits for no event").hint(suggest("", Self::EVENTS)))
             }
             None => Ok(()),
         }

@@ -16,7 +16,7 @@ use serde::{Deserialize, Serialize};
 use tribunal_core::budget::Limits;
 use tribunal_core::gate::{DEFAULT_TIMEOUT, Gate, GateKind};
 use tribunal_core::run::{NamedPaths, Standards};
-use tribunal_core::turn::{Backend, BackendKind, McpServer};
+use tribunal_core::turn::{Backend, BackendKind, HOST, McpServer};
 use tribunal_core::{Error, Result, Span};
 
 pub use debate::{Judges, MeetingSettings, TournamentSettings};
@@ -204,6 +204,14 @@ impl Config {
     }
 
     pub fn backend(&self, name: &str) -> Result<Backend> {
+        if name == HOST {
+            return Ok(Backend {
+                name: name.to_owned(),
+                kind: BackendKind::Host,
+                command: Vec::new(),
+                subscription: false,
+            });
+        }
         let settings = self.backends.get(name);
         let built_in = BUILT_IN.iter().find(|(known, _)| *known == name).map(|(_, kind)| *kind);
         let Some(kind) = settings.and_then(|settings| settings.kind).or(built_in) else {
@@ -234,7 +242,7 @@ impl Config {
         let usual = match backend.kind {
             BackendKind::Claude => "anthropic",
             BackendKind::Codex => "openai",
-            BackendKind::Command => &backend.name,
+            BackendKind::Command | BackendKind::Host => &backend.name,
         };
         self.backends
             .get(&backend.name)

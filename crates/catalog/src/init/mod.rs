@@ -2,8 +2,10 @@
 
 use tribunal_core::Result;
 
+mod hosts;
 mod record;
 
+pub use hosts::Host;
 use record::Written;
 pub use record::{Record, Removal};
 
@@ -17,15 +19,33 @@ const SAMPLE_GATE: &str = "# No test command was found. Name yours, or no run ca
 /// The architect is `deep` and the explorer `fast`, which gives AutoDev's split.
 const TIERS: &str = "[tiers.claude]\ndeep = \"opus\"\nstandard = \"sonnet\"\nfast = \"haiku\"\n";
 
-/// An addition to the project's configuration.
+/// Text that goes into a file, whose other bytes stay.
 pub struct Addition {
     file: TextFile,
     pub path: String,
     pub text: String,
+    at: usize,
 }
 
-/// Nothing if all is there already.
-pub fn addition(project: &Project, has_tests: bool, tiered: bool) -> Result<Option<Addition>> {
+/// And why some host's file cannot be changed.
+pub fn additions(
+    project: &Project,
+    has_tests: bool,
+    tiered: bool,
+    hosts: &[Host],
+) -> Result<(Vec<Addition>, Vec<String>)> {
+    let (mut all, mut warnings) =
+        (Vec::from_iter(configuration(project, has_tests, tiered)?), Vec::new());
+    for host in hosts {
+        match host.addition(&project.root) {
+            Ok(addition) => all.extend(addition),
+            Err(error) => warnings.push(error.to_string()),
+        }
+    }
+    Ok((all, warnings))
+}
+
+fn configuration(project: &Project, has_tests: bool, tiered: bool) -> Result<Option<Addition>> {
     let (file, path) = match &project.loaded.project_file {
         Some(file) => (
             TextFile::open(file)?,
@@ -50,16 +70,18 @@ pub fn addition(project: &Project, has_tests: bool, tiered: bool) -> Result<Opti
         .collect::<Vec<_>>()
         .join("\n");
     parse(&file.with_added(&text))?;
-    Ok((!text.is_empty()).then_some(Addition { file, path, text }))
+    Ok((!text.is_empty()).then(|| Addition::at_the_end(file, path, &text)))
 }
 
 impl Addition {
+    fn at_the_end(file: TextFile, path: String, paragraph: &str) -> Self {
+        let at = file.text.as_ref().map_or(0, String::len);
+        Self { text: file.with_added(paragraph).split_off(at), file, path, at }
+    }
+
     pub fn write(&self, record: &Record) -> Result<()> {
-        let (whole, old) = (self.file.with_added(&self.text), self.file.text.as_deref());
-        record.add(Written::of(
-            self.file.path(),
-            whole[old.unwrap_or_default().len()..].to_owned(),
-        ))?;
-        self.file.write(&whole)
+        let (before, after) = self.file.text.as_deref().unwrap_or_default().split_at(self.at);
+        record.add(Written::of(self.file.path(), self.text.clone()))?;
+        self.file.write(&[before, &self.text, after].concat())
     }
 }

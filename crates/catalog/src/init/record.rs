@@ -47,13 +47,12 @@ impl Written {
         let Some((before, after)) = now.rsplit_once(&self.text) else { return Ok(false) };
         // Keys that follow a table of ours would fall into another.
         let has_table = self.text.lines().any(|line| line.starts_with('['));
-        if has_table
-            && after
-                .lines()
-                .map(str::trim)
-                .find(|line| !line.is_empty() && !line.starts_with('#'))
-                .is_some_and(|line| !line.starts_with('['))
-        {
+        let next = after.lines().map(str::trim).find(|it| !it.is_empty() && !it.starts_with('#'));
+        let strands_keys = has_table && next.is_some_and(|line| !line.starts_with('['));
+        let breaks_json = self.file.extension().is_some_and(|it| it == "json")
+            && !after.is_empty()
+            && serde_json::from_str::<serde_json::Value>(&format!("{before}{after}")).is_err();
+        if strands_keys || breaks_json {
             return Ok(false);
         } else if dry_run {
             return Ok(true);

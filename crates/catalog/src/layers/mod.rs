@@ -69,6 +69,18 @@ impl Project {
     }
 }
 
+impl Catalog {
+    /// Only the built-in entries of one kind, which is quick to load.
+    pub fn built_in(kind: Kind) -> Result<Self> {
+        let variables = prompts::role_variables("the project".as_ref(), &Default::default());
+        let mut reader =
+            Reader { catalog: Self::default(), variables, remarks: &mut Remarks::default() };
+        reader
+            .read_layer(files::built_in().into_iter().filter(|file| file.kind == kind).collect())?;
+        Ok(reader.catalog)
+    }
+}
+
 struct Reader<'a> {
     catalog: Catalog,
     variables: serde_json::Value,

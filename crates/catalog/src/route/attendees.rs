@@ -5,7 +5,8 @@ use tribunal_core::meeting::Kind;
 use super::Router;
 use crate::entries::{Role, Serves};
 
-pub const CHAIR: &str = "planner";
+pub use tribunal_core::meeting::record::CHAIR;
+
 /// Each costs two or three turns a round.
 const MOST_CHOSEN: usize = 6;
 /// These take no part in reviews, so they have no triggers of their own.

@@ -15,7 +15,7 @@ use tribunal_core::turn::Access;
 pub use attendees::CHAIR;
 pub use keyword::split_keyword;
 pub use lead::{Lead, Why};
-pub use reply::{Reply, dispatch_prompt};
+pub use reply::{Reply, dispatch_entry, dispatch_prompt};
 
 use crate::Catalog;
 use crate::entries::{ModeName, Role, Serves};
@@ -74,7 +74,7 @@ impl<'a> Router<'a> {
         Ok(chosen)
     }
 
-    fn is_called_for(&self, role: &Role) -> bool {
+    pub fn is_called_for(&self, role: &Role) -> bool {
         self.is_about(role) || self.catalog.files_for(role, &self.files).contains(&true)
     }
 

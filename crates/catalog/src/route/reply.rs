@@ -87,14 +87,14 @@ impl Project {
         let language_instruction = language::instruction(language);
         let next = (mode.mode.led_by() == Serves::Plan)
             .then(|| router.lead(ModeName::Act, None, dir).ok());
-        let rules = catalog
-            .rules
-            .iter()
-            .filter(|rule| rule.modes.as_ref().is_none_or(|modes| modes.has(mode.mode.name())));
+        let rules = catalog.rules_in(mode.mode);
         let dispatch = |role: &Role, name: &str, in_background: bool| {
-            let prompt = dispatch_prompt(role, mode, request, &router.paths, &language_instruction);
-            let params = json!({"subagent_type": "general-purpose", "prompt": prompt, "description": role.display_name(), "run_in_background": in_background});
-            json!({"name": name, "displayName": role.display_name(), "description": role.about.description, "dispatchParams": params})
+            dispatch_entry(
+                role,
+                name,
+                dispatch_prompt(role, mode, request, &router.paths, &language_instruction),
+                in_background,
+            )
         };
         Ok(Reply {
             mode: mode.mode,
@@ -138,6 +138,11 @@ impl Project {
 /// A mode may know its usual role by an alias.
 fn name_in<'a>(mode: &'a Mode, role: &'a Role) -> &'a str {
     if role.about.is_called(&mode.agent) { &mode.agent } else { role.name() }
+}
+
+pub fn dispatch_entry(role: &Role, name: &str, prompt: String, in_background: bool) -> Value {
+    let params = json!({"subagent_type": "general-purpose", "prompt": prompt, "description": role.display_name(), "run_in_background": in_background});
+    json!({"name": name, "displayName": role.display_name(), "description": role.about.description, "dispatchParams": params})
 }
 
 /// For a subagent of an editor.

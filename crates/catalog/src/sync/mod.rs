@@ -12,6 +12,8 @@ use walkdir::WalkDir;
 
 pub(crate) use marks::is_generated;
 
+pub use render::plugin_agents;
+
 use crate::Project;
 use crate::output::TextFile;
 use marks::Found;

@@ -73,6 +73,26 @@ fn claude(project: &Project) -> Result<Vec<(String, String)>> {
     Ok(files)
 }
 
+/// The built-in roles that can read a brief, as the plugin's agents, by file name.
+pub fn plugin_agents() -> Result<Vec<(String, String)>> {
+    let catalog = Catalog::built_in(crate::entries::Kind::Role)?;
+    let file = |role: &Role| {
+        let fields = [
+            ("name", json!(role.name())),
+            ("description", json!(role.about.description)),
+            ("tools", json!(role.tools_in_editor().join(", "))),
+            ("model", json!("inherit")),
+        ];
+        (format!("{}.md", role.name()), compose(&fields, &role_text(role, &catalog)))
+    };
+    Ok(catalog
+        .roles
+        .iter()
+        .filter(|role| role.tools_in_editor().contains(&"Read"))
+        .map(file)
+        .collect())
+}
+
 fn skill_file(skill: &Skill) -> String {
     let mut fields =
         vec![("name", json!(skill.about.name)), ("description", json!(skill.about.description))];

@@ -53,6 +53,9 @@ pub struct InitArgs {
     /// Have Claude use opus for the architect, haiku for the explorer and sonnet for the rest
     #[arg(long)]
     pub tiered: bool,
+    /// The editors to register the MCP server with [default: those that are installed]
+    #[arg(long, value_enum, value_delimiter = ',', value_name = "LIST")]
+    pub mcp: Vec<McpHost>,
     /// Take back what `init` has written, and nothing else
     #[arg(long, conflicts_with = "tiered")]
     pub remove: bool,
@@ -172,4 +175,13 @@ pub enum Host {
     Cursor,
     AgentsMd,
     ClaudeAi,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum McpHost {
+    Claude,
+    ClaudeDesktop,
+    Codex,
+    Cursor,
+    None,
 }

@@ -12,13 +12,13 @@ use tribunal_catalog::entries::Kind;
 use tribunal_catalog::input::read_text;
 use tribunal_catalog::places::Places;
 use tribunal_catalog::sync::{self, Action, Target};
-use tribunal_catalog::{Listed, Project};
+use tribunal_catalog::{Listed, Project, init};
 use tribunal_core::{Error, Result};
 
 use crate::commands::Output;
 use crate::exit;
 use crate::page::{Page, Tone};
-use args::{AnyKind, Command, Host, InitArgs, Named, SyncArgs};
+use args::{AnyKind, Command, Host, InitArgs, McpHost, Named, SyncArgs};
 
 pub async fn dispatch(command: Command, dir: &Path, out: Output) -> Result<u8> {
     let places = Places::find()?;
@@ -88,23 +88,33 @@ fn look_up(project: &Project, kinds: &[Kind], name: Option<&str>, out: Output) -
 
 async fn init(args: &InitArgs, places: &Places, dir: &Path, out: Output) -> Result<u8> {
     let root = places.project_folders(dir).pop().unwrap_or(dir.to_owned());
-    let record = tribunal_catalog::init::Record::of(places, &root);
+    let record = init::Record::of(places, &root);
     if args.remove {
         let removal = record.take_back(args.dry_run)?;
         out.print(&removal, |removal| render::removed(removal, args.dry_run))?;
         return Ok(if removal.kept.is_empty() { exit::SUCCESS } else { exit::FAILURE });
     }
-    let setup = tribunal_engine::prepare_init(places, dir, args.tiered).await?;
+    let hosts = args.mcp.iter().filter_map(|host| match host {
+        McpHost::Claude => Some(init::Host::Claude),
+        McpHost::ClaudeDesktop => Some(init::Host::Desktop),
+        McpHost::Codex => Some(init::Host::Codex),
+        McpHost::Cursor => Some(init::Host::Cursor),
+        McpHost::None => None,
+    });
+    let setup = tribunal_engine::prepare_init(
+        places,
+        dir,
+        args.tiered,
+        (!args.mcp.is_empty()).then(|| hosts.collect()),
+    )
+    .await?;
     render::setup(&setup).print();
-    let mut written = false;
-    if let Some(addition) =
-        setup.addition.as_ref().filter(|_| !args.dry_run && (args.yes || confirmed()))
-    {
-        addition.write(&record)?;
-        written = true;
-    }
-    let files =
-        setup.addition.iter().map(|addition| json!({"path": addition.path, "text": addition.text}));
+    let written = !setup.additions.is_empty() && !args.dry_run && (args.yes || confirmed());
+    setup.additions.iter().filter(|_| written).try_for_each(|addition| addition.write(&record))?;
+    let files = setup
+        .additions
+        .iter()
+        .map(|addition| json!({"path": addition.path, "text": addition.text}));
     let mut report = json!(setup);
     (report["files"], report["written"]) = (files.collect(), json!(written));
     out.print(&report, |_| render::initialised(&setup, written))

@@ -152,9 +152,9 @@ pub fn setup(setup: &Setup) -> Page {
     render::checks(&mut page, &setup.checks);
     page.section("Reads", render::at_most(setup.reads.iter().map(plain)));
     remarks(&mut page, &setup.remarks).blank();
-    if let Some(addition) = &setup.addition {
+    for addition in &setup.additions {
         page.line(Tone::Strong, format!("To add to {}", addition.path))
-            .indented(Tone::Plain, &addition.text)
+            .indented(Tone::Plain, addition.text.trim_start_matches(['\r', '\n']))
             .blank();
     }
     page
@@ -162,10 +162,11 @@ pub fn setup(setup: &Setup) -> Page {
 
 pub fn initialised(setup: &Setup, written: bool) -> Page {
     let mut page = Page::result();
-    match &setup.addition {
-        Some(addition) if written => page.line(Tone::Good, format!("Wrote {}.", addition.path)),
-        Some(_) => page.line(Tone::Plain, "Nothing was written."),
-        None => page.line(Tone::Plain, "The project is set up already; nothing was written."),
+    let paths: Vec<&str> = setup.additions.iter().map(|addition| addition.path.as_str()).collect();
+    match paths[..] {
+        [] => page.line(Tone::Plain, "The project is set up already; nothing was written."),
+        _ if written => page.line(Tone::Good, format!("Wrote {}.", paths.join(", "))),
+        _ => page.line(Tone::Plain, "Nothing was written."),
     };
     let next = [
         "tribunal run \"your request\"",

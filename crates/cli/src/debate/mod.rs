@@ -68,12 +68,10 @@ async fn refine(args: RefineArgs, out: Output) -> Result<u8> {
         .file_name()
         .filter(|name| *name != "-")
         .map_or("the text".into(), |name| name.to_string_lossy());
-    let usual =
-        format!("Improve {name}: make it correct, clear and complete for its evident purpose.");
     let options = RefineOptions {
         text: read_input(&file, "the text")?,
         run: RunOptions {
-            request: task.filter(|task| !task.trim().is_empty()).unwrap_or(usual),
+            request: RefineOptions::task_or_usual(task.unwrap_or_default(), &name),
             backend: backend.backend,
             yes,
             judges,

@@ -20,7 +20,12 @@ pub fn applied(report: &ApplyReport) -> Page {
         None => page
             .line(Tone::Good, format!("Applied run {run} to your working files, with no commit.")),
     };
-    if report.outcome != Outcome::Verified && !report.is_review {
+    if report.hand_edits {
+        page.line(
+            Tone::Caution,
+            "It includes edits by hand that nothing has checked. Run your tests.",
+        );
+    } else if report.outcome != Outcome::Verified && !report.is_review {
         page.line(
             Tone::Caution,
             format!("The run was not verified: it ended {}.", report.outcome.name()),

@@ -13,6 +13,7 @@ mod daily;
 mod debate;
 mod forge;
 mod gates;
+mod mcp;
 mod plans;
 mod processes;
 mod proof;

@@ -93,11 +93,11 @@ fn a_rate_limit_is_waited_out_and_spends_no_turn() {
 fn a_backoff_survives_a_kill_and_binds_other_runs() {
     let world = world();
     let first = world.on("implement", &["refuse rate_limit 3600", "solve"]).start_run(&[]);
-    first.until_it_says("waiting");
+    first.until_it_says("is limited");
     first.kill();
     for next in [&["resume"][..], &["run", "something else"]] {
         let next = world.start(next);
-        next.until_it_says("waiting");
+        next.until_it_says("is limited");
         next.kill();
     }
     assert_eq!(world.call_count("implement"), 1);

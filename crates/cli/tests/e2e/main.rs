@@ -20,6 +20,7 @@ mod editors;
 mod github;
 mod go;
 mod javascript;
+mod mcp;
 mod plans;
 mod python;
 mod review;

@@ -4,14 +4,11 @@ use std::collections::HashMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::likeness::{ALIKE, Terms, family};
+use super::likeness::{ALIKE, NEAR_LINES, Terms, family};
 use super::{Finding, FindingStatus, Severity};
 use crate::reply::{Reported, Ruling, Validity};
 use crate::review::StopReason;
 use crate::sequel::Dismissal;
-
-/// Two reviewers of one tree who mean the same thing point at nearly the same line.
-const NEAR_LINES: u32 = 15;
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]

@@ -4,6 +4,8 @@ use std::collections::BTreeMap;
 
 /// The cosine from which two texts are taken for one problem; `docs/performance.md` has the measure.
 pub const ALIKE: f64 = 0.26;
+/// Two reviewers who mean the same thing point at nearly the same line.
+pub const NEAR_LINES: u32 = 15;
 
 const GRAMMAR: &str = "a about after all also an and any are as at be because been before being both but by can cannot could did do does doesn don each either for from had has have how if in instead into is isn it its may might more must no not now of on once only or other same should since so some such than that the their them then there these they this those through to under up was were what when where whether which while who will with without won would yet";
 /// Words that most review comments could hold, and so say little.

@@ -3,6 +3,7 @@
 mod headings;
 mod minutes;
 mod proposal;
+pub mod record;
 mod transcript;
 
 use schemars::JsonSchema;
@@ -16,7 +17,7 @@ use crate::text::same_but_for_spaces;
 /// The chair gets two tries at an objection before it counts as standing still.
 const ROUNDS_ALIKE: usize = 3;
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Kind {
     Kickoff,

@@ -1,9 +1,11 @@
 //! `apply`: the one command that changes the user's checkout.
 
 use serde::Serialize;
+use tribunal_core::ids::Revision;
 use tribunal_core::run::Outcome;
 use tribunal_core::{CommitId, Error, Result, RunId, Span};
 use tribunal_git::{ApplyPlace, Repo};
+use tribunal_journal::RunRecord;
 use tribunal_process::Stop;
 
 use super::Engine;
@@ -31,6 +33,8 @@ pub struct ApplyReport {
     pub same_tree: bool,
     /// Whether the change is a review's fixes.
     pub is_review: bool,
+    /// Whether the branch has been edited since the run, with nothing to check that.
+    pub hand_edits: bool,
 }
 
 impl Engine {
@@ -61,6 +65,7 @@ impl Engine {
                 commit: None,
                 same_tree,
                 is_review: true,
+                hand_edits: false,
             });
         }
         let (Some(_), Some(head)) = (&record.progress.branch, &record.progress.head) else {
@@ -78,15 +83,37 @@ impl Engine {
         }
 
         let tip = self.work_of(&record, &repo).await?.unwrap_or_else(|| head.clone());
-        let base = &record.spec.base;
         // Committing would sweep up the uncommitted edits that the run started from.
-        let applied = if options.uncommitted
-            || (record.spec.includes_dirty && !repo.dirty_paths().await?.is_empty())
-        {
-            repo.apply_to_working_files(base, &tip).await?
-        } else {
-            repo.apply(base, &tip, options.timeout, stop).await?
+        let as_edits = options.uncommitted
+            || (record.spec.includes_dirty && !repo.dirty_paths().await?.is_empty());
+        let apply_from = async |base| {
+            if as_edits {
+                repo.apply_to_working_files(base, &tip).await
+            } else {
+                repo.apply(base, &tip, options.timeout, stop).await
+            }
         };
+        // What is in the way may be the branch's own earlier part.
+        let earlier =
+            self.last_applied(&record)?.map(|(tip, _)| tip).filter(|it| it.tree != tip.tree);
+        let applied = match (apply_from(&record.spec.base).await, &earlier) {
+            (Err(error), Some(earlier))
+                if error.message.contains("conflict")
+                    && repo.is_ancestor(&earlier.commit, tip.commit.as_str()).await? =>
+            {
+                apply_from(earlier).await.map_err(|_| error)?
+            }
+            (applied, _) => applied?,
+        };
+        let commit = if let ApplyPlace::Commit(commit) = &applied.place {
+            Some(commit.clone())
+        } else {
+            None
+        };
+        if applied.place != ApplyPlace::AlreadyThere {
+            self.journal.set_board(&record.project, &applied_key(&record), &(&tip, &commit))?;
+        }
+        let hand_edits = tip.tree != head.tree;
         // A receipt is about a tree, so it holds for a signed copy of the commit too.
         if let (ApplyPlace::Commit(commit), true) = (&applied.place, applied.tree == head.tree)
             && *commit != head.commit
@@ -98,15 +125,28 @@ impl Engine {
         let _ = self.close_checkouts(&repo, false).await;
         Ok(ApplyReport {
             run: id.clone(),
-            outcome,
+            outcome: if hand_edits && outcome == Outcome::Verified {
+                Outcome::Unverified
+            } else {
+                outcome
+            },
             changed: applied.place != ApplyPlace::AlreadyThere,
             same_tree: applied.tree == head.tree,
             is_review: false,
-            commit: if let ApplyPlace::Commit(commit) = applied.place {
-                Some(commit)
-            } else {
-                None
-            },
+            commit,
+            hand_edits,
         })
     }
+
+    /// The tip of the run's branch when it was last applied, and the commit that it became.
+    pub(super) fn last_applied(
+        &self,
+        record: &RunRecord,
+    ) -> Result<Option<(Revision, Option<CommitId>)>> {
+        self.journal.board(&record.project, &applied_key(record))
+    }
+}
+
+fn applied_key(record: &RunRecord) -> String {
+    format!("applied/{}", record.progress.branch.as_deref().unwrap_or_default())
 }

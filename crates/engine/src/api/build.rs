@@ -106,9 +106,10 @@ impl Engine {
                         .hint("make one with `tribunal plan`, or give one with --plan")
                 };
                 let has_plan = |run: &RunRecord| match run.spec.workflow {
-                    Workflow::Meet(_) => {
-                        self.journal.choice::<Plan>(&run.id, PLAN).is_ok_and(|plan| plan.is_some())
-                    }
+                    Workflow::Meet(_) | Workflow::Recorded => self
+                        .journal
+                        .choice::<Option<Plan>>(&run.id, PLAN)
+                        .is_ok_and(|plan| plan.flatten().is_some()),
                     _ => run.spec.workflow == Workflow::Plan,
                 };
                 runs.into_iter().find(has_plan).ok_or_else(none)?
@@ -127,7 +128,8 @@ impl Engine {
         });
         match self
             .journal
-            .choice(id, PLAN)?
+            .choice::<Option<Plan>>(id, PLAN)?
+            .flatten()
             .filter(|_| record.outcome == Outcome::Planned && is_here)
         {
             Some(plan) => Ok((

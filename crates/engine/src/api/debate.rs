@@ -54,6 +54,16 @@ pub struct Told {
     pub needs_resume: bool,
 }
 
+impl RefineOptions {
+    pub fn task_or_usual(task: String, name: &str) -> String {
+        if task.trim().is_empty() {
+            format!("Improve {name}: make it correct, clear and complete for its evident purpose.")
+        } else {
+            task
+        }
+    }
+}
+
 impl Engine {
     pub async fn meet(&self, options: &MeetOptions, session: &Session) -> Result<Report> {
         let (topic, secrets) = (&options.run.request, Secrets::of_this_process());

@@ -24,12 +24,17 @@ pub struct Setup {
     #[serde(flatten)]
     pub remarks: Remarks,
     #[serde(skip)]
-    pub addition: Option<Addition>,
+    pub additions: Vec<Addition>,
 }
 
-/// Writes nothing.
-pub async fn prepare_init(places: &Places, dir: &Path, tiered: bool) -> Result<Setup> {
-    let (repo, project) = (Repo::discover(dir).await?, Project::load(places, dir)?);
+/// Writes nothing. With no `hosts`, the server is for those that are installed.
+pub async fn prepare_init(
+    places: &Places,
+    dir: &Path,
+    tiered: bool,
+    hosts: Option<Vec<init::Host>>,
+) -> Result<Setup> {
+    let (repo, mut project) = (Repo::discover(dir).await?, Project::load(places, dir)?);
     // The working files, since a new project may have no commit yet.
     let checks = setup::checks(&project.loaded, &[], &repo, &repo.working_tree().await?).await?;
     let entries = Kind::ALL.into_iter().flat_map(|kind| project.catalog.list(kind));
@@ -40,13 +45,20 @@ pub async fn prepare_init(places: &Places, dir: &Path, tiered: bool) -> Result<S
     reads.extend(project.loaded.foreign_files.clone());
     reads.sort();
     reads.dedup();
+    let (additions, warnings) = init::additions(
+        &project,
+        checks.has_tests(),
+        tiered,
+        &hosts.unwrap_or_else(init::Host::installed),
+    )?;
+    project.loaded.remarks.warnings.extend(warnings);
     Ok(Setup {
         root: project.root.display().to_string(),
         backends: setup::installed(&project.loaded.config)
             .into_iter()
             .map(|backend| backend.name)
             .collect(),
-        addition: init::addition(&project, checks.has_tests(), tiered)?,
+        additions,
         checks,
         reads,
         remarks: project.loaded.remarks,

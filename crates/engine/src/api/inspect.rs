@@ -176,6 +176,49 @@ impl Engine {
         Ok((turns.collect(), outputs.iter().filter_map(|path| log(path)).collect()))
     }
 
+    pub fn notices(&self, run: &RunId) -> Result<Vec<String>> {
+        let text = |event: Event| {
+            if let tribunal_core::event::EventKind::Notice { text } = event.kind {
+                Some(text)
+            } else {
+                None
+            }
+        };
+        Ok(self.journal.events(run)?.into_iter().filter_map(text).collect())
+    }
+
+    /// Each backend and model, with its first roles.
+    pub fn cast_in_words(&self, run: &RunId) -> Result<Vec<String>> {
+        let mut groups = std::collections::BTreeMap::<_, Vec<String>>::new();
+        for player in self.record(run)?.spec.cast {
+            groups.entry((player.backend.name, player.model)).or_default().push(player.role);
+        }
+        let line = |((backend, model), roles): ((String, Option<String>), Vec<String>)| {
+            format!(
+                "{backend}, on {}: {}",
+                model.as_deref().unwrap_or("its own default model"),
+                tribunal_core::text::list(&roles)
+            )
+        };
+        Ok(groups.into_iter().map(line).collect())
+    }
+
+    /// A run's dollars: the limit, and what counts against it.
+    pub fn budget(&self, run: Option<&RunId>) -> Result<Option<(f64, f64)>> {
+        let Some(record) = run.map(|run| self.record(run)).transpose()? else { return Ok(None) };
+        Ok(Some((record.limits.budget_usd, record.limits.spent(&self.report(&record)?.usage))))
+    }
+
+    pub async fn uncommitted_files(&self) -> Result<Vec<String>> {
+        Ok(Repo::discover(&self.dir)
+            .await?
+            .dirty_paths()
+            .await?
+            .iter()
+            .map(ToString::to_string)
+            .collect())
+    }
+
     pub async fn events(&self, name: Option<&str>) -> Result<Vec<Event>> {
         self.journal.events(&self.find(name).await?.id)
     }

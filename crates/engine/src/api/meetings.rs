@@ -6,6 +6,7 @@ use serde::Serialize;
 use tribunal_catalog::input::read_file;
 use tribunal_core::meeting::{Ending, INDEX, Meeting};
 use tribunal_core::run::Outcome;
+use tribunal_core::span::Moment;
 use tribunal_core::text::{list, one_line};
 use tribunal_core::{Error, Result, RunId};
 use tribunal_git::Repo;
@@ -23,6 +24,9 @@ pub struct MeetingReport {
     pub status: MeetingStatus,
     pub topic: String,
     pub date: String,
+    /// Those of its run, in milliseconds since 1970.
+    pub started_at: Option<Moment>,
+    pub ended_at: Option<Moment>,
     /// Unknown for one that is only a file.
     pub consensus: Option<bool>,
     pub file: Option<String>,
@@ -119,10 +123,11 @@ impl Engine {
     }
 
     fn of_journal(&self, run: RunId, meeting: Meeting) -> Result<MeetingReport> {
+        let record = self.record(&run)?;
         let status = match &meeting.ending {
             Some(Ending::Failed { .. }) => MeetingStatus::Failed,
             Some(_) => MeetingStatus::Completed,
-            None => match self.report(&self.record(&run)?)?.outcome {
+            None => match self.report(&record)?.outcome {
                 Outcome::Running => MeetingStatus::Running,
                 Outcome::Waiting => MeetingStatus::Waiting,
                 Outcome::Paused => MeetingStatus::Paused,
@@ -135,6 +140,8 @@ impl Engine {
             status,
             topic: one_line(meeting.call.topic.lines().next().unwrap_or_default(), 200),
             date: meeting.date.clone(),
+            started_at: Some(record.created_at),
+            ended_at: record.outcome.is_final().then_some(record.updated_at),
             consensus: Some(meeting.has_consensus()),
             file: None,
             minutes: meeting.minutes().text,
@@ -184,6 +191,8 @@ fn of_file(root: &Path, path: &Path) -> Result<MeetingReport> {
         topic: one_line(title.split_once(" — ").map_or(title, |(_, topic)| topic), 200),
         date: id.get(..10).filter(is_date).unwrap_or_default().to_owned(),
         consensus: None,
+        started_at: None,
+        ended_at: None,
         file: Some(path.strip_prefix(root).unwrap_or(path).display().to_string()),
         meeting: None,
         minutes,

@@ -37,6 +37,8 @@ struct Label {
     home: PathBuf,
     /// The tree that it is set up for.
     ready_for: Option<tribunal_core::TreeId>,
+    /// The commit that was checked out.
+    head: CommitId,
 }
 
 struct Place {
@@ -59,6 +61,33 @@ impl Place {
     fn label(&self) -> Option<Label> {
         let (folder, name) = self.labels();
         folder.read_json(&name)
+    }
+
+    /// Refuses one that has left the run's work: its files would read as edits that undo it.
+    async fn own_head(&self, branch: &str) -> Result<Revision> {
+        let there = Repo::discover(&self.dir).await?;
+        let head = there.head().await?;
+        match self.label() {
+            Some(label)
+                if there.branch().await?.is_some_and(|now| now != branch)
+                    || !there.is_ancestor(&label.head, head.commit.as_str()).await? =>
+            {
+                Err(Error::usage(format!(
+                    "{} is no longer on the work of {branch}",
+                    self.dir.display()
+                ))
+                .hint(format!("go back there with `git switch --detach {}`", label.head.short())))
+            }
+            _ => Ok(head),
+        }
+    }
+
+    /// Whether the person has written files there that git ignores, which no branch would keep.
+    async fn has_local_files(&self) -> Result<bool> {
+        let modified = |path: &Path| path.symlink_metadata().and_then(|it| it.modified()).ok();
+        let (labels, label) = self.labels();
+        let files = Repo::discover(&self.dir).await?.local_files().await?;
+        Ok(files.iter().any(|file| modified(file) > modified(&labels.path(&label))))
     }
 
     /// The mark, and the files if they differ from it.
@@ -115,6 +144,7 @@ impl Engine {
         let tip =
             repo.resolve(&format!("refs/heads/{branch}")).await?.unwrap_or_else(|| head.clone());
         let Some((mark, edited)) = place.edits(repo).await? else { return Ok(Some(tip)) };
+        let own_head = place.own_head(branch).await?;
         let merge = repo.carry_over(&mark.commit, &edited.commit, &tip.tree).await?;
         if !merge.conflicts.is_empty() {
             let files = list(&merge.conflicts.iter().map(ToString::to_string).collect::<Vec<_>>());
@@ -124,7 +154,10 @@ impl Engine {
             ))
             .hint("take them back there, and make them again after `tribunal open`"));
         }
-        let mut tip = tip;
+        // Commits that the person has made there stay as they are.
+        let (old, is_ahead) =
+            (tip.commit.clone(), repo.is_ancestor(&tip.commit, own_head.commit.as_str()).await?);
+        let mut tip = if is_ahead { own_head } else { tip };
         if merge.tree != tip.tree {
             tip = repo
                 .commit(
@@ -138,6 +171,8 @@ impl Engine {
                     ),
                 )
                 .await?;
+        }
+        if tip.commit != old {
             repo.advance_branch(branch, &tip.commit).await.map_err(|error| {
                 error.hint(format!("switch your own checkout away from {branch}"))
             })?;
@@ -164,11 +199,16 @@ impl Engine {
             let write = |ready_for| {
                 labels.write_json(
                     &label,
-                    &Label { run: record.id.clone(), home: repo.root().to_owned(), ready_for },
+                    &Label {
+                        run: record.id.clone(),
+                        home: repo.root().to_owned(),
+                        ready_for,
+                        head: tip.commit.clone(),
+                    },
                 )
             };
-            write(None)?;
             let there = repo.check_out_at(&place.dir, &tip.commit).await?;
+            write(None)?;
             repo.set_ref(&place.mark(), &tip.commit).await?;
             let watch = Watch {
                 stop: &session.stop,
@@ -186,7 +226,7 @@ impl Engine {
                 .await?;
             // What the setup has made is nobody's edit.
             repo.set_ref(&place.mark(), &there.snapshot(&tip).await?.commit).await?;
-            write(failures.is_empty().then_some(tip.tree))?;
+            write(failures.is_empty().then(|| tip.tree.clone()))?;
         }
         Ok(Opened {
             run: record.id,
@@ -209,13 +249,13 @@ impl Engine {
                 .is_ok_and(|here| place.dir.canonicalize().is_ok_and(|dir| here.starts_with(dir)));
             if is_in_use
                 || !record.outcome.is_final()
-                || (!all && place.edits(repo).await?.is_some())
+                || (!all && (place.edits(repo).await?.is_some() || place.has_local_files().await?))
             {
                 continue;
             }
             let Ok(Some(tip)) = self.work_of(&record, repo).await else { continue };
             let is_merged = match self.base_now(&record, repo).await? {
-                Some(into) => repo.has_merged(&into, &record.spec.base, &tip).await?,
+                Some(into) => self.is_merged(&record, repo, &into, &tip).await?,
                 None => false,
             };
             if all || is_merged {

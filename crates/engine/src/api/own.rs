@@ -256,6 +256,11 @@ impl Engine {
                 build(run, Planner::new(run), Some((**plan).clone())).await.map(|()| None)
             }
             Workflow::Update(rebase) => update(run, rebase).await.map(|()| None),
+            Workflow::Recorded if run.stop.is_requested() => Err(Halt::Stopped),
+            Workflow::Recorded => Ok(Some(Verdict {
+                outcome: Outcome::Waiting,
+                reason: super::recorded::AWAITS_ENTRIES.to_owned(),
+            })),
             Workflow::Plan => plan_only(run).await.map(Some),
             Workflow::Review(spec) => review_alone(run, spec).await.map(Some),
             Workflow::Meet(spec) => meet_alone(run, spec).await.map(Some),

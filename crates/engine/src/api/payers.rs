@@ -18,9 +18,10 @@ pub(super) async fn settle(run: &Run) -> Flow<Vec<BackendBriefing>> {
         }
     }
     let logins = join_all(backends.iter().map(|backend| tribunal_agents::login(backend))).await;
-    let (before, all) = (run.recall::<Vec<String>>(SUBSCRIBED)?.unwrap_or_default(), || {
-        backends.iter().zip(&logins)
-    });
+    let inherited = run.spec.sequel.as_ref().map(|sequel| sequel.subscribed.clone());
+    let recorded = run.recall::<Vec<String>>(SUBSCRIBED)?;
+    let (before, all) =
+        (recorded.clone().or(inherited).unwrap_or_default(), || backends.iter().zip(&logins));
     if let Some((backend, login)) = all().find(|(backend, login)| {
         before.contains(&backend.name) && !login.is_subscription && !login.missing
     }) {
@@ -41,7 +42,7 @@ pub(super) async fn settle(run: &Run) -> Flow<Vec<BackendBriefing>> {
     };
     let subscribed: Vec<String> =
         all().filter(is_subscribed).map(|(backend, _)| backend.name.clone()).collect();
-    if subscribed != before {
+    if subscribed != recorded.unwrap_or_default() {
         run.remember(SUBSCRIBED, &subscribed)?;
     }
     let _ = run.subscribed.set(subscribed);

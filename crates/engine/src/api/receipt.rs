@@ -34,6 +34,8 @@ pub struct Receipt {
     pub allowances: Vec<Allowance>,
     pub questions: Vec<Question>,
     pub gaps: Vec<Gap>,
+    /// The steps whose turns an editor took. Their access and cost could not be enforced.
+    pub host_attested: Vec<String>,
     pub usage: Usage,
 }
 
@@ -97,6 +99,7 @@ impl From<&Report> for Receipt {
             allowances: report.allowances.clone(),
             questions: report.answered.iter().chain(&report.questions).cloned().collect(),
             gaps: report.gaps.clone(),
+            host_attested: report.host_attested.clone(),
             usage: report.usage,
         }
     }

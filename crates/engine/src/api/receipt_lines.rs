@@ -181,6 +181,9 @@ pub fn review(receipt: &Receipt) -> Vec<Cell> {
                 .map(|skipped| quiet(format!("skipped {}: {}", skipped.file, skipped.rule))),
         ));
     }
+    if !receipt.host_attested.is_empty() {
+        cells.push((Tone::Caution, format!("host_attested: the editor took {}, with access and cost that Tribunal could not enforce", count(receipt.host_attested.len(), "turn"))));
+    }
     let mut findings: Vec<&Finding> = opinion.findings.iter().collect();
     findings.sort_by_key(|finding| (!finding.status.is_unresolved(), finding.reported.severity));
     cells.extend(at_most(findings.into_iter().map(finding)));

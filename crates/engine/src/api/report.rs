@@ -69,6 +69,8 @@ pub struct Report {
     pub review_report: Option<ReviewReport>,
     pub allowances: Vec<Allowance>,
     pub answered: Vec<Question>,
+    /// The steps whose turns an editor took. Their access and cost could not be enforced.
+    pub host_attested: Vec<String>,
     pub sandbox: Option<String>,
     pub tree: TreeId,
     pub notes: Vec<String>,
@@ -119,7 +121,7 @@ impl Engine {
         let (spec, mut progress) = (&record.spec, record.progress.clone());
         let mut stop_reason = json!(progress.review.stop_reason);
         let debated = match &spec.workflow {
-            Workflow::Meet(_) => {
+            Workflow::Meet(_) | Workflow::Recorded => {
                 let meeting: Option<Meeting> =
                     self.journal.choice(&record.id, &format!("{MEETING}{}", record.id))?;
                 Some(Debated::Meeting {
@@ -157,7 +159,13 @@ impl Engine {
             .questions(&record.id)?
             .into_iter()
             .partition(|question| question.answer.is_none());
-        let usage = self.journal.costs(&record.id)?.into_iter().map(|cost| cost.usage).collect();
+        let costs = self.journal.costs(&record.id)?;
+        let usage = costs.iter().map(|cost| cost.usage).collect();
+        let host_attested = costs
+            .into_iter()
+            .filter(|cost| cost.backend == tribunal_core::turn::HOST)
+            .map(|cost| cost.step)
+            .collect();
         let gates = examined.map(|examined| examined.gates.clone()).unwrap_or_default();
         Ok(Report {
             review_report: spec
@@ -178,6 +186,7 @@ impl Engine {
             proof: examined.map(|examined| examined.proof.clone()).unwrap_or_default(),
             allowances: examined.map(|examined| examined.allowances.clone()).unwrap_or_default(),
             answered,
+            host_attested,
             sandbox: spec.sandbox.as_ref().map(|sandbox| sandbox.name.clone()),
             tree: head.tree.clone(),
             findings: evidence.findings.all().to_vec(),
@@ -187,7 +196,7 @@ impl Engine {
             title: one_line(spec.title(), 200),
             effort: progress.effort.unwrap_or(spec.effort),
             iterations: progress.iterations,
-            plan: self.journal.choice(&record.id, PLAN)?,
+            plan: self.journal.choice(&record.id, PLAN)?.flatten(),
             summary: progress.summary,
             files: progress.files,
             baseline: evidence.baseline.clone(),

@@ -1,5 +1,6 @@
 //! Going on from a run that has ended: a follow-up, an update, and dismissing a finding.
 
+use tribunal_core::finding::Finding;
 use tribunal_core::ids::Revision;
 use tribunal_core::run::{Effort, Outcome, Workflow};
 use tribunal_core::sequel::{Dismissal, Rebase, Sequel};
@@ -57,11 +58,28 @@ impl Engine {
         }
         let mut tip = self.work_of(&record, repo).await?;
         if let (Some(work), Some(into)) = (&tip, self.base_now(&record, repo).await?)
-            && repo.has_merged(&into, &record.spec.base, work).await?
+            && self.is_merged(&record, repo, &into, work).await?
         {
             tip = None;
         }
         Ok(Earlier { record, tip })
+    }
+
+    /// Also if the user has changed the same lines since `apply`.
+    pub(super) async fn is_merged(
+        &self,
+        record: &RunRecord,
+        repo: &Repo,
+        into: &Revision,
+        work: &Revision,
+    ) -> Result<bool> {
+        if let Some((tip, Some(commit))) = self.last_applied(record)?
+            && tip.tree == work.tree
+            && repo.is_ancestor(&commit, into.commit.as_str()).await.unwrap_or(false)
+        {
+            return Ok(true);
+        }
+        repo.has_merged(into, &record.spec.base, work).await
     }
 
     /// The branch that the run started on, as it is now.
@@ -175,7 +193,34 @@ impl Engine {
         spec.attachments.extend(
             known.into_iter().take(super::attach::MOST.saturating_sub(spec.attachments.len())),
         );
-        spec.sequel = Some(Sequel { of: record.id.clone(), branch, conversation, allowances });
+        let reopened = |finding: &Finding| Finding {
+            id: String::new(),
+            status: Default::default(),
+            by: vec![format!("run {}", record.id)],
+            passes: Vec::new(),
+            confirmed: false,
+            reason: None,
+            fix_tried: false,
+            ..finding.clone()
+        };
+        let open_findings = report
+            .findings
+            .iter()
+            .filter(|it| earlier.tip.is_some() && it.blocks())
+            .map(reopened)
+            .collect();
+        spec.sequel = Some(Sequel {
+            of: record.id.clone(),
+            branch,
+            conversation,
+            allowances,
+            was_verified: record.outcome == Outcome::Verified,
+            open_findings,
+            subscribed: self
+                .journal
+                .choice(&record.id, super::payers::SUBSCRIBED)?
+                .unwrap_or_default(),
+        });
         Ok(())
     }
 

@@ -221,7 +221,12 @@ impl Engine {
     }
 
     /// Locked before it is recorded, so that nobody sees a run without an owner.
-    fn create(&self, repo: &Repo, spec: &RunSpec, limits: &Limits) -> Result<(RunId, Lock)> {
+    pub(super) fn create(
+        &self,
+        repo: &Repo,
+        spec: &RunSpec,
+        limits: &Limits,
+    ) -> Result<(RunId, Lock)> {
         // Without characters that look alike. Ids grow when the short ones get crowded.
         const LETTERS: &[u8] = b"23456789abcdefghjkmnpqrstuvwxyz";
         for length in (4..12).flat_map(|length| [length; 3]) {

@@ -52,7 +52,8 @@ impl Engine {
             return Ok(true);
         };
         let report = self.report(&self.record(run)?)?;
-        if report.outcome != Outcome::Waiting
+        // With the lock in hand, a run that is recorded as running has lost its process.
+        if !matches!(report.outcome, Outcome::Waiting | Outcome::Running)
             || !report.questions.is_empty()
             || self.journal.choice(run, DETACHED)? != Some(true)
         {

@@ -106,7 +106,10 @@ impl Caller<'_> {
                 Some(outcome) => outcome,
                 None => self.record(
                     record.number,
-                    self.run.executor.recover_turn(record.number, &record.request).await?,
+                    self.run
+                        .executor
+                        .recover_turn(record.number, &record.request, &self.run.stop)
+                        .await?,
                     0,
                 )?,
             };

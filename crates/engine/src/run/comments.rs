@@ -1,8 +1,9 @@
 //! What the person says to a run while it goes on. Meetings hear a comment once; every other turn
 //! is told all of them.
 
-use tribunal_core::Result;
 use tribunal_core::text::one_line;
+use tribunal_core::{Result, RunId};
+use tribunal_journal::Journal;
 
 use super::Run;
 
@@ -42,18 +43,25 @@ impl Run {
         }
     }
 
+    pub fn untold_comments(&self) -> Result<Vec<String>> {
+        untold_comments(&self.journal, &self.id)
+    }
+
     pub fn note_unheard_comments(&self) -> Result<()> {
-        let (told, unheard) =
-            (self.recall(TOLD)?.unwrap_or(0), self.journal.comments(&self.id, None)?);
-        for text in self
-            .journal
-            .all_comments(&self.id)?
-            .iter()
-            .skip(told)
-            .filter(|text| unheard.contains(text))
-        {
-            self.note(format!("this comment came too late: {}", one_line(text, 200)));
+        for text in self.untold_comments()? {
+            self.note(format!("this comment came too late: {}", one_line(&text, 200)));
         }
         Ok(())
     }
+}
+
+/// Those that neither a turn nor a meeting has had.
+pub fn untold_comments(journal: &Journal, run: &RunId) -> Result<Vec<String>> {
+    let (told, unheard) = (journal.choice(run, TOLD)?.unwrap_or(0), journal.comments(run, None)?);
+    Ok(journal
+        .all_comments(run)?
+        .into_iter()
+        .skip(told)
+        .filter(|text| unheard.contains(text))
+        .collect())
 }

@@ -39,7 +39,7 @@ use tribunal_steps::{Executor, refs};
 use crate::Session;
 
 pub use calls::CONVERSATION;
-pub use comments::URGENT;
+pub use comments::{URGENT, untold_comments};
 pub use gates::{Trial, Wanted, lacks_a_service, may_be_chance};
 pub use turns::{Guidance, Turn, Turned};
 

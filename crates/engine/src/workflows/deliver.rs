@@ -5,7 +5,7 @@ use tribunal_core::commit_message::{Style, compose};
 use tribunal_core::ids::Revision;
 use tribunal_core::outward::plain;
 use tribunal_core::run::{RunSpec, Workflow};
-use tribunal_core::text::slug;
+use tribunal_core::text::{one_line, slug};
 use tribunal_core::verdict::{Delivery, Verdict, decide};
 use tribunal_steps::refs;
 
@@ -28,6 +28,9 @@ pub async fn deliver(run: &Run) -> Flow<Verdict> {
         }
         let mut progress = run.progress();
         (progress.branch, progress.head) = (Some(branch), Some(head));
+    }
+    for text in run.untold_comments()? {
+        run.gap("deliver", format!("no turn has heard the comment: {}", one_line(&text, 200)));
     }
     judge(run, &work).await
 }

@@ -1,7 +1,7 @@
 //! `--effort quick`: implement, gates, review; more only on failure.
 
 use tribunal_core::ids::Revision;
-use tribunal_core::question::Choice;
+use tribunal_core::question::{ALLOW, Choice};
 use tribunal_core::reply::ChangeKind;
 use tribunal_core::review::StopReason;
 use tribunal_core::verdict::{Allowance, Examined};
@@ -21,14 +21,25 @@ pub async fn quick(run: &Run) -> Flow<()> {
 }
 
 pub async fn review_and_conclude(builder: &mut Builder<'_>, built: Built) -> Flow<()> {
-    let (run, examiner, Built::Ready(change)) = (builder.run, builder.examiner, built) else {
+    let (run, examiner, Built::Ready(mut change)) = (builder.run, builder.examiner, built) else {
         return Ok(());
     };
-    let reason = Reviews::new(run).review(&change, &change, Some(builder)).await?;
-    if reason == StopReason::Error || !run.progress().evidence.findings.blocking().is_empty() {
-        return Ok(());
+    let mut reviews = Reviews::new(run);
+    loop {
+        let reason = reviews.review(&change, &change, Some(builder)).await?;
+        if reason == StopReason::Error || !run.progress().evidence.findings.blocking().is_empty() {
+            return Ok(());
+        }
+        conclude(run, examiner).await?;
+        // The person may have said more while a question was open.
+        let pass = run.progress().review.passes;
+        if run.comments_at(&format!("concluded/{pass}"))?
+            == run.comments_at(&format!("review/{pass}/end"))?
+        {
+            return Ok(());
+        }
+        change = run.progress().head.clone().unwrap_or(change);
     }
-    conclude(run, examiner).await
 }
 
 /// With `--tournament`, work that was built as one piece meets its challengers.
@@ -97,9 +108,9 @@ async fn ask_about_tests(run: &Run, examined: &Examined) -> Flow<()> {
         "The change weakens the tests, and the request does not say that it should. Allow that?\n{}",
         lines.join("\n")
     );
-    let choice = Choice::new(text, &["allow", "reject"], "reject");
+    let choice = Choice::new(text, &[ALLOW, "reject"], "reject");
     let answer = run.ask(&format!("tests/{}", examined.tree), choice).await?;
-    if answer.choice == "allow" {
+    if answer.choice == ALLOW {
         let allowance =
             |test: &String| Allowance { test: test.clone(), by: answer.by.clone(), quote: None };
         run.amend_evidence(|examined| {

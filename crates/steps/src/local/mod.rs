@@ -14,7 +14,7 @@ use async_trait::async_trait;
 use tribunal_core::Result;
 use tribunal_core::gate::GateRun;
 use tribunal_git::{Pool, Repo, Slot};
-use tribunal_process::{Leash, Spool};
+use tribunal_process::{Leash, Spool, Stop};
 
 use crate::{Executor, GateRequest, Obstacle, TurnOutcome, TurnRequest, Watch};
 
@@ -68,6 +68,11 @@ impl Local {
         let mut passed_over = Vec::new();
         loop {
             let slot = pool.lease().await?;
+            // The host may be at work there, though the run's process has died.
+            if turns::awaits_the_host(&slot) {
+                passed_over.push(slot);
+                continue;
+            }
             match self.settle(&slot).await {
                 Ok(()) => return Ok(slot),
                 Err(_) => passed_over.push(slot),
@@ -82,8 +87,13 @@ impl Executor for Local {
         self.run_turn(number, request, watch).await
     }
 
-    async fn recover_turn(&self, number: i64, request: &TurnRequest) -> Result<TurnOutcome> {
-        self.recover(number, request).await
+    async fn recover_turn(
+        &self,
+        number: i64,
+        request: &TurnRequest,
+        stop: &Stop,
+    ) -> Result<TurnOutcome> {
+        self.recover(number, request, stop).await
     }
 
     async fn gates(&self, request: &GateRequest, watch: &Watch) -> Result<Option<GateRun>> {

@@ -72,6 +72,9 @@ impl Local {
     }
 
     async fn remove(&self, slot: &Slot, holds_work: bool) -> Result<Option<String>> {
+        if super::turns::awaits_the_host(slot) {
+            return Err(tribunal_core::Error::failed("an editor has a turn there"));
+        }
         self.settle(slot).await?;
         let rescued = if holds_work { self.rescue_hand_edits(slot).await? } else { None };
         // The index goes first, so that a half-removed checkout is never taken for work.

@@ -6,13 +6,13 @@
 use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
-use tribunal_agents::Call;
+use tribunal_agents::{Call, host};
 use tribunal_checks::environment::own_code_first;
 use tribunal_core::ids::Revision;
 use tribunal_core::turn::Access;
 use tribunal_core::{Error, Result};
 use tribunal_git::{Captured, Pool, RepoPath, SaveTo, Slot};
-use tribunal_process::Spool;
+use tribunal_process::{Spool, Stop};
 
 use super::{Local, leash, records};
 use crate::{TurnOutcome, TurnRequest, Watch, refs};
@@ -86,8 +86,14 @@ impl Local {
         if request.agent.access == Access::None { &self.blank_pool } else { &self.agent_pool }
     }
 
-    pub(super) async fn recover(&self, number: i64, request: &TurnRequest) -> Result<TurnOutcome> {
+    pub(super) async fn recover(
+        &self,
+        number: i64,
+        request: &TurnRequest,
+        stop: &Stop,
+    ) -> Result<TurnOutcome> {
         let spool = self.logs.of_turn(&request.run, number);
+        host::await_ending(&spool, stop).await?;
         let is_ours = |dir: &std::path::PathBuf| {
             records(dir).read_json::<Claim>(CLAIM).is_some_and(|claim| claim.spool == spool)
         };
@@ -137,11 +143,20 @@ impl Local {
     }
 }
 
+pub(super) fn awaits_the_host(slot: &Slot) -> bool {
+    let spool = records(&slot.dir).read_json::<Claim>(CLAIM).map(|claim| claim.spool);
+    spool.is_some_and(|spool| {
+        host::ending(&spool).is_none()
+            && host::offer(&spool)
+                .is_some_and(|offer| offer.deadline > tribunal_core::span::Moment::now())
+    })
+}
+
 fn outcome_on_disk(request: &TurnRequest, spool: &Spool) -> TurnOutcome {
     TurnOutcome {
         answer: tribunal_agents::adopt(&request.agent, &request.ask, spool),
         captured: spool.read_json(CAPTURED).unwrap_or_else(|| unchanged(&request.start)),
-        started: spool.stdout().exists(),
+        started: spool.stdout().exists() || host::offer(spool).is_some(),
     }
 }
 

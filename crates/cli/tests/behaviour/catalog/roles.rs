@@ -49,7 +49,7 @@ fn every_role_of_the_replaced_systems_resolves_with_its_tools() {
     let skills = ask(&world, &["skills", "list"]);
     assert_eq!(
         each(&skills, "name").join(" "),
-        "systematic-debugging executing-plans writing-plans frontend-design test-driven-development dispatching-parallel-agents subagent-driven-development brainstorming"
+        "systematic-debugging executing-plans writing-plans frontend-design pr-all-in-one test-driven-development dispatching-parallel-agents subagent-driven-development brainstorming"
     );
 }
 

@@ -6,6 +6,10 @@ use tribunal_testkit::{World, assert_has, assert_lacks};
 use super::id;
 use crate::{suite_world, world};
 
+fn preserving() -> String {
+    crate::approving(r#""change":"preserving""#)
+}
+
 fn on_branch(world: &World, run: &Value, file: &str) -> String {
     world.git(&format!("show {}:{file}", run["branch"]))
 }
@@ -22,7 +26,7 @@ fn a_follow_up_has_the_branch_its_hand_edits_and_all_that_was_said() {
                 "cat mine.txt uncommitted.txt >more.txt; finish",
             ],
         )
-        .on("review", &["find_fault low Untidy", "approve"]);
+        .on("review", &["find_fault low Untidy", &preserving()]);
     let first = world.run(&[]).ended("verified");
     world.sh(&format!("git switch -q {} && echo mine >mine.txt && git add . && git commit -qm Mine && git switch -q main", first["branch"]));
     world.sh("cd $($TRIBUNAL open) && echo loose >uncommitted.txt");
@@ -54,6 +58,7 @@ fn a_follow_up_has_the_branch_its_hand_edits_and_all_that_was_said() {
 fn a_conversation_that_is_gone_is_started_afresh() {
     let world = world();
     let first = world.run(&[]).ended("verified");
+    world.on("review", &[&preserving()]);
     world.on("implement", &["given conversation null || exit 1; echo more >more.txt; finish"]);
     let second = world.json(&format!("run --continue {} more", id(&first))).ended("verified");
     assert_eq!(world.delivered(&second), ["answer.txt", "more.txt"]);
@@ -81,7 +86,7 @@ fn a_follow_up_on_merged_work_starts_from_the_checkout_and_one_on_an_open_run_is
 #[test]
 fn a_test_that_was_allowed_to_go_is_not_asked_about_again() {
     let world = suite_world();
-    world.on("implement", &["rm -f tests/name; touch x$number; solve"]);
+    world.on("implement", &["rm -f tests/name; echo x >x$number.md; solve"]);
     world.run(&[]).ended("waiting");
     world.json("answer q1 allow").expect(0);
     let first = world.json("resume").ended("verified");
@@ -191,4 +196,83 @@ fn a_dismissed_finding_blocks_no_later_run_and_hides_no_other() {
         json!([])
     );
     world.on("review", &[&fault("high", "The answer can race")]).run(&[]).ended("failed");
+}
+
+#[test]
+fn a_follow_up_can_neither_drop_the_branchs_tests_nor_pass_on_their_showing() {
+    let world = suite_world();
+    let add =
+        |name: &str| format!("echo 1 >{name}.c; echo 'grep -x 1 {name}.c' >tests/{name}; solve");
+    world.on("implement", &[&add("one")]).run(&[]).ended("verified");
+    world.on("implement", &[&add("two")]);
+    assert_eq!(
+        world.json("run --continue two").ended("verified")["proof"]["fail_to_pass"],
+        json!(["two"])
+    );
+    world.on("implement", &["echo 1 >untested.c; finish"]);
+    assert_has(&world.json("run --continue untested").ended("unverified")["reason"], "no test");
+    world.on("implement", &[&format!("rm -f tests/one; echo 99 >one.c; {}", add("three"))]);
+    assert_has(&world.json("run --continue three").ended("waiting")["questions"], "one");
+}
+
+#[test]
+fn an_open_finding_blocks_an_update_until_it_is_ruled_on() {
+    let world = world();
+    world.on("review", &["find_fault high 'It can race'", "approve"]).on("fix", &["give_up no"]);
+    world.run(&[]).ended("failed");
+    assert_has(&world.json("update").ended("failed")["findings"], "It can race");
+    world.on("validate", &["rule stale"]).json("update").ended("verified");
+}
+
+#[test]
+fn a_dismissal_does_not_cover_the_same_words_about_another_function() {
+    let world = world();
+    let fault = |name: &str| {
+        format!("find_fault high 'SQL injection through an unescaped query parameter in {name}'")
+    };
+    world
+        .on("review", &[&fault("list_reports")])
+        .on("fix", &["give_up no"])
+        .run(&[])
+        .ended("failed");
+    world.json("dismiss f1 --reason constant").expect(0);
+    world.on("review", &[&fault("list_accounts")]).run(&[]).ended("failed");
+}
+
+#[test]
+fn an_opened_checkout_keeps_commits_and_ignored_files_and_must_stay_on_the_work() {
+    let world = world();
+    world.write(".gitignore", "*.local\n").commit("Ignore");
+    world.run(&[]).ended("verified");
+    let path = world.sh("$TRIBUNAL open");
+    world.git(&format!("-C {path} checkout -q --detach main"));
+    assert_has(world.json("apply").expect(2).stderr, "no longer on the work");
+    world.sh(&format!("cd {path} && git checkout -q - && echo a >mine.txt && git add . && git commit -qm 'My own' && echo b >notes.local"));
+    let applied = world.json("apply").expect(0).json();
+    assert_eq!((&applied["outcome"], &applied["hand_edits"]), (&json!("unverified"), &json!(true)));
+    assert_has(world.git("log --format=%s --branches"), "My own");
+    assert_eq!(world.read(format!("{path}/notes.local")), "b\n");
+}
+
+#[test]
+fn a_follow_up_applies_over_its_own_earlier_part() {
+    let world = world();
+    world
+        .on("implement", &["echo one >log.md; solve", "echo two >>log.md; finish"])
+        .run(&[])
+        .ended("verified");
+    world.json("apply --uncommitted").expect(0);
+    world.json("run --continue more").ended("verified");
+    world.json("apply --uncommitted").expect(0);
+    assert_eq!(world.read("log.md"), "one\ntwo\n");
+}
+
+#[test]
+fn a_comment_that_comes_while_a_question_is_open_is_reviewed() {
+    let world = suite_world();
+    world.on("implement", &["rm -f tests/name; solve"]).run(&[]).ended("waiting");
+    world.json("tell 'Keep the name'").expect(0);
+    world.json("answer q1 allow").expect(0);
+    world.json("resume").ended("verified");
+    assert_has(world.prompt("review", 2), "Keep the name");
 }

@@ -23,7 +23,7 @@ use tribunal_process::Stop;
 use tribunal_process::secrets::Secrets;
 
 pub use issues::{IssueOptions, IssueReport, Listing, names_an_issue};
-pub use pulls::{PrOptions, PrReviewOptions};
+pub use pulls::{PrOptions, PrReviewOptions, PullReport};
 
 use super::own::refuse_recursion;
 use super::start::Start;
@@ -97,7 +97,7 @@ impl Engine {
         Ok(start)
     }
 
-    async fn without_agents(&self, request: &str, repo: &Repo) -> Result<Start> {
+    pub(super) async fn without_agents(&self, request: &str, repo: &Repo) -> Result<Start> {
         let project = tribunal_catalog::Project::load(&self.places, &self.dir)?;
         let mut start = self
             .specify(

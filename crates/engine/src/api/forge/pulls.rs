@@ -45,7 +45,52 @@ pub struct PrReviewOptions {
     pub review: ReviewOptions,
 }
 
+/// A pull request, for a reviewer outside Tribunal.
+pub struct PullReport {
+    pub title: String,
+    pub author: String,
+    pub branch: String,
+    pub onto: String,
+    pub head: tribunal_core::CommitId,
+    pub ci: tribunal_core::forge::Ci,
+    pub files: Vec<tribunal_core::run::FileChange>,
+    pub patches: Vec<(String, String)>,
+    pub requirements: Vec<String>,
+    /// Never the pull request's own.
+    pub catalog: tribunal_catalog::Catalog,
+}
+
 impl Engine {
+    pub async fn read_pull(&self, number: u64, issue: Option<u64>) -> Result<PullReport> {
+        let (repo, wish) = (
+            Repo::discover(&self.dir).await?,
+            Wish { is_about_pulls: true, idd: Some(Idd::at(&self.dir)), ..Wish::default() },
+        );
+        let place = self.place(&repo, wish, &Session::unattended()).await?.one()?;
+        let pull = place.pulls().pull(number).await?;
+        let (base, head) = fetch(&place, &repo, &pull).await?;
+        let patches = repo.file_patches(&base.tree, &head.tree).await?.into_iter();
+        Ok(PullReport {
+            ci: place.pulls().ci(&head.commit).await?.0,
+            files: repo.changes(&base.tree, &head.tree).await?.iter().map(Into::into).collect(),
+            patches: patches
+                .filter_map(|patch| {
+                    Some((patch.path.to_string(), tribunal_checks::secret_scan::mask(&patch.text?)))
+                })
+                .collect(),
+            requirements: match issue {
+                Some(number) => place.issues().issue(number).await?.requirements(),
+                None => Vec::new(),
+            },
+            catalog: self.judge_of(&repo, &base, &head).await?.project.catalog,
+            title: pull.issue.title,
+            author: pull.issue.post.author,
+            branch: pull.branch,
+            onto: pull.onto,
+            head: head.commit,
+        })
+    }
+
     pub(super) async fn specify_pr(
         &self,
         options: &PrOptions,

@@ -41,7 +41,7 @@ struct Edited {
 
 impl Subject<'_> {
     pub async fn cross(&self, head: &GateRun) -> Flow<Crossed> {
-        let (base, tree) = (&self.run.spec.base.tree, &self.revision.tree);
+        let (base, tree) = (&self.base.tree, &self.revision.tree);
         let (changes, edited) =
             (self.run.repo.changed_paths(base, tree).await?, self.edited_files().await?);
         let (tests, code): (Vec<Change>, Vec<Change>) =
@@ -156,7 +156,7 @@ impl Subject<'_> {
     }
 
     async fn edited_files(&self) -> Result<Vec<Edited>> {
-        let (repo, base, tree) = (&self.run.repo, &self.run.spec.base.tree, &self.revision.tree);
+        let (repo, base, tree) = (&self.run.repo, &self.base.tree, &self.revision.tree);
         let mut edited = Vec::new();
         for change in repo.changed_paths(base, tree).await? {
             let path = change.path.to_string();
@@ -214,7 +214,7 @@ impl Subject<'_> {
         let (revision, before) = crossed
             .new_tests
             .as_ref()
-            .map_or((&self.run.spec.base, &self.baseline), |(revision, gates)| (revision, gates));
+            .map_or((self.base, &self.baseline), |(revision, gates)| (revision, gates));
         let is_worth_it = |shown: &&Shown| {
             !shown.is_weak()
                 && before

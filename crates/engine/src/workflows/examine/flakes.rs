@@ -36,7 +36,7 @@ impl Subject<'_> {
             return Ok(());
         }
 
-        let trial = Trial::focused(&self.run.spec.base, &self.checks, focus);
+        let trial = Trial::focused(self.base, &self.checks, focus);
         for number in 1..=BASE_RUNS {
             if proof.failures.is_empty() {
                 break;

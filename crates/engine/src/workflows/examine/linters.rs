@@ -11,7 +11,7 @@ use crate::run::{Flow, Trial, Wanted};
 
 impl Subject<'_> {
     pub async fn quieted_linters(&self) -> Flow<Vec<Violation>> {
-        let (repo, base, tree) = (&self.run.repo, &self.run.spec.base.tree, &self.revision.tree);
+        let (repo, base, tree) = (&self.run.repo, &self.base.tree, &self.revision.tree);
         let lints = |kind| matches!(kind, GateKind::Lint | GateKind::Types);
         if !self.checks.gates.iter().any(|gate| lints(gate.kind)) {
             return Ok(Vec::new());

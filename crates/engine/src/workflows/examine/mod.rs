@@ -3,6 +3,7 @@
 mod crossed;
 mod diff_rules;
 mod flakes;
+mod follow_up;
 mod linters;
 mod probes;
 mod services;
@@ -36,6 +37,8 @@ pub struct Examiner<'a> {
 struct Subject<'a> {
     run: &'a Run,
     revision: &'a Revision,
+    /// What it is held against.
+    base: &'a Revision,
     /// The run's, and for a project's first tests those that the revision brings.
     checks: Checks,
     layout: Layout,
@@ -52,6 +55,7 @@ impl<'a> Examiner<'a> {
             Err(Halt::Paused(error)) => return Err(Halt::Refused(error.into_usage())),
             obstacles => obstacles?,
         };
+        follow_up::tell_reviewers(run);
         let mut checks = spec.checks.clone();
         for obstacle in &obstacles {
             checks.gates.retain(|gate| !obstacle.gates.contains(&gate.name));
@@ -145,6 +149,7 @@ impl<'a> Examiner<'a> {
         proof.objections = subject.objections_to_diff();
         if proof.objections.is_empty() {
             let head = subject.prove(&mut proof).await?;
+            subject.prove_follow_up(&mut proof).await?;
             gates = head.results.iter().map(|gate| in_report(gate, &proof)).collect();
         }
         let allowances =
@@ -164,6 +169,7 @@ impl<'a> Examiner<'a> {
         Ok(Subject {
             run,
             revision,
+            base: &run.spec.base,
             layout: Layout::of(&checks, &run.spec.standards.paths),
             checks,
             patches,
@@ -260,7 +266,7 @@ impl Subject<'_> {
 
     /// A made-up tree, as a commit that gates can run on.
     async fn revision_of(&self, tree: tribunal_core::TreeId) -> Result<Revision> {
-        self.run.repo.checkpoint(&tree, Some(&self.run.spec.base.commit)).await
+        self.run.repo.checkpoint(&tree, Some(&self.base.commit)).await
     }
 }
 

@@ -33,7 +33,7 @@ impl Subject<'_> {
         if !suspect.setup_failed && run.pauses_for(REASON)? >= PAUSES_ON_A_GUESS {
             return Ok(());
         }
-        let trial = Trial::of_some(&run.spec.base, &self.checks, |gate| gate.name == suspect.name);
+        let trial = Trial::of_some(self.base, &self.checks, |gate| gate.name == suspect.name);
         let check = Step::new(format!("{}/service", step.key), "service reachable?");
         if !run
             .try_gates(&check, &trial, Wanted::Either)
@@ -62,7 +62,9 @@ impl Subject<'_> {
         let run = self.run;
         let is_over =
             |gate: &GateResult| head.gate(&gate.name).is_none_or(|now| !may_be_chance(now));
-        if self.baseline.failures().any(|gate| may_be_chance(gate) && is_over(gate)) {
+        if *self.base == run.spec.base
+            && self.baseline.failures().any(|gate| may_be_chance(gate) && is_over(gate))
+        {
             let was_there = |gate: &Gate| run.spec.checks.gates.contains(gate);
             let trial = Trial::of_some(&run.spec.base, &self.checks, was_there);
             let step = trial.step("baseline", "the base again")?;

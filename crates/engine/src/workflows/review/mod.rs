@@ -81,7 +81,11 @@ async fn until_a_stop(
             builder.examiner.probe(&subject).await?;
         }
         passes.hear(run.comments_at(&format!("review/{pass}"))?);
-        let Some(seen) = passes.look(pass, &subject).await? else { return Ok(StopReason::NoFiles) };
+        let Some(mut seen) = passes.look(pass, &subject).await? else {
+            return Ok(StopReason::NoFiles);
+        };
+        let earlier = run.spec.sequel.iter().filter(|_| pass == 1);
+        seen.findings.extend(earlier.flat_map(|sequel| sequel.open_findings.clone()));
         let proposals = run.progress().evidence.findings.propose(seen.findings);
         let (mut rulings, mut outcome) = (HashMap::new(), seen.outcome);
         let was_seen = matches!(outcome, Ok(true));

@@ -1,0 +1,200 @@
+//! Any workflow from one flat request, for front ends that have no command line.
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+use tribunal_catalog::config::Dollars;
+use tribunal_core::forge::{Handover, NewIssue, Stage};
+use tribunal_core::run::Effort;
+use tribunal_core::{Error, Result};
+
+use super::*;
+
+// The comments on its fields reach models. It has no way to name gates: a change cannot pick its judge.
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Launch {
+    pub workflow: Job,
+    /// The request, topic or purpose. For issue_new: a title line, then the body
+    pub request: String,
+    /// run, act, update: an earlier run. review: a PR. issue: its number. refine: a file. pr: the target branch
+    pub target: Option<String>,
+    /// For issue; default: all that are left
+    pub stage: Option<Stage>,
+    pub effort: Effort,
+    /// For review: what has changed since this branch
+    pub base: Option<String>,
+    pub fix: bool,
+    /// Push and open a PR; only if the user asked
+    pub pr: bool,
+    /// Post on the issue or PR; only if the user asked
+    pub post: bool,
+    /// Take recommended answers
+    pub yes: bool,
+    pub include_dirty: bool,
+    pub attach: Vec<String>,
+    pub backend: Option<String>,
+    pub budget_usd: Option<f64>,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Job {
+    #[default]
+    Run,
+    Plan,
+    Act,
+    Review,
+    Meet,
+    Refine,
+    Issue,
+    IssueNew,
+    Pr,
+    Update,
+    Resume,
+}
+
+impl Engine {
+    pub async fn start_any(&self, launch: Launch, session: &Session) -> Result<Report> {
+        let Launch {
+            workflow,
+            request,
+            target,
+            stage,
+            effort,
+            base,
+            fix,
+            pr,
+            post,
+            yes,
+            include_dirty,
+            attach,
+            backend,
+            budget_usd,
+        } = launch;
+        let mut run = RunOptions {
+            request,
+            effort,
+            yes,
+            include_dirty,
+            attachments: attach,
+            backend,
+            ..RunOptions::default()
+        };
+        run.overrides.limits.budget_usd =
+            budget_usd.map(Dollars::try_from).transpose().map_err(Error::usage)?;
+        let needed = |what: &str| {
+            target
+                .clone()
+                .ok_or_else(|| Error::usage("`target` is missing").hint(format!("give {what}")))
+        };
+        let on_forge = async |command| Box::pin(self.on_the_forge(command, None, session)).await;
+        let (issue, handover) = (
+            names_an_issue(&run.request).then(|| run.request.trim().to_owned()),
+            pr.then_some(Handover::PullRequest),
+        );
+        match workflow {
+            Job::Run | Job::Plan if issue.is_some() || (pr && workflow == Job::Run) => {
+                let stage = Some(if workflow == Job::Run { Stage::Implement } else { Stage::Plan });
+                let run = RunOptions { follows: target, ..run };
+                on_forge(ForgeCommand::Issue(Box::new(IssueOptions {
+                    issue,
+                    stage,
+                    as_request: true,
+                    post,
+                    handover,
+                    run,
+                    ..IssueOptions::default()
+                })))
+                .await
+            }
+            Job::Run => Box::pin(self.run(&RunOptions { follows: target, ..run }, session)).await,
+            Job::Plan => Box::pin(self.plan(&run, session)).await,
+            Job::Act => Box::pin(self.act(&PlanSource::Run(target), &run, session)).await,
+            Job::Update => {
+                Box::pin(self.update(target.as_deref(), base.as_deref(), &run, session)).await
+            }
+            Job::Resume => {
+                Box::pin(self.resume(
+                    target.as_deref(),
+                    &ResumeOptions { overrides: run.overrides, ..ResumeOptions::default() },
+                    session,
+                ))
+                .await
+            }
+            Job::Meet => {
+                Box::pin(
+                    self.meet(
+                        &MeetOptions { run, after: target, ..MeetOptions::default() },
+                        session,
+                    ),
+                )
+                .await
+            }
+            Job::Review => {
+                let effort = if effort == Effort::Auto { Effort::Standard } else { effort };
+                let review = ReviewOptions {
+                    scope: base.map(Scope::Branch).unwrap_or_default(),
+                    effort,
+                    fix,
+                    run,
+                    ..ReviewOptions::default()
+                };
+                match target {
+                    Some(pull) => {
+                        Box::pin(self.review_pull(
+                            &PrReviewOptions { pull, post, review, ..PrReviewOptions::default() },
+                            session,
+                        ))
+                        .await
+                    }
+                    None => Box::pin(self.review(&review, session)).await,
+                }
+            }
+            Job::Refine => {
+                let name = needed("the file to refine")?;
+                run.request = RefineOptions::task_or_usual(run.request, &name);
+                let text = tribunal_catalog::output::TextFile::open_within(&self.dir, &name)?.text;
+                let text = text.ok_or_else(|| {
+                    Error::usage(format!("{name} is not a file"))
+                        .hint("give its path in the project")
+                })?;
+                Box::pin(
+                    self.refine(&RefineOptions { run, text, ..RefineOptions::default() }, session),
+                )
+                .await
+            }
+            Job::Issue => {
+                let issue = Some(needed("the issue's number")?);
+                on_forge(ForgeCommand::Issue(Box::new(IssueOptions {
+                    issue,
+                    stage,
+                    post: true,
+                    handover,
+                    onto: base,
+                    run,
+                    ..IssueOptions::default()
+                })))
+                .await
+            }
+            Job::IssueNew => {
+                let (title, body) =
+                    run.request.trim().split_once('\n').unwrap_or((&run.request, ""));
+                on_forge(ForgeCommand::NewIssue(NewIssue {
+                    title: title.to_owned(),
+                    body: body.trim().to_owned(),
+                    attachments: run.attachments.clone(),
+                    labels: Vec::new(),
+                }))
+                .await
+            }
+            Job::Pr => {
+                on_forge(ForgeCommand::Pr(Box::new(PrOptions {
+                    target,
+                    run,
+                    ..PrOptions::default()
+                })))
+                .await
+            }
+        }
+    }
+}
