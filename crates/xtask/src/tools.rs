@@ -36,7 +36,8 @@ const CONFIG_SAMPLES: &[&str] = &[
 ];
 const PYPI: &[&str] =
     &["mypy==1.18.2", "pytest==8.4.2", "pytest-cov==7.0.0", "ruff==0.14.0", "setuptools==80.9.0"];
-const CONDA_FORGE: &[&str] = &["actionlint=1.7.12", "gh=2.102.0"];
+/// The MCP conformance suite needs a newer Node than Debian has.
+const CONDA_FORGE: &[&str] = &["actionlint=1.7.12", "gh=2.102.0", "nodejs=22.13.0"];
 /// These come from the system's package manager.
 const SYSTEM: &[&str] = &["git-lfs", "go", "make", "tmux"];
 
@@ -70,7 +71,7 @@ pub fn install() -> Result<PathBuf> {
 
     once(&tools.join("conda"), CONDA_FORGE, |dir| {
         which::which("micromamba")
-            .map_err(|_| "install micromamba, which fetches gh and actionlint")?;
+            .map_err(|_| "install micromamba, which fetches gh, actionlint and Node")?;
         let create = [
             "create",
             "--yes",

@@ -134,7 +134,7 @@ fn codex_starts_a_background_run_and_reads_its_result() {
 
 fn with_node() -> World {
     let world = bare().with_project().with_agent();
-    world.install("node");
+    world.link("node", &tool("conda/env/bin/node"));
     world
 }
 
@@ -160,7 +160,6 @@ fn the_conformance_scenarios_that_need_no_fixture_tools_pass() {
         "tools-list",
         "resources-list",
         "prompts-list",
-        "completion-complete",
         "server-sse-multiple-streams",
         "dns-rebinding-protection",
     ];

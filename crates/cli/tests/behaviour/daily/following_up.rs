@@ -49,7 +49,7 @@ fn a_follow_up_has_the_branch_its_hand_edits_and_all_that_was_said() {
     };
     assert_eq!(
         (conversations("implement"), conversations("review")),
-        (json!([null, "implement-1", "implement-2"]), json!([null, null]))
+        (json!([null, "implement-1", "implement-2", "implement-3"]), json!([null, null]))
     );
     assert_eq!(world.sh("cat $($TRIBUNAL open)/more.txt"), "mine\nloose");
 }
@@ -206,13 +206,16 @@ fn a_follow_up_can_neither_drop_the_branchs_tests_nor_pass_on_their_showing() {
     world.on("implement", &[&add("one")]).run(&[]).ended("verified");
     world.on("implement", &[&add("two")]);
     assert_eq!(
-        world.json("run --continue two").ended("verified")["proof"]["fail_to_pass"],
+        world.json("run --continue 'add two'").ended("verified")["proof"]["fail_to_pass"],
         json!(["two"])
     );
     world.on("implement", &["echo 1 >untested.c; finish"]);
-    assert_has(&world.json("run --continue untested").ended("unverified")["reason"], "no test");
+    assert_has(
+        &world.json("run --continue 'add untested'").ended("unverified")["reason"],
+        "no test",
+    );
     world.on("implement", &[&format!("rm -f tests/one; echo 99 >one.c; {}", add("three"))]);
-    assert_has(&world.json("run --continue three").ended("waiting")["questions"], "one");
+    assert_has(&world.json("run --continue 'add three'").ended("waiting")["questions"], "one");
 }
 
 #[test]
@@ -262,7 +265,7 @@ fn a_follow_up_applies_over_its_own_earlier_part() {
         .run(&[])
         .ended("verified");
     world.json("apply --uncommitted").expect(0);
-    world.json("run --continue more").ended("verified");
+    world.json("run --continue 'add more'").ended("verified");
     world.json("apply --uncommitted").expect(0);
     assert_eq!(world.read("log.md"), "one\ntwo\n");
 }

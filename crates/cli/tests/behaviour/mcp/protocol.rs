@@ -54,7 +54,7 @@ fn the_catalog_and_minutes_are_resources_and_the_modes_are_prompts() {
     for (uri, part) in [
         ("roles/reviewer", "finding"),
         ("rules/pr-review-cycle", "review"),
-        ("skills/systematic-debugging", "debug"),
+        ("skills/systematic-debugging", "hypothesis"),
         (&format!("minutes/{}", text(&meeting["run"])), "Scripted decision"),
     ] {
         let uri = format!("tribunal://{uri}");

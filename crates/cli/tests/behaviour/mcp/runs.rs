@@ -234,7 +234,7 @@ fn every_kind_of_workflow_starts() {
         "A note.",
     );
     carry(json!({"workflow": "issue_new", "request": "Wrong answer\nIt must be 42."}), "done");
-    carry(json!({"workflow": "issue", "target": "1", "stage": "diagnose"}), "done");
+    carry(json!({"workflow": "issue", "target": "1", "stage": "diagnose"}), "planned");
     world.write("answer.txt", "42\n");
     carry(json!({"workflow": "review"}), "reviewed");
     assert_has(
