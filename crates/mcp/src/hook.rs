@@ -150,7 +150,10 @@ fn at_a_stop(event: &Value, root: &Path, runs: &[OpenRun]) -> Result<Option<Valu
         runs.iter().find(|run| !run.turns.is_empty()).filter(|_| event["stop_hook_active"] != true)
     {
         let turns: Vec<&str> = run.turns.iter().map(|turn| turn.token.as_str()).collect();
-        let (reminded, now) = (mark(root, "reminded")?, digest(turns.concat()));
+        let (reminded, now) = (
+            mark(root, &format!("reminded-{}", digest(event["session_id"].to_string())))?,
+            digest(turns.concat()),
+        );
         if std::fs::read_to_string(&reminded).ok().as_ref() != Some(&now) {
             std::fs::write(reminded, now).could_not("note a reminder")?;
             let reason = format!(

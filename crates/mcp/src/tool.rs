@@ -47,7 +47,7 @@ pub enum Effect {
     Records,
     /// It ends or overwrites something.
     Destroys,
-    /// It starts agents, which may be asked to act on a forge.
+    /// It sets agents going, and may lead to a push or a commit.
     Starts,
 }
 

@@ -111,6 +111,7 @@ impl Record {
         let objection = latest
             .iter()
             .filter_map(|(_, vote)| *vote)
+            .chain(votes().rfind(|it| it.item == SYNTHESIS))
             .find(rejects)
             .or(votes().next_back().filter(rejects));
         let is_current = |(item, vote): &(i64, Option<&Entry>)| {
@@ -128,10 +129,18 @@ impl Record {
     }
 
     fn proposal(&self) -> Proposal {
+        // What the chair adds once the last round's votes have begun is not what they were about.
         let last = |item| {
-            self.entries
-                .iter()
-                .rfind(|it| it.speaker == CHAIR && it.item == item)
+            let is_deciding = |it: &Entry| {
+                item >= 0
+                    && it.item == item
+                    && it.is_a_vote()
+                    && Some(it.round) == self.last_round(item)
+            };
+            let before = self.entries.iter().take_while(|it| !is_deciding(it));
+            before
+                .filter(|it| it.speaker == CHAIR && it.item == item)
+                .last()
                 .map(|it| it.text.clone())
         };
         let (decisions, rationale): (Vec<String>, _) =
@@ -248,7 +257,7 @@ mod tests {
                 let _ = record.enter(Entry { speaker: ["a", "b", CHAIR, "stranger"][speaker].into(), item, round, text: "t".into(), stance });
             }
             let last = |role: &str, item| record.entries.iter().rfind(|it| it.speaker == role && it.item == item && it.stance.is_some()).and_then(|it| it.stance);
-            let objects = ["a", "b"].iter().any(|role| (0..2).any(|item| last(role, item) == Some(Stance::Reject)));
+            let objects = ["a", "b"].iter().any(|role| [SYNTHESIS, 0, 1].into_iter().any(|item| last(role, item) == Some(Stance::Reject)));
             prop_assert!(!(objects && record.meeting().has_consensus()));
             prop_assert!(record.entries.iter().all(|it| it.speaker != "stranger" && it.item < 2));
         }

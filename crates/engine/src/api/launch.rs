@@ -2,14 +2,15 @@
 
 use schemars::JsonSchema;
 use serde::Deserialize;
-use tribunal_catalog::config::Dollars;
+
 use tribunal_core::forge::{Handover, NewIssue, Stage};
 use tribunal_core::run::Effort;
 use tribunal_core::{Error, Result};
 
 use super::*;
 
-// The comments on its fields reach models. It has no way to name gates: a change cannot pick its judge.
+// The comments on its fields reach models. It has no way to name gates or limits, which are the
+// user's to set.
 #[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Launch {
@@ -26,14 +27,13 @@ pub struct Launch {
     pub fix: bool,
     /// Push and open a PR; only if the user asked
     pub pr: bool,
-    /// Post on the issue or PR; only if the user asked
-    pub post: bool,
+    /// Post on the issue or PR; only if the user asked. The workflow issue always does
+    pub post: Option<bool>,
     /// Take recommended answers
     pub yes: bool,
     pub include_dirty: bool,
     pub attach: Vec<String>,
     pub backend: Option<String>,
-    pub budget_usd: Option<f64>,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize, JsonSchema)]
@@ -53,8 +53,30 @@ pub enum Job {
     Resume,
 }
 
+impl Launch {
+    fn refuse_what_has_no_effect(&self) -> Result<()> {
+        use Job::*;
+        let is = |jobs: &[Job]| jobs.contains(&self.workflow);
+        let arguments = [
+            ("request", !self.request.trim().is_empty() && is(&[Act, Issue, Update, Resume])),
+            ("stage", self.stage.is_some() && !is(&[Issue])),
+            ("base", self.base.is_some() && !is(&[Review, Issue, Update])),
+            ("fix", self.fix && !is(&[Review])),
+            ("pr", self.pr && !is(&[Run, Issue, Pr])),
+            ("post", self.post == Some(false) && is(&[Issue])),
+            ("agents` or `backend", self.backend.is_some() && is(&[Resume])),
+        ];
+        match arguments.iter().find(|(_, is_idle)| *is_idle) {
+            Some((name, _)) => Err(Error::usage(format!("that workflow cannot honour `{name}`"))
+                .hint("leave it out, or choose another workflow")),
+            None => Ok(()),
+        }
+    }
+}
+
 impl Engine {
     pub async fn start_any(&self, launch: Launch, session: &Session) -> Result<Report> {
+        launch.refuse_what_has_no_effect()?;
         let Launch {
             workflow,
             request,
@@ -69,8 +91,8 @@ impl Engine {
             include_dirty,
             attach,
             backend,
-            budget_usd,
         } = launch;
+        let post = post == Some(true);
         let mut run = RunOptions {
             request,
             effort,
@@ -80,8 +102,6 @@ impl Engine {
             backend,
             ..RunOptions::default()
         };
-        run.overrides.limits.budget_usd =
-            budget_usd.map(Dollars::try_from).transpose().map_err(Error::usage)?;
         let needed = |what: &str| {
             target
                 .clone()
@@ -114,12 +134,7 @@ impl Engine {
                 Box::pin(self.update(target.as_deref(), base.as_deref(), &run, session)).await
             }
             Job::Resume => {
-                Box::pin(self.resume(
-                    target.as_deref(),
-                    &ResumeOptions { overrides: run.overrides, ..ResumeOptions::default() },
-                    session,
-                ))
-                .await
+                Box::pin(self.resume(target.as_deref(), &ResumeOptions::default(), session)).await
             }
             Job::Meet => {
                 Box::pin(

@@ -285,6 +285,12 @@ impl Engine {
                         .is_some() => {}
                     None => drop(deliver(run).await?),
                 }
+                let tasks = run.repo.refs(&refs::saved(&run.id)).await?;
+                let tasks: Vec<_> =
+                    tasks.iter().filter(|name| name.contains("/saved/task-")).collect();
+                if !tasks.is_empty() {
+                    run.note(format!("the work of unfinished tasks is in {}", list(&tasks)));
+                }
                 Ok(Verdict { outcome: Outcome::Cancelled, reason: "it was cancelled".to_owned() })
             }
             Err(halt) => Err(halt),

@@ -34,7 +34,7 @@ pub fn tools() -> Vec<Tool> {
         ),
         Tool::new(
             "respond-to-mention",
-            Effect::Records,
+            Effect::Starts,
             "Pass on the user's own answer: one of the options.",
             respond,
         ),

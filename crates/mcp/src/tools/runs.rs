@@ -40,14 +40,14 @@ pub fn tools() -> Vec<Tool> {
         ),
         Tool::new(
             "answer_question",
-            Effect::Records,
+            Effect::Starts,
             "Pass on the user's own answer to a run's question.",
             answer_question,
         ),
         Tool::new(
             "cancel_run",
             Effect::Destroys,
-            "End a run for good. Its work is kept on a branch.",
+            "End a run for good. Its work is kept.",
             cancel_run,
         ),
     ]
@@ -136,17 +136,32 @@ struct Submit {
 
 async fn submit_turn(site: &Site, Submit { token, reply, error }: Submit) -> Result<Value> {
     let reply = match (reply, error) {
-        // As a subagent's last message has it.
-        (Some(Value::String(text)), None) => Ok(text
-            .find('{')
-            .and_then(|at| serde_json::Deserializer::from_str(&text[at..]).into_iter().next()?.ok())
-            .unwrap_or(Value::String(text))),
+        (Some(Value::String(text)), None) => {
+            Ok(only_object_in(&text).unwrap_or(Value::String(text)))
+        }
         (Some(reply), None) => Ok(reply),
         (None, Some(error)) => Err(error),
         _ => return Err(Error::usage("give either `reply` or `error`")),
     };
     let engine = site.engine()?;
     follow(site, &engine, &engine.submit_turn(&token, reply)?, f64::MAX).await
+}
+
+/// Of a subagent's last message. With two, the wrong one could be a clean review.
+fn only_object_in(text: &str) -> Option<Value> {
+    let mut rest = text;
+    loop {
+        rest = &rest[rest.find('{')?..];
+        let mut objects = serde_json::Deserializer::from_str(rest).into_iter::<Value>();
+        match objects.next()? {
+            Ok(object) if object != json!({}) => {
+                return (!rest[objects.byte_offset()..].contains('{')).then_some(object);
+            }
+            // A broken reply may hold whole objects.
+            Err(_) if rest[1..].trim_start().starts_with('"') => return None,
+            _ => rest = &rest[1..],
+        }
+    }
 }
 
 #[derive(Deserialize, JsonSchema)]

@@ -74,8 +74,8 @@ impl Local {
                 continue;
             }
             match self.settle(&slot).await {
-                Ok(()) => return Ok(slot),
-                Err(_) => passed_over.push(slot),
+                Ok(()) if !turns::awaits_the_host(&slot) => return Ok(slot),
+                _ => passed_over.push(slot),
             }
         }
     }

@@ -83,7 +83,7 @@ impl Local {
     }
 
     /// Somebody may have edited the checkout since its last turn.
-    async fn rescue_hand_edits(&self, slot: &Slot) -> Result<Option<String>> {
+    pub(super) async fn rescue_hand_edits(&self, slot: &Slot) -> Result<Option<String>> {
         let Some(tree) = slot.checkout.known_tree().await? else { return Ok(None) };
         let start = self.repo.checkpoint(&tree, None).await?;
         let name = format!("{}/{}-{}", refs::RESCUED, tree.short(), std::process::id());

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use tribunal_agents::{Call, host};
 use tribunal_checks::environment::own_code_first;
 use tribunal_core::ids::Revision;
+use tribunal_core::span::Moment;
 use tribunal_core::turn::Access;
 use tribunal_core::{Error, Result};
 use tribunal_git::{Captured, Pool, RepoPath, SaveTo, Slot};
@@ -18,6 +19,8 @@ use super::{Local, leash, records};
 use crate::{TurnOutcome, TurnRequest, Watch, refs};
 
 const CLAIM: &str = "claim.json";
+const ABANDONED: &str = "abandoned.json";
+const LEFT_TO_THE_HOST: Duration = Duration::from_secs(3600);
 const CAPTURED: &str = "captured.json";
 
 #[derive(Serialize, Deserialize)]
@@ -117,8 +120,13 @@ impl Local {
     /// Ends what a dead process left running in a slot, and saves its work.
     pub(super) async fn settle(&self, slot: &Slot) -> Result<()> {
         leash(slot).end_leftovers().await?;
+        let abandoned = records(&slot.dir).path(ABANDONED);
         match records(&slot.dir).read_json(CLAIM) {
             Some(claim) => self.save(slot, &claim).await.map(drop),
+            None if abandoned.exists() && !awaits_the_host(slot) => {
+                self.rescue_hand_edits(slot).await?;
+                tribunal_git::remove(&abandoned)
+            }
             None => Ok(()),
         }
     }
@@ -137,6 +145,10 @@ impl Local {
             ),
             ..error
         })?;
+        // Nobody can stop a host's subagent, which may still be writing.
+        if matches!(host::ending(&claim.spool), Some(Err(_))) {
+            records(&slot.dir).write_json(ABANDONED, &Moment::now())?;
+        }
         claim.spool.write_json(CAPTURED, &captured)?;
         tribunal_git::remove(&records(&slot.dir).path(CLAIM))?;
         Ok(captured)
@@ -145,11 +157,12 @@ impl Local {
 
 pub(super) fn awaits_the_host(slot: &Slot) -> bool {
     let spool = records(&slot.dir).read_json::<Claim>(CLAIM).map(|claim| claim.spool);
-    spool.is_some_and(|spool| {
-        host::ending(&spool).is_none()
-            && host::offer(&spool)
-                .is_some_and(|offer| offer.deadline > tribunal_core::span::Moment::now())
-    })
+    let abandoned = records(&slot.dir).read_json::<Moment>(ABANDONED);
+    abandoned.is_some_and(|at| Moment::now().since(at) < LEFT_TO_THE_HOST)
+        || spool.is_some_and(|spool| {
+            host::ending(&spool).is_none()
+                && host::offer(&spool).is_some_and(|offer| offer.deadline > Moment::now())
+        })
 }
 
 fn outcome_on_disk(request: &TurnRequest, spool: &Spool) -> TurnOutcome {

@@ -78,6 +78,10 @@ fn action_items_are_built_by_a_real_run_whose_workers_and_costs_are_reported() {
     let id = open(&mut client);
     let which = json!({"meetingId": id});
     round(&mut client, &id, 1, "agree");
+    client.call(
+        "add-transcript",
+        entry(&id, "planner", 1, "speaking", "- [ ] developer: Nobody voted on this"),
+    );
     client.call("generate-minutes", which.clone());
     assert_eq!(
         client.call("get-minutes", which.clone())["actionItems"][0]["acceptanceCriteria"],

@@ -81,9 +81,13 @@ fn a_reply_that_breaks_its_schema_is_asked_for_again_and_a_reviewers_edits_are_n
     let mut client = world.mcp();
     let turn = start_hosted(&mut client, "quick");
     edit(&turn, "answer.txt", "42\n");
-    submit(&mut client, &turn, json!(format!("Here it is: {} Bye.", done())));
+    submit(&mut client, &turn, json!(format!("With d = {{}}, here it is: {} Bye.", done())));
     let review = next_turn(&mut client);
-    submit(&mut client, &review, json!({"looks": "good"}));
+    submit(
+        &mut client,
+        &review,
+        json!(format!(r#"Not {}, but {{"status": "could_not_review"}}"#, approval())),
+    );
     let again = next_turn(&mut client);
     assert_eq!((text(&again["kind"]), again["token"] == review["token"]), ("review", false));
     edit(&again, "stray.txt", "x");
@@ -151,6 +155,8 @@ fn cancelling_keeps_the_hosts_edits_and_voids_its_token() {
         client.refusal("submit_turn", json!({"token": turn["token"], "reply": done()})),
         "called off",
     );
+    assert_ne!(start_hosted(&mut client, "quick")["worktree"], turn["worktree"]);
+    world.json("cancel").expect(0);
 }
 
 #[test]
@@ -237,6 +243,11 @@ fn every_kind_of_workflow_starts() {
     carry(json!({"workflow": "issue", "target": "1", "stage": "diagnose"}), "planned");
     world.write("answer.txt", "42\n");
     carry(json!({"workflow": "review"}), "reviewed");
+    assert_has(client.refusal("start_run", json!({"workflow": "act", "pr": true})), "`pr`");
+    assert_has(
+        client.refusal("start_run", json!({"workflow": "issue", "target": "1", "post": false})),
+        "`post`",
+    );
     assert_has(
         client
             .refusal("start_run", json!({"workflow": "refine", "target": "../state/config.toml"})),
@@ -246,4 +257,25 @@ fn every_kind_of_workflow_starts() {
         client.refusal("start_run", json!({"request": "fix", "checks": ["true"]})),
         "checks",
     );
+}
+
+#[test]
+fn cancelling_parallel_tasks_says_where_their_work_is() {
+    let world = bare().with_project();
+    let mut client = world.mcp();
+    client.call(
+        "start_run",
+        json!({"request": "fix", "agents": "host", "effort": "standard", "yes": true}),
+    );
+    let task =
+        |id| json!({"id": id, "title": id, "instructions": "", "files": [id], "depends_on": []});
+    let mut turn = next_turn(&mut client);
+    while turn["kind"] != "implement" {
+        let plan = json!({"summary": "Two.", "size": "medium", "tasks": [task("a"), task("b")], "problems": [], "verdict": "APPROVED", "reasons": []});
+        submit(&mut client, &turn, plan);
+        turn = next_turn(&mut client);
+    }
+    edit(&turn, "notes.txt", "Half done.\n");
+    let id = client.follow()["run"].take();
+    assert_has(&client.call("cancel_run", json!({"run": id}))["notes"], "/saved/task-");
 }
