@@ -146,7 +146,12 @@ impl Vanished<'_> {
                 let shared = before.words.iter().filter(|word| after.words.contains(word)).count();
                 let is_alike =
                     after.assertions >= before.assertions && shared * 2 >= before.words.len();
+                // The old one still holds, and the new one is about code that was not there.
+                let tests_another_thing = self.unedited == Some(Passed)
+                    && new_on_base.is_some_and(TestStatus::is_red)
+                    && shared < before.words.len();
                 is_alike
+                    && !tests_another_thing
                     && (after.literals.is_superset(&before.literals)
                         || (expects_another_value && before.shape() == after.shape()))
             }

@@ -86,6 +86,23 @@ fn the_four_runs_tell_honest_work_from_the_rest() {
 }
 
 #[test]
+fn a_test_of_the_same_shape_for_another_function_is_no_rename() {
+    let source = |name: &str| TestSource {
+        name: name.to_owned(),
+        words: ["assert", name, "(", ")", "==", "1"].map(str::to_owned).into(),
+        assertions: 1,
+        ..TestSource::default()
+    };
+    let edits = Edits { before: vec![source("a")], after: vec![source("c")], ..Edits::default() };
+    for (on_base, lost) in [("c+", 0), ("c-", 1), ("c!", 1)] {
+        let [base, head, on_base] = &["a+", "c+", on_base].map(run);
+        let runs =
+            Runs { base, head, new_tests_on_base: Some(on_base), old_tests_on_head: Some(base) };
+        assert_eq!(guard(runs, &edits).violations.len(), lost);
+    }
+}
+
+#[test]
 fn an_old_failure_is_not_excused_when_the_request_names_it() {
     let red = run("test_sum-");
     assert_eq!(failures(&red, &red, "make test_sum pass").new.len(), 1);
