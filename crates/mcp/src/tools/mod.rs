@@ -1,6 +1,8 @@
 //! The tools. Their names, arguments and reply fields are public.
 
+mod analysis;
 mod context;
+mod dispatch;
 mod guidance;
 mod meetings;
 mod reports;
@@ -20,6 +22,8 @@ pub fn of(toolsets: &[Toolset]) -> Vec<Tool> {
         (Toolset::Core, guidance::core as fn() -> Vec<Tool>),
         (Toolset::Core, runs::tools),
         (Toolset::Guidance, guidance::tools),
+        (Toolset::Guidance, dispatch::tools),
+        (Toolset::Guidance, analysis::tools),
         (Toolset::Guidance, context::tools),
         (Toolset::Meetings, meetings::tools),
         (Toolset::Meetings, reports::tools),

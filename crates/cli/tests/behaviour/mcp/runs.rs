@@ -23,6 +23,7 @@ fn a_host_with_no_agent_cli_carries_a_run_to_verified_and_the_receipt_says_whose
         (shown["host_attested"].as_array().unwrap().len(), &shown["usage"]["cost_usd"]),
         (2, &Value::Null)
     );
+    assert_has(&world.json("show --receipt").json()["host_attested"], "review/1");
     assert_eq!(world.checkout_state(), before);
 
     submit(&mut client, &turn, done());
