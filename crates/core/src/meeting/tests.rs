@@ -57,7 +57,11 @@ proptest! {
         let minutes = meeting.minutes().text;
         prop_assert_eq!(minutes.contains("No consensus"), !all_consent(rounds));
         let dissent = stances[rounds].iter().filter(|stance| **stance != Some(Stance::Approve));
-        prop_assert_eq!(minutes.matches("** (").count(), dissent.count());
+        let last_word = |seat: usize| (1..rounds).rev().find_map(|round| stances[round][seat]);
+        let kept_doubts = (0..3).filter(|seat| {
+            stances[rounds][*seat].is_none() && last_word(*seat).is_some_and(|it| it != Stance::Approve)
+        });
+        prop_assert_eq!(minutes.matches("** (").count(), dissent.count() + kept_doubts.count());
     }
 }
 
