@@ -33,9 +33,9 @@ fn a_follow_up_goes_on_with_the_developers_conversation(cli: Cli) {
     )
     .unwrap();
     held.lock().unwrap();
-    model.play([shell("echo more >more.txt"), done(), approve()]);
+    model.play([shell("echo more >more.md"), done(), approve()]);
     let second = follow_up(&world, &first);
-    assert_eq!(world.delivered(&second), ["answer.txt", "more.txt"]);
+    assert_eq!(world.delivered(&second), ["answer.txt", "more.md"]);
     let requests = model.requests();
     ["FIRST-THOUGHT", "also the empty case", "Your checkout has moved"]
         .iter()
