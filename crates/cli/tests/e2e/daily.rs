@@ -54,8 +54,8 @@ fn a_conversation_that_the_cli_has_lost_is_started_afresh(cli: Cli) {
     model.play([solve(), done(), approve()]);
     let first = world.run(&[]).ended("verified");
     world.sh("rm -rf ../home/.claude/projects ../home/.codex/sessions ../home/.codex/*.sqlite*");
-    model.play([shell("echo more >more.txt"), done(), approve()]);
-    assert_eq!(world.delivered(&follow_up(&world, &first)), ["answer.txt", "more.txt"]);
+    model.play([shell("echo more >more.md"), done(), approve()]);
+    assert_eq!(world.delivered(&follow_up(&world, &first)), ["answer.txt", "more.md"]);
 }
 
 fn an_urgent_comment_restarts_the_turn(cli: Cli) {
