@@ -29,6 +29,11 @@ pub async fn deliver(run: &Run) -> Flow<Verdict> {
         let mut progress = run.progress();
         (progress.branch, progress.head) = (Some(branch), Some(head));
     }
+    // That tree's evidence is about the earlier request.
+    let follows_verified = run.spec.sequel.as_ref().is_some_and(|sequel| sequel.was_verified);
+    if follows_verified && run.spec.earlier_work.as_ref().is_some_and(|it| it.tree == work.tree) {
+        run.gap("deliver", "the follow-up changed nothing".to_owned());
+    }
     for text in run.untold_comments()? {
         run.gap("deliver", format!("no turn has heard the comment: {}", one_line(&text, 200)));
     }

@@ -279,3 +279,12 @@ fn a_comment_that_comes_while_a_question_is_open_is_reviewed() {
     world.json("resume").ended("verified");
     assert_has(world.prompt("review", 2), "Keep the name");
 }
+
+#[test]
+fn a_follow_up_that_changes_nothing_is_not_verified() {
+    let world = world();
+    world.run(&[]).ended("verified");
+    world.on("review", &[&preserving()]);
+    let run = world.json("run --continue 'add more'").ended("unverified");
+    assert_has(&run["gaps"], "changed nothing");
+}
