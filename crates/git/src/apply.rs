@@ -161,15 +161,7 @@ impl Repo {
         deadline: Span,
         stop: &Stop,
     ) -> Result<()> {
-        let mut command = vec![
-            "git",
-            "commit",
-            "--quiet",
-            "--cleanup=whitespace",
-            "--reset-author",
-            "-C",
-            like.as_str(),
-        ];
+        let mut command = commit_like(like).to_vec();
         command.extend(
             only.iter().flat_map(|_| ["--only", "--pathspec-from-file=-", "--pathspec-file-nul"]),
         );
@@ -207,4 +199,9 @@ impl Repo {
             ending => Err((ending, Spool::excerpt(&spool.stdout(), 2000))),
         })
     }
+}
+
+/// The person's own `git commit`, with the message of `like`.
+pub(crate) fn commit_like(like: &CommitId) -> [&str; 7] {
+    ["git", "commit", "--quiet", "--cleanup=whitespace", "--reset-author", "-C", like.as_str()]
 }

@@ -160,17 +160,8 @@ impl Repo {
                 self.commit(&head.tree, &head.commit, message).await?,
                 format!("GIT_INDEX_FILE={}", index.path().display()),
             );
-            let command = [
-                "env",
-                &own,
-                "git",
-                "commit",
-                "--quiet",
-                "--cleanup=whitespace",
-                "--reset-author",
-                "-C",
-                like.commit.as_str(),
-            ];
+            let command =
+                [&["env", own.as_str()][..], &crate::apply::commit_like(&like.commit)].concat();
             let refused =
                 |(ending, said)| Error::failed(format!("`git commit` {ending}\n{said}").trim_end());
             self.as_user(&command, Vec::new(), PATIENCE, stop).await?.map_err(refused)?;
