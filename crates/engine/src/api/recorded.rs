@@ -293,7 +293,7 @@ impl Engine {
         self.journal.set_board(&project, MVPS, &mvps).map(|()| mvps)
     }
 
-    /// Where the editor's own plan mode stands, for the dashboard. `entered` starts afresh.
+    /// Where the editor's own plan mode stands. `entered` starts afresh.
     pub async fn announce_plan_state(&self, mut state: Value) -> Result<()> {
         let project = Repo::discover(&self.dir).await?.project();
         Secrets::of_this_process().redact_json(&mut state);

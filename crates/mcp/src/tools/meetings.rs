@@ -68,7 +68,7 @@ pub fn tools() -> Vec<Tool> {
         Tool::new(
             "announce-plan-state",
             Effect::Records,
-            "Show on the dashboard where your own plan mode stands.",
+            "Record where your own plan mode stands.",
             announce,
         ),
         Tool::new(
