@@ -167,6 +167,8 @@ pub enum Command {
     Doctor(BackendArg),
     /// Serve editors over the Model Context Protocol
     Mcp(crate::serve::McpArgs),
+    /// Watch, steer and judge the runs of every project in a browser
+    Dashboard(crate::dashboard::DashboardArgs),
     /// Answer one of Claude Code's hooks, from its input on stdin
     Hook,
     /// Watch a whole run on a bundled project, with a scripted agent
@@ -317,6 +319,9 @@ pub struct ShowArgs {
     /// Print the best version of a `refine` run instead
     #[arg(long, conflicts_with_all = ["step", "full", "events", "receipt", "markdown", "format", "plan"])]
     pub text: bool,
+    /// Write the run's page to this file instead, complete in itself; - is stdout
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["step", "full", "events", "receipt", "markdown", "format", "plan", "text"])]
+    pub html: Option<PathBuf>,
     /// Print a review's report instead, as `review` does
     #[arg(long, value_enum, conflicts_with_all = ["step", "full", "events", "receipt", "markdown"])]
     pub format: Option<crate::review::args::Format>,

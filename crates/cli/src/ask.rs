@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 
 use tokio::sync::{Mutex, mpsc};
 use tribunal_core::question::{EDIT, Question};
-use tribunal_engine::{Asker, Given};
+use tribunal_engine::{Asker, Given, person};
 
 use crate::page::{Page, Tone};
 
@@ -13,12 +13,6 @@ use crate::page::{Page, Tone};
 pub fn at_the_terminal() -> Option<Asker> {
     let asker: Asker = Arc::new(|question| Box::pin(prompt(question)));
     (std::io::stdin().is_terminal() && console::user_attended_stderr()).then_some(asker)
-}
-
-/// The user's login name, and how they spoke.
-pub fn person(how: &str) -> String {
-    let name = ["USER", "LOGNAME"].into_iter().find_map(|variable| std::env::var(variable).ok());
-    format!("{}, {how}", name.unwrap_or("a person".to_owned()))
 }
 
 /// The question itself has been shown with the run's progress.

@@ -104,8 +104,10 @@ pub async fn dispatch(command: Command, json: bool) -> Result<u8> {
             ) {
                 text = Some(crate::editor::edit_plan(plan, &id)?);
             }
-            let mut answered = engine
-                .answer(&id, Given { choice, by: ask::person("with `tribunal answer`"), text })?;
+            let mut answered = engine.answer(
+                &id,
+                Given { choice, by: tribunal_engine::person("with `tribunal answer`"), text },
+            )?;
             answered.needs_resume = answered.needs_resume && !engine.wake(&answered.run).await?;
             out.print(&answered, render::answered)
         }
@@ -113,9 +115,7 @@ pub async fn dispatch(command: Command, json: bool) -> Result<u8> {
         Command::Diff { which, stat } => {
             let diff = engine()?.diff(which.run.as_deref()).await?;
             if json {
-                let mut object = json!(diff);
-                object["patch"] = json!(String::from_utf8_lossy(&diff.patch));
-                page::print_json(&object)
+                page::print_json(&diff.with_patch())
             } else if stat {
                 render::diff_stat(&diff).print_result()
             } else if console::user_attended() {
@@ -158,6 +158,7 @@ pub async fn dispatch(command: Command, json: bool) -> Result<u8> {
             Ok(if healthy { exit::SUCCESS } else { exit::FAILURE })
         }
         Command::Mcp(args) => crate::serve::mcp(args).await,
+        Command::Dashboard(args) => crate::dashboard::serve(args, json).await,
         Command::Hook => Ok(crate::serve::hook()),
         Command::Demo => demo::run(out).await,
         Command::DemoAgent => demo::answer().map(|()| exit::SUCCESS),
@@ -252,7 +253,11 @@ async fn verify(args: VerifyArgs, out: Output) -> Result<u8> {
     let VerifyArgs { target, base, checks, allowed_tests, preserving, probe, markdown } = args;
     let allowances = allowed_tests
         .into_iter()
-        .map(|test| Allowance { test, by: ask::person("with --allow-test"), quote: None })
+        .map(|test| Allowance {
+            test,
+            by: tribunal_engine::person("with --allow-test"),
+            quote: None,
+        })
         .collect();
     let (engine, options) =
         (engine()?, VerifyOptions { target, base, checks, probe, preserving, allowances });
@@ -304,6 +309,9 @@ fn run_options(request: String, args: HowArgs) -> RunOptions {
 
 async fn show(args: &ShowArgs, out: Output) -> Result<u8> {
     let (engine, run) = (engine()?, args.which.run.as_deref());
+    if let Some(file) = &args.html {
+        return crate::dashboard::export(&engine, run, file, out).await;
+    }
     if args.events {
         return page::print_json_lines(&engine.events(run).await?).map(|()| exit::SUCCESS);
     }

@@ -5,6 +5,7 @@ mod ask;
 mod catalog;
 mod commands;
 mod conventions;
+mod dashboard;
 mod debate;
 mod demo;
 mod editor;

@@ -8,6 +8,7 @@ use serde::Serialize;
 use tribunal_core::text::inert;
 use tribunal_core::{Context, Result};
 
+pub use tribunal_core::span::elapsed;
 pub use tribunal_core::tone::{Cell, Tone};
 
 pub struct Page {
@@ -141,15 +142,6 @@ pub fn print_json_lines(values: &[impl Serialize]) -> Result<()> {
             .could_not("encode the result")?
             .as_bytes(),
     )
-}
-
-pub fn elapsed(duration: Duration) -> String {
-    match duration.as_secs() {
-        0..10 => format!("{:.1}s", duration.as_secs_f64()),
-        seconds @ 10..60 => format!("{seconds}s"),
-        seconds @ 60..3600 => format!("{}m {:02}s", seconds / 60, seconds % 60),
-        seconds => format!("{}h {:02}m", seconds / 3600, seconds / 60 % 60),
-    }
 }
 
 pub fn elapsed_ms(milliseconds: u128) -> String {

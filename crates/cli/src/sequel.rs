@@ -8,9 +8,9 @@ use tribunal_engine::RunOptions;
 
 use crate::args::{BackendArg, Consent, LimitArgs, Which};
 use crate::commands::{Output, engine, watch};
+use crate::exit;
 use crate::page::{Page, Tone};
 use crate::render::{plain, quiet};
-use crate::{ask, exit};
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -76,7 +76,7 @@ pub async fn dispatch(command: Command, out: Output) -> Result<u8> {
                 .dismiss(
                     &finding,
                     &reason.unwrap_or_default(),
-                    ask::person("with `tribunal dismiss`"),
+                    tribunal_engine::person("with `tribunal dismiss`"),
                 )
                 .await?;
             out.print(&dismissal, |it| {

@@ -25,6 +25,9 @@ pub struct McpArgs {
     /// Serve HTTP on this loopback port, or with 0 on any, and print the URL with its token
     #[arg(long, value_name = "PORT")]
     http: Option<u16>,
+    /// Serve the dashboard too, unless one is up
+    #[arg(long)]
+    dashboard: bool,
     /// The project [default: this folder]
     #[arg(long, env = "CLAUDE_PROJECT_DIR", hide_env = true)]
     dir: Option<PathBuf>,
@@ -44,6 +47,9 @@ pub async fn mcp(args: McpArgs) -> Result<u8> {
     let dir = tribunal_engine::real_path(&here()?.join(args.dir.unwrap_or_default()));
     if !dir.is_dir() {
         return Err(Error::usage(format!("{} is not a folder", dir.display())).hint("check --dir"));
+    }
+    if args.dashboard {
+        tribunal_web::serve_beside(&dir).await?;
     }
     let toolsets = args.toolsets.iter().map(|toolset| match toolset {
         Toolset::Core => tribunal_mcp::Toolset::Core,

@@ -38,11 +38,11 @@ pub enum EventKind {
         key: String,
         text: String,
     },
-    /// A turn of this step has ended. `step` and `run` are the sums so far.
+    /// A turn of this step has ended. `step` and `total` are the sums so far.
     Spent {
         key: String,
         step: Usage,
-        run: Usage,
+        total: Usage,
     },
     StepEnded {
         key: String,

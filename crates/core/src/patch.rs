@@ -10,17 +10,31 @@ pub struct Hunk<'a> {
     /// With their numbers in the new file.
     pub added: Vec<(usize, &'a str)>,
     pub removed: Vec<&'a str>,
+    /// Its first line in the old file.
+    pub old_start: usize,
+    /// All of them, in order, each with its mark: `+`, `-` or a space.
+    pub lines: Vec<(&'a str, &'a str)>,
+}
+
+/// A patch, file by file.
+pub fn sections(patch: &str) -> Vec<&str> {
+    let later_starts = patch.match_indices("\ndiff --git ").map(|(at, _)| at + 1);
+    let bounds: Vec<usize> = [0].into_iter().chain(later_starts).chain([patch.len()]).collect();
+    bounds.windows(2).map(|bound| &patch[bound[0]..bound[1]]).collect()
 }
 
 pub fn hunks(patch: &str) -> Vec<Hunk<'_>> {
     let (mut hunks, mut inside) = (Vec::<Hunk>::new(), false);
     for line in patch.split_terminator('\n') {
         if let Some(ranges) = line.strip_prefix("@@ ") {
-            let start = ranges
-                .split('+')
-                .nth(1)
-                .and_then(|range| range.split([',', ' ']).next()?.parse().ok());
-            hunks.push(Hunk { start: start.unwrap_or(1).max(1), ..Hunk::default() });
+            let after = |sign| {
+                let number = ranges
+                    .split(sign)
+                    .nth(1)
+                    .and_then(|range: &str| range.split([',', ' ']).next()?.parse().ok());
+                number.unwrap_or(1).max(1)
+            };
+            hunks.push(Hunk { start: after('+'), old_start: after('-'), ..Hunk::default() });
             inside = true;
             continue;
         }
@@ -35,6 +49,7 @@ pub fn hunks(patch: &str) -> Vec<Hunk<'_>> {
             "-" => hunk.removed.push(text),
             _ => {}
         }
+        hunk.lines.extend(matches!(mark, "+" | "-" | " ").then_some((mark, text)));
         hunk.before.extend(matches!(mark, "-" | " ").then_some(text));
         hunk.length += usize::from(matches!(mark, "+" | " "));
     }

@@ -6,11 +6,11 @@ use crate::debate::{Debate, MeetSpec, RefineSpec};
 use crate::forge::{ForgeLog, ForgeSpec, Stage};
 use crate::gate::{Checks, Gate};
 use crate::ids::Revision;
-use crate::plan::Plan;
+use crate::plan::{Milestone, Plan};
 use crate::review::{ReviewLog, ReviewSpec};
 use crate::sequel::{Dismissal, Rebase, Sequel};
 use crate::tournament::Tournament;
-use crate::turn::{Attachment, Backend, Player};
+use crate::turn::{Attachment, Backend, BackendKind, Player};
 use crate::verdict::Evidence;
 use crate::{CommitId, Span};
 
@@ -232,6 +232,11 @@ impl RunSpec {
         self.review().is_none_or(|review| review.has_request).then_some(&self.request)
     }
 
+    /// Whether an editor takes any of its turns.
+    pub fn is_hosted(&self) -> bool {
+        self.cast.iter().any(|player| player.backend.kind == BackendKind::Host)
+    }
+
     pub fn player(&self, role: &str) -> Option<&Player> {
         self.cast.iter().find(|player| player.role == role)
     }
@@ -254,6 +259,9 @@ pub struct Progress {
     pub effort: Option<Effort>,
     /// How many plans the present milestone has had.
     pub iterations: u32,
+    /// The first plan's, and how many of them have passed.
+    pub milestones: Vec<Milestone>,
+    pub milestones_done: usize,
     pub tournaments: Vec<Tournament>,
     /// The best version so far, in `refine`.
     pub text: Option<String>,

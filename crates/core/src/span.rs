@@ -64,6 +64,15 @@ impl<'de> Deserialize<'de> for Span {
     }
 }
 
+pub fn elapsed(duration: Duration) -> String {
+    match duration.as_secs() {
+        0..10 => format!("{:.1}s", duration.as_secs_f64()),
+        seconds @ 10..60 => format!("{seconds}s"),
+        seconds @ 60..3600 => format!("{}m {:02}s", seconds / 60, seconds % 60),
+        seconds => format!("{}h {:02}m", seconds / 3600, seconds / 60 % 60),
+    }
+}
+
 /// Milliseconds since 1970.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Moment(pub i64);
@@ -74,6 +83,11 @@ const LAST_MOMENT: i64 = 253_402_300_799_000;
 impl Moment {
     pub fn now() -> Self {
         Self(0).plus(std::time::SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default())
+    }
+
+    /// As it is displayed.
+    pub fn parse(text: &str) -> Option<Self> {
+        Some(Self(0).plus(humantime::parse_rfc3339(text).ok()?.duration_since(UNIX_EPOCH).ok()?))
     }
 
     #[must_use]

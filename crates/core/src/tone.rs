@@ -1,6 +1,7 @@
 //! A line of a report with what it means, for each front end to show in its own way.
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, serde::Serialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Tone {
     Plain,
     Strong,

@@ -1,5 +1,6 @@
 //! Differences between trees, and trees made from parts of others.
 
+use tribunal_core::patch::sections;
 use tribunal_core::run::{FileChange, FileStatus};
 use tribunal_core::{Error, Result, TreeId};
 
@@ -31,6 +32,14 @@ pub struct FilePatch {
     pub path: RepoPath,
     /// Nothing for a binary file.
     pub text: Option<String>,
+}
+
+impl FilePatch {
+    /// Before or after. A link has no lines to change.
+    pub fn is_of_a_link(&self) -> bool {
+        let mut header = self.text.iter().flat_map(|text| text.lines());
+        header.any(|line| !line.starts_with(['+', '-', ' ', '@']) && line.ends_with(" 120000"))
+    }
 }
 
 impl From<&Change> for FileChange {
@@ -205,10 +214,4 @@ fn read_changes(output: &[u8]) -> Result<Vec<Change>> {
         }
     }
     Ok(changes)
-}
-
-fn sections(patch: &str) -> Vec<&str> {
-    let later_starts = patch.match_indices("\ndiff --git ").map(|(at, _)| at + 1);
-    let bounds: Vec<usize> = [0].into_iter().chain(later_starts).chain([patch.len()]).collect();
-    bounds.windows(2).map(|bound| &patch[bound[0]..bound[1]]).collect()
 }

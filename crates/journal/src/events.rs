@@ -1,4 +1,4 @@
-use rusqlite::params;
+use rusqlite::{Row, params};
 use tribunal_core::event::{Event, EventKind};
 use tribunal_core::span::Moment;
 use tribunal_core::{Result, RunId};
@@ -29,17 +29,48 @@ impl Journal {
     }
 
     pub fn events_after(&self, run: &RunId, seq: i64) -> Result<Vec<Event>> {
-        self.rows(
-            "SELECT * FROM events WHERE run = ? AND seq > ? ORDER BY seq",
-            params![run.as_str(), seq],
-            |row| {
-                Ok(Event {
-                    seq: row.get("seq")?,
-                    run: run.clone(),
-                    at: Moment(row.get("at")?),
-                    kind: json(row, "kind")?,
-                })
-            },
-        )
+        self.next_events(Some(run), seq, u32::MAX)
     }
+
+    /// The first few after `seq`, of one run or of all.
+    pub fn next_events(&self, run: Option<&RunId>, seq: i64, most: u32) -> Result<Vec<Event>> {
+        match run {
+            Some(run) => self.rows(
+                "SELECT * FROM events WHERE run = ? AND seq > ? ORDER BY seq LIMIT ?",
+                params![run.as_str(), seq, most],
+                read,
+            ),
+            None => self.rows(
+                "SELECT * FROM events WHERE seq > ? ORDER BY seq LIMIT ?",
+                params![seq, most],
+                read,
+            ),
+        }
+    }
+
+    /// The last few before `seq`, newest first; of the run or of one step.
+    pub fn events_before(
+        &self,
+        run: &RunId,
+        step: Option<&str>,
+        seq: i64,
+        most: u32,
+    ) -> Result<Vec<Event>> {
+        let sql = "SELECT * FROM events WHERE run = ?1 AND seq < ?2 AND (?3 IS NULL OR kind ->> 'key' = ?3) ORDER BY seq DESC LIMIT ?4";
+        self.rows(sql, params![run.as_str(), seq, step, most], read)
+    }
+
+    /// Of the whole journal; 0 if there is none.
+    pub fn newest_event(&self) -> Result<i64> {
+        Ok(self.row("SELECT coalesce(max(seq), 0) FROM events", [], |row| row.get(0))?.unwrap_or(0))
+    }
+}
+
+fn read(row: &Row) -> rusqlite::Result<Event> {
+    Ok(Event {
+        seq: row.get("seq")?,
+        run: RunId::new(row.get::<_, String>("run")?),
+        at: Moment(row.get("at")?),
+        kind: json(row, "kind")?,
+    })
 }

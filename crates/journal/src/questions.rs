@@ -33,9 +33,13 @@ impl Journal {
     }
 
     pub fn questions(&self, run: &RunId) -> Result<Vec<Question>> {
-        self.rows("SELECT * FROM questions WHERE run = ? ORDER BY number", [run.as_str()], |row| {
-            Ok(read(row)?.1)
-        })
+        self.questions_under(run, "")
+    }
+
+    /// Those whose key starts so.
+    pub fn questions_under(&self, run: &RunId, start: &str) -> Result<Vec<Question>> {
+        let sql = "SELECT * FROM questions WHERE run = ? AND key GLOB ? || '*' ORDER BY number";
+        self.rows(sql, [run.as_str(), start], |row| Ok(read(row)?.1))
     }
 
     /// The first answer stands. False if there was one already.

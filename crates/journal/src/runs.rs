@@ -10,6 +10,8 @@ use tribunal_core::{Result, RunId};
 
 use crate::{Journal, Json, json};
 
+const NOT_ENDED: [Outcome; 3] = [Outcome::Running, Outcome::Waiting, Outcome::Paused];
+
 pub struct NewRun<'a> {
     pub id: &'a RunId,
     pub project: &'a str,
@@ -69,9 +71,43 @@ impl Journal {
         }
     }
 
+    /// A project's, newest first, from the one below `before`.
+    pub fn runs_before(
+        &self,
+        project: &str,
+        before: Option<&RunId>,
+        most: u32,
+    ) -> Result<Vec<RunRecord>> {
+        let sql = "SELECT * FROM runs WHERE project = ? AND number < coalesce((SELECT number FROM runs WHERE id = ?), 1 << 62) ORDER BY number DESC LIMIT ?";
+        self.rows(sql, params![project, before.map(RunId::as_str), most], read)
+    }
+
+    /// Each with its newest run's checkout and its number of runs; the last used comes first.
+    pub fn projects(&self) -> Result<Vec<(String, PathBuf, u32)>> {
+        let sql = "SELECT project, root, count FROM (SELECT max(number) AS number, count(*) AS count FROM runs GROUP BY project) JOIN runs USING (number) ORDER BY number DESC";
+        self.rows(sql, [], |row| {
+            Ok((row.get(0)?, OsString::from_vec(row.get(1)?).into(), row.get(2)?))
+        })
+    }
+
+    /// Of every project, newest first.
+    pub fn runs_that_are(&self, outcome: Outcome, most: u32) -> Result<Vec<RunRecord>> {
+        self.rows(
+            "SELECT * FROM runs WHERE outcome = ? ORDER BY number DESC LIMIT ?",
+            params![Json(outcome), most],
+            read,
+        )
+    }
+
+    /// Those of every project that have not ended and have a question open, oldest first.
+    pub fn runs_that_ask(&self) -> Result<Vec<RunId>> {
+        let sql = "SELECT id FROM runs WHERE outcome IN (?, ?, ?) AND EXISTS (SELECT 1 FROM questions WHERE run = id AND answer IS NULL) ORDER BY number";
+        self.rows(sql, NOT_ENDED.map(Json), |row| row.get::<_, String>(0).map(RunId::new))
+    }
+
     /// Those of one checkout that have not ended, newest first.
     pub fn open_runs(&self, root: &Path) -> Result<Vec<RunRecord>> {
-        let [a, b, c] = [Outcome::Running, Outcome::Waiting, Outcome::Paused].map(Json);
+        let [a, b, c] = NOT_ENDED.map(Json);
         self.rows("SELECT * FROM runs WHERE outcome IN (?, ?, ?) AND root = ? ORDER BY number DESC LIMIT 50", params![a, b, c, root.as_os_str().as_bytes()], read)
     }
 

@@ -97,6 +97,15 @@ impl Journal {
         )
     }
 
+    /// How many have finished, and how many are known.
+    pub fn step_counts(&self, run: &RunId) -> Result<(u32, u32)> {
+        let sql = "SELECT count(*) FILTER (WHERE status NOT IN (?, ?, ?)), count(*) FROM steps WHERE run = ?";
+        let [a, b, c] = [StepStatus::Pending, StepStatus::Running, StepStatus::Stopped].map(Json);
+        Ok(self
+            .row(sql, params![a, b, c, run.as_str()], |row| Ok((row.get(0)?, row.get(1)?)))?
+            .unwrap_or_default())
+    }
+
     /// In the order in which they first started.
     pub fn steps(&self, run: &RunId) -> Result<Vec<StepRecord>> {
         let sql = "SELECT key, title, role, status, detail, started_at, ended_at FROM steps WHERE run = ? ORDER BY number";

@@ -8,7 +8,7 @@ use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer, ServerHandler};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
-use tribunal_core::{Context, Error, MIB};
+use tribunal_core::{Error, MIB};
 
 use crate::tool::{Site, Tool};
 use crate::tools::{self, Toolset};
@@ -34,19 +34,12 @@ impl Server {
         Self { site: Arc::new(Site::new(dir)), tools: Arc::new(tools::of(toolsets)) }
     }
 
-    /// On a thread of its own, since the engine waits for SQLite and its futures stay on one thread.
     pub async fn work<T: Send + 'static>(
         &self,
         work: impl AsyncFnOnce(&Self) -> tribunal_core::Result<T> + Send + 'static,
     ) -> tribunal_core::Result<T> {
         let server = self.clone();
-        let done = tokio::task::spawn_blocking(move || {
-            // The server's own runtime ends when its client leaves, perhaps in mid-call.
-            let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
-            runtime.could_not("start")?.block_on(work(&server))
-        })
-        .await;
-        done.unwrap_or_else(|fault| Err(Error::failed(fault.to_string())))
+        tribunal_engine::on_a_thread(async move || work(&server).await).await
     }
 
     pub async fn call(&self, name: &str, arguments: Value) -> Option<tribunal_core::Result<Value>> {

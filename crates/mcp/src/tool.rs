@@ -10,18 +10,20 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use tribunal_catalog::Project;
 use tribunal_catalog::places::Places;
-use tribunal_core::{Error, Result, schema};
+use tribunal_core::{Error, Result, RunId, schema};
 use tribunal_engine::Engine;
+use tribunal_web::EditorLink;
 
 /// Where a server works. It keeps nothing that a restart would miss.
 pub struct Site {
     pub dir: PathBuf,
     seen: Mutex<HashSet<String>>,
+    link: EditorLink,
 }
 
 impl Site {
     pub fn new(dir: PathBuf) -> Self {
-        Self { dir, seen: Mutex::default() }
+        Self { dir, seen: Mutex::default(), link: EditorLink::default() }
     }
 
     pub fn engine(&self) -> Result<Engine> {
@@ -30,6 +32,11 @@ impl Site {
 
     pub fn project(&self) -> Result<Project> {
         Project::load(&Places::find()?, &self.dir)
+    }
+
+    /// Nothing while none is up.
+    pub fn dashboard(&self, run: Option<&RunId>) -> Option<String> {
+        self.link.to(&Places::find().ok()?, run)
     }
 
     /// For what is to happen once.

@@ -45,6 +45,12 @@ impl Running {
         eventually(&format!("it says {text:?}"), || so_far(&self.stderr).contains(text));
     }
 
+    /// Of stdout, once it is there.
+    pub fn first_line(&self) -> String {
+        eventually("it prints a line", || so_far(&self.stdout).contains('\n'));
+        so_far(&self.stdout).lines().next().unwrap().to_owned()
+    }
+
     pub fn kill(self) {
         self.signal(Signal::KILL);
         self.wait();

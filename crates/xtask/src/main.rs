@@ -19,11 +19,11 @@ fn main() -> ExitCode {
         Some((task, filters)) if task == "e2e" => e2e(filters),
         Some((task, names)) if task == "packages" => packages::run(names),
         Some((task, [])) if task == "plugin" => plugin(),
-Some((task, [])) if task == "bench" => bench::run(),
+Some((task, part @ ([] | [_]))) if task == "bench" => bench::run(part.first().map(String::as_str)),
         Some((task, [])) if task == "judges" => simulation::run(),
 Some((task, [file])) if task == "likeness" => likeness::run(file),
         _ => {
-            Err("usage: cargo xtask e2e [TEST FILTER] | packages [NAME] | bench | likeness FILE | judges | plugin"
+            Err("usage: cargo xtask e2e [TEST FILTER] | packages [NAME] | bench [PART] | likeness FILE | judges | plugin"
                 .into())
         }
     };
@@ -54,17 +54,21 @@ fn check_embedded_scripts(tools: &Path) -> Result {
     let (python, node) = (tools.join("python/bin"), tools.join("checkers/node_modules"));
     let types = format!("--typeRoots {}", node.join("@types").display());
     for (program, arguments) in [
-        (python.join("ruff"), "check --no-cache python"),
-        (python.join("mypy"), "--strict --cache-dir /dev/null python"),
-        (node.join(".bin/oxlint"), "--deny-warnings node"),
+        (python.join("ruff"), "check --no-cache checks/python"),
+        (python.join("mypy"), "--strict --cache-dir /dev/null checks/python"),
+        (node.join(".bin/oxlint"), "--deny-warnings checks/node web/assets"),
         (
             node.join(".bin/tsc"),
-            "--strict --allowJs --noEmit --module node16 --types node node/report.cjs node/mocha-reporter.cjs",
+            "--strict --allowJs --checkJs --noEmit --target es2023 web/assets/morph.js web/assets/page.js",
+        ),
+        (
+            node.join(".bin/tsc"),
+            "--strict --allowJs --noEmit --module node16 --types node checks/node/report.cjs checks/node/mocha-reporter.cjs",
         ),
     ] {
         let mut check = Command::new(&program);
-        check.args(arguments.split(' ')).current_dir(workspace().join("crates/checks"));
-        succeed(check.args(types.splitn(2, ' ').filter(|_| program.ends_with("tsc"))))?;
+        check.args(arguments.split(' ')).current_dir(workspace().join("crates"));
+        succeed(check.args(types.splitn(2, ' ').filter(|_| arguments.contains("--types"))))?;
     }
     Ok(())
 }

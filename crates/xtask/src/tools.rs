@@ -14,6 +14,7 @@ const NODE_CHECKERS: &[&str] = &["@types/node@20.19.0", "oxlint@1.20.0", "typesc
 const CONFIG_READERS: &[&str] = &["editorconfig@3.0.1", "eslint@8.57.1", "prettier@3.6.2"];
 const MCP: &[&str] =
     &["@modelcontextprotocol/conformance@0.1.16", "@modelcontextprotocol/sdk@1.32.3"];
+const BROWSER: &[&str] = &["axe-core@4.14.1", "playwright-core@1.66.1"];
 /// It holds the SARIF schema, and brings the validator.
 const SARIF: &[&str] = &["@microsoft/jest-sarif@1.0.0-beta.0"];
 /// Packages that ship their configs, and the shared configs that those extend.
@@ -39,7 +40,7 @@ const PYPI: &[&str] =
 /// The MCP conformance suite needs a newer Node than Debian has.
 const CONDA_FORGE: &[&str] = &["actionlint=1.7.12", "gh=2.102.0", "nodejs=22.13.0"];
 /// These come from the system's package manager.
-const SYSTEM: &[&str] = &["git-lfs", "go", "make", "tmux"];
+const SYSTEM: &[&str] = &["chromium", "git-lfs", "go", "make", "tmux"];
 
 /// The folder that holds them. Its `bin` has a link to each program.
 pub fn install() -> Result<PathBuf> {
@@ -51,6 +52,7 @@ pub fn install() -> Result<PathBuf> {
         ("config-readers", CONFIG_READERS),
         ("sarif", SARIF),
         ("mcp", MCP),
+        ("browser", BROWSER),
     ] {
         once(&tools.join(dir), packages, |dir| {
             succeed(
@@ -106,6 +108,7 @@ pub fn install() -> Result<PathBuf> {
         &runners
             .join(format!("@oven/bun-{system}-{}/bin/bun", processor.replace("arm64", "aarch64"))),
     )?;
+    install_chromium()?;
     for name in SYSTEM {
         link(
             &tools,
@@ -114,6 +117,15 @@ pub fn install() -> Result<PathBuf> {
         )?;
     }
     Ok(tools)
+}
+
+/// Debian's. Elsewhere, put one on the PATH.
+fn install_chromium() -> Result {
+    if which::which("chromium").is_ok() || which::which("apt-get").is_err() {
+        return Ok(());
+    }
+    let script = r#"[ "$(id -u)" -eq 0 ] || root=sudo; $root apt-get update -qq && $root apt-get install -y -qq chromium"#;
+    succeed(Command::new("sh").args(["-c", script]))
 }
 
 fn once(dir: &Path, packages: &[&str], install: impl FnOnce(&Path) -> Result) -> Result {

@@ -62,9 +62,12 @@ pub async fn run(out: Output) -> Result<u8> {
     labelled["scripted"] = json!(true);
     out.print(&labelled, |_| {
         let mut page = render::evidence(&report);
-        let look = format!("(cd {} && TRIBUNAL_HOME=../home tribunal show)", project.display());
+        let look = |command| {
+            format!("(cd {} && TRIBUNAL_HOME=../home tribunal {command})", project.display())
+        };
         page.blank().line(Tone::Plain, "Every agent was scripted. To look inside this run:");
-        page.indented(Tone::Command, &look)
+        page.indented(Tone::Command, &look("show"))
+            .indented(Tone::Command, &look("dashboard"))
             .line(Tone::Plain, "In your own repository, with Claude Code or Codex installed:");
         page.indented(Tone::Command, "tribunal run \"your request\"");
         page

@@ -83,7 +83,7 @@ impl Progress {
                 }
                 (None, None) => {}
             },
-            EventKind::Spent { key, step, run } => {
+            EventKind::Spent { key, step, total: run } => {
                 self.steps.entry(key.clone()).and_modify(|running| running.usage = *step);
                 self.live.iter().for_each(|live| live.spent(run));
             }

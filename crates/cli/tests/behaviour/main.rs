@@ -10,6 +10,7 @@ mod config;
 mod conventions;
 mod crashes;
 mod daily;
+mod dashboard;
 mod debate;
 mod forge;
 mod gates;

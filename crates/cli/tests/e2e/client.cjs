@@ -75,6 +75,7 @@ async function main() {
   await call("get-agent-tree", {}, "root", /developer/);
   await call("get-cost-summary", {}, "byDepartment", /engineering/);
   await call("announce-plan-state", { phase: "entered", cycle: "design" }, "announced", /entered/);
+  await call("open_dashboard", {}, "dashboard", /token=/);
   await call("create-capability", { type: "skill", name: "tidy", description: "Tidies up", trigger: "tidy" }, "filePath", /tidy/);
 
   assert.deepEqual([...called].sort(), [...tools.keys()].sort());

@@ -15,6 +15,7 @@ mod claude;
 mod codex;
 mod conventions;
 mod daily;
+mod dashboard;
 mod debate;
 mod editors;
 mod github;

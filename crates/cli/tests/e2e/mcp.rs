@@ -144,7 +144,7 @@ fn the_official_client_calls_every_tool_with_good_and_bad_arguments() {
     world
         .set_env("NODE_PATH", tool("mcp/node_modules"))
         .write("../client.cjs", include_str!("client.cjs"));
-    assert_eq!(world.sh("node ../client.cjs"), "35");
+    assert_eq!(world.sh("node ../client.cjs"), "36");
 }
 
 #[test]

@@ -30,6 +30,12 @@ pub struct Given {
     pub text: Option<String>,
 }
 
+/// The user's login name, and how they spoke.
+pub fn person(how: &str) -> String {
+    let name = ["USER", "LOGNAME"].into_iter().find_map(|variable| std::env::var(variable).ok());
+    format!("{}, {how}", name.unwrap_or("a person".to_owned()))
+}
+
 impl Engine {
     pub fn question(&self, id: &str) -> Result<(RunId, Question)> {
         let unknown = || {

@@ -8,7 +8,7 @@ use tribunal_agents::host;
 use tribunal_core::run::Outcome;
 use tribunal_core::span::Moment;
 use tribunal_core::text::one_line;
-use tribunal_core::turn::{Access, BackendKind, TurnError, TurnErrorKind};
+use tribunal_core::turn::{Access, TurnError, TurnErrorKind};
 use tribunal_core::{Error, Result, RunId};
 use tribunal_journal::TurnRecord;
 use tribunal_process::secrets::is_same_token;
@@ -117,8 +117,7 @@ impl Engine {
         const PLANNING: [&str; 5] = ["plan/", "explore", "research", "meeting/", "diagnose"];
         let mut runs = Vec::new();
         for record in self.journal.open_runs(root)? {
-            let is_hosted =
-                record.spec.cast.iter().any(|player| player.backend.kind == BackendKind::Host);
+            let is_hosted = record.spec.is_hosted();
             let (report, turns) = (
                 self.report(&record)?,
                 if is_hosted { self.hosted_turns(&record.id)? } else { Vec::new() },

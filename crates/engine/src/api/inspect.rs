@@ -1,5 +1,6 @@
 //! Looking at runs, whoever owns them.
 
+use std::collections::HashMap;
 use std::path::Path;
 
 use serde::Serialize;
@@ -40,6 +41,8 @@ pub struct StepReport {
     pub role: Option<String>,
     pub status: StepStatus,
     pub detail: String,
+    /// In milliseconds since 1970; nothing while it is pending.
+    pub started_at: Option<Moment>,
     /// Unknown if the step's process died.
     pub duration_ms: Option<u128>,
     pub usage: Usage,
@@ -76,6 +79,14 @@ pub struct Diff {
     pub patch: Vec<u8>,
 }
 
+impl Diff {
+    pub fn with_patch(&self) -> Value {
+        let mut object = serde_json::json!(self);
+        object["patch"] = String::from_utf8_lossy(&self.patch).into();
+        object
+    }
+}
+
 impl Engine {
     /// Newest first: one run, this repository's, or everybody's.
     pub async fn status(
@@ -101,7 +112,10 @@ impl Engine {
         opened: impl Fn(usize, &str) -> bool,
     ) -> Result<Details> {
         let record = self.find(name).await?;
-        let (report, costs) = (self.report(&record)?, self.journal.costs(&record.id)?);
+        let (report, mut spent) = (self.report(&record)?, HashMap::<String, Usage>::new());
+        for cost in self.journal.costs(&record.id)? {
+            spent.entry(cost.step).or_default().add(cost.usage);
+        }
         let mut steps = Vec::new();
         for (at, step) in self.journal.steps(&record.id)?.into_iter().enumerate() {
             let is_live = report.outcome == Outcome::Running;
@@ -122,11 +136,8 @@ impl Engine {
                 duration_ms: ended_at
                     .filter(|_| !is_pending)
                     .map(|end| end.since(step.started_at).as_millis()),
-                usage: costs
-                    .iter()
-                    .filter(|cost| cost.step == step.key)
-                    .map(|cost| cost.usage)
-                    .collect(),
+                usage: spent.remove(&step.key).unwrap_or_default(),
+                started_at: (!is_pending).then_some(step.started_at),
                 key: step.key,
                 title: step.title,
                 role: step.role,

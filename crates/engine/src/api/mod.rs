@@ -18,8 +18,10 @@ mod launch;
 mod meetings;
 mod notify;
 mod open;
+mod overview;
 mod own;
 mod payers;
+mod picture;
 mod receipt;
 pub mod receipt_lines;
 mod recorded;
@@ -47,7 +49,7 @@ use tribunal_git::Repo;
 use tribunal_journal::{Journal, RunRecord};
 use tribunal_process::Stop;
 
-pub use answer::{Answered, Given};
+pub use answer::{Answered, Given, person};
 pub use apply::{ApplyOptions, ApplyReport};
 pub use build::PlanSource;
 pub use clean::CleanReport;
@@ -65,7 +67,9 @@ pub use inspect::{Details, Diff, Log, StepReport, TurnReport};
 pub use launch::{Job, Launch};
 pub use meetings::{MeetingReport, MeetingStatus};
 pub use open::Opened;
+pub use overview::{Attention, EditorState, ProjectLine, RunLine};
 pub use own::ResumeOptions;
+pub use picture::{Picture, TaskNode};
 pub use receipt::{GateLine, Receipt};
 pub use recorded::{Mvp, MvpStatus};
 pub use report::{Debated, Report};
@@ -107,10 +111,26 @@ impl Session {
         }
     }
 
+    pub fn detached() -> Self {
+        Self { detach: true, ..Self::unattended() }
+    }
+
     /// For what belongs to no run.
     fn say(&self, kind: EventKind) {
         (self.reporter)(&Event { seq: 0, run: RunId::new(""), at: Moment::now(), kind });
     }
+}
+
+/// For a server: the engine waits for SQLite, and its futures stay on one thread. The work has a
+/// runtime of its own, since the server's may end in mid-call.
+pub async fn on_a_thread<T: Send + 'static>(
+    work: impl AsyncFnOnce() -> Result<T> + Send + 'static,
+) -> Result<T> {
+    let done = tokio::task::spawn_blocking(move || {
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
+        runtime.could_not("start")?.block_on(work())
+    });
+    done.await.unwrap_or_else(|fault| Err(Error::failed(fault.to_string())))
 }
 
 /// Makes a new repository of a folder's files.
@@ -150,6 +170,9 @@ impl Engine {
             };
             return self.journal.runs(Some(&project), 1)?.pop().ok_or_else(none);
         };
+        if let Some(record) = self.journal.run(&RunId::new(name))? {
+            return Ok(record);
+        }
         let of_meeting = self.run_of_meeting(name)?;
         let name = of_meeting.as_deref().unwrap_or(name);
         let mut matches =

@@ -27,8 +27,8 @@ use crate::workflows::planned::MINUTES;
 use crate::workflows::planning::PLAN;
 
 const RECORD: &str = "record";
-const MVPS: &str = "mvps";
-const PLAN_STATE: &str = "plan-state";
+pub(super) const MVPS: &str = "mvps";
+pub(super) const PLAN_STATE: &str = "plan-state";
 pub(super) const AWAITS_ENTRIES: &str = "its editor has not ended the meeting";
 const LEADERS: [(&str, &str); 5] = [
     ("architecture", "architect"),

@@ -105,9 +105,14 @@ impl Engine {
         };
         if let Some(given) = given {
             self.answer(&question.id, given)?;
-            self.journal.set_choice(run, DETACHED, &true)?;
-            self.wake(run).await?;
+            self.go_on(run).await?;
         }
         Ok(())
+    }
+
+    /// As [`Engine::wake`], also for a run that was started in the foreground.
+    pub async fn go_on(&self, run: &RunId) -> Result<bool> {
+        self.journal.set_choice(run, DETACHED, &true)?;
+        self.wake(run).await
     }
 }

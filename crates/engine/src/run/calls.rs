@@ -454,7 +454,7 @@ impl Caller<'_> {
                 of_backend.take(2).count() == 1,
             )
         };
-        run.emit(EventKind::Spent { key: self.key.to_owned(), step, run: run.usage() })?;
+        run.emit(EventKind::Spent { key: self.key.to_owned(), step, total: run.usage() })?;
         if error.is_none() && usage.cost_usd.is_none() && is_backends_first {
             let backend = &self.agent.backend.name;
             run.emit(EventKind::Notice {

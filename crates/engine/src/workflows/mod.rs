@@ -12,7 +12,7 @@ pub mod planning;
 mod quick;
 pub mod review;
 mod setbacks;
-mod tasks;
+pub mod tasks;
 pub mod tournament;
 pub mod update;
 pub mod verify;

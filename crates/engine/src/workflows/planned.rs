@@ -115,6 +115,7 @@ pub async fn build<'a>(run: &'a Run, planner: Planner<'a>, mut given: Option<Pla
             return filing::land(run, examiner, &cycle.planner.minutes).await;
         }
         milestone += 1;
+        run.progress().milestones_done = milestone;
         // From here until its end, the next milestone is missing from the branch.
         let later =
             cycle.planner.milestones.iter().skip(milestone).map(|later| later.title.clone());
@@ -151,6 +152,7 @@ impl Cycle<'_> {
                 let mut progress = run.progress();
                 (progress.iterations, progress.evidence.blocked) = (iteration, None);
                 progress.evidence.unfinished.clear();
+                progress.milestones = self.planner.milestones.clone();
             }
             let ending = self.act_and_evaluate(plan, is_last).await;
             let head = run.progress().head.clone().unwrap_or(run.spec.start().clone());

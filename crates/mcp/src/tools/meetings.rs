@@ -68,7 +68,7 @@ pub fn tools() -> Vec<Tool> {
         Tool::new(
             "announce-plan-state",
             Effect::Records,
-            "Record where your own plan mode stands.",
+            "Show in the dashboard where your own plan mode stands.",
             announce,
         ),
         Tool::new(

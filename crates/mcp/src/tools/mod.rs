@@ -2,6 +2,7 @@
 
 mod analysis;
 mod context;
+mod dashboard;
 mod dispatch;
 mod guidance;
 mod meetings;
@@ -27,6 +28,7 @@ pub fn of(toolsets: &[Toolset]) -> Vec<Tool> {
         (Toolset::Guidance, context::tools),
         (Toolset::Meetings, meetings::tools),
         (Toolset::Meetings, reports::tools),
+        (Toolset::Meetings, dashboard::tools),
     ];
     sets.into_iter()
         .filter(|(set, _)| toolsets.contains(set))

@@ -75,7 +75,7 @@ async fn start_run(site: &Site, Start { agents, mut launch }: Start) -> Result<V
     if agents == Agents::Host {
         launch.backend = Some(HOST.to_owned());
     }
-    let (engine, session) = (site.engine()?, Session { detach: true, ..Session::unattended() });
+    let (engine, session) = (site.engine()?, Session::detached());
     let run = engine.start_any(launch, &session).await?.run;
     let mut reply = view(site, &engine, Some(run.as_str())).await?;
     reply["notices"] = json!(engine.notices(&run)?);
@@ -254,7 +254,7 @@ async fn view(site: &Site, engine: &Engine, run: Option<&str>) -> Result<Value> 
         "fail_to_pass": report.proof.fail_to_pass.iter().take(MOST).collect::<Vec<_>>(), "findings": findings.collect::<Vec<_>>(), "gaps": report.gaps,
         "notes": report.notes, "usage": {"turns": report.usage.turns, "cost": report.usage.cost_in_words()},
     });
-    let more = json!({"document": document.map(|text| excerpt(&text, 24_000)), "forge": report.forge, "limited_until": report.limited_until,  "host_attested": Some(report.host_attested.len()).filter(|turns| *turns > 0)});
+    let more = json!({"dashboard": site.dashboard(Some(id)), "document": document.map(|text| excerpt(&text, 24_000)), "forge": report.forge, "limited_until": report.limited_until,  "host_attested": Some(report.host_attested.len()).filter(|turns| *turns > 0)});
     more.as_object()
         .into_iter()
         .flatten()

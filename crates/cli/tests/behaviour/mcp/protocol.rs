@@ -15,7 +15,7 @@ fn every_protocol_version_lists_and_calls_the_tools() {
         let mut client = world.serve(&[]);
         assert_has(client.greet(version, json!({})), version);
         let tools = client.request("tools/list", json!({}))["result"]["tools"].take();
-        assert_eq!(tools.as_array().unwrap().len(), 35, "{version}");
+        assert_eq!(tools.as_array().unwrap().len(), 36, "{version}");
         assert_has(client.call("list_skills", json!({})), "systematic-debugging");
         assert_eq!(client.leave(), Some(0));
     }

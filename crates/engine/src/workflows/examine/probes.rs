@@ -104,6 +104,9 @@ impl Subject<'_> {
         for (patch, (file, hunks)) in
             files.filter(|(_, (file, _))| self.part(file) == Part::Code && !is_manifest(file))
         {
+            if patch.is_of_a_link() {
+                continue;
+            }
             // A deleted file has no hunk to take back.
             let Ok(content) = self.run.repo.read(&self.revision.tree, &patch.path).await else {
                 continue;

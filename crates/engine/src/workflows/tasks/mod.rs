@@ -24,6 +24,9 @@ use crate::run::{Flow, Halt, Remark, Run, Step};
 use job::{Job, Turnout};
 use queue::Fate;
 
+/// Where the journal keeps each set of tasks that was taken up, for front ends to draw.
+pub const GRAPH: &str = "graph/";
+
 /// The merged work, and the gates on it.
 #[derive(Clone)]
 pub struct Tip {
@@ -88,9 +91,15 @@ impl Site<'_> {
         tasks.iter().map(|task| self.step(&format!("{}/{}", self.key, task.id), task)).collect()
     }
 
+    /// A task's step is `prefix` and its id.
+    fn announce(&self, prefix: &str, tasks: &[Task], steps: &[Step]) -> tribunal_core::Result<()> {
+        self.run.remember(&format!("{GRAPH}{prefix}"), &(prefix, tasks))?;
+        self.run.announce(steps)
+    }
+
     pub async fn build(&self, tasks: Vec<Task>, tip: Tip) -> Flow<Built> {
         let steps = self.steps(&tasks);
-        self.run.announce(&steps)?;
+        self.announce(&format!("{}/", self.key), &tasks, &steps)?;
         let mut scheduler = Scheduler {
             site: self,
             schedule: Schedule::new(tasks),
@@ -313,7 +322,7 @@ impl<'a> Scheduler<'a> {
             .iter()
             .map(|part| self.site.step(&format!("{}+{}", job.step.key, part.id), part))
             .collect();
-        self.site.run.announce(&steps)?;
+        self.site.announce(&format!("{}+", job.step.key), &parts, &steps)?;
         self.steps.extend(steps);
         self.schedule.split(job.at, parts);
         Ok(())

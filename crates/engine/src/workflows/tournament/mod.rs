@@ -20,6 +20,9 @@ const SYNTHESIZER: &str = "synthesizer";
 pub const JUDGE: &str = "judge";
 pub const ROLES: [&str; 4] = [CRITIC, REVISER, SYNTHESIZER, JUDGE];
 
+/// Where the journal keeps what each round's judges read.
+pub const CANDIDATES: &str = "candidates/";
+
 /// A candidate, and what it stands for.
 #[derive(Clone)]
 pub struct Entry<Work> {
@@ -80,6 +83,8 @@ impl<A: Arena> Contest<'_, A> {
                 Err(gap) => tournament.break_off(gap),
                 Ok((problems, b, ab)) => {
                     let entries = [incumbent, b, ab];
+                    let shown = entries.each_ref().map(|entry| self.arena.show(entry));
+                    self.run.remember(&format!("{CANDIDATES}{key}"), &shown)?;
                     let field = Field(entries.each_ref().map(|entry| &entry.candidate));
                     let ballots = match field.needs_judges() {
                         true => self.ballots(&key, round, &draw, &entries).await?,

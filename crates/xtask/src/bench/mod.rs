@@ -1,5 +1,7 @@
 //! Tribunal's own cost, with an instant scripted agent and an instant gate.
 
+mod dashboard;
+
 use std::path::Path;
 use std::time::Instant;
 
@@ -11,10 +13,20 @@ use crate::{Result, cargo, succeed, target_dir};
 const RUNS: usize = 11;
 const LINES_IN_A_FILE: usize = 200;
 
-pub fn run() -> Result {
+/// With a `part`, only that one.
+pub fn run(part: Option<&str>) -> Result {
+    let parts = [("runs", runs as fn(&Path) -> Result), ("dashboard", dashboard::run)];
+    let chosen: Vec<_> =
+        parts.iter().filter(|(name, _)| part.is_none_or(|part| part == *name)).collect();
+    if chosen.is_empty() {
+        return Err(format!("the parts are {}", parts.map(|(name, _)| name).join(", ")).into());
+    }
     succeed(&mut cargo("build --locked --release"))?;
-    let binary = target_dir().join("release/tribunal");
-    let world = || World::bare(&binary).with_project().with_agent();
+    chosen.iter().try_for_each(|(_, measure)| measure(&target_dir().join("release/tribunal")))
+}
+
+fn runs(binary: &Path) -> Result {
+    let world = || World::bare(binary).with_project().with_agent();
     let warm = world();
     warm.run(&[]).ended("verified");
 
@@ -22,7 +34,7 @@ pub fn run() -> Result {
     row("Wall time, first run in a repository", "ms", || Ok(milliseconds(&world())))?;
     row("Wall time, later runs", "ms", || Ok(milliseconds(&warm)))?;
     row("Peak resident memory, largest process", "MiB", || {
-        peak_mebibytes(&world(), &binary, &["run", "fix the answer", "--effort", "quick"])
+        peak_mebibytes(&world(), binary, &["run", "fix the answer", "--effort", "quick"])
     })?;
     row("Tribunal's prompts: roles, requests and schemas", "bytes", || {
         Ok(prompt_bytes(&world(), "quick"))
@@ -59,7 +71,7 @@ pub fn run() -> Result {
     for (tasks, seconds, jobs) in [(16, 2, "16"), (100, 0, "4"), (1000, 0, "4")] {
         let (world, mut peak) = (with_plan(world(), tasks, seconds), Ok(0.0));
         let arguments = ["run", "build it", "--yes", "--jobs", jobs, "--max-turns", "5000"];
-        let time = timed(|| peak = peak_mebibytes(&world, &binary, &arguments));
+        let time = timed(|| peak = peak_mebibytes(&world, binary, &arguments));
         println!(
             "| {tasks} tasks of {seconds} s, {jobs} jobs | {:.2} s | {:.1} MiB |",
             time / 1000.0,
@@ -84,7 +96,7 @@ fn in_an_editor(world: &World) -> Result {
         client.request("tools/list", json!({}));
         client
     };
-    row("`mcp`, from its start to the list of 35 tools", "ms", || Ok(timed(listed)))?;
+    row("`mcp`, from its start to the list of all tools", "ms", || Ok(timed(listed)))?;
     row("Its peak resident memory by then", "MiB", || {
         let client = listed();
         let status = std::fs::read_to_string(format!("/proc/{}/status", client.pid()))?;
@@ -141,15 +153,18 @@ fn with_large_diff(world: World, files: usize) -> World {
 }
 
 fn row(what: &str, unit: &str, mut measure: impl FnMut() -> Result<f64>) -> Result {
-    let mut samples = (0..RUNS).map(|_| measure()).collect::<Result<Vec<f64>>>()?;
+    print_row(what, unit, (0..RUNS).map(|_| measure()).collect::<Result<_>>()?);
+    Ok(())
+}
+
+fn print_row(what: &str, unit: &str, mut samples: Vec<f64>) {
     samples.sort_by(f64::total_cmp);
     let digits = usize::from(samples[0] < 100.0);
     println!(
         "| {what} | {:.digits$} {unit} | {:.digits$} {unit} |",
-        samples[RUNS / 2],
-        samples[RUNS - 1]
+        samples[samples.len() / 2],
+        samples[samples.len() - 1]
     );
-    Ok(())
 }
 
 fn milliseconds(world: &World) -> f64 {

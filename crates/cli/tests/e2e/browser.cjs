@@ -1,0 +1,233 @@
+// Scenes in a real browser, for `dashboard.rs` and for the benchmark. The agents are scripted.
+const assert = require("node:assert");
+const { spawn, spawnSync } = require("node:child_process");
+const { once } = require("node:events");
+const fs = require("node:fs");
+const { createInterface } = require("node:readline");
+const axe = require("axe-core");
+const { chromium } = require("playwright-core");
+
+const [children, complaints] = [[], []];
+const start = (...words) => children[children.push(spawn(process.env.TRIBUNAL, words, { stdio: ["ignore", "pipe", "ignore"] })) - 1];
+const tribunal = (...words) => spawnSync(process.env.TRIBUNAL, words, { encoding: "utf8" }).stdout;
+const runOf = (...words) => JSON.parse(tribunal(...words, "--json")).run;
+const release = (mark) => fs.writeFileSync(`../agent/marks/${mark}`, "");
+const see = (page, selector, hasText) => page.locator(selector, { hasText }).first().waitFor();
+
+async function until(hasHappened) {
+  for (let tries = 0; !(await hasHappened()); tries++) {
+    assert(tries < 3000, `gave up waiting for ${hasHappened}`);
+    await new Promise((resolve) => setTimeout(resolve, 20));
+  }
+}
+
+async function serve() {
+  const server = start("dashboard", "--port", "0", "--no-open");
+  const [url] = await once(createInterface(server.stdout), "line");
+  return { server, at: (path = "") => url.replace("/?", `/${path}?`) };
+}
+
+async function press(page, name) {
+  await page.locator("button, summary", { hasText: name }).first().focus();
+  await page.keyboard.press("Enter");
+}
+
+async function inspect(page, name) {
+  for (const [colorScheme, width] of [["light", 1280], ["dark", 1280], ["light", 375]]) {
+    await page.emulateMedia({ colorScheme });
+    await page.setViewportSize({ width, height: 800 });
+    await page.evaluate(axe.source);
+    const { violations, passes } = await page.evaluate(() => window.axe.run());
+    const serious = violations.filter(({ impact }) => ["serious", "critical"].includes(impact));
+    assert(passes.length > 5);
+    complaints.push(...serious.map(({ id, nodes }) => `${name}, ${colorScheme}, ${width}: ${id}: ${nodes[0].html} ${nodes[0].failureSummary}`));
+    if (await page.evaluate(() => document.documentElement.scrollWidth > innerWidth)) complaints.push(`${name} is wider than ${width}`);
+    if (process.env.SCREENSHOTS) await page.screenshot({ path: `${process.env.SCREENSHOTS}/${name}-${colorScheme}-${width}.png`, fullPage: true });
+  }
+}
+
+const scenes = {
+  async approving(page, { at }) {
+    await page.goto(at());
+    await press(page, "Start");
+    await see(page, ".fault", "empty");
+    await page.getByLabel("Request").fill("add a store");
+    await page.keyboard.press("Control+Enter");
+    await see(page, ".question", "Which store?");
+    await press(page, "Files");
+    await see(page, "#plan-mode", "Which store? → Files");
+    await see(page, ".document", "Do b");
+    await press(page, "Reject…");
+    await page.keyboard.press("Tab");
+    await page.keyboard.type("Keep it smaller");
+    await press(page, "Reject the plan");
+    await see(page, "#q3", "Do b");
+    await page.goto(at());
+    assert.match(await page.title(), /^\(1\)/);
+    await press(page, "Approve");
+    await see(page, ".runs .pill", "verified");
+    await see(page, "#calm", "Nothing waits");
+  },
+
+  async commenting(page, { at }) {
+    await page.goto(at());
+    await page.getByLabel("Request").fill("Which store");
+    await page.getByLabel("Work").selectOption("meet");
+    await press(page, "Start");
+    await page.locator("#tab-meetings").click();
+    await see(page, ".thread", "reply");
+    await see(page, ".calm", "Speaking now");
+    await page.getByLabel("Your comment").fill("Mind the old phones");
+    await press(page, "Send");
+    await see(page, ".queued", "waits for the next round");
+    await inspect(page, "meeting-live");
+    release("go");
+    await see(page, "h3:text('Round 2') + .thread .own", "Mind the old phones");
+    await see(page, ".verdict", "Decided by consensus");
+    await page.getByText("Read the minutes").click();
+    await see(page, ".prose", "Scripted decision 2.");
+  },
+
+  async following(page, { at, server }) {
+    await page.goto(at());
+    const ended = once(start("run", "build the parts", "--yes"), "exit");
+    await page.locator(".runs a").click();
+    await see(page, ".node.running[data-task=a]");
+    await see(page, ".node.pending[data-task=b]");
+    await page.getByLabel("What should the agents know?").fill("half a thought");
+    release("a");
+    await see(page, ".node.done[data-task=a]");
+    await see(page, ".node.running[data-task=b]");
+    assert.equal(await page.evaluate(() => document.activeElement.value), "half a thought");
+    await page.locator(".timeline .running a", { hasText: "developer" }).click();
+    await see(page, "#activity", "Reading the code");
+    await see(page, ".block", "Do b");
+
+    await page.locator("#tab-events").click();
+    await see(page, "#link", "Live");
+    await page.evaluate(() => (window.isTheSamePage = true));
+    server.kill("SIGKILL");
+    await see(page, "#offline", "cannot be reached");
+    await inspect(page, "reconnecting");
+    release("b");
+    await until(() => fs.existsSync("../agent/marks/reviewing"));
+    await serve();
+    await see(page, "#link", "Live");
+    release("review");
+    assert.deepEqual(await ended, [0, null]);
+    await see(page, ".log li", "Verified");
+    await see(page, "#outcome", "verified");
+    const shown = await page.locator(".log li").evaluateAll((rows) => rows.map((row) => Number(row.dataset.seq)));
+    assert.deepEqual(shown.reverse(), tribunal("show", "--events").trim().split("\n").map((line) => JSON.parse(line).seq));
+    assert(await page.evaluate(() => window.isTheSamePage));
+  },
+
+  // Without the content security policy, which would hide a fault in the escaping.
+  async injecting(_, { at }, browser) {
+    const [tags, page] = [fs.readFileSync("../tags", "utf8"), await browser.newPage({ bypassCSP: true })];
+    async function check(url) {
+      await page.goto(url);
+      assert((await page.locator("main").textContent()).includes(tags), url);
+      assert.equal(await page.locator("body :is(script, img, [onerror], [href^=javascript])").count(), 0, url);
+      assert.equal(await page.evaluate(() => window.hit), undefined, url);
+    }
+    const run = runOf("run", `fix ${tags}`);
+    await check(at());
+    tribunal("answer", "q1", "approve");
+    tribunal("resume");
+    tribunal("show", "--html", "../run.html");
+    await check(`file://${fs.realpathSync("../run.html")}`);
+    for (const section of ["", "/plan", "/steps", "/steps/1", "/events", "/result"]) await check(at(`runs/${run}${section}`));
+    await see(page, ".file > summary", tags);
+    await see(page, ".line + .finding", tags);
+  },
+
+  async touring(page, { at }) {
+    await page.goto(at());
+    await inspect(page, "empty");
+    const done = runOf("run", "Add up an invoice", "--effort", "quick", "--probe");
+    const [meeting, refined] = [runOf("meet", "Which store should invoices use?"), runOf("refine", "draft.md", "--max-rounds", "2")];
+    const paused = runOf("run", "Rename the customer table", "--effort", "quick", "--max-turns", "1");
+    const [asking, running] = [runOf("run", "Send reminders for late invoices"), runOf("run", "Add invoices", "--yes", "--detach")];
+    await page.goto(at(`runs/${running}`));
+    await see(page, ".node.running[data-task=export]");
+    const { steps } = JSON.parse(tribunal("show", done, "--json"));
+    const project = `projects/${await page.evaluate(async (url) => (await (await fetch(url)).json())[0].id, at("api/projects"))}`;
+    const pages = {
+      home: "", project, minutes: `${project}/minutes/${meeting}`, running: `runs/${running}`, plan: `runs/${running}/plan`,
+      asking: `runs/${asking}`, paused: `runs/${paused}`, meeting: `runs/${meeting}/meetings`, tournament: `runs/${refined}/tournaments`,
+      result: `runs/${done}/result`, step: `runs/${done}/steps/${steps.find((step) => step.role).number}`, events: `runs/${done}/events`, missing: "runs/none",
+    };
+    for (const [name, path] of Object.entries(pages)) {
+      await page.goto(at(path));
+      if (name === "asking") await press(page, "Reject…");
+      await inspect(page, name);
+    }
+    await page.goto(at().replace("token=", "token=x"));
+    await inspect(page, "locked");
+    tribunal("show", done, "--html", "../run.html");
+    await page.goto(`file://${fs.realpathSync("../run.html")}`);
+    await inspect(page, "saved");
+
+    await page.goto(at(`runs/${running}`));
+    page.on("dialog", (dialog) => dialog.accept());
+    await press(page, "Cancel run");
+    await see(page, "#outcome", "cancelled");
+    await page.locator("#theme").click();
+    await page.reload();
+    assert.equal(await page.evaluate(() => getComputedStyle(document.documentElement).colorScheme), "dark");
+  },
+
+  // Prints milliseconds: each path's loads, and from each event's writing to its row on the page.
+  async measuring(page, { at }) {
+    const [waiting, ...paths] = process.argv.slice(3);
+    const figures = { delays: [] };
+    for (const path of paths) {
+      figures[path] = [];
+      for (let round = 0; round < 11; round++) {
+        await page.goto("about:blank");
+        await page.goto(at(path.slice(1)));
+        const painted = await page.waitForFunction(() => performance.getEntriesByName("first-contentful-paint")[0]?.startTime);
+        figures[path].push(Math.max(await painted.jsonValue(), await page.evaluate(() => performance.getEntriesByType("navigation")[0].loadEventEnd)));
+      }
+    }
+    await page.goto(at(`runs/${waiting}`));
+    await page.evaluate(() => {
+      window.delays = new Map();
+      new MutationObserver(() => {
+        const row = document.querySelector(".log li");
+        if (!window.delays.has(row.id)) window.delays.set(row.id, Date.now() - Date.parse(row.querySelector("time").dateTime));
+      }).observe(document.querySelector(".log"), { childList: true });
+    });
+    for (let round = 0; round < 51; round++) {
+      await once(start("tell", waiting, `remark ${round}.`), "exit");
+      await see(page, ".log", `remark ${round}.`);
+    }
+    figures.delays = await page.evaluate(() => [...window.delays.values()]);
+    fs.writeFileSync("../figures.json", JSON.stringify(figures));
+  },
+};
+
+async function main() {
+  const env = { ...process.env, PATH: "/usr/bin:/bin" };
+  const browser = await chromium.launch({ executablePath: process.env.CHROMIUM, env, args: ["--disable-gpu", "--disable-quic"] });
+  try {
+    const [page, dashboard] = [await browser.newPage(), await serve()];
+    page.setDefaultTimeout(60_000);
+    page.on("pageerror", (error) => complaints.push(error.stack));
+    page.on("console", (message) => /Content Security Policy/.test(message.text()) && complaints.push(message.text()));
+    page.on("request", (request) => /^(http:\/\/127\.0\.0\.1:|file:|data:)/.test(request.url()) || complaints.push(request.url()));
+    await scenes[process.argv[2]](page, dashboard, browser);
+    assert(complaints.length === 0, complaints.join("\n"));
+    console.log("done");
+  } finally {
+    children.forEach((child) => child.kill("SIGKILL"));
+    for (const { run, outcome } of JSON.parse(tribunal("status", "--json", "--limit", "20"))) if (outcome === "running") tribunal("cancel", run);
+    await browser.close();
+  }
+}
+
+main().catch((error) => {
+  console.error(error);
+  process.exit(1);
+});

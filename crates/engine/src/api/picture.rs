@@ -1,0 +1,101 @@
+//! What a front end needs to draw a run, beyond its report and its steps.
+
+use serde::Serialize;
+use tribunal_checks::secret_scan::mask;
+
+use tribunal_core::meeting::Meeting;
+use tribunal_core::plan::{Milestone, Task};
+use tribunal_core::question::Question;
+use tribunal_core::run::Workflow;
+use tribunal_core::tournament::Tournament;
+use tribunal_core::{Result, RunId};
+
+use super::Engine;
+use crate::run::untold_comments;
+use crate::workflows::meeting::MEETING;
+use crate::workflows::tasks::GRAPH;
+use crate::workflows::tournament::CANDIDATES;
+
+#[derive(Debug, Serialize)]
+pub struct Picture {
+    /// Every task that was taken up, in no order.
+    pub tasks: Vec<TaskNode>,
+    pub milestones: Vec<Milestone>,
+    pub milestones_done: usize,
+    /// The planner's questions, and the plans that were put to the person.
+    pub clarifications: Vec<Question>,
+    pub approvals: Vec<Question>,
+    pub meetings: Vec<Meeting>,
+    /// Those that wait for the next round of a meeting.
+    pub unheard_comments: Vec<String>,
+    /// Those that neither a turn nor a meeting has had.
+    pub untold_comments: Vec<String>,
+
+    pub can_be_followed_up: bool,
+    /// Whether an editor takes its turns, or holds its meeting.
+    pub is_hosted: bool,
+}
+
+#[derive(Debug, Serialize)]
+pub struct TaskNode {
+    /// That of its step.
+    pub key: String,
+    /// The start of that key, which the tasks of one plan share.
+    pub group: String,
+    pub id: String,
+    pub title: String,
+    /// The keys of those that it builds on, or that it is a part of.
+    pub after: Vec<String>,
+}
+
+impl TaskNode {
+    pub fn of(prefix: &str, task: &Task) -> Self {
+        let whole = prefix.strip_suffix('+').filter(|_| task.depends_on.is_empty());
+        let needs = task.depends_on.iter().map(|id| format!("{prefix}{id}"));
+        Self {
+            key: format!("{prefix}{}", task.id),
+            group: prefix.rsplit_once('/').unwrap_or_default().0.to_owned(),
+            id: task.id.clone(),
+            title: task.title.clone(),
+            after: needs.chain(whole.map(str::to_owned)).collect(),
+        }
+    }
+}
+
+impl Engine {
+    pub fn picture(&self, run: &RunId) -> Result<Picture> {
+        let (record, journal) = (self.record(run)?, &self.journal);
+        let graphs: Vec<(String, Vec<Task>)> = journal.choices_of(run, GRAPH)?;
+        let nodes = |(prefix, tasks): &(String, Vec<Task>)| {
+            Vec::from_iter(tasks.iter().map(|task| TaskNode::of(prefix, task)))
+        };
+        let mut meetings: Vec<Meeting> = journal.choices_of(run, MEETING)?;
+        meetings.sort_by_key(|meeting| (meeting.id.len(), meeting.id.clone()));
+        Ok(Picture {
+            tasks: graphs.iter().flat_map(nodes).collect(),
+            clarifications: journal.questions_under(run, "clarify/")?,
+            approvals: journal.questions_under(run, "plan/")?,
+            meetings,
+            unheard_comments: journal.comments(run, None)?,
+            untold_comments: untold_comments(journal, run)?,
+            can_be_followed_up: record.outcome.is_final() && record.spec.builds(),
+            is_hosted: record.spec.is_hosted() || record.spec.workflow == Workflow::Recorded,
+            milestones: record.progress.milestones,
+            milestones_done: record.progress.milestones_done,
+        })
+    }
+
+    /// Each with what the judges read in each of its rounds: A, B and AB.
+    pub fn tournaments(&self, run: &RunId) -> Result<Vec<(Tournament, Vec<[String; 3]>)>> {
+        let with_candidates = |tournament: Tournament| {
+            let of_round = |round| {
+                let key = format!("{CANDIDATES}{}/round/{round}", tournament.key);
+                let texts: [String; 3] = self.journal.choice(run, &key)?.unwrap_or_default();
+                Ok(texts.map(|text| mask(&text)))
+            };
+            let rounds = (1..=tournament.rounds.len()).map(of_round).collect::<Result<_>>()?;
+            Ok((tournament, rounds))
+        };
+        self.record(run)?.progress.tournaments.into_iter().map(with_candidates).collect()
+    }
+}

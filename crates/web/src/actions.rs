@@ -1,0 +1,218 @@
+//! The JSON routes that change something. The server owns no run: each gets a process of its own.
+
+use std::num::NonZeroU32;
+use std::sync::Arc;
+
+use axum::body::Body;
+use axum::extract::{Path, State};
+use axum::http::StatusCode;
+use axum::routing::{MethodRouter, post};
+use axum::{Extension, Json};
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+use tribunal_catalog::config::{Dollars, LimitSettings};
+use tribunal_core::run::Effort;
+use tribunal_core::{Error, MIB};
+use tribunal_engine::{Engine, Given, Job, Launch, Overrides, ResumeOptions, Session, person};
+
+use crate::keys::Holder;
+use crate::site::{Refusal, Result, Routes, Site, Visitor, run_named};
+
+pub fn routes() -> Routes {
+    Routes::new()
+        .route("/api/projects/{project}/runs", acting(start))
+        .route("/api/questions/{question}", acting(answer))
+        .route("/api/runs/{run}/tell", acting(tell))
+        .route("/api/runs/{run}/continue", acting(follow_up))
+        .route("/api/runs/{run}/act", acting(build_its_plan))
+        .route("/api/runs/{run}/resume", acting(resume))
+        .route("/api/runs/{run}/cancel", acting(cancel))
+}
+
+/// One request, with the name that its path gives.
+struct Call<'a> {
+    site: &'a Site,
+    engine: Engine,
+    holder: Holder,
+    name: String,
+}
+
+fn acting<T: DeserializeOwned + Send + 'static>(
+    act: impl AsyncFnOnce(Call<'_>, T) -> Result<Value> + Clone + Send + Sync + 'static,
+) -> MethodRouter<Arc<Site>> {
+    post(
+        move |State(site): State<Arc<Site>>,
+              Extension(visitor): Extension<Visitor>,
+              Path(name): Path<String>,
+              body: Body| async move {
+            let too_large = |_| {
+                Refusal(
+                    StatusCode::PAYLOAD_TOO_LARGE,
+                    Error::usage("the body is over the limit of 16 MiB"),
+                )
+            };
+            let body = axum::body::to_bytes(body, 16 * MIB).await.map_err(too_large)?;
+            let given = serde_json::from_slice(if body.is_empty() { b"{}" } else { &body })
+                .map_err(|fault| {
+                    Error::usage(format!(
+                        "the body is not the JSON object that this route takes: {fault}"
+                    ))
+                })?;
+            site.work(async move |site, engine| {
+                act(Call { site, engine, holder: visitor.holder, name }, given).await.map(Json)
+            })
+            .await
+        },
+    )
+}
+
+impl Call<'_> {
+    fn only_for_the_person(&self, what: &str) -> Result<()> {
+        if self.holder == Holder::Person {
+            return Ok(());
+        }
+        let error =
+            Error::usage(format!("a link that came through an editor's model cannot {what}"));
+        Err(Refusal(
+            StatusCode::FORBIDDEN,
+            error.hint("`tribunal dashboard` in a terminal of your own prints one that can"),
+        ))
+    }
+
+    /// A new run that goes on from the one that is named.
+    async fn go_on_with(self, launch: Launch) -> Result<Value> {
+        let engine = self.site.engine_in(&run_named(&self.engine, &self.name)?.root)?;
+        Ok(json!(
+            engine
+                .start_any(Launch { target: Some(self.name), ..launch }, &Session::detached())
+                .await?
+        ))
+    }
+}
+
+#[derive(Deserialize, Default)]
+#[serde(deny_unknown_fields)]
+struct Nothing {}
+
+#[derive(Deserialize, Default)]
+#[serde(default, deny_unknown_fields)]
+struct Start {
+    request: String,
+    workflow: Work,
+    effort: Effort,
+    yes: bool,
+}
+
+#[derive(Deserialize, Default)]
+#[serde(rename_all = "snake_case")]
+enum Work {
+    #[default]
+    Run,
+    Plan,
+    Meet,
+    Review,
+}
+
+async fn start(call: Call<'_>, Start { request, workflow, effort, yes }: Start) -> Result<Value> {
+    let engine = call.site.engine_in(&call.site.project(&call.engine, &call.name)?.root)?;
+    let workflow = match workflow {
+        Work::Run => Job::Run,
+        Work::Plan => Job::Plan,
+        Work::Meet => Job::Meet,
+        Work::Review => Job::Review,
+    };
+    Ok(json!(
+        engine
+            .start_any(
+                Launch { workflow, request, effort, yes, ..Launch::default() },
+                &Session::detached()
+            )
+            .await?
+    ))
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Answer {
+    choice: String,
+    text: Option<String>,
+}
+
+async fn answer(call: Call<'_>, Answer { choice, text }: Answer) -> Result<Value> {
+    let (_, question) =
+        call.engine.question(&call.name).map_err(|_| Refusal::unknown("question", &call.name))?;
+    if question.choice.waives_evidence(&question.choice.pick(&choice)?) {
+        call.only_for_the_person("allow weaker tests")?;
+    }
+    let by = person(if call.holder == Holder::Person {
+        "in the dashboard"
+    } else {
+        "or their editor's model, in the dashboard"
+    });
+    let text = text.filter(|text| !text.trim().is_empty());
+    let mut answered = call.engine.answer(&call.name, Given { choice, by, text })?;
+    answered.needs_resume = answered.needs_resume && !call.engine.go_on(&answered.run).await?;
+    Ok(json!(answered))
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Comment {
+    text: String,
+    #[serde(default)]
+    now: bool,
+}
+
+async fn tell(call: Call<'_>, Comment { text, now }: Comment) -> Result<Value> {
+    Ok(json!(
+        call.engine
+            .tell(Some(run_named(&call.engine, &call.name)?.run.as_str()), &text, now)
+            .await?
+    ))
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct FollowUp {
+    request: String,
+}
+
+async fn follow_up(call: Call<'_>, FollowUp { request }: FollowUp) -> Result<Value> {
+    call.go_on_with(Launch { request, ..Launch::default() }).await
+}
+
+async fn build_its_plan(call: Call<'_>, _: Nothing) -> Result<Value> {
+    call.go_on_with(Launch { workflow: Job::Act, ..Launch::default() }).await
+}
+
+#[derive(Deserialize, Default)]
+#[serde(default, deny_unknown_fields)]
+struct Resume {
+    max_turns: Option<NonZeroU32>,
+    budget_usd: Option<Dollars>,
+    retry_now: bool,
+    allow_paid: bool,
+}
+
+async fn resume(
+    call: Call<'_>,
+    Resume { max_turns, budget_usd, retry_now, allow_paid }: Resume,
+) -> Result<Value> {
+    if max_turns.is_some() || budget_usd.is_some() || allow_paid {
+        call.only_for_the_person("change what a run may spend")?;
+    }
+    let limits = LimitSettings { max_turns, budget_usd, ..LimitSettings::default() };
+    let options = ResumeOptions {
+        overrides: Overrides { limits, max_iterations: None },
+        retry_now,
+        allow_paid,
+    };
+    let run = run_named(&call.engine, &call.name)?.run;
+    Ok(json!(call.engine.resume(Some(run.as_str()), &options, &Session::detached()).await?))
+}
+
+async fn cancel(call: Call<'_>, _: Nothing) -> Result<Value> {
+    let run = run_named(&call.engine, &call.name)?.run;
+    Ok(json!(call.engine.cancel(Some(run.as_str()), &Session::unattended()).await?))
+}

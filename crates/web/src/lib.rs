@@ -1,0 +1,19 @@
+//! The dashboard: pages rendered here, a JSON API, and a stream of events that makes pages reload
+//! themselves in place.
+//!
+//! Internal to Tribunal: this crate offers no stable API.
+
+mod actions;
+mod api;
+mod draw;
+mod guard;
+mod keys;
+mod markdown;
+mod pages;
+mod server;
+mod site;
+mod stream;
+mod templates;
+
+pub use pages::run::export;
+pub use server::{DEFAULT_PORT, Dashboard, EditorLink, Server, serve_beside};
