@@ -5,7 +5,7 @@
 const idOf = (node) => (node instanceof Element ? node.id : "");
 
 /** What the person, or a request in flight, has set. */
-const OWN_ATTRIBUTES = new Set(["open", "aria-busy"]);
+const OWN_ATTRIBUTES = new Set(["open", "selected", "aria-busy"]);
 
 /** @param {Element} shown @param {Element} fresh */
 function morph(shown, fresh) {
@@ -17,7 +17,9 @@ function morph(shown, fresh) {
     else shown.setAttribute(name, value);
   }
   const followsItsEnd = shown instanceof HTMLPreElement && shown.scrollTop > 0 && shown.scrollTop + shown.clientHeight >= shown.scrollHeight - 4;
+  const chosen = shown instanceof HTMLSelectElement ? shown.value : "";
   morphChildren(shown, fresh);
+  if (shown instanceof HTMLSelectElement) shown.value = chosen;
   if (followsItsEnd) shown.scrollTop = shown.scrollHeight;
 }
 

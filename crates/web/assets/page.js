@@ -58,12 +58,39 @@ async function load() {
   // What the person has typed must outlast a passing fault.
   if (!response.ok || !main || !needs) return showConnection(`This page could not be brought up to date: ${main?.querySelector("p")?.textContent ?? response.statusText}`);
   showLocalTimes(main);
-  morph(part("main"), main);
+  update(main);
   morph(part("needs"), needs);
   document.title = fresh.title;
   showConnection("");
   listen();
   return true;
+}
+
+/** When each button last appeared or moved. @type {WeakMap<Element, number>} */
+const movedAt = new WeakMap();
+
+/** @param {Element} fresh */
+function update(fresh) {
+  const main = part("main");
+  const places = () => new Map(Array.from(main.querySelectorAll("button"), (button) => [button, button.getBoundingClientRect().top]));
+  const [before, drafts] = [places(), Array.from(main.querySelectorAll("textarea")).filter((box) => box.value.trim() && box.value !== box.defaultValue)];
+  morph(main, fresh);
+  for (const [button, top] of places()) if (before.get(button) !== top) movedAt.set(button, performance.now());
+  drafts.filter((box) => !box.isConnected && box.form?.ariaBusy !== "true").forEach(keepUnsent);
+}
+
+/** Its form has gone, because the run has moved on. @param {HTMLTextAreaElement} box */
+function keepUnsent(box) {
+  part("unsent").hidden = false;
+  part("unsent").append(Object.assign(document.createElement("p"), { className: "queued", textContent: box.value }));
+}
+
+/** An answered question makes way for the next, whose button must not take a click that was meant for the last. @param {MouseEvent} event */
+function refuseStrayClick(event) {
+  const button = event.target instanceof Element && event.target.closest(".choices button");
+  if (!button || !event.detail || performance.now() - (movedAt.get(button) ?? -Infinity) > 700) return;
+  event.preventDefault();
+  say("That button had only just moved there. Click again if you mean it.");
 }
 
 /** For what changes with no event: durations, an agent's output, a process that dies. @param {number} seconds */
@@ -118,7 +145,8 @@ async function send(event) {
     const { error, run } = await response.json();
     if (error) {
       fault.textContent = [error.message, error.hint].filter(Boolean).join("; ").replaceAll("`", "");
-      if (!form.isConnected) say(fault.textContent);
+      say(fault.textContent);
+      if (!form.isConnected) Array.from(form.querySelectorAll("textarea")).filter((box) => box.value).forEach(keepUnsent);
     } else if (form.hasAttribute("data-opens")) {
       location.assign(`/runs/${run}?token=${token}`);
     } else {
@@ -135,7 +163,7 @@ async function send(event) {
 /** @param {string} text */
 function say(text) {
   part("toast").textContent = text;
-  setTimeout(() => part("toast").textContent === text && part("toast").replaceChildren(), 4000);
+  setTimeout(() => part("toast").textContent === text && part("toast").replaceChildren(), 2500 + 50 * text.length);
 }
 
 /** Ctrl-Enter sends a form that has only one button. @param {KeyboardEvent} event */
@@ -152,6 +180,7 @@ document.addEventListener("DOMContentLoaded", () => {
   if (!part("main").dataset.seq) return;
   showLocalTimes(document);
   document.addEventListener("submit", send);
+  document.addEventListener("click", refuseStrayClick);
   document.addEventListener("keydown", sendByKey);
   document.addEventListener("visibilitychange", reconnect);
   listen();

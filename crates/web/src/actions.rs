@@ -183,6 +183,11 @@ async fn follow_up(call: Call<'_>, FollowUp { request }: FollowUp) -> Result<Val
 }
 
 async fn build_its_plan(call: Call<'_>, _: Nothing) -> Result<Value> {
+    if let Some(builder) = call.engine.picture(&run_named(&call.engine, &call.name)?.run)?.built_by
+    {
+        let error = Error::failed(format!("run {builder} has taken this plan up already"));
+        return Err(error.hint(format!("`tribunal act {}` builds it again", call.name)).into());
+    }
     call.go_on_with(Launch { workflow: Job::Act, ..Launch::default() }).await
 }
 

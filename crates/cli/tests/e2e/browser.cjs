@@ -69,6 +69,27 @@ const scenes = {
     await see(page, "#calm", "Nothing waits");
   },
 
+  async shifting(page, { at }) {
+    spawnSync("git", ["clone", "-q", ".", "../other"]);
+    const inOther = (request) => spawnSync(process.env.TRIBUNAL, ["run", request, "--effort", "standard"], { cwd: "../other" });
+    tribunal("run", "first", "--effort", "standard");
+    await page.goto(at());
+    await page.locator("#q1 summary", { hasText: "Reject…" }).click();
+    await page.getByLabel("What should change?").fill("half a thought");
+    inOther("second");
+    await see(page, "#q2", "Approve");
+    await page.getByLabel("Project").selectOption({ index: 1 });
+    tribunal("run", "third", "--effort", "standard");
+    await see(page, "#q3", "Approve");
+    assert.match(await page.locator("[data-target] option:checked").textContent(), /^repo/);
+
+    await page.evaluate(() => new MutationObserver(() => document.querySelector("#q1") || document.querySelector("#q2 button").dispatchEvent(new MouseEvent("click", { detail: 1, bubbles: true, cancelable: true }))).observe(document.querySelector("#needs-you"), { childList: true }));
+    tribunal("cancel", JSON.parse(tribunal("status", "--json")).at(-1).run);
+    await see(page, "#unsent", "half a thought");
+    await see(page, "#toast", "only just moved");
+    await see(page, "#q2", "Approve");
+  },
+
   async commenting(page, { at }) {
     await page.goto(at());
     await page.getByLabel("Request").fill("Which store");
@@ -185,7 +206,7 @@ const scenes = {
     for (const path of paths) {
       figures[path] = [];
       for (let round = 0; round < 11; round++) {
-        await page.goto("about:blank");
+        await page.goto(at("nothing"));
         await page.goto(at(path.slice(1)));
         const painted = await page.waitForFunction(() => performance.getEntriesByName("first-contentful-paint")[0]?.startTime);
         figures[path].push(Math.max(await painted.jsonValue(), await page.evaluate(() => performance.getEntriesByType("navigation")[0].loadEventEnd)));

@@ -40,6 +40,11 @@ fn a_run_is_started_asked_about_rejected_and_approved_by_keyboard() {
 }
 
 #[test]
+fn a_page_that_changes_keeps_what_was_chosen_or_typed_and_takes_no_stray_click() {
+    browse(&world(), "shifting");
+}
+
+#[test]
 fn a_comment_reaches_the_next_round_of_a_meeting() {
     let world = world();
     world.on("propose", &["await go; propose"]);

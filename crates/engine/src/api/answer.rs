@@ -66,10 +66,19 @@ impl Engine {
         }
         let is_first = self.journal.answer(
             id,
-            &Answer { choice: choice.clone(), by, text, at: Moment::now().to_string() },
+            &Answer {
+                choice: choice.clone(),
+                by,
+                text: text.clone(),
+                at: Moment::now().to_string(),
+            },
         )?;
         let (_, question) = find()?;
-        if let Some(earlier) = question.answer.as_ref().filter(|answer| answer.choice != choice) {
+        if let Some(earlier) = question
+            .answer
+            .as_ref()
+            .filter(|answer| answer.choice != choice || (text.is_some() && answer.text != text))
+        {
             return Err(Error::failed(format!(
                 "{id} was already answered `{}`, by {}",
                 earlier.choice, earlier.by

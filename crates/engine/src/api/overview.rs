@@ -5,9 +5,10 @@ use std::path::{Path, PathBuf};
 use serde::Serialize;
 use serde_json::Value;
 use tribunal_core::budget::{Limits, Usage};
-use tribunal_core::event::{Event, EventKind};
+use tribunal_core::event::{Event, StepStatus};
 use tribunal_core::question::Question;
-use tribunal_core::run::{Outcome, Workflow};
+use tribunal_core::run::{Outcome, Workflow, is_task_step};
+use tribunal_core::text::list;
 
 use tribunal_core::{Result, RunId};
 use tribunal_git::Repo;
@@ -46,7 +47,9 @@ pub struct RunLine {
     pub steps_done: u32,
     /// More are added as the run goes on.
     pub steps_known: u32,
-    /// The step that a running run has started last.
+    /// Whether nothing but `resume` is missing for it to go on.
+    pub can_resume: bool,
+    /// The steps that are running.
     pub doing: Option<String>,
     pub started_at: String,
     pub duration_ms: u128,
@@ -119,7 +122,10 @@ impl Engine {
         // A run whose owner has died is recorded as running.
         let mut others = self.lines(self.journal.runs_that_are(Outcome::Running, 4 * most)?)?;
         others.extend(self.lines(self.journal.runs_that_are(Outcome::Paused, most)?)?);
-        others.retain(|line| line.questions.is_empty() && !line.outcome.is_final());
+        others.extend(self.lines(self.journal.runs_that_are(Outcome::Waiting, 2 * most)?)?);
+        others.retain(|line| {
+            line.questions.is_empty() && (line.can_resume || line.outcome == Outcome::Running)
+        });
         let (running, paused) =
             others.into_iter().partition(|line| line.outcome == Outcome::Running);
         Ok(Attention {
@@ -169,16 +175,21 @@ impl Engine {
     fn line(&self, record: &RunRecord) -> Result<RunLine> {
         let report = self.report(record)?;
         let (steps_done, steps_known) = self.journal.step_counts(&record.id)?;
-        let looked_at = if report.outcome == Outcome::Running { 100 } else { 0 };
-        let started = |event: Event| match event.kind {
-            EventKind::StepStarted { title, .. } => Some(title),
-            _ => None,
+        let steps = if report.outcome == Outcome::Running {
+            self.journal.steps(&record.id)?
+        } else {
+            Vec::new()
         };
+        let running = steps
+            .iter()
+            .filter(|step| step.status == StepStatus::Running && !is_task_step(&step.key));
+        let running: Vec<&str> = running.map(|step| &*step.title).collect();
+        let is_answered = report.outcome == Outcome::Waiting
+            && report.questions.is_empty()
+            && record.spec.workflow != Workflow::Recorded;
         Ok(RunLine {
-            doing: self
-                .events_before(&record.id, None, None, looked_at)?
-                .into_iter()
-                .find_map(started),
+            doing: (!running.is_empty()).then(|| list(&running)),
+            can_resume: is_answered || report.outcome == Outcome::Paused,
             run: report.run,
             project: record.project.clone(),
             project_name: name_of(&record.root),
@@ -197,7 +208,11 @@ impl Engine {
             },
             title: report.title,
             outcome: report.outcome,
-            reason: report.reason,
+            reason: if is_answered {
+                "it has its answers, and waits to be resumed".to_owned()
+            } else {
+                report.reason
+            },
             way_out: report.way_out,
             questions: report.questions,
             usage: report.usage,

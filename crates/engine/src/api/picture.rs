@@ -6,13 +6,14 @@ use tribunal_checks::secret_scan::mask;
 use tribunal_core::meeting::Meeting;
 use tribunal_core::plan::{Milestone, Task};
 use tribunal_core::question::Question;
-use tribunal_core::run::Workflow;
+use tribunal_core::run::{Outcome, Workflow};
 use tribunal_core::tournament::Tournament;
 use tribunal_core::{Result, RunId};
 
 use super::Engine;
 use crate::run::untold_comments;
 use crate::workflows::meeting::MEETING;
+use crate::workflows::planning::PLAN;
 use crate::workflows::tasks::GRAPH;
 use crate::workflows::tournament::CANDIDATES;
 
@@ -32,6 +33,9 @@ pub struct Picture {
     pub untold_comments: Vec<String>,
 
     pub can_be_followed_up: bool,
+    /// The run that builds its plan.
+    pub built_by: Option<RunId>,
+    pub is_applied: bool,
     /// Whether an editor takes its turns, or holds its meeting.
     pub is_hosted: bool,
 }
@@ -76,6 +80,17 @@ impl Engine {
             clarifications: journal.questions_under(run, "clarify/")?,
             approvals: journal.questions_under(run, "plan/")?,
             meetings,
+            built_by: match record.outcome {
+                Outcome::Planned => self
+                    .builder_of(&record, journal.choice(run, PLAN)?.flatten())?
+                    .filter(|it| it.outcome != Outcome::Cancelled)
+                    .map(|it| it.id),
+                _ => None,
+            },
+            is_applied: self.last_applied(&record)?.is_some_and(|(tip, _)| {
+                record.progress.head.as_ref().is_some_and(|head| head.tree == tip.tree)
+            }),
+
             unheard_comments: journal.comments(run, None)?,
             untold_comments: untold_comments(journal, run)?,
             can_be_followed_up: record.outcome.is_final() && record.spec.builds(),

@@ -11,11 +11,12 @@ use tribunal_checks::secret_scan::mask;
 use tribunal_core::event::EventKind;
 use tribunal_core::meeting::record::{CHAIR, Entry, Record};
 use tribunal_core::meeting::{Call, Ending, Kind, Meeting, Proposal};
-use tribunal_core::plan::Milestone;
+use tribunal_core::plan::{Milestone, Plan};
 use tribunal_core::run::{Effort, Outcome, Workflow};
 use tribunal_core::span::Moment;
 use tribunal_core::{Error, Result, RunId};
 use tribunal_git::Repo;
+use tribunal_journal::RunRecord;
 use tribunal_process::lock::Lock;
 use tribunal_process::secrets::Secrets;
 
@@ -242,15 +243,28 @@ impl Engine {
         self.meeting(name).await
     }
 
+    /// The newest run that builds a plan of `planner`'s.
+    pub(super) fn builder_of(
+        &self,
+        planner: &RunRecord,
+        plan: Option<Plan>,
+    ) -> Result<Option<RunRecord>> {
+        let builds_it = |run: &RunRecord| matches!(&run.spec.workflow, Workflow::Act(built) if Some(&**built) == plan.as_ref());
+        Ok(self
+            .journal
+            .runs(Some(&planner.project), 200)?
+            .into_iter()
+            .take_while(|run| run.id != planner.id)
+            .find(builds_it))
+    }
+
     /// The run that builds a meeting's action items.
     pub async fn work_on_meeting(&self, meeting: &MeetingReport) -> Result<Option<Details>> {
         let Some(own) = meeting.run.as_ref().map(|run| self.record(run)).transpose()? else {
             return Ok(None);
         };
         let plan = meeting.meeting.as_ref().and_then(Meeting::decided).and_then(Proposal::plan);
-        let runs = self.journal.runs(Some(&own.project), 200)?;
-        let builder = runs.iter().find(|run| matches!(&run.spec.workflow, Workflow::Act(built) if Some(&**built) == plan.as_ref()));
-        match builder.or(own.spec.builds().then_some(&own)) {
+        match self.builder_of(&own, plan)?.or(own.spec.builds().then_some(own)) {
             Some(run) => self.show(Some(run.id.as_str()), |_, _| false).await.map(Some),
             None => Ok(None),
         }

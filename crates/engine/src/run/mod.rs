@@ -373,7 +373,7 @@ impl Run {
     ) -> T {
         let relay = async {
             while activities.changed().await.is_ok() {
-                let text = activities.borrow_and_update().clone();
+                let text = mask(&activities.borrow_and_update());
                 // A journal that fails will fail the step's own record too.
                 let _ = self.emit(EventKind::Activity { key: key.to_owned(), text });
                 tokio::time::sleep(Duration::from_millis(100)).await;

@@ -124,11 +124,10 @@ fn lines<'a>(
     shown.iter().map(line).collect()
 }
 
-/// A finding that was mended names a line of an earlier tree, where something else may stand now.
+/// A finding names a line of the tree that was reviewed, where something else may stand now.
 fn is_at(finding: &Finding, number: usize, text: &str) -> bool {
-    let is_unmoved = || {
-        finding.excerpt.iter().any(|(at, was)| *at as usize == number && was.trim() == text.trim())
-    };
-    finding.reported.line.is_some_and(|line| line as usize == number)
-        && (finding.status.is_unresolved() || is_unmoved())
+    let was = finding.excerpt.iter().find(|(at, _)| *at as usize == number);
+    let is_unmoved =
+        was.map_or(finding.status.is_unresolved(), |(_, was)| was.trim() == text.trim());
+    finding.reported.line.is_some_and(|line| line as usize == number) && is_unmoved
 }

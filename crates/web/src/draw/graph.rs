@@ -108,6 +108,9 @@ fn name_of(group: &str) -> String {
 
 /// The column and the row of each.
 fn lay_out(needs: &[Vec<usize>]) -> Vec<(usize, usize)> {
+    if needs.iter().all(Vec::is_empty) {
+        return (0..needs.len()).map(|at| (at % 3, at / 3)).collect();
+    }
     let mut cells = vec![(0, 0); needs.len()];
     // No chain is longer than there are tasks.
     for _ in needs {

@@ -11,6 +11,8 @@ use tribunal_engine::StepReport;
 
 use super::percent;
 
+const SHORTEST_SQUEEZED_MS: f64 = 5000.0;
+
 #[derive(Serialize)]
 pub struct Timeline<'a> {
     rows: Vec<Row<'a>>,
@@ -77,7 +79,7 @@ pub fn draw(steps: &[StepReport], most_rows: usize) -> Timeline<'_> {
     let longest_rest = ((whole - shares[3].milliseconds as f64) / 25.0).max(1.0);
     let (mut places, mut breaks, mut length) = (BTreeMap::new(), Vec::new(), 0.0);
     for (end, time, is_rest) in stretches {
-        let is_squeezed = is_rest && time > 5.0 * longest_rest;
+        let is_squeezed = is_rest && time > (5.0 * longest_rest).max(SHORTEST_SQUEEZED_MS);
         breaks.extend(is_squeezed.then_some(length));
         length += if is_squeezed { longest_rest } else { time };
         places.insert(end, length);

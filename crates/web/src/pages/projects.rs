@@ -50,13 +50,14 @@ pub async fn project(Visit { site, engine, path, before }: Visit<'_>) -> Result<
     )?;
     let has_more = runs.drain(runs.len().min(RUNS_ON_A_PAGE as usize)..).count() > 0;
     // The runs of a project that has moved are still worth seeing.
-    let meetings = async { Ok::<_, Refusal>(site.engine_in(&project.root)?.meetings().await?) }
-        .await
-        .unwrap_or_default();
+    let meetings =
+        async { Ok::<_, Refusal>(site.engine_in(&project.root)?.meetings().await?) }.await;
+    let (meetings, minutes_error) = meetings
+        .map_or_else(|Refusal(_, error)| (Vec::new(), Some(error.message)), |found| (found, None));
     let meetings = meetings.iter().map(|it| json!({"id": it.id, "topic": it.topic, "date": it.date, "status": it.status, "consensus": it.consensus}));
     Ok(json!({
         "tick": if runs.iter().any(|line| line.outcome == Outcome::Running) { 1 } else { 3 },
-        "editor": editor(engine, &project.id)?, "meetings": meetings.collect::<Vec<_>>(),
+        "minutes_error": minutes_error, "editor": editor(engine, &project.id)?, "meetings": meetings.collect::<Vec<_>>(),
         "runs": runs, "has_more": has_more, "is_first_page": before.is_none(),
         "projects": [&project], "chosen": project.id, "project": project,
     }))

@@ -104,6 +104,7 @@ impl<'a> Subject<'a> {
     /// What stands around the sections.
     fn frame(&self, sections: Value) -> Value {
         let (report, picture) = (&self.details.report, &self.picture);
+        let proof = &report.proof;
         let tick = match report.outcome {
             Outcome::Running => 1,
             outcome if outcome.is_final() => 0,
@@ -112,11 +113,14 @@ impl<'a> Subject<'a> {
         json!({
             "sections": sections, "tabs": self.tabs(), "tick": tick, "line": self.line,
             "run": {
-                "id": report.run, "outcome": report.outcome, "reason": report.reason, "way_out": report.way_out,
+                "id": report.run, "outcome": report.outcome,  "way_out": report.way_out,
                 "has_ended": report.outcome.is_final(), "questions": report.questions, "branch": report.branch,
                 "effort": report.effort, "follows": report.follows, "limited_until": report.limited_until,
                 "has_plan": report.plan.is_some(),  "notes": report.notes,
-                "shown_by": report.proof.fail_to_pass.len(), "unnoticed": report.proof.unnoticed_hunks.len(),
+                "built_by": picture.built_by, "is_applied": picture.is_applied,
+                "shown_by": proof.fail_to_pass.len().saturating_sub(proof.weak.len()), "weak": proof.weak.len(),
+                "preexisting": proof.preexisting.len(), "flaky": proof.flaky.len(), "changed_tests": proof.changed_tests.len(),
+                "unnoticed": proof.unnoticed_hunks.len(),
                 "open_findings": report.findings.iter().filter(|it| it.status.is_unresolved()).count(),
                 "host_attested": report.host_attested.len(), "allowances": report.allowances.len(),
                 "can_be_followed_up": picture.can_be_followed_up, "untold": picture.untold_comments,

@@ -5,7 +5,7 @@ use std::path::Path;
 use serde_json::Value;
 use tribunal_testkit::World;
 
-use super::{print_row, with_plan};
+use super::{print_row, row, timed, with_plan};
 use crate::{Result, tools, workspace};
 
 const RUNS: u32 = 10_000;
@@ -36,7 +36,11 @@ pub fn run(binary: &Path) -> Result {
     ] {
         print_row(what, "ms", serde_json::from_value(figures[key].take())?);
     }
-    Ok(())
+    let dashboard = world.dashboard();
+    row("Home, the server's part", "ms", || Ok(timed(|| dashboard.get("/").expect(200))))?;
+    row("A run's overview, the server's part", "ms", || {
+        Ok(timed(|| dashboard.get(&page).expect(200)))
+    })
 }
 
 /// Copies a real run with its steps and turns, and gives each copy 100 of its events.

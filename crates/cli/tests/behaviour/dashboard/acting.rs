@@ -65,6 +65,25 @@ fn a_plan_is_built_from_its_page() {
         &dashboard.post(&format!("/api{}/act", path_of(&plan)), json!({})).json(),
         "verified",
     );
+    assert_has(
+        dashboard.post(&format!("/api{}/act", path_of(&plan)), json!({})).expect(409),
+        "taken this plan up",
+    );
+}
+
+#[test]
+fn a_run_that_was_answered_elsewhere_still_needs_the_person_and_takes_no_second_answer() {
+    let world = crate::world();
+    let (run, dashboard) =
+        (world.json("run fix --effort standard").ended("waiting"), world.dashboard());
+    world.tribunal(&["answer", "q1", "reject"]).expect(0);
+    assert_has(
+        dashboard
+            .post("/api/questions/q1", json!({"choice": "reject", "text": "smaller"}))
+            .expect(409),
+        "already answered",
+    );
+    assert_eq!(dashboard.get("/api/attention").json()["paused"][0]["run"], run["run"]);
 }
 
 #[test]

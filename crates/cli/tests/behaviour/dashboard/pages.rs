@@ -112,3 +112,16 @@ fn what_an_editor_announces_is_on_its_projects_page() {
         ["Which store? → SQLite", "First cut"].iter().for_each(|part| assert_has(&page, part));
     }
 }
+
+#[test]
+fn a_key_in_an_agents_output_is_on_no_page() {
+    let (world, key) = (crate::world(), ["AKIA", "QWERTYUIOPASDFGH"].concat());
+    world.on("implement", &[&format!("echo using {key}; await go; solve")]);
+    let owner = world.start_run(&[]);
+    owner.until_it_says("using");
+    world.release("go");
+    owner.wait().ended("verified");
+    let page = world.sh("$TRIBUNAL show --html -");
+    assert_has(&page, "using [redacted");
+    assert_lacks(page, &key);
+}
