@@ -3,19 +3,17 @@
 use std::path::{Path, PathBuf};
 use std::time::{SystemTime, UNIX_EPOCH};
 
-use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
+use tribunal_core::Result;
+use tribunal_core::backend::{Prices, Tokens};
 use tribunal_core::budget::TurnUsage;
 use tribunal_core::turn::{Access, TurnError, TurnErrorKind};
-use tribunal_core::{Context, Result};
 use tribunal_process::{Flow, Spool};
 
 use crate::json_lines::Events;
-use crate::{Call, Heard, Invocation, text};
+use crate::{Call, Heard, Invocation, LONGEST_OWN_WAIT_S, text};
 
 const ALWAYS_DENIED: &[&str] = &["Bash(git push:*)", "Bash(gh:*)"];
-/// A longer wait is Tribunal's to make, where it is journalled and counts against no time limit.
-const LONGEST_OWN_WAIT_S: f64 = 60.0;
 
 pub fn invocation(call: &Call) -> Result<Invocation> {
     // `dontAsk` alone still honours the user's allow rules, so the list of tools is what restricts.
@@ -93,8 +91,7 @@ pub fn invocation(call: &Call) -> Result<Invocation> {
         option("--input-format", &"stream-json");
         let mut content = vec![json!({"type": "text", "text": stdin})];
         for (path, media_type) in call.images() {
-            let data =
-                BASE64_STANDARD.encode(std::fs::read(path).could_not(format_args!("read {path}"))?);
+            let data = crate::in_base64(path)?;
             content.push(json!({"type": "image", "source": {"type": "base64", "media_type": media_type, "data": data}}));
         }
         stdin = format!(
@@ -109,7 +106,11 @@ pub fn invocation(call: &Call) -> Result<Invocation> {
             .flat_map(|earlier| ["--resume", &earlier.id, "--fork-session"])
             .map(str::to_owned),
     );
-    Ok(Invocation { args, stdin })
+    Ok(Invocation {
+        args,
+        stdin,
+        env: vec![("CLAUDE_CODE_TMPDIR", call.confinement.temp().display().to_string())],
+    })
 }
 
 /// What Claude Code writes for itself: sessions, and its login when that is renewed.
@@ -262,24 +263,19 @@ fn classify(name: &str, status: Option<u64>) -> TurnErrorKind {
 }
 
 fn tokens(usage: &Value) -> TurnUsage {
-    // Dollars for a million tokens, on the high side: only a turn that is cut short is priced so.
-    const INPUTS: [(&str, f64); 3] = [
-        ("input_tokens", 5.0),
-        ("cache_creation_input_tokens", 6.25),
-        ("cache_read_input_tokens", 0.5),
-    ];
-    const OUTPUT: (&str, f64) = ("output_tokens", 25.0);
     let count = |name: &str| usage[name].as_u64().unwrap_or(0);
+    let tokens = Tokens {
+        input: count("input_tokens"),
+        cache_read: count("cache_read_input_tokens"),
+        cache_write: count("cache_creation_input_tokens"),
+        output: count("output_tokens"),
+    };
+    // Only a turn that is cut short is priced so.
     TurnUsage {
-        input_tokens: INPUTS.iter().map(|(name, _)| count(name)).fold(0, u64::saturating_add),
-        output_tokens: count(OUTPUT.0),
-        cost_usd: None,
-        on_subscription: false,
-        estimated_usd: INPUTS
-            .iter()
-            .chain([&OUTPUT])
-            .map(|(name, price)| count(name) as f64 * price / 1e6)
-            .sum(),
+        input_tokens: tokens.all_input(),
+        output_tokens: tokens.output,
+        estimated_usd: Prices::HIGH_GUESS.of(tokens),
+        ..TurnUsage::default()
     }
 }
 

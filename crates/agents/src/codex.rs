@@ -5,13 +5,13 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 use toml::Table;
 use tribunal_core::budget::TurnUsage;
-use tribunal_core::text::one_line;
+
 use tribunal_core::turn::{Access, TurnError, TurnErrorKind};
 use tribunal_core::{Result, schema};
 use tribunal_process::Flow;
 
 use crate::json_lines::Events;
-use crate::{Call, Heard, Invocation, text};
+use crate::{Call, Heard, Invocation, prose, text};
 
 /// Plugins and apps act outside the sandbox; the last would retry a dead connection for ever.
 const ALWAYS_OFF: &[&str] = &["apps", "plugins", "unbounded_connection_retries"];
@@ -95,7 +95,7 @@ pub fn invocation(call: &Call) -> Result<Invocation> {
     );
     args.extend(call.images().map(|(path, _)| format!("--image={path}")));
     args.extend(["--", "-"].map(str::to_owned));
-    Ok(Invocation { args, stdin })
+    Ok(Invocation { args, stdin, env: Vec::new() })
 }
 
 fn quoted(text: &str) -> String {
@@ -165,7 +165,8 @@ impl Events for Stream {
                     output_tokens: count("output_tokens"),
                     ..TurnUsage::default()
                 };
-                (self.heard.reply, self.heard.usage) = (Some(reply(&self.last_message)), usage);
+                (self.heard.reply, self.heard.usage) =
+                    (Some(prose::reply(&self.last_message)), usage);
                 return Flow::Finished;
             }
             _ => {}
@@ -182,58 +183,12 @@ fn shell_command(line: &str) -> &str {
     line.split_once(" -lc ").map_or(line, |(_, command)| command.trim_matches(['\'', '"']))
 }
 
-/// Codex does not check the last message against the schema.
-fn reply(message: &str) -> Result<Value, TurnError> {
-    serde_json::from_str(message).map_err(|_| {
-        TurnError::new(
-            TurnErrorKind::NoReply,
-            format!("the last message is not JSON: \"{}\"", one_line(message, 80)),
-        )
-    })
-}
-
 /// Codex gives a failure as prose only.
 fn failure(message: &str) -> TurnError {
-    const SIGNS: &[(TurnErrorKind, &[&str])] = &[
-        (
-            TurnErrorKind::Auth,
-            &[
-                "status 401",
-                "status 403",
-                "sign in again",
-                "missing environment variable",
-                "not logged in",
-            ],
-        ),
-        (TurnErrorKind::Quota, &["quota exceeded", "insufficient_quota", "status 402"]),
-        (TurnErrorKind::RateLimit, &["status: 429", "status 429", "usage limit", "rate limit"]),
-        (TurnErrorKind::ContextTooLong, &["ran out of room"]),
-        (
-            TurnErrorKind::Overloaded,
-            &[
-                "high demand",
-                "at capacity",
-                "status 5",
-                "status: 5",
-                "connection failed",
-                "stream disconnected",
-            ],
-        ),
-    ];
-    let lowercase = message.to_lowercase();
-    let known = SIGNS.iter().find(|(_, signs)| signs.iter().any(|sign| lowercase.contains(sign)));
     let retried = message
         .strip_prefix("Reconnecting")
         .and_then(|notice| notice.split_once('(')?.1.strip_suffix(')'));
-    // It gives the reset time only as local prose, so it is asked again every quarter of an hour.
-    let retry_after_s = lowercase.contains("usage limit").then_some(900.0);
-    TurnError {
-        retry_after_s,
-        ..TurnError::new(
-            known.map_or(TurnErrorKind::Other, |(kind, _)| *kind),
-            retried.unwrap_or(message),
-        )
-    }
+    prose::failure(retried.unwrap_or(message))
 }
 
 #[cfg(test)]
@@ -264,7 +219,7 @@ mod tests {
         assert!(hear::<Stream>(&[message("{}")]).1.reply.is_none());
         let (_, heard) = hear::<Stream>(&[
             notice,
-            message("{}"),
+            message("{\"b\":2}"),
             message("{\"a\":1}"),
             json!({"type": "turn.completed"}),
         ]);

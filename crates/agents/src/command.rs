@@ -24,7 +24,7 @@ pub fn invocation(call: &Call) -> Invocation {
         "mcp_servers": call.agent.mcp_servers,
         "conversation": call.ask.conversation.as_ref().map(|earlier| &earlier.id),
     });
-    Invocation { args: Vec::new(), stdin: format!("{request}\n") }
+    Invocation { args: Vec::new(), stdin: format!("{request}\n"), env: Vec::new() }
 }
 
 /// Finds the answer among whatever else the program prints. It starts a line, may span several,
@@ -126,6 +126,8 @@ fn failure(error: &Value) -> TurnError {
     let kind = match text(&error["kind"]) {
         "rate_limit" => TurnErrorKind::RateLimit,
         "auth" => TurnErrorKind::Auth,
+        "quota" => TurnErrorKind::Quota,
+        "context_too_long" => TurnErrorKind::ContextTooLong,
         "overloaded" => TurnErrorKind::Overloaded,
         _ => TurnErrorKind::Other,
     };

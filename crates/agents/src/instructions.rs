@@ -8,12 +8,21 @@ const NAMES: &[&str] = &[
     ".claude",
     ".codex",
     ".codingbuddy",
+    ".cursor",
+    ".cursorignore",
+    ".cursorrules",
+    ".gemini",
+    ".geminiignore",
     ".mcp.json",
+    ".opencode",
     ".tribunal",
     "AGENTS.md",
     "AGENTS.override.md",
     "CLAUDE.local.md",
     "CLAUDE.md",
+    "GEMINI.md",
+    "opencode.json",
+    "opencode.jsonc",
 ];
 
 /// Those that people keep out of git, and that must still reach the agent.

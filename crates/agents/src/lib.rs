@@ -2,34 +2,45 @@
 //!
 //! Internal to Tribunal: this crate offers no stable API.
 
+mod acp;
+mod api;
 mod claude;
 mod codex;
 mod command;
+mod cursor;
 mod fence;
 pub mod host;
 pub mod instructions;
 mod json_lines;
+mod live;
+mod paths;
 mod probe;
+mod prose;
 mod runner;
 mod servers;
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use tribunal_core::backend::{Backend, BackendKind};
 use tribunal_core::budget::TurnUsage;
-use tribunal_core::turn::{Agent, Ask, BackendKind, Conversation, TurnError, TurnLimits};
-use tribunal_core::{MIB, Result};
+use tribunal_core::turn::{Agent, Ask, Conversation, TurnError, TurnLimits};
+use tribunal_core::{Context, MIB, Result};
 use tribunal_process::{Confinement, Flow, Spool};
 
 pub use claude::deny_rules;
 pub use fence::inside_a_turn;
+pub use live::ping;
 pub use probe::{Login, is_installed, login, login_hint, version};
 pub use runner::{adopt, run};
 pub use servers::require_known;
 
 const REPLY_LIMIT: usize = 16 * MIB;
+/// A longer wait is the engine's to make, where it is journalled and counts against no time limit.
+const LONGEST_OWN_WAIT_S: f64 = 60.0;
 
 /// One call of an agent.
 pub struct Call<'a> {
@@ -37,6 +48,8 @@ pub struct Call<'a> {
     pub ask: &'a Ask,
     pub limits: TurnLimits,
     pub deny_rules: &'a [String],
+    /// Those that the user has named as holding keys.
+    pub key_variables: &'a [String],
     /// The checkout that it works in.
     pub dir: &'a Path,
     /// The checkout that this one stands in for.
@@ -76,6 +89,7 @@ pub struct Answer {
 struct Invocation {
     args: Vec<String>,
     stdin: String,
+    env: Vec<(&'static str, String)>,
 }
 
 trait Parser: Send {
@@ -95,19 +109,38 @@ struct Heard {
 }
 
 /// What a backend must be able to write outside its checkout.
-pub fn own_state(kind: BackendKind) -> Vec<PathBuf> {
-    match kind {
+pub fn own_state(backend: &Backend) -> Vec<PathBuf> {
+    match backend.kind {
         BackendKind::Claude => claude::state(),
+        BackendKind::Cursor => cursor::state(),
+        BackendKind::Acp => acp::presets::state(backend.preset),
         // Codex runs outside our sandbox, and confines its commands itself.
-        BackendKind::Codex | BackendKind::Command | BackendKind::Host => Vec::new(),
+        BackendKind::Codex | BackendKind::Api | BackendKind::Command | BackendKind::Host => {
+            Vec::new()
+        }
     }
+}
+
+/// Each is a variable, its usual value below the home folder, and a name below that. They are
+/// made, since a sandbox can open only what exists.
+fn folders(places: &[(&str, &str, &str)]) -> Vec<PathBuf> {
+    let folder = |(variable, usual, name): &(&str, &str, &str)| {
+        let folder = std::env::var_os(variable)
+            .map(PathBuf::from)
+            .or(std::env::home_dir().map(|home| home.join(usual)))?
+            .join(name);
+        std::fs::create_dir_all(&folder).ok().map(|()| folder)
+    };
+    places.iter().filter_map(folder).collect()
 }
 
 fn invocation(call: &Call) -> Result<Invocation> {
     match call.agent.backend.kind {
         BackendKind::Claude => claude::invocation(call),
         BackendKind::Codex => codex::invocation(call),
-        BackendKind::Command | BackendKind::Host => Ok(command::invocation(call)),
+        BackendKind::Cursor => Ok(cursor::invocation(call)),
+        BackendKind::Acp => acp::presets::invocation(call),
+        _ => Ok(command::invocation(call)),
     }
 }
 
@@ -115,8 +148,14 @@ fn parser(kind: BackendKind) -> Box<dyn Parser> {
     match kind {
         BackendKind::Claude => Box::new(json_lines::JsonLines::<claude::Stream>::default()),
         BackendKind::Codex => Box::new(json_lines::JsonLines::<codex::Stream>::default()),
-        BackendKind::Command | BackendKind::Host => Box::new(command::Output::default()),
+        BackendKind::Cursor => Box::new(json_lines::JsonLines::<cursor::Stream>::default()),
+        BackendKind::Acp => Box::new(json_lines::JsonLines::<acp::Stream>::default()),
+        _ => Box::new(command::Output::default()),
     }
+}
+
+fn in_base64(path: &str) -> Result<String> {
+    Ok(BASE64_STANDARD.encode(std::fs::read(path).could_not(format_args!("read {path}"))?))
 }
 
 fn over_the_limit() -> TurnError {

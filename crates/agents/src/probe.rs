@@ -5,8 +5,8 @@ use std::process::Stdio;
 use std::time::Duration;
 
 use serde_json::Value;
+use tribunal_core::backend::{Api, Backend, BackendKind, Preset};
 use tribunal_core::text::one_line;
-use tribunal_core::turn::{Backend, BackendKind};
 use tribunal_core::{Error, Result};
 
 use crate::{codex, text};
@@ -30,26 +30,38 @@ pub(crate) fn locate(backend: &Backend) -> Result<PathBuf> {
             "the program `{program}` of the backend `{}` was not found",
             backend.name
         ))
-        .hint(match backend.kind {
-            BackendKind::Claude => {
-                "install it with `npm install -g @anthropic-ai/claude-code`".to_owned()
-            }
-            BackendKind::Codex => "install it with `npm install -g @openai/codex`".to_owned(),
-            BackendKind::Command | BackendKind::Host => {
-                format!("correct `command` under [backends.{}]", backend.name)
-            }
+        .hint(match (backend.kind, backend.preset) {
+            (BackendKind::Claude, _) => from_npm("@anthropic-ai/claude-code"),
+            (BackendKind::Codex, _) => from_npm("@openai/codex"),
+            (_, Some(Preset::Gemini)) => from_npm("@google/gemini-cli"),
+            (_, Some(Preset::Opencode)) => from_npm("opencode-ai"),
+            (BackendKind::Cursor, _) => "install the Cursor CLI; if it is named `agent`, set `command` under [backends.cursor]".to_owned(),
+            _ => format!("correct `command` under [backends.{}]", backend.name),
         })
     })
 }
 
-/// The error says how to install it.
-pub fn is_installed(backend: &Backend) -> Result<()> {
-    if backend.kind == BackendKind::Host { Ok(()) } else { locate(backend).map(drop) }
+fn from_npm(package: &str) -> String {
+    format!("install it with `npm install -g {package}`")
 }
 
-/// Nothing for a `command` backend, whose protocol has no such question.
+/// The error says how to install it.
+pub fn is_installed(backend: &Backend) -> Result<()> {
+    match &backend.api {
+        Some(Api { key_variable: Some(key), .. }) if !is_set(key) => {
+            Err(Error::usage(format!("the backend `{}` has no key", backend.name))
+                .hint(format!("set {key}")))
+        }
+        None if backend.kind != BackendKind::Host => locate(backend).map(drop),
+        _ => Ok(()),
+    }
+}
+
+/// Nothing for a program that is not known to answer that.
 pub async fn version(backend: &Backend) -> Result<Option<String>> {
-    if matches!(backend.kind, BackendKind::Command | BackendKind::Host) {
+    if !matches!(backend.kind, BackendKind::Claude | BackendKind::Codex | BackendKind::Cursor)
+        && backend.preset.is_none()
+    {
         return Ok(None);
     }
     let answer = ask(backend, &["--version"]).await.unwrap_or_default();
@@ -73,7 +85,18 @@ pub fn login_hint(backend: &Backend) -> String {
             "codex login",
             codex_provider().and_then(|(_, key)| key).unwrap_or("CODEX_API_KEY".to_owned()),
         ),
-        BackendKind::Command | BackendKind::Host => {
+        BackendKind::Cursor => ("cursor-agent login", "CURSOR_API_KEY".to_owned()),
+        _ if backend.preset == Some(Preset::Gemini) => ("gemini", "GEMINI_API_KEY".to_owned()),
+        _ if backend.preset == Some(Preset::Opencode) => {
+            ("opencode auth login", "OPENCODE_API_KEY".to_owned())
+        }
+        _ if let Some(api) = &backend.api => {
+            let without = || {
+                format!("name its key's variable in api_key_env under [backends.{}]", backend.name)
+            };
+            return api.key_variable.as_ref().map_or_else(without, |key| format!("correct {key}"));
+        }
+        _ => {
             return format!("renew the login that `{}` uses", backend.command.join(" "));
         }
     };
@@ -89,8 +112,15 @@ pub async fn login(backend: &Backend) -> Login {
         BackendKind::Claude => claude_payer(backend).await,
         BackendKind::Codex => codex_payer(backend).await,
         BackendKind::Host => Some("your editor's own account".to_owned()),
-        BackendKind::Command if backend.subscription => Some(subscription("")),
-        BackendKind::Command => Some("whatever account its program uses".to_owned()),
+        _ if backend.subscription => Some(subscription("")),
+        _ if let Some(Api { key_variable, base_url, .. }) = &backend.api => {
+            Some(match key_variable {
+                Some(key) => format!("the API key in {key}, billed by use, at {base_url}"),
+                None => format!("whoever runs {base_url}"),
+            })
+        }
+        BackendKind::Cursor => Some("your Cursor account".to_owned()),
+        _ => Some("whatever account its program uses".to_owned()),
     };
     Login {
         is_subscription: backend.subscription

@@ -1,9 +1,10 @@
 //! Runs one call of any backend, or reads one that a dead process left on disk.
 
 use tribunal_core::Result;
+use tribunal_core::backend::BackendKind;
 use tribunal_core::budget::TurnUsage;
 use tribunal_core::text::one_line;
-use tribunal_core::turn::{Agent, Ask, BackendKind, Conversation, TurnError, TurnErrorKind};
+use tribunal_core::turn::{Agent, Ask, Conversation, TurnError, TurnErrorKind};
 use tribunal_process::{Ending, Job, Leash, Spool, Stop};
 
 use crate::probe::locate;
@@ -18,8 +19,12 @@ pub async fn run(
     activity: &(dyn Fn(String) + Sync),
 ) -> Result<Answer> {
     let backend = &call.agent.backend;
+    let checkout = format!("{}/", call.dir.display());
+    let report = |text: String| activity(one_line(&text.replace(&checkout, ""), 200));
     if backend.kind == BackendKind::Host {
         return crate::host::run(call, stop).await;
+    } else if let Some(api) = &backend.api {
+        return crate::api::run(call, api, leash, stop, &report).await;
     }
     let program = match locate(backend) {
         Ok(program) => program,
@@ -37,28 +42,41 @@ pub async fn run(
     let args = backend.command.iter().skip(1).chain(&invocation.args).map(Into::into);
     let command = [program.into_os_string()].into_iter().chain(args);
     let mut job = Job::new(command, call.dir, call.spool, leash, call.limits.timeout);
-    job.idle_timeout(call.limits.idle_timeout).stdin(call.spool.write("stdin", &invocation.stdin)?);
-    job.confine(call.confinement).envs(call.env.iter().cloned());
-    match backend.kind {
-        BackendKind::Claude => _ = job.env("CLAUDE_CODE_TMPDIR", call.confinement.temp()),
+    job.idle_timeout(call.limits.idle_timeout)
+        .confine(call.confinement)
+        .envs(call.env.iter().cloned())
+        .envs(invocation.env);
+    if backend.kind == BackendKind::Codex {
         // Inside another sandbox, its own writes nothing and reports success.
-        BackendKind::Codex => _ = job.leave_sandbox(),
-        BackendKind::Command | BackendKind::Host => {}
+        job.leave_sandbox();
     }
     fence::raise(&mut job, call)?;
     call.spool.write_json(CHECKOUT, &call.dir.to_string_lossy())?;
 
-    let checkout = format!("{}/", call.dir.display());
-    let mut report = |text: String| activity(one_line(&text.replace(&checkout, ""), 200));
     let mut parser = crate::parser(backend.kind);
-    let ending = job.run(stop, |piece| parser.feed(piece, &mut report)).await?;
-    Ok(conclude(parser.finish(), &ending, call.agent, call.ask, call.spool))
+    let mut listen = |piece: &[u8]| parser.feed(piece, &mut |text| report(text));
+    let (ending, fault) = if backend.kind == BackendKind::Acp {
+        crate::acp::run(call, job, stop, listen).await?
+    } else {
+        job.stdin(call.spool.write("stdin", &invocation.stdin)?);
+        (job.run(stop, &mut listen).await?, None)
+    };
+    let heard = parser.finish();
+    Ok(conclude(
+        Heard { reply: heard.reply.or(fault.map(Err)), ..heard },
+        &ending,
+        call.agent,
+        call.ask,
+        call.spool,
+    ))
 }
 
 /// The answer in a spool whose agent has ended.
 pub fn adopt(agent: &Agent, ask: &Ask, spool: &Spool) -> Answer {
     if agent.backend.kind == BackendKind::Host {
         return crate::host::answer(spool);
+    } else if agent.backend.api.is_some() {
+        return crate::api::adopt(spool);
     }
     let mut parser = crate::parser(agent.backend.kind);
     spool.replay(|piece| _ = parser.feed(piece, &mut drop));
@@ -75,6 +93,13 @@ fn conclude(heard: Heard, ending: &Ending, agent: &Agent, ask: &Ask, spool: &Spo
         let last_words = |path: &std::path::Path| one_line(&Spool::excerpt(path, 400), 500);
         let (kind, words) = match ending {
             Ending::Exited(0) => (TurnErrorKind::NoReply, last_words(&spool.stdout())),
+            // It gives a failure on stderr alone.
+            Ending::Exited(_) if agent.backend.kind == BackendKind::Cursor => {
+                return Err(crate::prose::failure(&format!(
+                    "the agent {ending}: {}",
+                    last_words(&spool.stderr())
+                )));
+            }
             Ending::Exited(_) | Ending::Signalled(_) => {
                 (TurnErrorKind::Other, last_words(&spool.stderr()))
             }

@@ -6,7 +6,7 @@ use std::time::Instant;
 use tribunal_core::gate::{Focus, Gate, GateKind, GateResult, GateStatus};
 use tribunal_core::text::excerpt;
 use tribunal_core::{Context, MIB, Result};
-use tribunal_process::secrets::MODEL_KEYS;
+
 use tribunal_process::{Confinement, Ending, Flow, Job, Leash, Spool, Stop};
 
 use crate::command_line::quote;
@@ -27,6 +27,7 @@ pub struct Site<'a> {
     pub spool: Spool,
     pub leash: &'a Leash,
     pub stop: &'a Stop,
+    pub key_variables: &'a [String],
 }
 
 impl Site<'_> {
@@ -56,9 +57,7 @@ impl Site<'_> {
         let dir = self.dir(gate);
         let mut job = Job::new(["sh", "-c", script], &dir, &self.spool, self.leash, gate.timeout);
         // An activated environment would take the installs that belong in the checkout.
-        for name in MODEL_KEYS.iter().chain(&["VIRTUAL_ENV", "RUST_BACKTRACE"]) {
-            job.env_remove(name);
-        }
+        job.env_remove("VIRTUAL_ENV").env_remove("RUST_BACKTRACE").without_keys(self.key_variables);
         // CI stops watch modes and prompts.
         job.confine(self.confinement)
             .env("CI", "true")

@@ -164,7 +164,13 @@ pub enum Command {
         file: Option<PathBuf>,
     },
     /// Check agents, git, gates and configuration, and say how to mend each problem
-    Doctor(BackendArg),
+    Doctor {
+        #[command(flatten)]
+        backend: BackendArg,
+        /// Also make one tiny call to each backend, or to the one that is named; that is paid for
+        #[arg(long)]
+        live: bool,
+    },
     /// Serve editors over the Model Context Protocol
     Mcp(crate::serve::McpArgs),
     /// Watch, steer and judge the runs of every project in a browser

@@ -149,10 +149,15 @@ pub async fn dispatch(command: Command, json: bool) -> Result<u8> {
             out.print(&settings, render::settings)
         }
         Command::Conventions { file } => crate::conventions::show(&here()?, file.as_deref(), out),
-        Command::Doctor(backend) => {
-            let checks =
-                tribunal_engine::doctor(&Places::find()?, &here()?, backend.backend.as_deref())
-                    .await;
+        Command::Doctor { backend, live } => {
+            let signals = live.then(Signals::catch).transpose()?;
+            let checks = tribunal_engine::doctor(
+                &Places::find()?,
+                &here()?,
+                backend.backend.as_deref(),
+                signals.as_ref().map(|it| &it.stop),
+            )
+            .await;
             let healthy = checks.iter().all(|check| check.health != Health::Problem);
             out.print(&json!({"ok": healthy, "checks": checks}), |_| render::diagnoses(&checks))?;
             Ok(if healthy { exit::SUCCESS } else { exit::FAILURE })

@@ -18,6 +18,9 @@ pub struct Checks {
     pub detected: bool,
     /// A loop's check: the gate that must pass, whatever it did on the base.
     pub goal: Option<String>,
+    /// Those that the user has named as holding a model's key. No gate gets them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub key_variables: Vec<String>,
 }
 
 impl Checks {

@@ -2,6 +2,7 @@
 //!
 //! Internal to Tribunal: this crate offers no stable API.
 
+pub mod backend;
 pub mod batches;
 pub mod budget;
 pub mod commit_message;

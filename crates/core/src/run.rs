@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::backend::{Backend, BackendKind};
 use crate::debate::{Debate, MeetSpec, RefineSpec};
 use crate::forge::{ForgeLog, ForgeSpec, Stage};
 use crate::gate::{Checks, Gate};
@@ -10,7 +11,7 @@ use crate::plan::{Milestone, Plan};
 use crate::review::{ReviewLog, ReviewSpec};
 use crate::sequel::{Dismissal, Rebase, Sequel};
 use crate::tournament::Tournament;
-use crate::turn::{Attachment, Backend, BackendKind, Player};
+use crate::turn::{Attachment, Player};
 use crate::verdict::Evidence;
 use crate::{CommitId, Span};
 

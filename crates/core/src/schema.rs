@@ -50,6 +50,46 @@ pub fn read<T: DeserializeOwned>(reply: &Value) -> Result<T, String> {
         .map_err(|error| crate::text::one_line(error.to_string().trim_start_matches(".: "), 400))
 }
 
+/// A weak model that is held to a schema fills it with the schema's own words. That fits, and says nothing.
+pub fn refuse_echo(reply: &Value, schema: &Value) -> Result<(), String> {
+    const SHORTEST_ECHO: usize = 20;
+    match reply {
+        Value::String(text)
+            if text.len() >= SHORTEST_ECHO
+                && schema["description"].as_str() == Some(text.trim()) =>
+        {
+            Err(format!(
+                "it repeats the schema's words, \"{}\", in place of an answer",
+                crate::text::one_line(text, 60)
+            ))
+        }
+        Value::Array(items) => {
+            items.iter().try_for_each(|item| refuse_echo(item, &schema["items"]))
+        }
+        Value::Object(fields) => fields
+            .iter()
+            .try_for_each(|(name, field)| refuse_echo(field, &schema["properties"][name])),
+        _ => Ok(()),
+    }
+}
+
+/// Of an agent's last message. With two, the wrong one could be a clean review.
+pub fn only_object_in(text: &str) -> Option<Value> {
+    let mut rest = text;
+    loop {
+        rest = &rest[rest.find('{')?..];
+        let mut objects = serde_json::Deserializer::from_str(rest).into_iter::<Value>();
+        match objects.next()? {
+            Ok(object) if object != json!({}) => {
+                return (!rest[objects.byte_offset()..].contains('{')).then_some(object);
+            }
+            // A broken reply may hold whole objects.
+            Err(_) if rest[1..].trim_start().starts_with('"') => return None,
+            _ => rest = &rest[1..],
+        }
+    }
+}
+
 fn each_schema(schema: &mut Value, change: &impl Fn(&mut serde_json::Map<String, Value>)) {
     let Value::Object(node) = schema else { return };
     change(node);

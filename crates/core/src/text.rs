@@ -84,6 +84,20 @@ pub fn slug(text: &str) -> String {
     if slug.is_empty() { "change".to_owned() } else { slug }
 }
 
+/// Of a variable's name.
+pub fn sounds_secret(name: &str) -> bool {
+    const ENDINGS: &[&str] =
+        &["KEY", "TOKEN", "SECRET", "PASSWORD", "PASSWD", "CREDENTIALS", "AUTH"];
+    const PLACES: &[&str] =
+        &["_DIR", "_DOMAIN", "_FILE", "_HOST", "_PATH", "_SOCK", "_URI", "_URL"];
+    let name = name.to_uppercase();
+    if PLACES.iter().any(|end| name.ends_with(end)) {
+        return false;
+    }
+    name.split('_')
+        .any(|word| matches!(word, "PAT" | "PASS") || ENDINGS.iter().any(|end| word.ends_with(end)))
+}
+
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;

@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::Span;
+use crate::backend::{Backend, BackendKind, Link};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -13,33 +14,8 @@ pub enum Access {
     Write,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum BackendKind {
-    Claude,
-    Codex,
-    Command,
-    /// An editor's own subagents, over MCP.
-    Host,
-}
-
-/// The name of that backend.
-pub const HOST: &str = "host";
-
-/// A program that takes turns.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Backend {
-    pub name: String,
-    pub kind: BackendKind,
-    /// The program and its first arguments.
-    pub command: Vec<String>,
-    /// The user's word that it runs on a subscription.
-    #[serde(default)]
-    pub subscription: bool,
-}
-
 /// Who plays a role in one run.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Player {
     pub role: String,
     pub backend: Backend,
@@ -47,10 +23,34 @@ pub struct Player {
     pub model: Option<String>,
     #[serde(default)]
     pub mcp_servers: Vec<McpServer>,
+    /// Who stands in, in order, while those before are limited or out of reach.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub fallbacks: Vec<Link>,
+}
+
+impl Player {
+    /// Its own backend and then the others, each with the name under which runs share its backoff.
+    pub fn chain(&self) -> Vec<(Link, String)> {
+        let mut chain: Vec<(Link, String)> = Vec::new();
+        for link in [Link { backend: self.backend.clone(), model: self.model.clone() }]
+            .into_iter()
+            .chain(self.fallbacks.clone())
+        {
+            // These limit each model by itself.
+            let is_by_model =
+                matches!(
+                    link.backend.kind,
+                    BackendKind::Cursor | BackendKind::Acp | BackendKind::Api
+                ) || chain.iter().any(|(earlier, _)| earlier.backend.name == link.backend.name);
+            let limit = if is_by_model { link.to_string() } else { link.backend.name.clone() };
+            chain.push((link, limit));
+        }
+        chain
+    }
 }
 
 /// A player, made ready for one turn.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Agent {
     pub role: String,
     pub access: Access,
@@ -63,6 +63,13 @@ pub struct Agent {
     pub max_turns: Option<u32>,
     #[serde(default)]
     pub mcp_servers: Vec<McpServer>,
+}
+
+impl Agent {
+    /// All of it: one that is narrowed, as in `Bash(make:*)`, only Claude Code can keep to that.
+    pub fn has_tool(&self, name: &str) -> bool {
+        self.tools.iter().any(|tool| tool == name)
+    }
 }
 
 /// What is asked of an agent.
@@ -162,6 +169,22 @@ impl TurnError {
 }
 
 impl TurnErrorKind {
+    pub fn in_words(self) -> &'static str {
+        match self {
+            Self::NoReply => "no reply",
+            Self::RateLimit => "rate limit",
+            Self::Overloaded => "outage",
+            Self::Auth => "refused login",
+            Self::Quota => "no credit",
+            Self::Budget => "budget spent",
+            Self::ContextTooLong => "context too long",
+            Self::TimedOut => "timed out",
+            Self::CannotStart => "cannot start",
+            Self::Interrupted => "interrupted",
+            Self::Other => "error",
+        }
+    }
+
     /// Whether the backend turned the request away, which is no attempt of the agent's.
     pub fn is_refusal(self) -> bool {
         match self {

@@ -60,13 +60,13 @@ impl Journal {
         })
     }
 
-    /// With no usage the turn does not count. `backoff` holds every run off its backend.
+    /// With no usage the turn does not count. `backoff` holds every run off the limit of that name.
     pub fn end_turn(
         &self,
         number: i64,
         outcome: &impl Serialize,
         usage: Option<TurnUsage>,
-        backoff: Option<Moment>,
+        backoff: Option<(&str, Moment)>,
     ) -> Result<()> {
         self.durably(|| {
             self.write(|db| {
@@ -74,11 +74,11 @@ impl Journal {
                     "UPDATE turns SET ended_at = ?, usage = ?, outcome = ? WHERE number = ?",
                     params![Moment::now().0, usage.map(Json), Json(outcome), number],
                 )?;
-                if let Some(Moment(until)) = backoff {
+                if let Some((limit, Moment(until))) = backoff {
                     db.execute(
-                        "INSERT INTO backoffs SELECT backend, ?1 FROM turns WHERE number = ?2
+                        "INSERT INTO backoffs VALUES (?2, ?1)
                          ON CONFLICT DO UPDATE SET until = max(until, ?1)",
-                        [until, number],
+                        params![until, limit],
                     )?;
                 }
                 Ok(())

@@ -8,12 +8,13 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::process::Command;
+use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 use tokio::time::{Instant, sleep_until};
 use tokio_util::sync::CancellationToken;
 use tribunal_core::{Context, Result, Span};
 
 use crate::keeper::{self, Orders};
-use crate::secrets::Secrets;
+use crate::secrets::{MODEL_KEYS, Secrets};
 use crate::{Confinement, Leash, Spool};
 
 /// How long a child may linger after it has given its result.
@@ -23,6 +24,7 @@ pub struct Job {
     keeper: Command,
     orders: Orders,
     leash: Leash,
+    said: Option<UnboundedReceiver<Vec<u8>>>,
 }
 
 /// What the listener makes of the output so far.
@@ -73,6 +75,7 @@ impl Job {
             spool: spool.clone(),
             marker: leash.marker(),
             stdin: None,
+            converses: false,
             writable: None,
             one_stream: false,
             keep_terminal: false,
@@ -80,7 +83,7 @@ impl Job {
             idle_timeout: None,
             secrets: Secrets::of_this_process().clone(),
         };
-        Self { keeper, orders, leash: leash.clone() }
+        Self { keeper, orders, leash: leash.clone(), said: None }
     }
 
     pub fn env(&mut self, name: impl AsRef<OsStr>, value: impl AsRef<OsStr>) -> &mut Self {
@@ -118,6 +121,22 @@ impl Job {
     pub fn stdin(&mut self, file: PathBuf) -> &mut Self {
         self.orders.stdin = Some(file);
         self
+    }
+
+    /// What is sent goes to the child's stdin, which closes when the sender is dropped.
+    pub fn converse(&mut self) -> UnboundedSender<Vec<u8>> {
+        let (sender, said) = unbounded_channel();
+        (self.orders.converses, self.said) = (true, Some(said));
+        sender
+    }
+
+    /// For code that a model wrote. `more` are the names that the user has added.
+    pub fn without_keys(&mut self, more: &[String]) -> &mut Self {
+        MODEL_KEYS
+            .iter()
+            .copied()
+            .chain(more.iter().map(String::as_str))
+            .fold(self, Self::env_remove)
     }
 
     /// Interleaves stderr with stdout.
@@ -172,6 +191,10 @@ impl Job {
                         Flow::Abort => end_at = Some(Instant::now()),
                     },
                 },
+                Some(bytes) = async { Some(self.said.as_mut()?.recv().await.unwrap_or_default()) } => {
+                    self.said.take_if(|_| bytes.is_empty());
+                    let _ = lifeline.write_all(&[&[keeper::INPUT][..], &bytes.len().to_le_bytes(), &bytes].concat()).await;
+                }
                 () = due(end_at, stop), if !told_to_end => {
                     told_to_end = true;
                     let _ = lifeline.write_all(&[keeper::END]).await;

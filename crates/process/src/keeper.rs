@@ -1,7 +1,7 @@
 //! The process between Tribunal and a child.
 //!
 //! Its arguments are the child's command. Its stdin is the lifeline: one line of [`Orders`], then
-//! single bytes; the end of stdin means that Tribunal has died. Its stdout repeats the child's.
+//! orders of one byte; the end of stdin means that Tribunal has died. Its stdout repeats the child's.
 
 use std::ffi::OsString;
 use std::fs::File;
@@ -27,6 +27,8 @@ use crate::{Ending, Spool, sandbox};
 pub const ARGUMENT: &str = "__keeper";
 pub(crate) const END: u8 = b'e';
 pub(crate) const KILL: u8 = b'k';
+/// Then a length, and that many bytes for the child. None closes its stdin.
+pub(crate) const INPUT: u8 = b'i';
 
 /// How long output may stay open after the tree is gone: a process outside it can hold the pipe.
 const DRAIN: Duration = Duration::from_secs(2);
@@ -36,6 +38,7 @@ pub(crate) struct Orders {
     pub spool: Spool,
     pub marker: String,
     pub stdin: Option<PathBuf>,
+    pub converses: bool,
     /// Nothing means no sandbox.
     pub writable: Option<Vec<OsString>>,
     pub one_stream: bool,
@@ -77,7 +80,8 @@ fn keep(mut child: Command, orders: &Orders) -> io::Result<Ending> {
     }
     tree::adopt_orphans()?;
     let (news, inbox) = channel();
-    watch_for_orders(&news)?;
+    let (to_child, input) = channel();
+    watch_for_orders(&news, to_child)?;
 
     let (stdout, stdout_end) = io::pipe()?;
     let mut streams = vec![(stdout, CappedFile::create(&orders.spool.stdout())?, true)];
@@ -88,8 +92,21 @@ fn keep(mut child: Command, orders: &Orders) -> io::Result<Ending> {
         streams.push((stderr, CappedFile::create(&orders.spool.stderr())?, false));
         stderr_end
     };
-    let stdin =
-        orders.stdin.as_ref().map(File::open).transpose()?.map_or(Stdio::null(), Stdio::from);
+    let stdin = match &orders.stdin {
+        Some(file) => File::open(file)?.into(),
+        None if orders.converses => {
+            let (stdin, mut pipe) = io::pipe()?;
+            // On a thread of its own, so that a child which does not read can still be ended.
+            thread::spawn(move || {
+                input
+                    .iter()
+                    .take_while(|bytes: &Vec<u8>| !bytes.is_empty())
+                    .try_for_each(|bytes| pipe.write_all(&bytes))
+            });
+            stdin.into()
+        }
+        None => Stdio::null(),
+    };
     child.env(&orders.marker, "1").stdin(stdin).stdout(stdout_end).stderr(stderr_end);
     let pid = match sandbox::spawn(&mut child, orders.writable.as_deref()) {
         Ok(started) => Pid::from_child(&started),
@@ -115,13 +132,24 @@ fn keep(mut child: Command, orders: &Orders) -> io::Result<Ending> {
     watch.spool_failure.map_or(Ok(ending), Err)
 }
 
-fn watch_for_orders(news: &Sender<News>) -> io::Result<()> {
+fn watch_for_orders(news: &Sender<News>, to_child: Sender<Vec<u8>>) -> io::Result<()> {
     let mut signals = signal_hook::iterator::Signals::new([SIGHUP, SIGINT, SIGTERM])?;
     let (on_signal, on_order) = (news.clone(), news.clone());
     thread::spawn(move || signals.forever().try_for_each(|_| on_signal.send(News::End)));
     thread::spawn(move || {
-        for order in io::stdin().lock().bytes().map_while(Result::ok) {
-            let _ = on_order.send(if order == KILL { News::Kill } else { News::End });
+        let mut lifeline = io::stdin().lock();
+        let mut take = |length| {
+            let mut bytes = vec![0; length];
+            lifeline.read_exact(&mut bytes).ok().map(|()| bytes)
+        };
+        while let Some(order) = take(1) {
+            if order != [INPUT] {
+                let _ = on_order.send(if order == [KILL] { News::Kill } else { News::End });
+            } else if let Some(bytes) = take(size_of::<usize>())
+                .and_then(|length| take(usize::from_le_bytes(length.try_into().ok()?)))
+            {
+                let _ = to_child.send(bytes);
+            }
         }
         on_order.send(News::End)
     });

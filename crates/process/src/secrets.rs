@@ -3,14 +3,20 @@
 use std::sync::LazyLock;
 
 use serde::{Deserialize, Serialize};
+use tribunal_core::text::sounds_secret;
 
 /// The keys that pay for models. Gates run code that an agent wrote, so they get none of them.
-pub const MODEL_KEYS: &[&str] = &[
+pub(crate) const MODEL_KEYS: &[&str] = &[
     "ANTHROPIC_API_KEY",
     "ANTHROPIC_AUTH_TOKEN",
     "CLAUDE_CODE_OAUTH_TOKEN",
     "CODEX_API_KEY",
+    "CURSOR_API_KEY",
+    "GEMINI_API_KEY",
+    "GOOGLE_API_KEY",
     "OPENAI_API_KEY",
+    "OPENCODE_API_KEY",
+    "OPENROUTER_API_KEY",
 ];
 
 /// Each secret value with the text that replaces it, longest first.
@@ -129,19 +135,6 @@ fn replace(text: Vec<u8>, secret: &[u8], replacement: &[u8]) -> Vec<u8> {
     }
     replaced.extend_from_slice(&text[copied..]);
     replaced
-}
-
-fn sounds_secret(name: &str) -> bool {
-    const ENDINGS: &[&str] =
-        &["KEY", "TOKEN", "SECRET", "PASSWORD", "PASSWD", "CREDENTIALS", "AUTH"];
-    const PLACES: &[&str] =
-        &["_DIR", "_DOMAIN", "_FILE", "_HOST", "_PATH", "_SOCK", "_URI", "_URL"];
-    let name = name.to_uppercase();
-    if PLACES.iter().any(|end| name.ends_with(end)) {
-        return false;
-    }
-    name.split('_')
-        .any(|word| matches!(word, "PAT" | "PASS") || ENDINGS.iter().any(|end| word.ends_with(end)))
 }
 
 fn password_in_url(value: &str) -> Option<&str> {

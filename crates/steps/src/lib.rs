@@ -20,7 +20,7 @@ use tribunal_core::{Error, Result, RunId};
 use tribunal_git::Captured;
 use tribunal_process::Stop;
 
-pub use local::{Local, Logs, Swept};
+pub use local::{Local, Logs, Swept, writable};
 
 #[async_trait]
 pub trait Executor: Send + Sync {
@@ -59,6 +59,8 @@ pub struct TurnRequest {
     pub start: Revision,
     pub limits: TurnLimits,
     pub deny_rules: Vec<String>,
+    #[serde(default)]
+    pub key_variables: Vec<String>,
     /// Made before the agent starts, so that it can run the tests itself.
     pub installs: Vec<Install>,
     pub sandbox: Option<Sandbox>,

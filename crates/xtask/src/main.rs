@@ -1,10 +1,11 @@
-//! Development tasks: `cargo xtask e2e`, `packages`, `bench`, `likeness`, `judges` and `plugin`.
+//! Development tasks: `cargo xtask e2e`, `packages`, `bench`, `likeness`, `judges`, `real-model` and `plugin`.
 
 #![expect(clippy::print_stdout, clippy::print_stderr, reason = "this tool's output is plain text")]
 
 mod bench;
 mod likeness;
 mod packages;
+mod real_model;
 mod simulation;
 mod tools;
 
@@ -20,10 +21,11 @@ fn main() -> ExitCode {
         Some((task, names)) if task == "packages" => packages::run(names),
         Some((task, [])) if task == "plugin" => plugin(),
 Some((task, part @ ([] | [_]))) if task == "bench" => bench::run(part.first().map(String::as_str)),
-        Some((task, [])) if task == "judges" => simulation::run(),
+        Some((task, [])) if task == "real-model" => real_model::run(),
+Some((task, [])) if task == "judges" => simulation::run(),
 Some((task, [file])) if task == "likeness" => likeness::run(file),
         _ => {
-            Err("usage: cargo xtask e2e [TEST FILTER] | packages [NAME] | bench [PART] | likeness FILE | judges | plugin"
+            Err("usage: cargo xtask e2e [TEST FILTER] | packages [NAME] | bench [PART] | likeness FILE | judges | real-model | plugin"
                 .into())
         }
     };
@@ -49,13 +51,13 @@ fn plugin() -> Result {
         .try_for_each(|(name, text)| std::fs::write(folder.join(name), text))?)
 }
 
-/// Lints and type-checks the Python and JavaScript that the binary carries.
+/// Lints and type-checks the Python and JavaScript of the binary and of these tasks.
 fn check_embedded_scripts(tools: &Path) -> Result {
     let (python, node) = (tools.join("python/bin"), tools.join("checkers/node_modules"));
     let types = format!("--typeRoots {}", node.join("@types").display());
     for (program, arguments) in [
-        (python.join("ruff"), "check --no-cache checks/python"),
-        (python.join("mypy"), "--strict --cache-dir /dev/null checks/python"),
+        (python.join("ruff"), "check --no-cache checks/python xtask/python"),
+        (python.join("mypy"), "--strict --cache-dir /dev/null checks/python xtask/python"),
         (node.join(".bin/oxlint"), "--deny-warnings checks/node web/assets"),
         (
             node.join(".bin/tsc"),

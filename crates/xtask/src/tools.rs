@@ -6,7 +6,12 @@ use std::process::Command;
 
 use crate::{Result, succeed, target_dir};
 
-const NPM: &[&str] = &["@anthropic-ai/claude-code@2.1.358", "@openai/codex@0.177.3"];
+const NPM: &[&str] = &[
+    "@anthropic-ai/claude-code@2.1.358",
+    "@google/gemini-cli@0.72.0",
+    "@openai/codex@0.177.3",
+    "opencode-ai@1.19.5",
+];
 const RUNNERS: &[&str] =
     &["bun@1.5.0", "jest@29.7.0", "mocha@10.8.2", "pnpm@9.15.9", "vitest@3.2.4", "yarn@1.22.22"];
 const NODE_CHECKERS: &[&str] = &["@types/node@20.19.0", "oxlint@1.20.0", "typescript@5.9.3"];
@@ -35,8 +40,14 @@ const CONFIG_SAMPLES: &[&str] = &[
     "thread-stream@3.1.0",
     "ts-algebra@2.0.0",
 ];
-const PYPI: &[&str] =
-    &["mypy==1.18.2", "pytest==8.4.2", "pytest-cov==7.0.0", "ruff==0.14.0", "setuptools==80.9.0"];
+const PYPI: &[&str] = &[
+    "gguf==0.19.0",
+    "mypy==1.18.2",
+    "pytest==8.4.2",
+    "pytest-cov==7.0.0",
+    "ruff==0.14.0",
+    "setuptools==80.9.0",
+];
 /// The MCP conformance suite needs a newer Node than Debian has.
 const CONDA_FORGE: &[&str] = &["actionlint=1.7.12", "gh=2.102.0", "nodejs=22.13.0"];
 /// These come from the system's package manager.
@@ -71,24 +82,11 @@ pub fn install() -> Result<PathBuf> {
         succeed(Command::new(dir.join("bin/pip")).args(["install", "--quiet"]).args(PYPI))
     })?;
 
-    once(&tools.join("conda"), CONDA_FORGE, |dir| {
-        which::which("micromamba")
-            .map_err(|_| "install micromamba, which fetches gh, actionlint and Node")?;
-        let create = [
-            "create",
-            "--yes",
-            "--quiet",
-            "--override-channels",
-            "--channel",
-            "conda-forge",
-            "--prefix",
-        ];
-        succeed(Command::new("micromamba").args(create).arg(dir.join("env")).args(CONDA_FORGE))
-    })?;
+    from_conda_forge(&tools.join("conda"), CONDA_FORGE)?;
     for name in ["actionlint", "gh"] {
         link(&tools, name, &tools.join("conda/env/bin").join(name))?;
     }
-    // With install scripts off, Claude Code's own launcher is not set up.
+    // With install scripts off, the launchers of Claude Code and opencode are not set up.
     let system = if cfg!(target_os = "macos") { "darwin" } else { "linux" };
     let processor = if cfg!(target_arch = "aarch64") { "arm64" } else { "x64" };
     let packages = tools.join("npm/node_modules");
@@ -98,6 +96,12 @@ pub fn install() -> Result<PathBuf> {
         &packages.join(format!("@anthropic-ai/claude-code-{system}-{processor}/claude")),
     )?;
     link(&tools, "codex", &packages.join(".bin/codex"))?;
+    link(&tools, "gemini", &packages.join(".bin/gemini"))?;
+    link(
+        &tools,
+        "opencode",
+        &packages.join(format!("opencode-{system}-{processor}/bin/opencode")),
+    )?;
     let runners = tools.join("runners/node_modules");
     for name in ["jest", "mocha", "pnpm", "vitest", "yarn"] {
         link(&tools, name, &runners.join(".bin").join(name))?;
@@ -119,6 +123,17 @@ pub fn install() -> Result<PathBuf> {
     Ok(tools)
 }
 
+/// Into `env` below `dir`.
+pub fn from_conda_forge(dir: &Path, packages: &[&str]) -> Result {
+    once(dir, packages, |dir| {
+        which::which("micromamba")
+            .map_err(|_| format!("install micromamba, which fetches {}", packages.join(", ")))?;
+        let create =
+            "create --yes --quiet --override-channels --channel conda-forge --prefix".split(' ');
+        succeed(Command::new("micromamba").args(create).arg(dir.join("env")).args(packages))
+    })
+}
+
 /// Debian's. Elsewhere, put one on the PATH.
 fn install_chromium() -> Result {
     if which::which("chromium").is_ok() || which::which("apt-get").is_err() {
@@ -128,7 +143,7 @@ fn install_chromium() -> Result {
     succeed(Command::new("sh").args(["-c", script]))
 }
 
-fn once(dir: &Path, packages: &[&str], install: impl FnOnce(&Path) -> Result) -> Result {
+pub fn once(dir: &Path, packages: &[&str], install: impl FnOnce(&Path) -> Result) -> Result {
     let (stamp, wanted) = (dir.join("installed.txt"), packages.join("\n"));
     if fs::read_to_string(&stamp).is_ok_and(|installed| installed == wanted) {
         return Ok(());

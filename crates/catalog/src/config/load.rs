@@ -135,6 +135,7 @@ impl Loaded {
     pub(crate) fn overlay(&mut self, over: Config, source: &Source) {
         let Config {
             backend,
+            fallback,
             setup,
             language,
             primary_agent,
@@ -162,6 +163,7 @@ impl Loaded {
         set(&mut config.coverage.min, coverage.min);
         set(&mut config.secrets.allow, secrets.allow);
         set(&mut config.backend, backend);
+        set(&mut config.fallback, fallback);
         set(&mut config.setup, setup);
         set(&mut config.language, language);
         set(&mut config.primary_agent, primary_agent);

@@ -1,5 +1,6 @@
 //! The configuration's keys.
 
+mod backends;
 mod debate;
 mod file;
 mod hooks;
@@ -16,9 +17,10 @@ use serde::{Deserialize, Serialize};
 use tribunal_core::budget::Limits;
 use tribunal_core::gate::{DEFAULT_TIMEOUT, Gate, GateKind};
 use tribunal_core::run::{NamedPaths, Standards};
-use tribunal_core::turn::{Backend, BackendKind, HOST, McpServer};
+use tribunal_core::turn::McpServer;
 use tribunal_core::{Error, Result, Span};
 
+pub use backends::BackendSettings;
 pub use debate::{Judges, MeetingSettings, TournamentSettings};
 pub(crate) use file::{parse, toml_data};
 pub use hooks::Hook;
@@ -27,17 +29,15 @@ pub use review::{OutsideReviewer, ReviewSettings, set_review_max_files};
 pub use roles::AgentSettings;
 
 use crate::entries::Tier;
-use crate::input::suggest;
-use crate::sync::Target;
 
-/// In the order in which they are looked for.
-const BUILT_IN: [(&str, BackendKind); 2] =
-    [("claude", BackendKind::Claude), ("codex", BackendKind::Codex)];
+use crate::sync::Target;
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Config {
     pub backend: Option<String>,
+    /// For the roles that have none of their own.
+    pub fallback: Option<Vec<String>>,
     /// Installs dependencies in a checkout. Empty means nothing; unset means detected.
     pub setup: Option<String>,
     /// In which agents answer.
@@ -93,16 +93,6 @@ pub struct AutoSettings {
 #[serde(default, deny_unknown_fields)]
 pub struct SyncSettings {
     pub targets: Option<Vec<Target>>,
-}
-
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct BackendSettings {
-    pub kind: Option<BackendKind>,
-    /// Backends with the same one are no second opinion on each other.
-    pub vendor: Option<String>,
-    pub command: Option<Vec<String>>,
-    pub subscription: bool,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -194,60 +184,6 @@ impl Config {
             }
         }
         Ok(())
-    }
-
-    /// The built-in ones, then the user's own.
-    pub fn backend_names(&self) -> Vec<&str> {
-        let built_in = BUILT_IN.map(|(name, _)| name);
-        let own = self.backends.keys().map(String::as_str).filter(|name| !built_in.contains(name));
-        built_in.into_iter().chain(own).collect()
-    }
-
-    pub fn backend(&self, name: &str) -> Result<Backend> {
-        if name == HOST {
-            return Ok(Backend {
-                name: name.to_owned(),
-                kind: BackendKind::Host,
-                command: Vec::new(),
-                subscription: false,
-            });
-        }
-        let settings = self.backends.get(name);
-        let built_in = BUILT_IN.iter().find(|(known, _)| *known == name).map(|(_, kind)| *kind);
-        let Some(kind) = settings.and_then(|settings| settings.kind).or(built_in) else {
-            return Err(match settings {
-                Some(_) => Error::usage(format!("[backends.{name}] has no kind"))
-                    .hint("add kind = \"command\""),
-                None => Error::usage(format!("there is no backend `{name}`"))
-                    .hint(suggest(name, &self.backend_names())),
-            });
-        };
-        let usual = BUILT_IN
-            .iter()
-            .find(|(_, known)| *known == kind)
-            .map(|(program, _)| vec![(*program).to_owned()]);
-        match settings.and_then(|settings| settings.command.clone()).or(usual) {
-            Some(command) if !command.is_empty() => Ok(Backend {
-                name: name.to_owned(),
-                kind,
-                command,
-                subscription: settings.is_some_and(|settings| settings.subscription),
-            }),
-            _ => Err(Error::usage(format!("[backends.{name}] has no command"))
-                .hint("add one such as command = [\"python3\", \"/path/to/agent.py\"]")),
-        }
-    }
-
-    pub fn vendor<'a>(&'a self, backend: &'a Backend) -> &'a str {
-        let usual = match backend.kind {
-            BackendKind::Claude => "anthropic",
-            BackendKind::Codex => "openai",
-            BackendKind::Command | BackendKind::Host => &backend.name,
-        };
-        self.backends
-            .get(&backend.name)
-            .and_then(|settings| settings.vendor.as_deref())
-            .unwrap_or(usual)
     }
 
     pub fn standards(&self, probe: bool) -> Standards {

@@ -3,7 +3,9 @@
 use std::num::NonZeroU32;
 
 use serde::{Deserialize, Serialize};
-use tribunal_core::turn::{Backend, BackendKind, McpServer};
+use tribunal_core::Result;
+use tribunal_core::backend::{Backend, BackendKind, HOST, Link};
+use tribunal_core::turn::{McpServer, Player};
 
 use super::{Config, set};
 use crate::entries::Role;
@@ -13,6 +15,8 @@ use crate::entries::Role;
 pub struct AgentSettings {
     pub backend: Option<String>,
     pub model: Option<String>,
+    /// Each is `BACKEND` or `BACKEND:MODEL`.
+    pub fallback: Option<Vec<String>>,
     /// Model calls within one turn.
     pub max_turns: Option<NonZeroU32>,
     pub disabled: Option<bool>,
@@ -24,7 +28,8 @@ pub struct AgentSettings {
 
 impl AgentSettings {
     pub(crate) fn overlay(&mut self, over: Self) {
-        let Self { backend, model, max_turns, disabled, mcp_servers, claude_model } = over;
+        let Self { backend, model, fallback, max_turns, disabled, mcp_servers, claude_model } =
+            over;
         set(&mut self.mcp_servers, mcp_servers);
         // A model's name means nothing to another backend.
         if backend.is_some() && backend != self.backend {
@@ -32,6 +37,7 @@ impl AgentSettings {
         }
         set(&mut self.backend, backend);
         set(&mut self.model, model);
+        set(&mut self.fallback, fallback);
         set(&mut self.max_turns, max_turns);
         set(&mut self.disabled, disabled);
         set(&mut self.claude_model, claude_model);
@@ -39,7 +45,37 @@ impl AgentSettings {
 }
 
 impl Config {
-    pub fn servers(&self, role: &Role) -> Vec<McpServer> {
+    pub fn player(&self, role: &Role, backend: Backend) -> Result<Player> {
+        let (own, mut fallbacks) =
+            (Link { model: self.model(role, &backend), backend }, Vec::new());
+        // Cursor has an allowance of its own for the models that it picks itself.
+        let mut links = Vec::from_iter(
+            (own.backend.kind == BackendKind::Cursor && own.model.is_some())
+                .then(|| Link { model: Some("auto".to_owned()), ..own.clone() }),
+        );
+        for text in role.settings.fallback.as_ref().or(self.fallback.as_ref()).into_iter().flatten()
+        {
+            let Link { backend, model } = self.link(text)?;
+            links.push(Link { model: model.or_else(|| self.usual_model(role, &backend)), backend });
+        }
+        for link in links
+            .into_iter()
+            .filter(|link| *link != own && link.backend.name != HOST && own.backend.name != HOST)
+        {
+            if !fallbacks.contains(&link) {
+                fallbacks.push(link);
+            }
+        }
+        Ok(Player {
+            role: role.name().to_owned(),
+            backend: own.backend,
+            model: own.model,
+            mcp_servers: self.servers(role),
+            fallbacks,
+        })
+    }
+
+    fn servers(&self, role: &Role) -> Vec<McpServer> {
         let server = |name: &String| McpServer {
             name: name.clone(),
             ..self.mcp_servers.get(name).cloned().unwrap_or_default()
@@ -48,13 +84,25 @@ impl Config {
     }
 
     /// Nothing leaves the choice to the backend.
-    pub fn model(&self, role: &Role, backend: &Backend) -> Option<String> {
-        let settings = &role.settings;
-        let is_its_backend = settings.backend.as_ref().is_none_or(|name| *name == backend.name);
-        let named = settings.model.as_ref().filter(|_| is_its_backend);
+    pub(crate) fn model(&self, role: &Role, backend: &Backend) -> Option<String> {
+        let is_its_backend =
+            role.settings.backend.as_ref().is_none_or(|name| *name == backend.name);
+        match role.settings.model.as_deref().filter(|_| is_its_backend) {
+            Some("inherit") => backend.model.clone(),
+            Some(named) => Some(named.to_owned()),
+            None => self.usual_model(role, backend),
+        }
+    }
+
+    /// On a backend for which the role names none.
+    fn usual_model(&self, role: &Role, backend: &Backend) -> Option<String> {
         let for_claude =
-            settings.claude_model.as_ref().filter(|_| backend.kind == BackendKind::Claude);
+            role.settings.claude_model.as_ref().filter(|_| backend.kind == BackendKind::Claude);
         let by_tier = self.tiers.get(&backend.name).and_then(|models| models.get(&role.tier));
-        named.or(for_claude).or(by_tier).filter(|model| *model != "inherit").cloned()
+        for_claude
+            .or(by_tier)
+            .filter(|model| *model != "inherit")
+            .or(backend.model.as_ref())
+            .cloned()
     }
 }

@@ -3,6 +3,7 @@
 #![expect(clippy::unwrap_used, reason = "a helper that cannot do its job should fail the test")]
 
 mod apply;
+mod backends;
 mod catalog;
 mod checkouts;
 mod commands;

@@ -13,6 +13,7 @@ macro_rules! on_each_cli {
 mod agents;
 mod claude;
 mod codex;
+mod conformance;
 mod conventions;
 mod daily;
 mod dashboard;

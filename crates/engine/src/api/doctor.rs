@@ -1,6 +1,7 @@
-//! `doctor`: everything that a run needs, checked without paying for a turn.
+//! `doctor`: everything that a run needs, checked without paying for a turn unless that is asked for.
 
 use std::path::Path;
+use std::time::Instant;
 
 use futures_util::future::join_all;
 use serde::Serialize;
@@ -10,8 +11,12 @@ use tribunal_catalog::places::Places;
 use tribunal_catalog::route::Router;
 use tribunal_catalog::{Catalog, Project};
 
-use tribunal_core::turn::Backend;
-use tribunal_core::{Error, Result, RunId};
+use tribunal_core::backend::Backend;
+use tribunal_core::budget::Usage;
+use tribunal_core::span::elapsed;
+use tribunal_core::text::one_line;
+use tribunal_core::turn::{TurnError, TurnErrorKind};
+use tribunal_core::{Error, Result, RunId, Span};
 use tribunal_git::Repo;
 use tribunal_process::Stop;
 use tribunal_steps::{Executor, GateRequest, Local, Watch};
@@ -56,7 +61,13 @@ impl Diagnosis {
     }
 }
 
-pub async fn doctor(places: &Places, dir: &Path, backend: Option<&str>) -> Vec<Diagnosis> {
+/// `live` adds one tiny turn for each backend, or for the one that is named.
+pub async fn doctor(
+    places: &Places,
+    dir: &Path,
+    backend: Option<&str>,
+    live: Option<&Stop>,
+) -> Vec<Diagnosis> {
     let state = Engine::open(places.clone(), dir).map(|_| places.state.display().to_string());
     let mut found =
         vec![Diagnosis::of("git", tribunal_git::version().await), Diagnosis::of("state", state)];
@@ -81,6 +92,15 @@ pub async fn doctor(places: &Places, dir: &Path, backend: Option<&str>) -> Vec<D
         }
     });
     found.extend(join_all(setup::installed(&loaded.config).iter().map(agent)).await);
+    if let Some(stop) = live {
+        let backends = backend.map_or(setup::installed(&loaded.config), |name| {
+            Vec::from_iter(loaded.config.backend(name))
+        });
+        let called = backends.iter().map(async |it| {
+            Diagnosis::of(&format!("{}, live", it.name), call(it, &loaded, stop).await)
+        });
+        found.extend(join_all(called).await);
+    }
     if let Some(catalog) = catalog {
         found.push(Diagnosis::of("roles", roles(&loaded, &catalog, backend, dir).await));
     }
@@ -132,7 +152,9 @@ async fn roles(
 async fn agent(backend: &Backend) -> Diagnosis {
     match tokio::join!(tribunal_agents::version(backend), tribunal_agents::login(backend)) {
         (Ok(version), login) => {
-            let what = version.unwrap_or_else(|| backend.command.join(" "));
+            let what = version
+                .or(backend.model.clone().filter(|_| backend.api.is_some()))
+                .unwrap_or_else(|| backend.command.join(" "));
             if login.missing {
                 Diagnosis::warning(
                     &backend.name,
@@ -145,6 +167,35 @@ async fn agent(backend: &Backend) -> Diagnosis {
         }
         (Err(error), _) => Diagnosis::of(&backend.name, Err(error)),
     }
+}
+
+async fn call(backend: &Backend, loaded: &Loaded, stop: &Stop) -> Result<String> {
+    super::own::refuse_recursion()?;
+    let (started, timeout) =
+        (Instant::now(), loaded.config.limits.timeout.unwrap_or(Span::minutes(4)));
+    let writable = setup::sandbox(&loaded.config)?.as_ref().map(tribunal_steps::writable);
+    let answer = tribunal_agents::ping(backend, writable, timeout, stop).await?;
+    let (usage, took) = (Usage::from_iter([answer.usage]), elapsed(started.elapsed()));
+    let error = match answer.reply {
+        Ok(reply) if reply["ok"].is_boolean() => {
+            return Ok(format!(
+                "it answered in {took}: {} tokens in, {} out, {}",
+                usage.input_tokens,
+                usage.output_tokens,
+                usage.cost_in_words()
+            ));
+        }
+        Ok(_) => TurnError::new(TurnErrorKind::NoReply, "its answer does not fit the schema"),
+        Err(error) => error,
+    };
+    Err(Error::failed(format!("{}: {}", error.kind.in_words(), one_line(&error.message, 400)))
+        .hint(match error.kind {
+            TurnErrorKind::Auth => tribunal_agents::login_hint(backend),
+            TurnErrorKind::Quota => "add credit".to_owned(),
+            TurnErrorKind::RateLimit => "try again later, or set a `fallback`".to_owned(),
+            TurnErrorKind::NoReply => "it can be reached; choose a stronger model".to_owned(),
+            _ => format!("check that it is up, and what is set under [backends.{}]", backend.name),
+        }))
 }
 
 async fn project(places: &Places, dir: &Path, loaded: &Loaded) -> Result<Vec<Diagnosis>> {

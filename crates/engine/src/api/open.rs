@@ -219,7 +219,7 @@ impl Engine {
                 .set_up(
                     &record.id,
                     &place.dir,
-                    &record.spec.checks.installs,
+                    &record.spec.checks,
                     record.spec.sandbox.as_ref(),
                     &watch,
                 )

@@ -89,7 +89,8 @@ impl Engine {
                 .spec
                 .cast
                 .iter()
-                .try_for_each(|player| self.journal.clear_backoff(&player.backend.name))?;
+                .flat_map(|player| player.chain())
+                .try_for_each(|(_, limit)| self.journal.clear_backoff(&limit))?;
         }
         if options.allow_paid {
             self.journal.set_choice(&id, payers::SUBSCRIBED, &[""; 0])?;

@@ -2,8 +2,9 @@
 
 use futures_util::future::join_all;
 use tribunal_core::Error;
+use tribunal_core::backend::Backend;
 use tribunal_core::event::BackendBriefing;
-use tribunal_core::turn::{Backend, Player};
+use tribunal_core::turn::Player;
 
 use crate::run::{Flow, Halt, Run};
 
@@ -12,7 +13,10 @@ pub(super) const SUBSCRIBED: &str = "subscribed";
 
 pub(super) async fn settle(run: &Run) -> Flow<Vec<BackendBriefing>> {
     let (cast, mut backends) = (&run.spec.cast, Vec::<&Backend>::new());
-    for backend in cast.iter().map(|player| &player.backend).chain(&run.spec.other_backend) {
+    let stand_ins = || cast.iter().flat_map(|player| &player.fallbacks).map(|link| &link.backend);
+    for backend in
+        cast.iter().map(|player| &player.backend).chain(&run.spec.other_backend).chain(stand_ins())
+    {
         if !backends.contains(&backend) {
             backends.push(backend);
         }
@@ -54,7 +58,12 @@ pub(super) async fn settle(run: &Run) -> Flow<Vec<BackendBriefing>> {
     };
     let briefings = all().map(|(backend, login)| BackendBriefing {
         name: backend.name.clone(),
-        roles: cast.iter().filter(|player| player.backend == **backend).map(role).collect(),
+        roles: cast
+            .iter()
+            .filter(|player| player.backend == **backend)
+            .map(role)
+            .chain(stand_ins().any(|it| it == *backend).then(|| "a fallback".to_owned()))
+            .collect(),
         payer: login.payer.clone(),
         is_subscription: login.is_subscription,
     });

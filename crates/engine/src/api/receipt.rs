@@ -2,6 +2,7 @@
 //! note, so its format is versioned, and it names nothing of the machine that made it.
 
 use serde::Serialize;
+use tribunal_core::backend::FellBack;
 use tribunal_core::budget::Usage;
 use tribunal_core::finding::Finding;
 use tribunal_core::gate::{GateKind, GateResult, GateStatus};
@@ -36,6 +37,7 @@ pub struct Receipt {
     pub gaps: Vec<Gap>,
     /// The steps whose turns an editor took. Their access and cost could not be enforced.
     pub host_attested: Vec<String>,
+    pub fallbacks: Vec<FellBack>,
     pub usage: Usage,
 }
 
@@ -100,6 +102,12 @@ impl From<&Report> for Receipt {
             questions: report.answered.iter().chain(&report.questions).cloned().collect(),
             gaps: report.gaps.clone(),
             host_attested: report.host_attested.clone(),
+            // The detail may name a server of the user's.
+            fallbacks: report
+                .fallbacks
+                .iter()
+                .map(|it| FellBack { detail: String::new(), ..it.clone() })
+                .collect(),
             usage: report.usage,
         }
     }

@@ -67,12 +67,33 @@ pub fn sections(receipt: &Receipt) -> Vec<(&'static str, Vec<Cell>)> {
                 })
                 .collect(),
         ),
+        ("Stand-in", fallbacks(receipt)),
         ("Gaps", receipt.gaps.iter().map(|gap| (Tone::Caution, gap.reason.clone())).collect()),
         (
             "Cost",
             Vec::from_iter((receipt.usage.turns > 0).then(|| plain(receipt.usage.in_words()))),
         ),
     ]
+}
+
+pub fn fallbacks(receipt: &Receipt) -> Vec<Cell> {
+    let mut steps = std::collections::BTreeMap::<String, usize>::new();
+    for it in &receipt.fallbacks {
+        *steps
+            .entry(format!(
+                "{} for {} as the {} ({})",
+                it.to,
+                it.from,
+                it.role,
+                it.reason.in_words()
+            ))
+            .or_default() += 1;
+    }
+    at_most(
+        steps
+            .into_iter()
+            .map(|(what, times)| plain(format!("{what}, in {}", count(times, "step")))),
+    )
 }
 
 /// What Tribunal ran itself.

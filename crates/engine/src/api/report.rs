@@ -1,7 +1,10 @@
 //! The run object: what `--json` prints. Fields may be added, and never renamed or removed.
 
+use std::collections::BTreeSet;
+
 use serde::Serialize;
 use serde_json::json;
+use tribunal_core::backend::{FellBack, HOST};
 use tribunal_core::budget::Usage;
 use tribunal_core::finding::Finding;
 use tribunal_core::forge::ForgeLog;
@@ -21,6 +24,7 @@ use tribunal_journal::RunRecord;
 use tribunal_process::lock::Lock;
 
 use super::{Engine, ReviewReport};
+use crate::run::FELL_BACK;
 use crate::workflows::meeting::MEETING;
 use crate::workflows::planning::PLAN;
 
@@ -71,6 +75,7 @@ pub struct Report {
     pub answered: Vec<Question>,
     /// The steps whose turns an editor took. Their access and cost could not be enforced.
     pub host_attested: Vec<String>,
+    pub fallbacks: Vec<FellBack>,
     pub sandbox: Option<String>,
     pub tree: TreeId,
     pub notes: Vec<String>,
@@ -145,14 +150,15 @@ impl Engine {
         let (head, evidence) = (progress.head.as_ref().unwrap_or(&spec.base), &progress.evidence);
         let last_active =
             if record.outcome == Outcome::Running { Moment::now() } else { record.updated_at };
-        let backends: std::collections::BTreeSet<&String> = spec
-            .cast
-            .iter()
-            .filter(|_| record.outcome == Outcome::Running)
-            .map(|player| &player.backend.name)
+        let cast = spec.cast.iter().filter(|_| record.outcome == Outcome::Running);
+        let chains: BTreeSet<Vec<String>> = cast
+            .map(|player| player.chain().into_iter().map(|(_, limit)| limit).collect())
             .collect();
-        let limited_until =
-            backends.into_iter().filter_map(|name| self.journal.backoff(name).ok().flatten()).max();
+        // A role waits only while all of its chain do.
+        let free_at = |chain: &Vec<String>| {
+            chain.iter().map(|limit| self.journal.backoff(limit).ok().flatten()).min().flatten()
+        };
+        let limited_until = chains.iter().filter_map(free_at).max();
         let examined = evidence.examined_on(&head.tree);
         let (open, answered) = self
             .journal
@@ -161,11 +167,8 @@ impl Engine {
             .partition(|question| question.answer.is_none());
         let costs = self.journal.costs(&record.id)?;
         let usage = costs.iter().map(|cost| cost.usage).collect();
-        let host_attested = costs
-            .into_iter()
-            .filter(|cost| cost.backend == tribunal_core::turn::HOST)
-            .map(|cost| cost.step)
-            .collect();
+        let host_attested =
+            costs.into_iter().filter(|cost| cost.backend == HOST).map(|cost| cost.step).collect();
         let gates = examined.map(|examined| examined.gates.clone()).unwrap_or_default();
         Ok(Report {
             review_report: spec
@@ -187,6 +190,12 @@ impl Engine {
             allowances: examined.map(|examined| examined.allowances.clone()).unwrap_or_default(),
             answered,
             host_attested,
+            fallbacks: self
+                .journal
+                .choices_of::<Option<FellBack>>(&record.id, FELL_BACK)?
+                .into_iter()
+                .flatten()
+                .collect(),
             sandbox: spec.sandbox.as_ref().map(|sandbox| sandbox.name.clone()),
             tree: head.tree.clone(),
             findings: evidence.findings.all().to_vec(),

@@ -8,10 +8,11 @@ use tribunal_catalog::config::{Config, LimitSettings, Loaded, OutsideReviewer, S
 use tribunal_catalog::entries::{Role, Serves};
 use tribunal_catalog::places::Places;
 use tribunal_catalog::{Project, Remarks};
+use tribunal_core::backend::{Backend, BackendKind};
 use tribunal_core::budget::Limits;
 use tribunal_core::gate::{Checks, Gate, GateKind, Install};
 use tribunal_core::run::Sandbox;
-use tribunal_core::turn::{Access, Backend, BackendKind, Player};
+use tribunal_core::turn::{Access, Player};
 use tribunal_core::{Error, Result, TreeId};
 use tribunal_git::Repo;
 use tribunal_process::secrets::Secrets;
@@ -93,15 +94,17 @@ pub(super) fn cast(config: &Config, roles: &[&Role], chosen: Option<&str>) -> Re
         };
         tribunal_agents::is_installed(&backend)?;
         if cast.iter().all(|player| player.role != role.name()) {
-            cast.push(Player {
-                role: role.name().to_owned(),
-                model: config.model(role, &backend),
-                mcp_servers: config.servers(role),
-                backend,
-            });
+            cast.push(player(config, role, backend)?);
         }
     }
     Ok(cast)
+}
+
+/// A project's chain may name backends that only some of its people have.
+fn player(config: &Config, role: &Role, backend: Backend) -> Result<Player> {
+    let mut player = config.player(role, backend)?;
+    player.fallbacks.retain(|link| tribunal_agents::is_installed(&link.backend).is_ok());
+    Ok(player)
 }
 
 /// Gives the roles that judge a backend of another vendor than the author's, unless the user has
@@ -116,7 +119,7 @@ pub(super) async fn judge_apart(
     let judge = roles.iter().filter(is_free).find(|role| role.name() == JUDGE && role.is_enabled());
     if let Some((judge, seat)) = judge.zip(cast.iter().find(|it| it.role == JUDGE).cloned()) {
         for backend in other_vendors(config, &seat.backend).await {
-            cast.push(Player { model: config.model(judge, &backend), backend, ..seat.clone() });
+            cast.extend(player(config, judge, backend));
         }
     }
     let author = cast.first().zip(roles.first()).filter(|(_, role)| role.access == Access::Write);
@@ -135,8 +138,10 @@ pub(super) async fn judge_apart(
         let is_the_authors = |player: &&mut Player| {
             player.role == role.name() && config.vendor(&player.backend) == config.vendor(&author)
         };
-        if let Some(player) = cast.iter_mut().find(is_the_authors) {
-            (player.backend, player.model) = (other.clone(), config.model(role, &other));
+        if let Some((seat, apart)) =
+            cast.iter_mut().find(is_the_authors).zip(player(config, role, other.clone()).ok())
+        {
+            *seat = apart;
         }
     }
     Some(other)
@@ -148,9 +153,12 @@ async fn other_vendors(config: &Config, own: &Backend) -> Vec<Backend> {
     for backend in
         installed(config).into_iter().filter(|_| config.review.other_vendor != Some(false))
     {
-        // Whoever chose a program of their own may have done so to keep their code from the CLIs.
-        let is_set_up =
-            config.backends.contains_key(&backend.name) || own.kind != BackendKind::Command;
+        // Whoever chose a program or a server of their own may have done so to keep their code from the
+        // CLIs. Only two of those say whether they have a login, and a bare key may be the project's.
+        let is_set_up = config.backends.contains_key(&backend.name)
+            || config.review.other_vendor == Some(true) && own.kind != BackendKind::Command
+            || matches!(backend.kind, BackendKind::Claude | BackendKind::Codex)
+                && !matches!(own.kind, BackendKind::Command | BackendKind::Api | BackendKind::Acp);
         let is_new =
             others.iter().chain([own]).all(|it| config.vendor(it) != config.vendor(&backend));
         if !is_set_up || !is_new {
@@ -207,9 +215,9 @@ fn default_backend(config: &Config) -> Result<Backend> {
         return config.backend(name);
     }
     installed(config).into_iter().next().ok_or_else(|| {
-        Error::usage("no coding agent was found on PATH").hint(
+        Error::usage("no coding agent was found on PATH, and no model's key is set").hint(
             "install Claude Code (`npm install -g @anthropic-ai/claude-code`) or Codex \
-             (`npm install -g @openai/codex`); `tribunal demo` needs neither",
+             (`npm install -g @openai/codex`), or set ANTHROPIC_API_KEY, OPENAI_API_KEY or OPENROUTER_API_KEY; `tribunal demo` needs none of them",
         )
     })
 }
@@ -245,6 +253,7 @@ pub(super) async fn checks(
         checks.gates =
             gates.iter().map(|gate| gate.gate(&within_repo(&loaded.gates_dir))).collect();
     }
+    checks.key_variables = loaded.config.key_variables();
     checks.detected = commands.is_empty() && loaded.config.gates.is_none();
     // These are journalled and shown.
     let scripts = checks.gates.iter_mut().flat_map(|gate| {

@@ -7,12 +7,12 @@ use tribunal_catalog::Project;
 use tribunal_catalog::config::Judges;
 use tribunal_catalog::entries::{Kind, Role};
 use tribunal_catalog::new::NewEntry;
+use tribunal_core::backend::BackendKind;
 use tribunal_core::budget::Limits;
 use tribunal_core::event::EventKind;
 use tribunal_core::gate::Checks;
 use tribunal_core::ids::Revision;
 use tribunal_core::run::{Effort, RunSpec, Workflow};
-use tribunal_core::turn::BackendKind;
 use tribunal_core::{Error, MIB, Result, RunId};
 use tribunal_git::Repo;
 use tribunal_journal::NewRun;
@@ -177,10 +177,16 @@ impl Engine {
             notices.extend(
                 (!role.about.is_built_in()).then(|| format!("the {name} follows {source}")),
             );
-            let is_unbounded =
-                role.settings.max_turns.is_some() && player.backend.kind == BackendKind::Codex;
+            let is_unbounded = role.settings.max_turns.is_some()
+                && matches!(
+                    player.backend.kind,
+                    BackendKind::Codex | BackendKind::Cursor | BackendKind::Acp
+                );
             notices.extend(is_unbounded.then(|| {
-                format!("Codex has no max_turns, so only time bounds a turn of the {name}")
+                format!(
+                    "{} has no max_turns, so only time bounds a turn of the {name}",
+                    player.backend.name
+                )
             }));
         }
         let spec = RunSpec {
@@ -206,7 +212,7 @@ impl Engine {
             other_backend,
             catalog: None,
             deny_rules: tribunal_agents::deny_rules(repo.root()),
-            checks: Checks::default(),
+            checks: Checks { key_variables: config.key_variables(), ..Checks::default() },
             outside_reviewers: setup::outside_reviewers(
                 &[],
                 config.review.outside.as_deref().unwrap_or_default(),

@@ -12,12 +12,13 @@ use tribunal_core::budget::{MAX_WAITS, Spent, TurnUsage, backoff};
 use tribunal_core::event::EventKind;
 use tribunal_core::ids::Revision;
 use tribunal_core::span::Moment;
-use tribunal_core::turn::{Access, Agent, Ask, Attachment, TurnError, TurnErrorKind, TurnLimits};
+use tribunal_core::turn::{Access, Ask, Attachment, TurnError, TurnErrorKind, TurnLimits};
 use tribunal_core::{Error, Result, schema};
 use tribunal_journal::{NewTurn, TurnCost, TurnRecord};
 use tribunal_process::Spool;
 use tribunal_steps::{TurnOutcome, TurnRequest, Watch};
 
+use super::chain::Chain;
 use super::{Flow, Halt, MAIN_LINE, Run, Turned, locked};
 
 /// Where the journal keeps the newest conversation of each line, before its name.
@@ -32,7 +33,7 @@ pub struct Caller<'a> {
     pub saved_to: Option<&'a str>,
     pub line: Option<&'a str>,
     pub inputs: &'a str,
-    pub agent: &'a Agent,
+    pub chain: Chain,
     pub ask: Ask,
 }
 
@@ -82,7 +83,9 @@ impl Caller<'_> {
             }
             let next = match outcome.answer.reply {
                 Ok(reply) => {
-                    match schema::read(&reply).and_then(|reply| check(&reply).map(|()| reply)) {
+                    let read = schema::refuse_echo(&reply, &self.ask.schema)
+                        .and_then(|()| schema::read(&reply));
+                    match read.and_then(|reply| check(&reply).map(|()| reply)) {
                         Ok(reply) => Next::Done(Ok(reply)),
                         Err(fault) => self.ask_again(fault, &mut tries),
                     }
@@ -102,6 +105,7 @@ impl Caller<'_> {
             self.run.journal.turns(&self.run.id, Some(self.key))?;
         let mut outcomes = Vec::new();
         for record in records {
+            self.chain.go_back_to(&record.request.agent);
             let outcome = match record.outcome {
                 Some(outcome) => outcome,
                 None => self.record(
@@ -124,7 +128,7 @@ impl Caller<'_> {
         turned: &mut Turned<Reply>,
     ) -> Result<()> {
         let captured = outcome.captured.clone();
-        if self.agent.access != Access::Write {
+        if self.chain.agent().access != Access::Write {
             if captured.revision.tree == turned.revision.tree {
                 return Ok(());
             }
@@ -154,21 +158,31 @@ impl Caller<'_> {
             None => Next::Again,
             Some(_) => Next::Done(Err(format!(
                 "the {} gave no usable reply, twice: {fault}",
-                self.agent.role
+                self.chain.agent().role
             ))),
         }
     }
 
     /// A failure that pauses the run does so only when it is new: resuming is the cure.
     fn after<Reply>(&self, error: TurnError, is_new: bool, tries: &mut Tries) -> Flow<Next<Reply>> {
-        let (backend, message) = (&self.agent.backend, &error.message);
-        let gap =
-            || Ok(Next::Done(Err(format!("the {} gave no reply: {message}", self.agent.role))));
+        let (backend, message) = (&self.chain.agent().backend, &error.message);
+        let gap = || {
+            Ok(Next::Done(Err(format!("the {} gave no reply: {message}", self.chain.agent().role))))
+        };
         let pause = |reason: String, way_out: String| {
             Err(Halt::Paused(Error::failed(reason).hint(way_out)))
         };
         let resume = format!("`tribunal resume {}`", self.run.id);
+        let is_outage = matches!(
+            error.kind,
+            TurnErrorKind::RateLimit | TurnErrorKind::Overloaded | TurnErrorKind::Quota
+        );
+        let is_lost = error.kind == TurnErrorKind::Quota
+            || wait_after(&error, tries.refusals + 1) > self.longest_wait();
         match error.kind {
+            _ if is_outage && is_new && self.chain.has_another_after(self.run, &error, is_lost) => {
+                Ok(Next::Again)
+            }
             // The backend may have forgotten it, or it has grown too long.
             TurnErrorKind::Other | TurnErrorKind::ContextTooLong
                 if std::mem::take(&mut tries.was_resumed) =>
@@ -258,8 +272,10 @@ impl Caller<'_> {
                 biased;
                 () = run.stop.requested() => return Err(Halt::Stopped),
                 job = async {
+                    self.chain.choose(run)?;
                     self.allowance()?;
                     let job = run.jobs.acquire().await;
+                    self.chain.choose(run)?;
                     self.wait_out_backoff(tries.refusals > 0).await.map(|()| job)
                 } => job?,
             };
@@ -310,7 +326,8 @@ impl Caller<'_> {
                 .and_then(|sequel| sequel.conversation.clone());
             let earlier = self.run.recall(&format!("{CONVERSATION}{line}"))?.or(inherited);
             ask.conversation = earlier.filter(|earlier| {
-                earlier.backend == self.agent.backend.name && earlier.role == self.agent.role
+                earlier.backend == self.chain.agent().backend.name
+                    && earlier.role == self.chain.agent().role
             });
         }
         tries.was_resumed = ask.conversation.is_some();
@@ -321,7 +338,7 @@ impl Caller<'_> {
         self.run
             .subscribed
             .get()
-            .is_some_and(|backends| backends.contains(&self.agent.backend.name))
+            .is_some_and(|backends| backends.contains(&self.chain.agent().backend.name))
     }
 
     fn longest_wait(&self) -> Duration {
@@ -329,7 +346,7 @@ impl Caller<'_> {
     }
 
     async fn wait_out_backoff(&self, has_said_so: bool) -> Flow<()> {
-        let (run, backend) = (self.run, &self.agent.backend.name);
+        let (run, backend) = (self.run, self.chain.limit());
         let mut announced = None;
         while let Some(until) = run.journal.backoff(backend)? {
             let wait = until.since(Moment::now());
@@ -381,7 +398,7 @@ impl Caller<'_> {
         let _budget = locked(&run.budget);
         let request = TurnRequest {
             run: run.id.clone(),
-            agent: self.agent.clone(),
+            agent: self.chain.agent().clone(),
             ask,
             start: start.clone(),
             limits: TurnLimits {
@@ -390,16 +407,18 @@ impl Caller<'_> {
                 budget_usd: self.allowance()?.map(|dollars| dollars / f64::from(sharers)),
             },
             deny_rules: run.spec.deny_rules.clone(),
+            key_variables: run.spec.checks.key_variables.clone(),
             installs: run.spec.checks.installs.clone(),
             sandbox: run.spec.sandbox.clone(),
         };
         let turn = NewTurn {
             step: self.key,
             inputs: self.inputs,
-            role: &self.agent.role,
-            backend: &self.agent.backend.name,
+            role: &self.chain.agent().role,
+            backend: &self.chain.agent().backend.name,
             request: &request,
         };
+        self.chain.record_choice(run, self.key)?;
         let number = run.journal.start_turn(&run.id, &turn)?;
         let cost = TurnCost {
             number,
@@ -436,7 +455,19 @@ impl Caller<'_> {
             // A longer one pauses the run, and holds no other run to a time that may be wrong.
             .filter(|wait| *wait <= self.longest_wait())
             .map(|wait| Moment::now().plus(wait));
-        run.journal.end_turn(number, &outcome, counts.then_some(usage), backoff)?;
+        run.journal.end_turn(
+            number,
+            &outcome,
+            counts.then_some(usage),
+            backoff.map(|until| (self.chain.limit(), until)),
+        )?;
+        if !counts
+            && !locked(&run.costs)
+                .values()
+                .any(|cost| cost.step == self.key && cost.number != number)
+        {
+            self.chain.forget_choice(run, self.key)?;
+        }
 
         let (step, is_backends_first) = {
             let mut costs = locked(&run.costs);
@@ -444,7 +475,8 @@ impl Caller<'_> {
             if !counts {
                 costs.remove(&number);
             }
-            let of_backend = costs.values().filter(|cost| cost.backend == self.agent.backend.name);
+            let of_backend =
+                costs.values().filter(|cost| cost.backend == self.chain.agent().backend.name);
             (
                 costs
                     .values()
@@ -456,9 +488,13 @@ impl Caller<'_> {
         };
         run.emit(EventKind::Spent { key: self.key.to_owned(), step, total: run.usage() })?;
         if error.is_none() && usage.cost_usd.is_none() && is_backends_first {
-            let backend = &self.agent.backend.name;
+            let backend = &self.chain.agent().backend.name;
             run.emit(EventKind::Notice {
-                text: format!("{backend} gives no prices, so only turns and time bound it"),
+                text: if usage.estimated_usd > 0.0 {
+                    format!("{backend} has no prices in your config, so the budget counts it at a high guess")
+                } else {
+                    format!("{backend} gives no prices, so only turns and time bound it")
+                },
             })?;
         }
         Ok(outcome)

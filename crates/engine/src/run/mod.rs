@@ -4,6 +4,7 @@
 //! inputs answers from the journal; everything else that a workflow does must be repeatable.
 
 mod calls;
+mod chain;
 mod comments;
 mod conventions;
 mod gates;
@@ -39,6 +40,7 @@ use tribunal_steps::{Executor, refs};
 use crate::Session;
 
 pub use calls::CONVERSATION;
+pub use chain::FELL_BACK;
 pub use comments::{URGENT, untold_comments};
 pub use gates::{Trial, Wanted, lacks_a_service, may_be_chance};
 pub use turns::{Guidance, Turn, Turned};
@@ -77,6 +79,7 @@ pub struct Run {
     pub started_at: Moment,
     /// The backends that a subscription pays for.
     pub subscribed: OnceLock<Vec<String>>,
+    shunned: chain::Shunned,
     /// How many comments a call must have been told.
     urgent: watch::Sender<usize>,
     journal: Arc<Journal>,
@@ -179,6 +182,7 @@ impl Run {
             id: record.id,
             started_at: record.created_at,
             subscribed: OnceLock::new(),
+            shunned: Mutex::default(),
             urgent: watch::Sender::new(0),
             in_hand: Mutex::default(),
             context: Mutex::new(record.spec.context.clone()),

@@ -14,6 +14,7 @@ use tribunal_core::{Result, schema};
 use tribunal_process::secrets::Secrets;
 
 use super::calls::Caller;
+use super::chain::Chain;
 use super::{Flow, Remark, Run, Step};
 
 const SHOWN_ATTACHMENTS: &[&str] = &[
@@ -101,7 +102,7 @@ impl Run {
         (input["assets"], input["checklist"]) = (json!(assets), json!(checklist));
         Secrets::of_this_process().redact_json(&mut input);
         let work = async {
-            let agent = &self.agent(player, kind, step.most_access)?;
+            let chain = Chain::new(&self.agent(player, kind, step.most_access)?, player);
             let ask = Ask {
                 kind: kind.to_owned(),
                 prompt: prompts::render(kind, &input)?,
@@ -120,7 +121,7 @@ impl Run {
                 saved_to: step.saved_to.as_deref(),
                 line: step.line.as_deref(),
                 inputs: &inputs,
-                agent,
+                chain,
                 ask,
             }
             .until_answered(&mut turned, check)

@@ -6,10 +6,11 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tribunal_catalog::entries::Role;
+use tribunal_core::backend::HOST;
 use tribunal_core::question::Question;
 use tribunal_core::run::Outcome;
+use tribunal_core::schema::only_object_in;
 use tribunal_core::text::{excerpt, one_line};
-use tribunal_core::turn::HOST;
 use tribunal_core::{Error, Result, RunId};
 use tribunal_engine::{Debated, Details, Engine, Given, HostedTurn, Launch, Session};
 
@@ -145,23 +146,6 @@ async fn submit_turn(site: &Site, Submit { token, reply, error }: Submit) -> Res
     };
     let engine = site.engine()?;
     follow(site, &engine, &engine.submit_turn(&token, reply)?, f64::MAX).await
-}
-
-/// Of a subagent's last message. With two, the wrong one could be a clean review.
-fn only_object_in(text: &str) -> Option<Value> {
-    let mut rest = text;
-    loop {
-        rest = &rest[rest.find('{')?..];
-        let mut objects = serde_json::Deserializer::from_str(rest).into_iter::<Value>();
-        match objects.next()? {
-            Ok(object) if object != json!({}) => {
-                return (!rest[objects.byte_offset()..].contains('{')).then_some(object);
-            }
-            // A broken reply may hold whole objects.
-            Err(_) if rest[1..].trim_start().starts_with('"') => return None,
-            _ => rest = &rest[1..],
-        }
-    }
 }
 
 #[derive(Deserialize, JsonSchema)]

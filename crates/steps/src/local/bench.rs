@@ -22,8 +22,14 @@ pub struct Bench<'a> {
     pub watch: &'a Watch<'a>,
     local: &'a Local,
     logs: PathBuf,
+    key_variables: Vec<String>,
     /// Unique among the steps that run on this machine, for ports and database names.
     number: (usize, Lock),
+}
+
+/// What every step may write besides its checkout.
+pub fn writable(sandbox: &Sandbox) -> Vec<PathBuf> {
+    caches().into_iter().chain(sandbox.writable.iter().map(PathBuf::from)).collect()
 }
 
 impl Local {
@@ -33,17 +39,12 @@ impl Local {
         pool: &Pool,
         sandbox: Option<&Sandbox>,
         own: Vec<PathBuf>,
+        key_variables: &[String],
         logs: PathBuf,
         watch: &'a Watch<'a>,
     ) -> Result<Bench<'a>> {
         let slot = self.lease(pool).await?;
-        let elsewhere = sandbox.map(|sandbox| {
-            caches()
-                .into_iter()
-                .chain(own)
-                .chain(sandbox.writable.iter().map(PathBuf::from))
-                .collect()
-        });
+        let elsewhere = sandbox.map(|sandbox| [writable(sandbox), own].concat());
         let free = |number| {
             Lock::try_take(&self.locks.join(format!("slot-{number}")))
                 .transpose()
@@ -60,6 +61,7 @@ impl Local {
             local: self,
             logs,
             number,
+            key_variables: key_variables.to_vec(),
         })
     }
 }
@@ -74,6 +76,7 @@ impl Bench<'_> {
             spool: Spool::at(self.logs.join(log)),
             leash: &self.leash,
             stop: self.watch.stop,
+            key_variables: &self.key_variables,
         }
     }
 

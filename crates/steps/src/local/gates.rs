@@ -16,7 +16,15 @@ impl Local {
         watch: &'a Watch<'a>,
     ) -> Result<Bench<'a>> {
         let logs = self.logs.of_step(&request.run, &request.step);
-        self.bench(&self.gate_pool, request.sandbox.as_ref(), Vec::new(), logs, watch).await
+        self.bench(
+            &self.gate_pool,
+            request.sandbox.as_ref(),
+            Vec::new(),
+            &request.checks.key_variables,
+            logs,
+            watch,
+        )
+        .await
     }
 
     pub(super) async fn run_gates(

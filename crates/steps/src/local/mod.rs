@@ -18,6 +18,7 @@ use tribunal_process::{Leash, Spool, Stop};
 
 use crate::{Executor, GateRequest, Obstacle, TurnOutcome, TurnRequest, Watch};
 
+pub use bench::writable;
 pub use logs::Logs;
 pub use sweep::Swept;
 

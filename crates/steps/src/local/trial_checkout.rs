@@ -2,9 +2,8 @@
 
 use std::path::Path;
 
-use tribunal_checks::environment::caches;
 use tribunal_checks::{Site, run_gate};
-use tribunal_core::gate::{Gate, GateKind, GateStatus, Install};
+use tribunal_core::gate::{Checks, Gate, GateKind, GateStatus};
 use tribunal_core::run::Sandbox;
 use tribunal_core::text::excerpt;
 use tribunal_core::{Result, RunId};
@@ -19,17 +18,15 @@ impl Local {
         &self,
         run: &RunId,
         dir: &Path,
-        installs: &[Install],
+        checks: &Checks,
         sandbox: Option<&Sandbox>,
         watch: &Watch<'_>,
     ) -> Result<Vec<String>> {
-        let elsewhere = sandbox.map(|sandbox| {
-            caches().into_iter().chain(sandbox.writable.iter().map(Into::into)).collect()
-        });
+        let elsewhere = sandbox.map(super::writable);
         let (confinement, logs, mut failures) =
             (Confinement::new(dir, elsewhere)?, self.logs.of_step(run, "open"), Vec::new());
         let leash = Leash::at(logs.join("leash"));
-        for (at, install) in installs.iter().enumerate() {
+        for (at, install) in checks.installs.iter().enumerate() {
             (watch.activity)(install.command.clone());
             let gate = Gate {
                 dir: install.dir.clone(),
@@ -43,6 +40,7 @@ impl Local {
                 spool: Spool::at(logs.join(at.to_string())),
                 leash: &leash,
                 stop: watch.stop,
+                key_variables: &checks.key_variables,
             };
             match run_gate(&gate, None, &site, async { Ok(Vec::new()) }).await? {
                 Some(result) if result.status == GateStatus::Passed => {}

@@ -41,12 +41,13 @@ impl Local {
         watch: &Watch<'_>,
     ) -> Result<TurnOutcome> {
         let spool = self.logs.of_turn(&request.run, number);
-        let own_state = tribunal_agents::own_state(request.agent.backend.kind);
+        let own_state = tribunal_agents::own_state(&request.agent.backend);
         let bench = self
             .bench(
                 self.pool_for(request),
                 request.sandbox.as_ref(),
                 own_state,
+                &request.key_variables,
                 spool.path("setup"),
                 watch,
             )
@@ -74,6 +75,7 @@ impl Local {
             ask: &request.ask,
             limits: request.limits,
             deny_rules: &request.deny_rules,
+            key_variables: &request.key_variables,
             dir,
             users_dir: self.repo.root(),
             spool: &spool,

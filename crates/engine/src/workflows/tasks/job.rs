@@ -277,8 +277,13 @@ impl Job {
         };
         let other = site.run.spec.other_backend.clone().filter(|_| self.rung == Rung::OtherBackend);
         let role = self.step.role.clone().unwrap_or_default();
-        step.player =
-            other.map(|backend| Player { role, backend, model: None, mcp_servers: Vec::new() });
+        step.player = other.map(|backend| Player {
+            role,
+            model: backend.model.clone(),
+            backend,
+            mcp_servers: Vec::new(),
+            fallbacks: Vec::new(),
+        });
         step.line = Some(self.step.key.clone());
         self.turn(site, step, "implement").await
     }

@@ -1,0 +1,157 @@
+//! The wire formats. Each answer counts 1,000 tokens in and 50 out.
+
+use serde_json::{Value, json};
+
+pub enum Said {
+    Text(String),
+    Call(String, Value),
+    /// A call of one of Codex's tools.
+    Script(String),
+}
+
+/// It takes the request's number too.
+pub fn of(url: &str) -> Option<fn(&Said, usize) -> String> {
+    match url.split('?').next()? {
+        "/v1/messages" => Some(anthropic),
+        "/v1/responses" => Some(responses),
+        "/v1/chat/completions" => Some(chat),
+        path if path.ends_with(":streamGenerateContent") => Some(gemini),
+        _ => None,
+    }
+}
+
+/// The names of those that a request offers.
+pub fn tools_in(request: &Value) -> Vec<String> {
+    let all = |value: &Value| value.as_array().cloned().unwrap_or_default();
+    let tools = all(&request["tools"]).into_iter().flat_map(|tool| {
+        [all(&tool["functionDeclarations"]), vec![tool["function"].clone(), tool]].concat()
+    });
+    tools.filter_map(|tool| tool["name"].as_str().map(str::to_owned)).collect()
+}
+
+fn framed(events: &[Value]) -> String {
+    let name = |event: &Value| {
+        event["type"].as_str().map_or(String::new(), |name| format!("event: {name}\n"))
+    };
+    events.iter().map(|event| format!("{}data: {event}\n\n", name(event))).collect()
+}
+
+fn anthropic(said: &Said, number: usize) -> String {
+    let (block, delta, stop_reason) = match said {
+        Said::Call(name, input) => (
+            json!({"type": "tool_use", "id": format!("toolu_{number}"), "name": name, "input": {}}),
+            json!({"type": "input_json_delta", "partial_json": input.to_string()}),
+            "tool_use",
+        ),
+        Said::Text(text) | Said::Script(text) => (
+            json!({"type": "text", "text": ""}),
+            json!({"type": "text_delta", "text": text}),
+            "end_turn",
+        ),
+    };
+    let message = json!({"id": format!("msg_{number}"), "type": "message", "role": "assistant", "content": [],
+        "model": "scripted", "usage": {"input_tokens": 1000, "output_tokens": 1}});
+    framed(&[
+        json!({"type": "message_start", "message": message}),
+        json!({"type": "content_block_start", "index": 0, "content_block": block}),
+        json!({"type": "content_block_delta", "index": 0, "delta": delta}),
+        json!({"type": "content_block_stop", "index": 0}),
+        json!({"type": "message_delta", "delta": {"stop_reason": stop_reason}, "usage": {"output_tokens": 50}}),
+        json!({"type": "message_stop"}),
+    ])
+}
+
+fn responses(said: &Said, number: usize) -> String {
+    let (id, call_id) = (format!("resp_{number}"), format!("call_{number}"));
+    let item = match said {
+        Said::Script(call) => {
+            json!({"type": "custom_tool_call", "call_id": call_id, "namespace": "functions", "name": "exec", "input": format!("text(await tools.{call})")})
+        }
+        Said::Call(name, input) => {
+            json!({"type": "function_call", "call_id": call_id, "name": name, "arguments": input.to_string()})
+        }
+        Said::Text(text) => {
+            json!({"type": "message", "id": format!("msg_{number}"), "role": "assistant", "content": [{"type": "output_text", "text": text}]})
+        }
+    };
+    let usage = json!({"input_tokens": 1000, "output_tokens": 50, "total_tokens": 1050});
+    let mut events = vec![
+        json!({"type": "response.created", "response": {"id": id, "status": "in_progress", "model": "scripted"}}),
+    ];
+    if let Said::Text(text) = said {
+        events.push(json!({"type": "response.output_item.added", "output_index": 0, "item": {"type": "message", "id": item["id"], "role": "assistant", "content": []}}));
+        events.push(json!({"type": "response.output_text.delta", "item_id": item["id"], "output_index": 0, "content_index": 0, "delta": text}));
+    }
+    events.push(json!({"type": "response.output_item.done", "output_index": 0, "item": item}));
+    events.push(json!({"type": "response.completed", "response": {"id": id, "status": "completed", "model": "scripted", "output": [item], "usage": usage}}));
+    framed(&events)
+}
+
+fn chat(said: &Said, number: usize) -> String {
+    let (delta, finish_reason) = match said {
+        Said::Call(name, input) => (
+            json!({"role": "assistant", "tool_calls": [{"index": 0, "id": format!("call_{number}"), "type": "function", "function": {"name": name, "arguments": input.to_string()}}]}),
+            "tool_calls",
+        ),
+        Said::Text(text) | Said::Script(text) => {
+            (json!({"role": "assistant", "content": text}), "stop")
+        }
+    };
+    let chunk = |choices: Value, usage: Value| json!({"id": format!("chat_{number}"), "object": "chat.completion.chunk", "created": 0, "model": "scripted", "choices": choices, "usage": usage});
+    framed(&[
+        chunk(json!([{"index": 0, "delta": delta}]), Value::Null),
+        chunk(json!([{"index": 0, "delta": {}, "finish_reason": finish_reason}]), Value::Null),
+        chunk(
+            json!([]),
+            json!({"prompt_tokens": 1000, "completion_tokens": 50, "total_tokens": 1050}),
+        ),
+    ]) + "data: [DONE]\n\n"
+}
+
+fn gemini(said: &Said, _: usize) -> String {
+    let part = match said {
+        Said::Call(name, input) => json!({"functionCall": {"name": name, "args": input}}),
+        Said::Text(text) | Said::Script(text) => json!({"text": text}),
+    };
+    let candidate =
+        json!({"index": 0, "content": {"role": "model", "parts": [part]}, "finishReason": "STOP"});
+    framed(&[
+        json!({"candidates": [candidate], "usageMetadata": {"promptTokenCount": 1000, "candidatesTokenCount": 50, "totalTokenCount": 1050}}),
+    ])
+}
+
+/// Why OpenAI's strict mode would refuse a schema, if it would.
+pub fn strict_mode_fault(schema: &Value) -> Option<String> {
+    const KEYWORDS: &[&str] = &[
+        "additionalProperties",
+        "description",
+        "enum",
+        "items",
+        "maximum",
+        "minimum",
+        "properties",
+        "required",
+        "type",
+    ];
+    if let Some(keyword) =
+        schema.as_object()?.keys().find(|keyword| !KEYWORDS.contains(&keyword.as_str()))
+    {
+        return Some(format!("`{keyword}` is not permitted"));
+    }
+    let Some(properties) = schema["properties"].as_object() else {
+        return strict_mode_fault(&schema["items"]);
+    };
+    if schema["additionalProperties"] != false {
+        return Some("`additionalProperties` must be false".to_owned());
+    }
+    let is_required = |name: &str| {
+        schema["required"].as_array().is_some_and(|names| names.contains(&json!(name)))
+    };
+    properties.iter().find_map(|(name, property)| {
+        if is_required(name) {
+            strict_mode_fault(property)
+        } else {
+            Some(format!("`{name}` must be required"))
+        }
+    })
+}
