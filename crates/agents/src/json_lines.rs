@@ -19,9 +19,15 @@ pub struct JsonLines<E> {
 
 impl<E: Events> Default for JsonLines<E> {
     fn default() -> Self {
+        Self::of(E::default())
+    }
+}
+
+impl<E> JsonLines<E> {
+    pub fn of(events: E) -> Self {
         Self {
             lines: Lines::up_to(REPLY_LIMIT),
-            events: E::default(),
+            events,
             flow: Flow::Continue,
             last_line_too_long: false,
         }

@@ -144,18 +144,25 @@ fn invocation(call: &Call) -> Result<Invocation> {
     }
 }
 
-fn parser(kind: BackendKind) -> Box<dyn Parser> {
+fn parser(kind: BackendKind, budget_usd: Option<f64>) -> Box<dyn Parser> {
     match kind {
         BackendKind::Claude => Box::new(json_lines::JsonLines::<claude::Stream>::default()),
         BackendKind::Codex => Box::new(json_lines::JsonLines::<codex::Stream>::default()),
         BackendKind::Cursor => Box::new(json_lines::JsonLines::<cursor::Stream>::default()),
-        BackendKind::Acp => Box::new(json_lines::JsonLines::<acp::Stream>::default()),
+        BackendKind::Acp => Box::new(json_lines::JsonLines::of(acp::Stream::within(budget_usd))),
         _ => Box::new(command::Output::default()),
     }
 }
 
 fn in_base64(path: &str) -> Result<String> {
     Ok(BASE64_STANDARD.encode(std::fs::read(path).could_not(format_args!("read {path}"))?))
+}
+
+fn out_of_budget() -> TurnError {
+    TurnError::new(
+        tribunal_core::turn::TurnErrorKind::Budget,
+        "the agent has spent what the run had left",
+    )
 }
 
 fn over_the_limit() -> TurnError {

@@ -21,7 +21,13 @@ pub fn whole_prompt(call: &Call) -> String {
 }
 
 pub fn reply(message: &str) -> Result<Value, TurnError> {
-    only_object_in(message).ok_or_else(|| {
+    // A model may think aloud before its answer, or take an object back after it.
+    let said = match message.trim_start().strip_prefix("<think>") {
+        Some(rest) => rest.split_once("</think>").map_or("", |(_, said)| said),
+        None => message,
+    };
+    let is_last = said.trim_end().trim_end_matches('`').trim_end().ends_with('}');
+    only_object_in(said).filter(|_| is_last).ok_or_else(|| {
         let shown = one_line(message, 80);
         let what = if shown.is_empty() {
             "is empty".to_owned()
@@ -95,6 +101,8 @@ const SIGNS: &[(TurnErrorKind, &[&str])] = &[
             "connection failed",
             "stream disconnected",
             "overloaded",
+            "\"api_error\"",
+            "server_error",
             "unavailable",
             "fetch failed",
             "econnrefused",

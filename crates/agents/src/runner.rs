@@ -53,7 +53,7 @@ pub async fn run(
     fence::raise(&mut job, call)?;
     call.spool.write_json(CHECKOUT, &call.dir.to_string_lossy())?;
 
-    let mut parser = crate::parser(backend.kind);
+    let mut parser = crate::parser(backend.kind, call.limits.budget_usd);
     let mut listen = |piece: &[u8]| parser.feed(piece, &mut |text| report(text));
     let (ending, fault) = if backend.kind == BackendKind::Acp {
         crate::acp::run(call, job, stop, listen).await?
@@ -78,7 +78,7 @@ pub fn adopt(agent: &Agent, ask: &Ask, spool: &Spool) -> Answer {
     } else if agent.backend.api.is_some() {
         return crate::api::adopt(spool);
     }
-    let mut parser = crate::parser(agent.backend.kind);
+    let mut parser = crate::parser(agent.backend.kind, None);
     spool.replay(|piece| _ = parser.feed(piece, &mut drop));
     let ending = match spool.ending() {
         Some(Ok(Ending::Signalled(_)) | Err(_)) | None => Ending::Stopped,
@@ -130,6 +130,7 @@ fn conclude(heard: Heard, ending: &Ending, agent: &Agent, ask: &Ask, spool: &Spo
         role,
         dir: spool.read_json(CHECKOUT).unwrap_or_default(),
         usage: heard.usage,
+        worker: None,
     });
     Answer { reply: heard.reply.unwrap_or_else(without_reply), usage, conversation }
 }

@@ -7,7 +7,13 @@ use tribunal_core::{Error, MIB, Result};
 
 /// Reads at most 1 MiB of UTF-8, or of UTF-16 with a byte order mark. `name` is for messages.
 pub fn read_text(source: impl Read, name: &str) -> Result<String> {
-    Ok(decode(&read_bytes(source, name)?, name)?.replace("\r\n", "\n").replace('\r', "\n"))
+    read_text_up_to(source, MIB, name)
+}
+
+pub fn read_text_up_to(source: impl Read, most: usize, name: &str) -> Result<String> {
+    Ok(decode(&read_bytes_up_to(source, most, name)?, name)?
+        .replace("\r\n", "\n")
+        .replace('\r', "\n"))
 }
 
 pub(crate) fn read_bytes(source: impl Read, name: &str) -> Result<Vec<u8>> {

@@ -58,6 +58,8 @@ pub enum Command {
     Forge(crate::forge::args::Command),
     #[command(flatten)]
     Sequel(crate::sequel::Command),
+    /// Take many requests or issues through their runs, under one budget
+    Batch(Box<crate::batch::BatchArgs>),
     /// Set your default for `review --max-files`
     SetReviewMaxFiles {
         #[arg(value_name = "N")]
@@ -175,6 +177,8 @@ pub enum Command {
     Mcp(crate::serve::McpArgs),
     /// Watch, steer and judge the runs of every project in a browser
     Dashboard(crate::dashboard::DashboardArgs),
+    /// Serve the turns and gates of runs on other machines, through Temporal
+    Worker(crate::worker::WorkerArgs),
     /// Answer one of Claude Code's hooks, from its input on stdin
     Hook,
     /// Watch a whole run on a bundled project, with a scripted agent
@@ -222,6 +226,9 @@ pub struct HowArgs {
     /// Start from your uncommitted edits too
     #[arg(long)]
     pub include_dirty: bool,
+    /// Run the steps here, though workers are configured
+    #[arg(long)]
+    pub local: bool,
     /// Revert each hunk alone, and list those that no test notices
     #[arg(long)]
     pub probe: bool,
@@ -291,6 +298,17 @@ pub enum Effort {
     Standard,
     /// Also exploration, research, meetings, tournaments, a test engineer, a review of each task, and docs
     Thorough,
+}
+
+impl From<Effort> for tribunal_core::run::Effort {
+    fn from(effort: Effort) -> Self {
+        match effort {
+            Effort::Auto => Self::Auto,
+            Effort::Quick => Self::Quick,
+            Effort::Standard => Self::Standard,
+            Effort::Thorough => Self::Thorough,
+        }
+    }
 }
 
 #[derive(Args)]

@@ -8,7 +8,7 @@ use tribunal_catalog::input::{read_file, read_text};
 use tribunal_catalog::places::Places;
 use tribunal_core::forge::Stage;
 use tribunal_core::question::EDIT;
-use tribunal_core::run::{Effort, Outcome};
+use tribunal_core::run::Outcome;
 use tribunal_core::text::one_line;
 use tribunal_core::verdict::Allowance;
 use tribunal_core::{Context, Error, Result};
@@ -17,7 +17,7 @@ use tribunal_engine::{
     RunOptions, Session, VerifyOptions,
 };
 
-use crate::args::{self, Command, Consent, HowArgs, RunArgs, ShowArgs, VerifyArgs};
+use crate::args::{Command, Consent, HowArgs, RunArgs, ShowArgs, VerifyArgs};
 use crate::page::{self, Page};
 use crate::signals::Signals;
 use crate::{ask, demo, exit, forge, progress, render};
@@ -164,6 +164,8 @@ pub async fn dispatch(command: Command, json: bool) -> Result<u8> {
         }
         Command::Mcp(args) => crate::serve::mcp(args).await,
         Command::Dashboard(args) => crate::dashboard::serve(args, json).await,
+        Command::Batch(args) => crate::batch::run(*args, out).await,
+        Command::Worker(args) => crate::worker::serve(args).await,
         Command::Hook => Ok(crate::serve::hook()),
         Command::Demo => demo::run(out).await,
         Command::DemoAgent => demo::answer().map(|()| exit::SUCCESS),
@@ -248,7 +250,7 @@ pub async fn watch<T>(
         stop: signals.stop.clone(),
         asker: ask::at_the_terminal(),
         yes,
-        detach: false,
+        ..Session::unattended()
     })
     .await?;
     Ok((result, signals.saw_ctrl_c()))
@@ -287,12 +289,8 @@ pub fn read_input(file: &Path, what: &str) -> Result<String> {
 fn run_options(request: String, args: HowArgs) -> RunOptions {
     RunOptions {
         request,
-        effort: match args.effort {
-            args::Effort::Auto => Effort::Auto,
-            args::Effort::Quick => Effort::Quick,
-            args::Effort::Standard => Effort::Standard,
-            args::Effort::Thorough => Effort::Thorough,
-        },
+        effort: args.effort.into(),
+        local: args.local,
         backend: args.backend.backend,
         checks: args.checks,
         follows: None,

@@ -2,6 +2,7 @@
 
 mod args;
 mod ask;
+mod batch;
 mod catalog;
 mod commands;
 mod conventions;
@@ -19,6 +20,7 @@ mod review;
 mod sequel;
 mod serve;
 mod signals;
+mod worker;
 
 use std::ffi::OsString;
 use std::process::ExitCode;
@@ -55,6 +57,8 @@ fn main() -> ExitCode {
             error.exit()
         }
     };
+    #[cfg(feature = "temporal")]
+    tribunal_engine::install_transport(&tribunal_temporal::Temporal);
     // The work is waiting for children, so one thread is enough and keeps the process small.
     let runtime =
         tokio::runtime::Builder::new_current_thread().enable_all().build().could_not("start");

@@ -73,6 +73,9 @@ pub struct Briefing {
     pub backends: Vec<BackendBriefing>,
     pub checks: Checks,
     pub sandbox: Option<String>,
+    /// Whether its steps go to workers, each with a sandbox of its own.
+    #[serde(default)]
+    pub on_workers: bool,
     pub limits: Limits,
     pub usage: Usage,
 }

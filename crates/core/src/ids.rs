@@ -37,6 +37,7 @@ id!(
     /// Unique within one journal.
     RunId
 );
+id!(BatchId);
 id!(CommitId);
 id!(
     /// What evidence belongs to.

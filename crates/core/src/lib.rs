@@ -31,6 +31,7 @@ pub mod tone;
 pub mod tournament;
 pub mod turn;
 pub mod verdict;
+pub mod workers;
 
 pub use error::{Context, Error, ErrorKind, Result};
 pub use ids::{CommitId, RunId, TreeId};

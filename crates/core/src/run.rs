@@ -152,6 +152,9 @@ pub struct RunSpec {
     pub debate: Debate,
     /// Nothing if agents and gates run unconfined.
     pub sandbox: Option<Sandbox>,
+    /// The git remote through which its steps go to workers; nothing if they run here.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub workers: Option<String>,
     /// Whether `--yes` was given.
     pub yes: bool,
     pub allow_unverified: bool,

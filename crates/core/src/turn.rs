@@ -117,6 +117,9 @@ pub struct Conversation {
     pub dir: String,
     /// As the backend last gave it, which for some is the sum over the conversation.
     pub usage: crate::budget::TurnUsage,
+    /// That holds it; nothing for this machine.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub worker: Option<String>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -155,6 +158,8 @@ pub enum TurnErrorKind {
     CannotStart,
     /// Tribunal stopped it, or died.
     Interrupted,
+    /// Its worker was stopped, or went silent.
+    Lost,
     Other,
 }
 
@@ -181,6 +186,7 @@ impl TurnErrorKind {
             Self::TimedOut => "timed out",
             Self::CannotStart => "cannot start",
             Self::Interrupted => "interrupted",
+            Self::Lost => "worker lost",
             Self::Other => "error",
         }
     }
@@ -196,6 +202,7 @@ impl TurnErrorKind {
             | Self::ContextTooLong
             | Self::TimedOut
             | Self::Interrupted
+            | Self::Lost
             | Self::Other => false,
         }
     }

@@ -35,6 +35,12 @@ pub struct Captured {
     pub not_saved: Vec<String>,
 }
 
+impl Captured {
+    pub fn unchanged(start: &Revision) -> Self {
+        Self { revision: start.clone(), left_out: Vec::new(), not_saved: Vec::new() }
+    }
+}
+
 impl Checkout {
     /// Saves everything since `start`. Safe to repeat. `installed` is what the setup put here.
     pub async fn capture(

@@ -7,6 +7,7 @@ mod capture;
 mod checkout;
 mod command;
 mod diff;
+mod ferry;
 mod files;
 mod history;
 mod litter;

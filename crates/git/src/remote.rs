@@ -1,6 +1,7 @@
 //! Remotes, and the commits that the user makes and sends.
 
 use std::path::Path;
+use std::sync::atomic::{AtomicU32, Ordering};
 
 use tribunal_core::ids::Revision;
 use tribunal_core::{CommitId, Context, Error, Result, Span, TreeId};
@@ -72,7 +73,10 @@ impl Repo {
 
     /// Brings a remote's ref here, and moves no ref of the user's.
     pub async fn fetch(&self, remote: &str, name: &str) -> Result<Revision> {
-        let landing = format!("refs/tribunal/fetched/{}", std::process::id());
+        // A batch has many runs in one process.
+        static FETCHES: AtomicU32 = AtomicU32::new(0);
+        let nth = FETCHES.fetch_add(1, Ordering::Relaxed);
+        let landing = format!("refs/tribunal/fetched/{}-{nth}", std::process::id());
         self.git("check-ref-format").arg(name).run().await?;
         let fetch = self.git("fetch --quiet --no-tags --no-prune --no-write-fetch-head --no-recurse-submodules --refmap= --");
         fetch.arg(remote).arg(format!("+{name}:{landing}")).run().await?;

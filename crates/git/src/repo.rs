@@ -26,6 +26,8 @@ pub struct Repo {
     /// Shared by linked worktrees.
     pub(crate) common_dir: PathBuf,
     subfolder: RepoPath,
+    /// Stands in for HEAD and its branch.
+    pinned: Option<(Revision, Option<String>)>,
 }
 
 impl Repo {
@@ -44,6 +46,7 @@ impl Repo {
                 git_dir: path(git_dir),
                 common_dir: path(common_dir),
                 subfolder: RepoPath::from(RepoPath::new(subfolder).as_path()),
+                pinned: None,
             }),
             _ => {
                 crate::version().await?;
@@ -86,7 +89,16 @@ impl Repo {
         Git::new(&self.root, &[], words)
     }
 
+    /// The repository as if HEAD were still at this commit, on this branch.
+    #[must_use]
+    pub fn as_at(&self, head: (Revision, Option<String>)) -> Self {
+        Self { pinned: Some(head), ..self.clone() }
+    }
+
     pub async fn head(&self) -> Result<Revision> {
+        if let Some((head, _)) = &self.pinned {
+            return Ok(head.clone());
+        }
         self.resolve("HEAD").await?.ok_or_else(|| {
             Error::usage("this repository has no commit yet").hint(
                 "make one with `git add -A && git commit --allow-empty -m \"Initial commit\"`",
@@ -104,6 +116,9 @@ impl Repo {
     }
 
     pub async fn branch(&self) -> Result<Option<String>> {
+        if let Some((_, branch)) = &self.pinned {
+            return Ok(branch.clone());
+        }
         let name = self.git("symbolic-ref --quiet HEAD").answer().await?;
         Ok(name.map(|name| name.trim_start_matches("refs/heads/").to_owned()))
     }

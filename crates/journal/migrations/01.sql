@@ -116,3 +116,35 @@ CREATE TABLE boards (
     value TEXT NOT NULL,    -- JSON
     PRIMARY KEY (project, key)
 ) STRICT;
+
+CREATE TABLE batches (
+    id TEXT PRIMARY KEY,
+    project TEXT NOT NULL,
+    source TEXT NOT NULL,   -- a file's path, or labels
+    created_at INTEGER NOT NULL,
+    limits TEXT NOT NULL,   -- JSON; for all of its runs together
+    spec TEXT NOT NULL      -- JSON, of tribunal-engine
+) STRICT;
+
+CREATE TABLE batch_items (
+    number INTEGER PRIMARY KEY,
+    batch TEXT NOT NULL REFERENCES batches (id),
+    item TEXT NOT NULL,     -- JSON, of tribunal-engine
+    run TEXT UNIQUE REFERENCES runs (id) ON DELETE SET NULL,
+    error TEXT              -- JSON; why it has no run
+) STRICT;
+CREATE INDEX batch_items_by_batch ON batch_items (batch);
+
+-- One row for each time that a step was sent to a worker, written before it is sent.
+CREATE TABLE dispatches (
+    number INTEGER PRIMARY KEY AUTOINCREMENT,
+    run TEXT NOT NULL REFERENCES runs (id) ON DELETE CASCADE,
+    step TEXT NOT NULL,
+    inputs TEXT NOT NULL,
+    worker TEXT,            -- JSON
+    has_ended INTEGER NOT NULL DEFAULT 0
+) STRICT;
+CREATE INDEX dispatches_by_step ON dispatches (run, step);
+
+CREATE TABLE identity (id TEXT NOT NULL) STRICT;
+INSERT INTO identity VALUES (lower(hex(randomblob(6))));

@@ -2,12 +2,14 @@
 //!
 //! Internal to Tribunal: this crate offers no stable API.
 
+mod batches;
 mod boards;
 mod catalogs;
 mod choices;
 mod comments;
 mod crash_points;
 mod dismissals;
+mod dispatches;
 mod events;
 mod gate_cache;
 mod open;
@@ -24,6 +26,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use tribunal_core::{Context, Result};
 
+pub use batches::{BatchRecord, ItemRecord};
 pub use runs::{NewRun, RunRecord};
 pub use steps::{NewStep, StepRecord};
 pub use turns::{NewTurn, TurnCost, TurnRecord};

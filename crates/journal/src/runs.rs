@@ -18,6 +18,8 @@ pub struct NewRun<'a> {
     pub root: &'a Path,
     pub spec: &'a RunSpec,
     pub limits: &'a Limits,
+    /// The item of a batch that it is for.
+    pub item: Option<i64>,
 }
 
 #[derive(Debug, Clone)]
@@ -51,7 +53,11 @@ impl Journal {
                     Json(run.spec)
                 ],
             )?;
-            Ok(created == 1)
+            if let Some(item) = run.item.filter(|_| created == 1) {
+ let sql = "UPDATE batch_items SET run = ?, error = NULL WHERE number = ?";
+ db.execute(sql, params![run.id.as_str(), item])?;
+}
+Ok(created == 1)
         })
     }
 

@@ -133,7 +133,7 @@ impl Journal {
     }
 
     /// Every write survives a kill; what was paid for must survive a power cut too.
-    fn durably<T>(&self, write: impl FnOnce() -> Result<T>) -> Result<T> {
+    pub(crate) fn durably<T>(&self, write: impl FnOnce() -> Result<T>) -> Result<T> {
         let set = |mode| {
             self.connection()
                 .pragma_update(None, "synchronous", mode)

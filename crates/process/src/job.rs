@@ -14,7 +14,7 @@ use tokio_util::sync::CancellationToken;
 use tribunal_core::{Context, Result, Span};
 
 use crate::keeper::{self, Orders};
-use crate::secrets::{MODEL_KEYS, Secrets};
+use crate::secrets::{MODEL_KEYS, Secrets, WORKERS_KEY};
 use crate::{Confinement, Leash, Spool};
 
 /// How long a child may linger after it has given its result.
@@ -70,7 +70,7 @@ impl Job {
         for name in inherited_git_variables() {
             keeper.env_remove(name);
         }
-        keeper.env("PWD", dir).env_remove("OLDPWD");
+        keeper.env("PWD", dir).env_remove("OLDPWD").env_remove(WORKERS_KEY);
         let orders = Orders {
             spool: spool.clone(),
             marker: leash.marker(),

@@ -22,3 +22,8 @@ pub use leash::Leash;
 pub use lines::Lines;
 pub use sandbox::Confinement;
 pub use spool::Spool;
+
+/// This process among those of many machines.
+pub fn own_name() -> String {
+    format!("{}@{}", std::process::id(), rustix::system::uname().nodename().to_string_lossy())
+}

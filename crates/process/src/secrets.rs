@@ -19,6 +19,9 @@ pub(crate) const MODEL_KEYS: &[&str] = &[
     "OPENROUTER_API_KEY",
 ];
 
+/// The key to the workers' queue, with which any code could be run on them. No child gets it.
+pub const WORKERS_KEY: &str = "TRIBUNAL_TEMPORAL_API_KEY";
+
 /// Each secret value with the text that replaces it, longest first.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Secrets(Vec<(String, String)>);
@@ -69,6 +72,11 @@ impl Secrets {
         secrets.sort_by(|a, b| b.0.len().cmp(&a.0.len()).then_with(|| a.cmp(b)));
         secrets.dedup_by(|a, b| a.0 == b.0);
         Self(secrets)
+    }
+
+    /// What stands in for the secrets.
+    pub fn markers(&self) -> impl Iterator<Item = &str> {
+        self.0.iter().map(|(_, marker)| marker.as_str())
     }
 
     pub fn redact(&self, text: &str) -> String {

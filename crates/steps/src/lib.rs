@@ -5,6 +5,7 @@
 
 mod local;
 pub mod refs;
+pub mod remote;
 
 use std::collections::BTreeMap;
 
@@ -49,11 +50,22 @@ pub trait Executor: Send + Sync {
 
     /// Sets up a checkout, and says what would keep the gates from starting there.
     async fn obstacles(&self, request: &GateRequest, watch: &Watch) -> Result<Vec<Obstacle>>;
+
+    /// Whether steps take this machine's cores.
+    fn is_here(&self) -> bool {
+        true
+    }
+
+    /// Removes what a run that has ended has left on other machines.
+    async fn release(&self) -> Result<()> {
+        Ok(())
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct TurnRequest {
     pub run: RunId,
+    pub step: String,
     pub agent: Agent,
     pub ask: Ask,
     pub start: Revision,

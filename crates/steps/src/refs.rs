@@ -2,11 +2,17 @@
 
 use tribunal_core::{CommitId, RunId};
 
+pub const ALL: &str = "refs/tribunal";
 /// Work found in a checkout that no run had claimed.
 pub const RESCUED: &str = "refs/tribunal/rescued";
 
 pub fn of_run(run: &RunId) -> String {
-    format!("refs/tribunal/{run}")
+    format!("{ALL}/{run}")
+}
+
+/// On a remote: the commits that are on their way to or from workers.
+pub fn travelling(journal: &str, run: &RunId) -> String {
+    format!("{ALL}/{journal}/{run}")
 }
 
 pub fn base(run: &RunId) -> String {

@@ -8,6 +8,7 @@
 #![expect(clippy::unwrap_used, reason = "a helper that cannot do its job should fail the test")]
 
 mod agent;
+pub mod cluster;
 pub mod dashboard;
 pub mod github;
 pub mod mcp;

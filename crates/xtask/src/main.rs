@@ -14,20 +14,21 @@ use std::process::{Command, ExitCode};
 
 type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
 
+const USAGE: &str = "usage: cargo xtask e2e [TEST FILTER] | packages [NAME] | bench [PART] | likeness FILE | judges | real-model | plugin";
+
 fn main() -> ExitCode {
     let arguments: Vec<String> = std::env::args().skip(1).collect();
     let result = match arguments.split_first() {
         Some((task, filters)) if task == "e2e" => e2e(filters),
         Some((task, names)) if task == "packages" => packages::run(names),
         Some((task, [])) if task == "plugin" => plugin(),
-Some((task, part @ ([] | [_]))) if task == "bench" => bench::run(part.first().map(String::as_str)),
-        Some((task, [])) if task == "real-model" => real_model::run(),
-Some((task, [])) if task == "judges" => simulation::run(),
-Some((task, [file])) if task == "likeness" => likeness::run(file),
-        _ => {
-            Err("usage: cargo xtask e2e [TEST FILTER] | packages [NAME] | bench [PART] | likeness FILE | judges | real-model | plugin"
-                .into())
+        Some((task, part @ ([] | [_]))) if task == "bench" => {
+            bench::run(part.first().map(String::as_str))
         }
+        Some((task, [])) if task == "real-model" => real_model::run(),
+        Some((task, [])) if task == "judges" => simulation::run(),
+        Some((task, [file])) if task == "likeness" => likeness::run(file),
+        _ => Err(USAGE.into()),
     };
     result
         .inspect_err(|error| eprintln!("error: {error}"))

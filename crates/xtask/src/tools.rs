@@ -49,7 +49,8 @@ const PYPI: &[&str] = &[
     "setuptools==80.9.0",
 ];
 /// The MCP conformance suite needs a newer Node than Debian has.
-const CONDA_FORGE: &[&str] = &["actionlint=1.7.12", "gh=2.102.0", "nodejs=22.13.0"];
+const CONDA_FORGE: &[&str] =
+    &["actionlint=1.7.12", "gh=2.102.0", "nodejs=22.13.0", "temporalio-cli=1.7.0"];
 /// These come from the system's package manager.
 const SYSTEM: &[&str] = &["chromium", "git-lfs", "go", "make", "tmux"];
 
@@ -82,9 +83,8 @@ pub fn install() -> Result<PathBuf> {
         succeed(Command::new(dir.join("bin/pip")).args(["install", "--quiet"]).args(PYPI))
     })?;
 
-    from_conda_forge(&tools.join("conda"), CONDA_FORGE)?;
     for name in ["actionlint", "gh"] {
-        link(&tools, name, &tools.join("conda/env/bin").join(name))?;
+        link(&tools, name, &conda()?.join(name))?;
     }
     // With install scripts off, the launchers of Claude Code and opencode are not set up.
     let system = if cfg!(target_os = "macos") { "darwin" } else { "linux" };
@@ -123,6 +123,12 @@ pub fn install() -> Result<PathBuf> {
     Ok(tools)
 }
 
+/// The folder of the programs from conda-forge.
+pub fn conda() -> Result<PathBuf> {
+    let dir = target_dir().join("e2e-tools/conda");
+    from_conda_forge(&dir, CONDA_FORGE).map(|()| dir.join("env/bin"))
+}
+
 /// Into `env` below `dir`.
 pub fn from_conda_forge(dir: &Path, packages: &[&str]) -> Result {
     once(dir, packages, |dir| {
@@ -139,7 +145,7 @@ fn install_chromium() -> Result {
     if which::which("chromium").is_ok() || which::which("apt-get").is_err() {
         return Ok(());
     }
-    let script = r#"[ "$(id -u)" -eq 0 ] || root=sudo; $root apt-get update -qq && $root apt-get install -y -qq chromium"#;
+    let script = r#"[ "$(id -u)" -eq 0 ] || root=sudo; $root apt-get update -qq && $root apt-get install -y -qq --no-install-recommends chromium"#;
     succeed(Command::new("sh").args(["-c", script]))
 }
 

@@ -4,7 +4,8 @@ use std::path::PathBuf;
 
 use agent_client_protocol::v1::schema::{
     PermissionOptionKind, RequestPermissionOutcome, RequestPermissionRequest,
-    RequestPermissionResponse, SelectedPermissionOutcome, ToolCallUpdateFields, ToolKind,
+    RequestPermissionResponse, SelectedPermissionOutcome, ToolCallContent, ToolCallUpdateFields,
+    ToolKind,
 };
 use tribunal_core::turn::{Access, Agent};
 
@@ -44,12 +45,15 @@ impl Leave {
             _ if agent.access == Access::None => false,
             ToolKind::Read | ToolKind::Search | ToolKind::Think => true,
             ToolKind::Edit | ToolKind::Delete | ToolKind::Move => {
+                let diffs = tool.content.iter().flatten().filter_map(|part| match part {
+                    ToolCallContent::Diff(diff) => Some(&diff.path),
+                    _ => None,
+                });
+                let paths: Vec<_> =
+                    tool.locations.iter().flatten().map(|place| &place.path).chain(diffs).collect();
                 agent.access == Access::Write
-                    && tool
-                        .locations
-                        .iter()
-                        .flatten()
-                        .all(|place| within(&self.checkout, &place.path).is_ok())
+                    && !paths.is_empty()
+                    && paths.iter().all(|path| within(&self.checkout, path).is_ok())
             }
             ToolKind::Execute => agent.has_tool("Bash"),
             ToolKind::Fetch => agent.has_tool("WebFetch") || agent.has_tool("WebSearch"),

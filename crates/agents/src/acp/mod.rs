@@ -66,6 +66,7 @@ pub struct Stream {
     /// Since the last tool call.
     last_message: String,
     was_reminded: bool,
+    budget_usd: Option<f64>,
 }
 
 impl Events for Stream {
@@ -112,9 +113,25 @@ impl Events for Stream {
 }
 
 impl Stream {
+    pub fn within(budget_usd: Option<f64>) -> Self {
+        Self { budget_usd, ..Self::default() }
+    }
+
     fn update(&mut self, update: &Value, activity: &mut dyn FnMut(String)) -> Flow {
         match text(&update["sessionUpdate"]) {
             "agent_message_chunk" => self.last_message += text(&update["content"]["text"]),
+            // Not as soon as the cost is heard, since a paid reply may be next.
+            "tool_call"
+                if self
+                    .heard
+                    .usage
+                    .cost_usd
+                    .zip(self.budget_usd)
+                    .is_some_and(|(spent, most)| spent >= most) =>
+            {
+                self.heard.reply = Some(Err(crate::out_of_budget()));
+                return Flow::Abort;
+            }
             "tool_call" => {
                 self.last_message.clear();
                 activity(text(&update["title"]).to_owned());

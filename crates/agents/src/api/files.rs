@@ -7,6 +7,7 @@ use serde::Deserialize;
 use tribunal_core::MIB;
 use tribunal_core::text::excerpt;
 use tribunal_process::Stop;
+use tribunal_process::secrets::Secrets;
 
 use crate::paths::within;
 
@@ -186,6 +187,11 @@ impl Files {
                     "that file has another name, which may be outside the checkout".to_owned()
                 );
             }
+        }
+        if Secrets::of_this_process().markers().any(|marker| {
+            content.contains(marker) && !text_of(&file).is_ok_and(|old| old.contains(marker))
+        }) {
+            return Err("`[redacted …]` only hides a secret from you, and must not be written; use `edit` on the other lines".to_owned());
         }
         let folder = file.parent().map_or(Ok(()), std::fs::create_dir_all);
         folder

@@ -33,6 +33,11 @@ impl History {
         }
     }
 
+    /// Even as prose, which holds more bytes in a token, and with no room for an answer.
+    pub fn cannot_fit(&self) -> bool {
+        self.bytes() > self.most_bytes * 2
+    }
+
     pub fn has_begun(&self) -> bool {
         !self.exchanges.is_empty()
     }

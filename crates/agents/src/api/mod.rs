@@ -1,5 +1,5 @@
-//! Tribunal's own small agent, over a model's API. It runs in this process, so the key is in no
-//! process that a model's command could read. Only shell commands are children.
+//! Tribunal's own small agent, over a model's API. It runs in this process, so no child needs the
+//! key. Only shell commands are children.
 
 mod files;
 mod history;
@@ -111,6 +111,14 @@ impl Session<'_> {
         tools.extend((!is_one_request || !can_be_held).then(|| tools::reply(schema)));
         let mut history =
             History::new(self.system(&how), self.prompt().map_err(fault)?, self.api.context_tokens);
+        // Some servers would cut it short without a word.
+        if history.cannot_fit() {
+            let message = format!(
+                "the prompt does not fit into {} tokens; raise context_tokens if the model takes more",
+                self.api.context_tokens
+            );
+            return Err(TurnError::new(TurnErrorKind::ContextTooLong, message));
+        }
         let (most, mut is_last, mut repeats) =
             (call.agent.max_turns.unwrap_or(MOST_CALLS), is_one_request, (String::new(), 0));
         for _ in 0..most {
@@ -121,8 +129,8 @@ impl Session<'_> {
                     return tools::reply_in(&only.fn_arguments);
                 }
                 [] => match prose::reply(&said.content.texts().concat()) {
-                    // To force what rambled on into the schema would make an answer of it.
-                    Err(_) if said.was_cut_off => {
+                    // What came before the cut may look like an answer, or be forced into one.
+                    _ if said.was_cut_off => {
                         return Err(TurnError::new(
                             TurnErrorKind::NoReply,
                             "the model ran out of tokens in mid-answer; raise max_output_tokens, or choose a stronger model",
@@ -160,13 +168,6 @@ impl Session<'_> {
                     }
                     history.add(said.content, self.use_tools(&calls).await?);
                 }
-            }
-            let spent = self.usage.cost_usd.unwrap_or(self.usage.estimated_usd);
-            if call.limits.budget_usd.is_some_and(|most| spent >= most) {
-                return Err(TurnError::new(
-                    TurnErrorKind::Budget,
-                    "the agent has spent what the run had left",
-                ));
             }
         }
         Err(TurnError::new(
@@ -207,14 +208,19 @@ impl Session<'_> {
         tools: &[Tool],
     ) -> Result<Said, TurnError> {
         for retries in 1.. {
+            let spent = self.usage.cost_usd.unwrap_or(self.usage.estimated_usd);
+            if self.call.limits.budget_usd.is_some_and(|most| spent >= most) {
+                return Err(crate::out_of_budget());
+            }
             let request = history.request(tools, wire.cache_mark());
             let said = tokio::select! {
                 biased;
                 () = self.stop.requested() => Err(interrupted()),
                 said = wire.ask(request, &mut self.usage, |text| log(self.call.spool, text)) => said,
             };
+            self.keep(Err(interrupted())).map_err(fault)?;
             let error = match said {
-                Ok(said) => return self.keep(Err(interrupted())).map(|_| said).map_err(fault),
+                Ok(said) => return Ok(said),
                 Err(error) => error,
             };
             let wait = error.retry_after_s.unwrap_or(backoff(retries).as_secs_f64());

@@ -146,15 +146,7 @@ impl<'a> Wire<'a> {
                     format!("the model {}", Ending::WentSilent(silence)),
                 )
             })?;
-            let event = event.ok_or_else(|| {
-                TurnError::new(
-                    TurnErrorKind::Other,
-                    format!(
-                        "the answer of {} broke off, or is no stream in the expected format",
-                        self.api.base_url
-                    ),
-                )
-            })?;
+            let event = event.ok_or_else(|| self.broke_off(received))?;
             match event.map_err(|it| self.failure(&it))? {
                 ChatStreamEvent::Chunk(chunk) | ChatStreamEvent::ReasoningChunk(chunk) => {
                     received += chunk.content.len();
@@ -170,8 +162,24 @@ impl<'a> Wire<'a> {
                 ChatStreamEvent::End(end) => {
                     hear(&line);
                     charge(end.captured_usage.as_ref().and_then(tokens).unwrap_or(guess(received)));
-                    let was_cut_off =
-                        matches!(end.captured_stop_reason, Some(StopReason::MaxTokens(_)));
+                    let was_cut_off = match end.captured_stop_reason {
+                        Some(StopReason::ContentFilter(why)) => {
+                            return Err(TurnError::new(
+                                TurnErrorKind::NoReply,
+                                format!("the server ended the answer: {why}"),
+                            ));
+                        }
+                        Some(StopReason::Other(why))
+                            if ["error", "failed", "cancelled"].contains(&&*why) =>
+                        {
+                            return Err(self.broke_off(received));
+                        }
+                        // The client makes up an end for such a stream.
+                        None if self.api.format == WireFormat::Responses => {
+                            return Err(self.broke_off(received));
+                        }
+                        reason => matches!(reason, Some(StopReason::MaxTokens(_))),
+                    };
                     return Ok(Said {
                         content: end.captured_content.unwrap_or_default(),
                         was_cut_off,
@@ -187,6 +195,14 @@ impl<'a> Wire<'a> {
                 ));
             }
         }
+    }
+
+    fn broke_off(&self, received: usize) -> TurnError {
+        let (kind, what) = match received {
+            0 => (TurnErrorKind::Other, "is empty, or no stream in the expected format"),
+            _ => (TurnErrorKind::Overloaded, "broke off"),
+        };
+        TurnError::new(kind, format!("the answer of {} {what}", self.api.base_url))
     }
 
     fn target(&self) -> ServiceTarget {
@@ -278,6 +294,16 @@ impl<'a> Wire<'a> {
                     message_in(body),
                 )
             }
+            // So the client reports a response that has failed.
+            genai::Error::StreamParse { serde_error, .. }
+                if self.api.format == WireFormat::Responses && serde_error.line() == 0 =>
+            {
+                let error = prose::failure(&one_line(&serde_error.to_string(), 500));
+                match error.kind {
+                    TurnErrorKind::Other => TurnError { kind: TurnErrorKind::Overloaded, ..error },
+                    _ => error,
+                }
+            }
             other => prose::failure(&one_line(&other.to_string(), 500)),
         }
     }
@@ -299,6 +325,7 @@ fn tokens(usage: &Usage) -> Option<Tokens> {
     let details = usage.prompt_tokens_details.clone().unwrap_or_default();
     let (cache_read, cache_write) =
         (count(details.cached_tokens), count(details.cache_creation_tokens));
-    let input = count(Some(usage.prompt_tokens?)).saturating_sub(cache_read + cache_write);
+    let input = count(Some(usage.prompt_tokens.filter(|count| *count > 0)?))
+        .saturating_sub(cache_read + cache_write);
     Some(Tokens { input, cache_read, cache_write, output: count(usage.completion_tokens) })
 }

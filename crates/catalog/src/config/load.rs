@@ -90,6 +90,7 @@ impl Loaded {
             config.anchor_paths(places.user_folder());
             loaded.config.backends = std::mem::take(&mut config.backends);
             loaded.config.sandbox = config.sandbox.take();
+            loaded.config.workers = config.workers.take();
             loaded.config.hooks = std::mem::take(&mut config.hooks);
             loaded.config.mcp_servers = std::mem::take(&mut config.mcp_servers);
             (loaded.config.notify, loaded.config.desktop_notifications) =
@@ -106,6 +107,7 @@ impl Loaded {
         let for_the_user = [
             ("[backends]", !project.backends.is_empty()),
             ("[sandbox]", project.sandbox.is_some()),
+            ("[workers]", project.workers.is_some()),
             ("[[hooks]]", !project.hooks.is_empty()),
             ("[mcp_servers]", !project.mcp_servers.is_empty()),
             ("notify", project.notify.is_some()),
@@ -154,6 +156,7 @@ impl Loaded {
             sync,
             backends: _,
             sandbox: _,
+            workers: _,
             hooks: _,
             notify: _,
             desktop_notifications: _,

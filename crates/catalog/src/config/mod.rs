@@ -18,6 +18,7 @@ use tribunal_core::budget::Limits;
 use tribunal_core::gate::{DEFAULT_TIMEOUT, Gate, GateKind};
 use tribunal_core::run::{NamedPaths, Standards};
 use tribunal_core::turn::McpServer;
+use tribunal_core::workers::WorkerSettings;
 use tribunal_core::{Error, Result, Span};
 
 pub use backends::BackendSettings;
@@ -65,6 +66,7 @@ pub struct Config {
     pub notify: Option<String>,
     pub desktop_notifications: Option<bool>,
     pub mcp_servers: BTreeMap<String, McpServer>,
+    pub workers: Option<WorkerSettings>,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -152,6 +154,11 @@ impl Config {
         for path in writable.chain(&mut self.packs) {
             *path = dir.join(expand_home(path)).to_string_lossy().into_owned();
         }
+        if let Some(WorkerSettings { ca_file, cert_file, key_file, .. }) = &mut self.workers {
+            for file in [ca_file, cert_file, key_file].into_iter().flatten() {
+                *file = dir.join(expand_home(&file.to_string_lossy()));
+            }
+        }
         let commands = self.backends.values_mut().filter_map(|backend| backend.command.as_mut());
         let commands =
             commands.chain(self.mcp_servers.values_mut().map(|server| &mut server.command));
@@ -169,6 +176,7 @@ impl Config {
                 .hint("give a number from 0 to 100"));
         }
         self.meetings.check()?;
+        self.workers.iter().try_for_each(WorkerSettings::check)?;
         self.hooks.iter().try_for_each(Hook::check)?;
         self.backends.keys().try_for_each(|name| self.backend(name).map(drop))?;
         let gates = self.gates.as_deref().unwrap_or_default();
@@ -184,6 +192,10 @@ impl Config {
             }
         }
         Ok(())
+    }
+
+    pub fn requires_sandbox(&self) -> bool {
+        self.sandbox.as_ref().is_some_and(|sandbox| sandbox.mode == SandboxMode::Required)
     }
 
     pub fn standards(&self, probe: bool) -> Standards {

@@ -15,7 +15,7 @@ use tribunal_engine::Reporter;
 
 use crate::page::{Page, Tone, elapsed};
 use crate::render;
-use live::Live;
+pub use live::Live;
 
 pub fn reporter() -> Reporter {
     let progress = Mutex::new(Progress { live: Live::on_a_terminal(), steps: HashMap::new() });
@@ -129,6 +129,21 @@ fn brief(page: &mut Page, run: &RunId, briefing: &Briefing) {
     if briefing.backends.is_empty() {
         return;
     }
+    surroundings(page, briefing);
+    let (limits, used) = (&briefing.limits, &briefing.usage);
+    let so_far =
+        if used.turns == 0 { String::new() } else { format!("; used so far: {}", used.in_words()) };
+    let turns = count(limits.max_turns as usize, "turn");
+    let is_bounded =
+        limits.is_budget_set || briefing.backends.iter().any(|backend| !backend.is_subscription);
+    let budget =
+        if is_bounded { format!(" and {}", dollars(limits.budget_usd)) } else { String::new() };
+    page.row("Limits", format!("{turns}{budget} in all, {} a turn{so_far}", limits.timeout))
+        .blank();
+}
+
+/// What the run stands on, and who pays.
+pub fn surroundings(page: &mut Page, briefing: &Briefing) {
     page.row("Base", &briefing.base);
     for backend in &briefing.backends {
         // A whole cast on one backend says nothing, but for its models.
@@ -140,20 +155,14 @@ fn brief(page: &mut Page, run: &RunId, briefing: &Briefing) {
             .row("Payer", &backend.payer);
     }
     render::checks(page, &briefing.checks);
+    if briefing.on_workers {
+        page.row("Steps", "on workers, each in its own sandbox");
+        return;
+    }
     page.row(
         "Sandbox",
         briefing.sandbox.as_deref().unwrap_or("none: agents and gates can write wherever you can"),
     );
-    let (limits, used) = (&briefing.limits, &briefing.usage);
-    let so_far =
-        if used.turns == 0 { String::new() } else { format!("; used so far: {}", used.in_words()) };
-    let turns = count(limits.max_turns as usize, "turn");
-    let is_bounded =
-        limits.is_budget_set || briefing.backends.iter().any(|backend| !backend.is_subscription);
-    let budget =
-        if is_bounded { format!(" and {}", dollars(limits.budget_usd)) } else { String::new() };
-    page.row("Limits", format!("{turns}{budget} in all, {} a turn{so_far}", limits.timeout))
-        .blank();
 }
 
 fn ended(page: &mut Page, step: &Running, status: StepStatus, detail: &str, at: Moment) {

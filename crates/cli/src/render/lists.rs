@@ -2,7 +2,7 @@
 
 use tribunal_core::budget::Usage;
 use tribunal_core::run::{FileChange, FileStatus};
-use tribunal_core::text::{count, one_line};
+use tribunal_core::text::{count, list, one_line};
 use tribunal_engine::{CostReport, CostRow, Diff, Report};
 
 use super::{outcome_tone, plain, quiet};
@@ -31,14 +31,20 @@ pub fn status(runs: &[Report]) -> Page {
             plain(run.usage.turns.to_string()),
             plain(price(&run.usage)),
             plain(one_line(&run.title, 50)),
+            quiet(one_line(&workers(run), 40)),
             place(&run.repository),
         ]
     };
     let mut heading =
         ["RUN", "OUTCOME", "STARTED (UTC)", "TIME", "TURNS", "COST", "REQUEST"].map(quiet).to_vec();
+    heading.push(quiet(if runs.iter().all(|run| run.workers.is_empty()) { "" } else { "WORKERS" }));
     heading.push(place("REPOSITORY"));
     page.table("", &[heading].into_iter().chain(runs.iter().map(row)).collect::<Vec<_>>());
     page
+}
+
+pub fn workers(run: &Report) -> String {
+    list(&run.workers.iter().map(|worker| &worker.name).collect::<Vec<_>>())
 }
 
 pub fn cost(report: &CostReport) -> Page {
@@ -65,7 +71,8 @@ pub fn cost(report: &CostReport) -> Page {
             .map(part("role"))
             .chain(report.by_department.iter().map(part("department")))
             .chain(report.by_meeting.iter().map(part("meeting")))
-            .chain(report.by_backend.iter().map(part("backend"))),
+            .chain(report.by_backend.iter().map(part("backend")))
+            .chain(report.by_worker.iter().map(part("worker"))),
     );
     let mut page = Page::result();
     page.table("", &rows);

@@ -69,6 +69,7 @@ fn row(step: &StepReport) -> Vec<Cell> {
         (tone, mark.to_owned()),
         plain(&step.title),
         plain(step.role.clone().unwrap_or_default()),
+        quiet(one_line(&list(&step.workers), 40)),
         plain(step.duration_ms.map(elapsed_ms).unwrap_or_default()),
         plain(super::price(&step.usage)),
         quiet(one_line(&step.detail, 60)),
@@ -79,6 +80,9 @@ fn open(page: &mut Page, step: &StepReport) {
     page.add(Tone::Strong, format!("Step {}: {}", step.number, step.title))
         .line(Tone::Quiet, format!("  {}", step.key));
     page.indented(Tone::Plain, &step.detail);
+    if !step.workers.is_empty() {
+        page.indented(Tone::Quiet, &format!("on {}", list(&step.workers)));
+    }
     step.turns.iter().enumerate().for_each(|(at, call)| turn(page, at + 1, call));
     step.logs.iter().for_each(|output| log(page, output));
 }

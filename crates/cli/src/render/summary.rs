@@ -86,6 +86,7 @@ pub fn evidence(report: &Report) -> Page {
     page.section("Changed", at_most(report.files.iter().map(|file| plain(file_change(file)))));
     page.section("Shown", receipt_lines::shown(&receipt).into_iter().chain(first_failure(report)));
     page.section("Review", receipt_lines::review(&receipt));
+    page.row("Workers", super::lists::workers(report));
     page.section("Stand-in", receipt_lines::fallbacks(&receipt));
     let other_gaps = report.gaps.iter().filter(|gap| !report.reason.contains(&gap.reason));
     page.section("Gaps", other_gaps.map(|gap| (Tone::Caution, gap.reason.clone())));

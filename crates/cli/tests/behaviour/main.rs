@@ -4,6 +4,7 @@
 
 mod apply;
 mod backends;
+mod batch;
 mod catalog;
 mod checkouts;
 mod commands;

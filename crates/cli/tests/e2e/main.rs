@@ -28,6 +28,7 @@ mod python;
 mod review;
 mod terminal;
 mod toolchains;
+mod workers;
 
 use std::path::PathBuf;
 

@@ -16,6 +16,7 @@ use tribunal_process::secrets::Secrets;
 
 use super::debate::enabled;
 use super::start::Start;
+use super::workers::Venue;
 use super::{Engine, Report, ReviewOptions, RunOptions, Session, setup};
 use crate::workflows::planned::MINUTES;
 use crate::workflows::planning::PLAN;
@@ -277,10 +278,10 @@ impl Engine {
         for name in tournament::ROLES.iter().filter(|_| options.tournament) {
             roles.push(enabled(catalog.role(name)?)?);
         }
-        let head = repo.head().await?;
-        let mut start = self
-            .specify(options, request, project, &roles, repo, base.cloned().unwrap_or(head))
-            .await?;
+        let first = base.cloned().unwrap_or(repo.head().await?);
+        let venue = Venue::choose(&loaded.config, options, repo, &first.tree).await?;
+        let mut start =
+            self.specify_at(venue, options, request, project, &roles, repo, first).await?;
         (start.spec.effort, start.spec.planner) =
             (options.effort, planner.map_or("", Role::name).to_owned());
         let spec = &mut start.spec;

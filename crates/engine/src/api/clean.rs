@@ -48,10 +48,15 @@ impl Engine {
         let repo = Repo::discover(&self.dir).await?;
         let mut swept = Local::new(&repo, &self.places.state).sweep().await?;
         swept.checkouts_removed += self.close_checkouts(&repo, true).await?;
-        let (all_refs, branches) =
-            tokio::try_join!(repo.refs("refs/tribunal"), repo.refs("refs/heads"))?;
-        let (mut pins, mut runs_kept) = (Vec::new(), Vec::new());
-        for record in self.journal.runs(Some(&repo.project()), u32::MAX)? {
+        let (all_refs, branches) = tokio::try_join!(repo.refs(refs::ALL), repo.refs("refs/heads"))?;
+        let (mut pins, mut runs_kept) = (self.idle_batch_pins(&repo)?, Vec::new());
+        pins.retain(|pin| all_refs.contains(pin));
+        let runs = self.journal.runs(Some(&repo.project()), u32::MAX)?;
+        let on_remotes = self.clear_remotes(&repo, &runs).await.unwrap_or_else(|error| {
+            swept.not_removed.push(format!("the refs on the workers' remote: {}", error.message));
+            0
+        });
+        for record in runs {
             let id = record.id;
             if !record.outcome.is_final() {
                 runs_kept.push(id);
@@ -77,6 +82,6 @@ impl Engine {
             }
         }
         repo.delete_refs(&pins).await?;
-        Ok(CleanReport { swept, refs_removed: pins.len(), runs_kept })
+        Ok(CleanReport { swept, refs_removed: pins.len() + on_remotes, runs_kept })
     }
 }

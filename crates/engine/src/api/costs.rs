@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 use tribunal_catalog::Catalog;
 use tribunal_core::budget::Usage;
+use tribunal_core::workers::Dispatch;
 use tribunal_core::{Result, RunId};
 use tribunal_git::Repo;
 use tribunal_journal::{RunRecord, TurnCost};
@@ -20,6 +21,8 @@ pub struct CostReport {
     /// Only the turns that were taken in a meeting.
     pub by_meeting: Vec<CostRow>,
     pub by_backend: Vec<CostRow>,
+    /// Only the turns that a worker took.
+    pub by_worker: Vec<CostRow>,
 }
 
 #[derive(Debug, Serialize)]
@@ -37,8 +40,11 @@ pub struct Branch {
     pub children: Vec<Branch>,
 }
 
-/// A turn, with its role's department.
-type Spending = (String, TurnCost);
+struct Spending {
+    turn: TurnCost,
+    department: String,
+    worker: Option<String>,
+}
 
 impl Engine {
     /// Of one run, or of all in this repository.
@@ -60,11 +66,12 @@ impl Engine {
         };
         Ok(CostReport {
             runs: records.into_iter().map(|record| record.id).collect(),
-            usage: turns.iter().map(|(_, turn)| turn.usage).collect(),
-            by_role: split(|(_, turn)| Some(&turn.role)),
-            by_department: split(|(department, _)| Some(department)),
-            by_meeting: split(|(_, turn)| turn.step.strip_prefix("meeting/")?.split('/').next()),
-            by_backend: split(|(_, turn)| Some(&turn.backend)),
+            usage: turns.iter().map(|it| it.turn.usage).collect(),
+            by_role: split(|it| Some(&it.turn.role)),
+            by_department: split(|it| Some(&it.department)),
+            by_worker: split(|it| it.worker.as_deref()),
+            by_meeting: split(|it| it.turn.step.strip_prefix("meeting/")?.split('/').next()),
+            by_backend: split(|it| Some(&it.turn.backend)),
         })
     }
 
@@ -83,11 +90,7 @@ impl Engine {
         let turns = self.spending(record)?;
         Ok(grow(
             turns.iter().collect(),
-            &[
-                |(department, _)| Some(department),
-                |(_, turn)| Some(&turn.role),
-                |(_, turn)| Some(&turn.step),
-            ],
+            &[|it| Some(&it.department), |it| Some(&it.turn.role), |it| Some(&it.turn.step)],
         ))
     }
 
@@ -102,12 +105,15 @@ impl Engine {
         let department = |turn: &TurnCost| {
             catalog.roles.find(&turn.role).map(|role| role.department.clone()).unwrap_or_default()
         };
-        Ok(self
-            .journal
-            .costs(&record.id)?
-            .into_iter()
-            .map(|turn| (department(&turn), turn))
-            .collect())
+        let dispatches = self.journal.dispatches(&record.id, None)?.into_iter();
+        let mut workers: BTreeMap<String, String> =
+            dispatches.filter_map(|it| Some((it.inputs, it.worker?.name))).collect();
+        let spending = |turn: TurnCost| Spending {
+            department: department(&turn),
+            worker: workers.remove(&Dispatch::inputs_of_turn(turn.number)),
+            turn,
+        };
+        Ok(self.journal.costs(&record.id)?.into_iter().map(spending).collect())
     }
 }
 
@@ -123,5 +129,5 @@ fn grouped<'a>(
 }
 
 fn sum(turns: &[&Spending]) -> Usage {
-    turns.iter().map(|(_, turn)| turn.usage).collect()
+    turns.iter().map(|it| it.turn.usage).collect()
 }

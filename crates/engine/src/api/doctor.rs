@@ -21,7 +21,8 @@ use tribunal_git::Repo;
 use tribunal_process::Stop;
 use tribunal_steps::{Executor, GateRequest, Local, Watch};
 
-use super::{Engine, setup};
+use super::staff::Staff;
+use super::{Engine, setup, workers};
 use crate::workflows::review::REVIEWER;
 
 #[derive(Debug, Serialize)]
@@ -92,6 +93,9 @@ pub async fn doctor(
         }
     });
     found.extend(join_all(setup::installed(&loaded.config).iter().map(agent)).await);
+    if let Some(settings) = loaded.config.workers.as_ref().filter(|it| it.remote.is_some()) {
+        found.push(Diagnosis::of("workers", workers::check(settings).await));
+    }
     if let Some(stop) = live {
         let backends = backend.map_or(setup::installed(&loaded.config), |name| {
             Vec::from_iter(loaded.config.backend(name))
@@ -138,9 +142,11 @@ async fn roles(
             .iter()
             .filter(|role| role.settings.backend.is_some() && role.extends.is_none()),
     );
-    let mut cast = setup::cast(&loaded.config, &roles, chosen)?;
+    let is_here = loaded.config.workers.as_ref().is_none_or(|it| it.remote.is_none());
+    let staff = Staff { config: &loaded.config, is_here };
+    let mut cast = staff.cast(&roles, chosen)?;
     if chosen.is_none() {
-        setup::judge_apart(&loaded.config, &mut cast, &roles[..2]).await;
+        staff.judge_apart(&mut cast, &roles[..2]).await;
     }
     Ok(cast
         .iter()

@@ -11,6 +11,7 @@ use tribunal_core::event::{Event, StepStatus};
 use tribunal_core::run::{FileChange, Outcome};
 use tribunal_core::span::Moment;
 use tribunal_core::turn::TurnError;
+use tribunal_core::workers::Dispatch;
 use tribunal_core::{CommitId, Error, Result, RunId};
 use tribunal_git::Repo;
 use tribunal_journal::TurnRecord;
@@ -46,6 +47,8 @@ pub struct StepReport {
     /// Unknown if the step's process died.
     pub duration_ms: Option<u128>,
     pub usage: Usage,
+    /// Those that have taken it, in order; none if it ran here.
+    pub workers: Vec<String>,
     /// These two are filled only for the steps that were asked for.
     pub turns: Vec<TurnReport>,
     pub logs: Vec<Log>,
@@ -116,6 +119,11 @@ impl Engine {
         for cost in self.journal.costs(&record.id)? {
             spent.entry(cost.step).or_default().add(cost.usage);
         }
+        let mut workers = HashMap::<String, Vec<String>>::new();
+        for Dispatch { step, worker, .. } in self.journal.dispatches(&record.id, None)? {
+            let names = workers.entry(step).or_default();
+            names.extend(worker.map(|it| it.name).filter(|name| !names.contains(name)));
+        }
         let mut steps = Vec::new();
         for (at, step) in self.journal.steps(&record.id)?.into_iter().enumerate() {
             let is_live = report.outcome == Outcome::Running;
@@ -138,6 +146,7 @@ impl Engine {
                     .map(|end| end.since(step.started_at).as_millis()),
                 usage: spent.remove(&step.key).unwrap_or_default(),
                 started_at: (!is_pending).then_some(step.started_at),
+                workers: workers.remove(&step.key).unwrap_or_default(),
                 key: step.key,
                 title: step.title,
                 role: step.role,

@@ -3,6 +3,7 @@
 mod answer;
 mod apply;
 mod attach;
+mod batch;
 mod build;
 mod clean;
 mod conventions;
@@ -30,9 +31,11 @@ mod review;
 mod review_report;
 mod sequel;
 mod setup;
+mod staff;
 mod start;
 mod verify;
 mod watch;
+mod workers;
 
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
@@ -51,6 +54,9 @@ use tribunal_process::Stop;
 
 pub use answer::{Answered, Given, person};
 pub use apply::{ApplyOptions, ApplyReport};
+pub use batch::{
+    BatchOptions, BatchOutcome, BatchReport, BatchSource, ItemOutcome, ItemReport, Seat,
+};
 pub use build::PlanSource;
 pub use clean::CleanReport;
 pub use conventions::{conventions, real_path};
@@ -78,7 +84,9 @@ pub use review_report::{Issue, ReviewReport};
 pub use setup::{Overrides, Settings, settings};
 pub use start::RunOptions;
 pub use tribunal_git::Scope;
+pub use tribunal_steps::remote::install_transport;
 pub use verify::VerifyOptions;
+pub use workers::WorkerOptions;
 
 /// Hears every event of a run that this process owns.
 pub type Reporter = Arc<dyn Fn(&Event) + Send + Sync>;
@@ -98,6 +106,8 @@ pub struct Session {
     pub yes: bool,
     /// Hand the run to a process of its own, and return at once.
     pub detach: bool,
+    /// Nothing outside a batch.
+    pub seat: Option<Seat>,
 }
 
 impl Session {
@@ -108,11 +118,17 @@ impl Session {
             asker: None,
             yes: false,
             detach: false,
+            seat: None,
         }
     }
 
     pub fn detached() -> Self {
         Self { detach: true, ..Self::unattended() }
+    }
+
+    /// The repository from which a run is to start.
+    fn origin(&self, repo: &Repo) -> Repo {
+        self.seat.as_ref().map_or(repo.clone(), |seat| repo.as_at(seat.base.clone()))
     }
 
     /// For what belongs to no run.
@@ -158,6 +174,10 @@ impl Engine {
             places,
             journal,
         })
+    }
+
+    fn in_folder(&self, dir: PathBuf) -> Self {
+        Self { places: self.places.clone(), dir, journal: self.journal.clone() }
     }
 
     /// By id, unique prefix or one of its meetings; with no name, this repository's newest.

@@ -1,7 +1,6 @@
 //! Owning a run: one process at a time drives its workflow, and closes it however that ends.
 
 use std::collections::BTreeSet;
-use std::sync::Arc;
 use std::time::Duration;
 
 use tribunal_core::event::{Briefing, EventKind};
@@ -15,10 +14,10 @@ use tribunal_core::{Context, Error, Result};
 use tribunal_git::{DirtyState, Repo};
 use tribunal_journal::RunRecord;
 use tribunal_process::lock::Lock;
-use tribunal_steps::{Local, Logs, refs};
+use tribunal_steps::{Logs, refs};
 
 use super::{Engine, Overrides, Receipt, Report, Session, payers};
-use crate::run::{Flow, Halt, Run};
+use crate::run::{Flow, Halt, Run, Shared};
 use crate::workflows::deliver::{deliver, list_changed_files};
 use crate::workflows::draft::draft;
 use crate::workflows::forge::keep_record;
@@ -152,13 +151,10 @@ impl Engine {
         session: &Session,
     ) -> Result<Report> {
         let take = |record: RunRecord| {
-            let local = Local::new(&repo, &self.places.state);
-            let executor = Arc::new(if record.spec.shuns_checkout {
-                local.without_local_files()
-            } else {
-                local
-            });
-            Run::new(record, repo.clone(), self.journal.clone(), executor, session)
+            let own = || Shared::new(record.limits.jobs);
+            let shared = session.seat.as_ref().map_or_else(own, |seat| seat.shared.clone());
+            let executor = self.executor(&record, &repo, &shared.workers, session)?;
+            Run::new(record, repo.clone(), self.journal.clone(), executor, shared, session)
         };
         let (mut run, is_new) = (take(record)?, matches!(opening, Opening::New { .. }));
         self.journal.set_outcome(&run.id, Outcome::Running, "")?;
@@ -191,7 +187,7 @@ impl Engine {
                 .as_ref()
                 .is_some_and(|forge| matches!(forge.errand, Errand::Publish(_))),
         };
-        let unconfined = run.spec.sandbox.is_none() && !writes;
+        let unconfined = run.spec.sandbox.is_none() && run.spec.workers.is_none() && !writes;
         let users_files = if unconfined { run.repo.dirty_state().await.ok() } else { None };
         let ending = match halt {
             Some(halt) => Err(halt),
@@ -213,6 +209,12 @@ impl Engine {
         report_stray_writes(&run, users_files).await;
         if verdict.outcome.is_final() {
             run.note_unheard_comments()?;
+            if let Err(error) = run.release().await {
+                run.note(format!(
+                    "`tribunal clean` removes what is left on the remote: {}",
+                    error.message
+                ));
+            }
             if let Err(error) = self.tidy(&run).await {
                 run.note(format!("could not tidy up: {}", error.message));
             }
@@ -332,6 +334,8 @@ impl Engine {
 
     /// Leaves no trace of a run that could not begin.
     async fn erase(&self, run: &Run) -> Result<()> {
+        // What refused the run is the error to report.
+        let _ = run.release().await;
         run.repo.delete_refs(&run.repo.refs(&refs::of_run(&run.id)).await?).await?;
         self.journal.delete_run(&run.id)?;
         tribunal_git::remove(&Logs::under(&self.places.state).of_run(&run.id))?;
@@ -395,6 +399,7 @@ async fn brief(run: &Run, resumed: bool) -> Flow<()> {
         backends: payers::settle(run).await?,
         checks: spec.checks.clone(),
         sandbox: spec.sandbox.as_ref().map(|sandbox| sandbox.name.clone()),
+        on_workers: spec.workers.is_some(),
         limits: run.limits.clone(),
         usage: run.usage(),
     };

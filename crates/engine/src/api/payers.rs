@@ -21,7 +21,15 @@ pub(super) async fn settle(run: &Run) -> Flow<Vec<BackendBriefing>> {
             backends.push(backend);
         }
     }
-    let logins = join_all(backends.iter().map(|backend| tribunal_agents::login(backend))).await;
+    let login = async |backend: &&Backend| match run.spec.workers {
+        None => tribunal_agents::login(backend).await,
+        Some(_) => tribunal_agents::Login {
+            payer: "each worker's own login".to_owned(),
+            is_subscription: backend.subscription,
+            missing: false,
+        },
+    };
+    let logins = join_all(backends.iter().map(login)).await;
     let inherited = run.spec.sequel.as_ref().map(|sequel| sequel.subscribed.clone());
     let recorded = run.recall::<Vec<String>>(SUBSCRIBED)?;
     let (before, all) =

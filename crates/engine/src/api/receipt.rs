@@ -44,6 +44,8 @@ pub struct Receipt {
 #[derive(Debug, Serialize)]
 pub struct Executed {
     pub sandbox: Option<String>,
+    /// How many other machines ran its steps. Their names stay out of what may be posted.
+    pub workers: usize,
     pub gates: Vec<GateLine>,
     pub proof: Proof,
 }
@@ -94,6 +96,7 @@ impl From<&Report> for Receipt {
             tree: report.tree.clone(),
             executed: Executed {
                 sandbox: report.sandbox.clone(),
+                workers: report.workers.len(),
                 gates: report.gates.iter().map(line).collect(),
                 proof,
             },

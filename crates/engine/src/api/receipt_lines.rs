@@ -40,6 +40,10 @@ pub fn sections(receipt: &Receipt) -> Vec<(&'static str, Vec<Cell>)> {
         .sandbox
         .as_ref()
         .map_or("no sandbox".to_owned(), |name| format!("in the {name} sandbox"));
+    let sandbox = match receipt.executed.workers {
+        0 => sandbox,
+        workers => format!("on {}, {sandbox}", count(workers, "worker")),
+    };
     let answers = receipt
         .questions
         .iter()

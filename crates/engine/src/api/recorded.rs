@@ -119,7 +119,7 @@ impl Engine {
             }
         }
         start.spec.workflow = Workflow::Recorded;
-        let (run, _lock) = self.create(&repo, &start.spec, &start.limits)?;
+        let (run, _lock) = self.create(&repo, &start.spec, &start.limits, None)?;
         let language =
             catalog.language_for(topic).and_then(language::code).unwrap_or("en").to_owned();
         let (date, max_rounds) = (

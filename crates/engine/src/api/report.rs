@@ -9,6 +9,7 @@ use tribunal_core::budget::Usage;
 use tribunal_core::finding::Finding;
 use tribunal_core::forge::ForgeLog;
 use tribunal_core::gate::GateResult;
+use tribunal_core::ids::BatchId;
 use tribunal_core::meeting::Meeting;
 use tribunal_core::plan::Plan;
 use tribunal_core::proof::Proof;
@@ -19,6 +20,7 @@ use tribunal_core::span::Moment;
 use tribunal_core::text::one_line;
 use tribunal_core::tournament::{Round, Tournament};
 use tribunal_core::verdict::{Allowance, Coverage, Gap};
+use tribunal_core::workers::Worker;
 use tribunal_core::{CommitId, Result, RunId, TreeId};
 use tribunal_journal::RunRecord;
 use tribunal_process::lock::Lock;
@@ -76,7 +78,11 @@ pub struct Report {
     /// The steps whose turns an editor took. Their access and cost could not be enforced.
     pub host_attested: Vec<String>,
     pub fallbacks: Vec<FellBack>,
+    /// With workers: nothing unless each of them had one.
     pub sandbox: Option<String>,
+    /// Those that have taken its steps.
+    pub workers: Vec<Worker>,
+    pub batch: Option<BatchId>,
     pub tree: TreeId,
     pub notes: Vec<String>,
     /// What a pause needs, where a plain `resume` would not help.
@@ -110,6 +116,15 @@ pub enum Debated {
         #[serde(skip)]
         writes: bool,
     },
+}
+
+impl Report {
+    pub fn has_succeeded(&self) -> bool {
+        match self.outcome {
+            Outcome::Verified | Outcome::Planned | Outcome::Reviewed | Outcome::Done => true,
+            outcome => outcome == Outcome::Unverified && self.allow_unverified,
+        }
+    }
 }
 
 impl Engine {
@@ -170,6 +185,12 @@ impl Engine {
         let host_attested =
             costs.into_iter().filter(|cost| cost.backend == HOST).map(|cost| cost.step).collect();
         let gates = examined.map(|examined| examined.gates.clone()).unwrap_or_default();
+        let dispatches = self.journal.dispatches(&record.id, None)?.into_iter();
+        let workers: BTreeSet<Worker> = dispatches.filter_map(|it| it.worker).collect();
+        let sandbox = match spec.workers {
+            Some(_) => workers.iter().map(|it| it.sandbox.clone()).min().flatten(),
+            None => spec.sandbox.as_ref().map(|sandbox| sandbox.name.clone()),
+        };
         Ok(Report {
             review_report: spec
                 .review()
@@ -196,7 +217,9 @@ impl Engine {
                 .into_iter()
                 .flatten()
                 .collect(),
-            sandbox: spec.sandbox.as_ref().map(|sandbox| sandbox.name.clone()),
+            sandbox,
+            workers: Vec::from_iter(workers),
+            batch: self.journal.batch_of(&record.id)?.map(|(batch, _)| batch),
             tree: head.tree.clone(),
             findings: evidence.findings.all().to_vec(),
             gaps: evidence.gaps.clone(),

@@ -1,25 +1,22 @@
-//! From configuration, flags and the repository's files to the agents and checks of a run.
+//! From configuration, flags and the repository's files to the checks and the limits of a run.
 
 use std::num::NonZeroU32;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 use tribunal_catalog::config::{Config, LimitSettings, Loaded, OutsideReviewer, SandboxMode};
-use tribunal_catalog::entries::{Role, Serves};
 use tribunal_catalog::places::Places;
 use tribunal_catalog::{Project, Remarks};
-use tribunal_core::backend::{Backend, BackendKind};
+use tribunal_core::backend::Backend;
 use tribunal_core::budget::Limits;
 use tribunal_core::gate::{Checks, Gate, GateKind, Install};
 use tribunal_core::run::Sandbox;
-use tribunal_core::turn::{Access, Player};
 use tribunal_core::{Error, Result, TreeId};
 use tribunal_git::Repo;
 use tribunal_process::secrets::Secrets;
 
 use crate::detect::detect;
 use crate::workflows::review::REVIEWER;
-use crate::workflows::tournament::JUDGE;
 
 /// What flags and the environment lay over the configuration.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -83,99 +80,6 @@ pub async fn settings(
     })
 }
 
-/// Players for those of the roles that are enabled. `chosen` replaces the default backend, but not
-/// a role's own.
-pub(super) fn cast(config: &Config, roles: &[&Role], chosen: Option<&str>) -> Result<Vec<Player>> {
-    let mut cast: Vec<Player> = Vec::new();
-    for role in roles.iter().filter(|role| role.is_enabled()) {
-        let backend = match role.settings.backend.as_deref().or(chosen) {
-            Some(name) => config.backend(name)?,
-            None => default_backend(config)?,
-        };
-        tribunal_agents::is_installed(&backend)?;
-        if cast.iter().all(|player| player.role != role.name()) {
-            cast.push(player(config, role, backend)?);
-        }
-    }
-    Ok(cast)
-}
-
-/// A project's chain may name backends that only some of its people have.
-fn player(config: &Config, role: &Role, backend: Backend) -> Result<Player> {
-    let mut player = config.player(role, backend)?;
-    player.fallbacks.retain(|link| tribunal_agents::is_installed(&link.backend).is_ok());
-    Ok(player)
-}
-
-/// Gives the roles that judge a backend of another vendor than the author's, unless the user has
-/// chosen one for them, or a model that is meant for the default one. Returns that backend.
-/// A tournament's judge gets a seat for each vendor.
-pub(super) async fn judge_apart(
-    config: &Config,
-    cast: &mut Vec<Player>,
-    roles: &[&Role],
-) -> Option<Backend> {
-    let is_free = |role: &&&Role| role.settings.backend.is_none() && role.settings.model.is_none();
-    let judge = roles.iter().filter(is_free).find(|role| role.name() == JUDGE && role.is_enabled());
-    if let Some((judge, seat)) = judge.zip(cast.iter().find(|it| it.role == JUDGE).cloned()) {
-        for backend in other_vendors(config, &seat.backend).await {
-            cast.extend(player(config, judge, backend));
-        }
-    }
-    let author = cast.first().zip(roles.first()).filter(|(_, role)| role.access == Access::Write);
-    let author = author?.0.backend.clone();
-    // Asking a CLI for its login takes time, so the judges' answers serve here too.
-    let seats: Vec<Backend> =
-        cast.iter().filter(|it| it.role == JUDGE).map(|it| it.backend.clone()).collect();
-    let other = match judge {
-        Some(_) if seats.first() == Some(&author) => seats.into_iter().nth(1)?,
-        _ => other_vendors(config, &author).await.into_iter().next()?,
-    };
-    for role in roles.iter().filter(is_free).filter(|role| {
-        matches!(role.serves, Serves::Eval | Serves::Specialist)
-            || role.name().starts_with("critic_")
-    }) {
-        let is_the_authors = |player: &&mut Player| {
-            player.role == role.name() && config.vendor(&player.backend) == config.vendor(&author)
-        };
-        if let Some((seat, apart)) =
-            cast.iter_mut().find(is_the_authors).zip(player(config, role, other.clone()).ok())
-        {
-            *seat = apart;
-        }
-    }
-    Some(other)
-}
-
-/// One backend that is ready for each vendor but that of `own`.
-async fn other_vendors(config: &Config, own: &Backend) -> Vec<Backend> {
-    let mut others: Vec<Backend> = Vec::new();
-    for backend in
-        installed(config).into_iter().filter(|_| config.review.other_vendor != Some(false))
-    {
-        // Whoever chose a program or a server of their own may have done so to keep their code from the
-        // CLIs. Only two of those say whether they have a login, and a bare key may be the project's.
-        let is_set_up = config.backends.contains_key(&backend.name)
-            || config.review.other_vendor == Some(true) && own.kind != BackendKind::Command
-            || matches!(backend.kind, BackendKind::Claude | BackendKind::Codex)
-                && !matches!(own.kind, BackendKind::Command | BackendKind::Api | BackendKind::Acp);
-        let is_new =
-            others.iter().chain([own]).all(|it| config.vendor(it) != config.vendor(&backend));
-        if !is_set_up || !is_new {
-            continue;
-        }
-        let login = tribunal_agents::login(&backend).await;
-        // Whoever is on a subscription has not asked for a bill.
-        let is_asked_for = login.is_subscription
-            || config.backends.contains_key(&backend.name)
-            || config.review.other_vendor == Some(true);
-        if !login.missing && (is_asked_for || !tribunal_agents::login(own).await.is_subscription) {
-            others.push(backend);
-        }
-    }
-    others
-}
-
 /// From `--reviewer`, and from the configuration.
 pub(super) fn outside_reviewers(
     commands: &[String],
@@ -210,7 +114,7 @@ pub(super) fn installed(config: &Config) -> Vec<Backend> {
     known.filter(|backend| tribunal_agents::is_installed(backend).is_ok()).collect()
 }
 
-fn default_backend(config: &Config) -> Result<Backend> {
+pub(super) fn default_backend(config: &Config) -> Result<Backend> {
     if let Some(name) = &config.backend {
         return config.backend(name);
     }

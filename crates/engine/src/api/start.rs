@@ -20,6 +20,8 @@ use tribunal_process::lock::Lock;
 use tribunal_process::secrets::Secrets;
 
 use super::own::{Opening, refuse_recursion};
+use super::staff::Staff;
+use super::workers::Venue;
 use super::{Engine, Overrides, Report, Session, setup};
 use crate::workflows::draft::DRAFTER;
 use crate::workflows::tournament::JUDGE;
@@ -37,6 +39,8 @@ pub struct RunOptions {
     /// Commands that replace the gates.
     pub checks: Vec<String>,
     pub include_dirty: bool,
+    /// Keeps the steps here, though workers are configured.
+    pub local: bool,
     pub probe: bool,
     pub yes: bool,
     pub allow_unverified: bool,
@@ -98,7 +102,8 @@ impl Engine {
     ) -> Result<Report> {
         refuse_recursion()?;
         let project = Project::load(&self.places, &self.dir)?;
-        let mut start = specify(&project, &repo).await.map_err(Error::into_usage)?;
+        let mut start =
+            specify(&project, &session.origin(&repo)).await.map_err(Error::into_usage)?;
         self.seal(&mut start, &project)?;
         drop(project);
         self.launch(repo, start, session).await
@@ -122,7 +127,8 @@ impl Engine {
         session: &Session,
     ) -> Result<Report> {
         let Start { spec, limits, notices } = start;
-        let (id, lock) = self.create(&repo, &spec, &limits)?;
+        let (id, lock) =
+            self.create(&repo, &spec, &limits, session.seat.as_ref().map(|seat| seat.item))?;
         if session.detach {
             for text in notices {
                 (session.reporter)(&self.journal.append_event(&id, EventKind::Notice { text })?);
@@ -142,18 +148,37 @@ impl Engine {
         repo: &Repo,
         base: Revision,
     ) -> Result<Start> {
+        self.specify_at(Venue::Here(None), options, given, project, roles, repo, base).await
+    }
+
+    #[expect(clippy::too_many_arguments, reason = "a run is made of all of them")]
+    pub(super) async fn specify_at(
+        &self,
+        venue: Venue,
+        options: &RunOptions,
+        given: &str,
+        project: &Project,
+        roles: &[&Role],
+        repo: &Repo,
+        base: Revision,
+    ) -> Result<Start> {
         let (request, config) = (checked_request(given)?, &project.loaded.config);
+        let (workers, why_here) = match venue {
+            Venue::Here(why) => (None, why),
+            Venue::Workers(remote) => (Some(remote), None),
+        };
+        let staff = Staff { config, is_here: workers.is_none() };
         let (base_branch, recent_subjects, _) = tokio::try_join!(
             repo.branch(),
             repo.recent_subjects(&base.commit),
             tribunal_git::version()
         )?;
-        let mut cast = setup::cast(config, roles, options.backend.as_deref())?;
+        let mut cast = staff.cast(roles, options.backend.as_deref())?;
         let other_backend = match options.backend {
             Some(_) => None,
-            None => setup::judge_apart(config, &mut cast, roles).await,
+            None => staff.judge_apart(&mut cast, roles).await,
         };
-        for player in &cast {
+        for player in cast.iter().filter(|_| staff.is_here) {
             player
                 .mcp_servers
                 .iter()
@@ -165,6 +190,7 @@ impl Engine {
         debate.meeting_rounds =
             options.meeting_rounds.map_or(debate.meeting_rounds, NonZeroU32::get);
         let mut notices = project.loaded.remarks.warnings.clone();
+        notices.extend(why_here.map(|why| format!("the steps run here, since {why}")));
         if request != given.trim() {
             notices.push("the request held a key from your environment; the agent gets the variable's name instead".to_owned());
         }
@@ -220,6 +246,7 @@ impl Engine {
             standards: config.standards(options.probe),
             debate,
             sandbox: setup::sandbox(config)?,
+            workers,
             yes: options.yes,
             allow_unverified: options.allow_unverified,
         };
@@ -232,6 +259,7 @@ impl Engine {
         repo: &Repo,
         spec: &RunSpec,
         limits: &Limits,
+        item: Option<i64>,
     ) -> Result<(RunId, Lock)> {
         // Without characters that look alike. Ids grow when the short ones get crowded.
         const LETTERS: &[u8] = b"23456789abcdefghjkmnpqrstuvwxyz";
@@ -246,6 +274,7 @@ impl Engine {
                     root: repo.root(),
                     spec,
                     limits,
+                    item,
                 })?
             {
                 return Ok((id, lock));

@@ -17,7 +17,7 @@ use tribunal_journal::{NewRun, RunRecord};
 use tribunal_steps::Local;
 
 use super::{Engine, Receipt, Session, setup};
-use crate::run::{Halt, Run};
+use crate::run::{Halt, Run, Shared};
 use crate::workflows::deliver::list_changed_files;
 use crate::workflows::verify::verify;
 
@@ -87,9 +87,17 @@ impl Engine {
             root: repo.root(),
             spec: &spec,
             limits: &Default::default(),
+            item: None,
         })?;
         let executor = Arc::new(Local::new(&repo, scratch.path()).beside(&self.places.state));
-        let run = Run::new(fresh.record(&id)?, repo, fresh.journal.clone(), executor, session)?;
+        let run = Run::new(
+            fresh.record(&id)?,
+            repo,
+            fresh.journal.clone(),
+            executor,
+            Shared::new(1),
+            session,
+        )?;
         match verify(&run, &head, kind, allowed).await {
             Ok(()) => list_changed_files(&run).await?,
             Err(Halt::Refused(error)) => return Err(error),
@@ -228,6 +236,7 @@ impl Engine {
         let loaded = config::load_with(&self.places, project)?;
         Ok(RunSpec {
             debate: Default::default(),
+            workers: None,
             request: format!("{} on {base}", options.target.as_deref().unwrap_or("HEAD")),
             effort: Effort::Quick,
             checks: setup::checks(&loaded, &options.checks, repo, &fork.tree).await?,

@@ -1,14 +1,13 @@
 //! The choke point. Every call of an agent passes here, and nowhere else are budgets, time limits,
 //! concurrency, backoff and schemas enforced.
 
-use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::Duration;
 
 use serde::de::DeserializeOwned;
 use serde_json::json;
 use tokio::sync::watch;
 use tribunal_catalog::prompts;
-use tribunal_core::budget::{MAX_WAITS, Spent, TurnUsage, backoff};
+use tribunal_core::budget::{MAX_WAITS, TurnUsage, backoff};
 use tribunal_core::event::EventKind;
 use tribunal_core::ids::Revision;
 use tribunal_core::span::Moment;
@@ -16,8 +15,10 @@ use tribunal_core::turn::{Access, Ask, Attachment, TurnError, TurnErrorKind, Tur
 use tribunal_core::{Error, Result, schema};
 use tribunal_journal::{NewTurn, TurnCost, TurnRecord};
 use tribunal_process::Spool;
+use tribunal_steps::remote::{MOST_DISPATCHES, lost_too_often};
 use tribunal_steps::{TurnOutcome, TurnRequest, Watch};
 
+use super::budget::Allowance;
 use super::chain::Chain;
 use super::{Flow, Halt, MAIN_LINE, Run, Turned, locked};
 
@@ -43,8 +44,10 @@ struct Tries {
     /// Why the last reply was unusable. An agent is asked again once.
     unusable_reply: Option<String>,
     crashed: bool,
-    /// Whether the last call got only a part of the dollars that were left.
-    was_sharing: bool,
+    /// What the last call could spend.
+    allowance: Allowance,
+    /// Calls whose workers were lost, in this process.
+    lost: u32,
     /// In a row, in this process.
     refusals: u32,
     /// Whether the last call was stopped for an urgent comment.
@@ -110,6 +113,7 @@ impl Caller<'_> {
                 Some(outcome) => outcome,
                 None => self.record(
                     record.number,
+                    &record.request.start,
                     self.run
                         .executor
                         .recover_turn(record.number, &record.request, &self.run.stop)
@@ -198,13 +202,17 @@ impl Caller<'_> {
             TurnErrorKind::Interrupted if tries.was_restarted => Ok(Next::Again),
             TurnErrorKind::Interrupted => Err(Halt::Stopped),
             // It has only used up its share.
-            TurnErrorKind::Budget if tries.was_sharing && self.allowance().is_ok() => {
+            TurnErrorKind::Budget if tries.allowance.is_share => Ok(Next::Again),
+            TurnErrorKind::Budget => Err(self.run.used_up(tries.allowance)?),
+            TurnErrorKind::Lost => {
+                tries.lost += 1;
+                if tries.lost >= MOST_DISPATCHES {
+                    return Err(lost_too_often(self.key, message).into());
+                }
+                self.run.emit(EventKind::Notice {
+                    text: format!("{} goes to another worker: {message}", self.key),
+                })?;
                 Ok(Next::Again)
-            }
-            TurnErrorKind::Budget => {
-                let (limit, spent) =
-                    (self.run.limits.budget_usd, self.run.limits.spent(&self.run.usage()));
-                Err(self.out_of(&Spent::Dollars { limit, spent }))
             }
             TurnErrorKind::Auth => {
                 let reason = format!(
@@ -265,7 +273,7 @@ impl Caller<'_> {
         let (activity, activities) = watch::channel(String::new());
         let activity = |text: String| drop(activity.send_replace(text));
         run.relaying(self.key, activities, async {
-            let _caller = Counted::in_to(&run.callers);
+            let _caller = run.callers.join();
             // Lets the turns that start together be counted before any takes its share.
             tokio::task::yield_now().await;
             let _job = tokio::select! {
@@ -273,18 +281,17 @@ impl Caller<'_> {
                 () = run.stop.requested() => return Err(Halt::Stopped),
                 job = async {
                     self.chain.choose(run)?;
-                    self.allowance()?;
-                    let job = run.jobs.acquire().await;
+                    run.allowance(self.is_on_subscription())?;
+                    let job = run.shared.jobs.acquire().await;
                     self.chain.choose(run)?;
                     self.wait_out_backoff(tries.refusals > 0).await.map(|()| job)
                 } => job?,
             };
-            let sharers = run.callers.load(Ordering::Relaxed).clamp(1, run.limits.jobs);
-            tries.was_sharing = sharers > 1;
             // A meeting has its own way to hear them.
             let is_told = !matches!(self.ask.kind.as_str(), "speak" | "propose");
             let told = if is_told { run.tell_comments()? } else { Vec::new() };
-            let (number, request) = self.declare(self.ask_now(&told, cut_short, tries)?, start, sharers)?;
+            let ask = self.ask_now(&told, cut_short, tries)?;
+            let (number, request) = self.declare(ask, start, tries)?;
             let (stop, mut urgent) = (run.stop.child(), run.urgent.subscribe());
             let restart = async {
                 if urgent.wait_for(|count| is_told && *count > told.len()).await.is_ok() && !stop.is_requested() {
@@ -295,7 +302,7 @@ impl Caller<'_> {
             let watch = Watch { stop: &stop, activity: &activity };
             let outcome = tokio::select! { outcome = run.executor.turn(number, &request, &watch) => outcome?, never = restart => never };
             tries.was_restarted = stop.is_requested() && !run.stop.is_requested();
-            Ok(self.record(number, outcome, tries.refusals)?)
+            Ok(self.record(number, start, outcome, tries.refusals)?)
         })
         .await
     }
@@ -328,6 +335,7 @@ impl Caller<'_> {
             ask.conversation = earlier.filter(|earlier| {
                 earlier.backend == self.chain.agent().backend.name
                     && earlier.role == self.chain.agent().role
+                    && earlier.worker.is_none() == self.run.executor.is_here()
             });
         }
         tries.was_resumed = ask.conversation.is_some();
@@ -372,39 +380,21 @@ impl Caller<'_> {
         Ok(())
     }
 
-    fn allowance(&self) -> Flow<Option<f64>> {
-        self.run
-            .limits
-            .allowance(&self.run.usage(), self.is_on_subscription())
-            .map_err(|spent| self.out_of(&spent))
-    }
-
-    fn out_of(&self, spent: &Spent) -> Halt {
-        let flag = match *spent {
-            Spent::Turns { limit } => format!("--max-turns {}", limit.saturating_mul(2)),
-            Spent::Dollars { limit, spent } => {
-                format!("--budget-usd {}", (limit.max(spent) * 2.0).ceil())
-            }
-        };
-        Halt::Paused(
-            Error::failed(spent.to_string())
-                .hint(format!("`tribunal resume {} {flag}`", self.run.id)),
-        )
-    }
-
     /// Journals the intent. From here on the call counts, so parallel steps cannot overdraw turns.
-    fn declare(&self, ask: Ask, start: &Revision, sharers: u32) -> Flow<(i64, TurnRequest)> {
+    fn declare(&self, ask: Ask, start: &Revision, tries: &mut Tries) -> Flow<(i64, TurnRequest)> {
         let run = self.run;
         let _budget = locked(&run.budget);
+        tries.allowance = run.allowance(self.is_on_subscription())?;
         let request = TurnRequest {
             run: run.id.clone(),
+            step: self.key.to_owned(),
             agent: self.chain.agent().clone(),
             ask,
             start: start.clone(),
             limits: TurnLimits {
                 timeout: run.limits.timeout,
                 idle_timeout: run.limits.idle_timeout,
-                budget_usd: self.allowance()?.map(|dollars| dollars / f64::from(sharers)),
+                budget_usd: tries.allowance.dollars,
             },
             deny_rules: run.spec.deny_rules.clone(),
             key_variables: run.spec.checks.key_variables.clone(),
@@ -434,6 +424,7 @@ impl Caller<'_> {
     fn record(
         &self,
         number: i64,
+        start: &Revision,
         outcome: TurnOutcome,
         refusals_before: u32,
     ) -> Result<TurnOutcome> {
@@ -442,7 +433,9 @@ impl Caller<'_> {
             TurnUsage { on_subscription: self.is_on_subscription(), ..outcome.answer.usage },
         );
         let error = outcome.answer.reply.as_ref().err();
-        let was_free = usage.input_tokens == 0
+        // Some backends count only at the end, but an edit shows that they worked.
+        let was_free = outcome.captured.revision == *start
+            && usage.input_tokens == 0
             && usage.output_tokens == 0
             && usage.cost_usd.unwrap_or(0.0) == 0.0;
         let counts =
@@ -498,21 +491,6 @@ impl Caller<'_> {
             })?;
         }
         Ok(outcome)
-    }
-}
-
-struct Counted<'a>(&'a AtomicU32);
-
-impl<'a> Counted<'a> {
-    fn in_to(count: &'a AtomicU32) -> Self {
-        count.fetch_add(1, Ordering::Relaxed);
-        Self(count)
-    }
-}
-
-impl Drop for Counted<'_> {
-    fn drop(&mut self) {
-        self.0.fetch_sub(1, Ordering::Relaxed);
     }
 }
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use tokio::sync::watch;
+use tokio::sync::{OwnedMutexGuard, watch};
 use tribunal_core::Result;
 use tribunal_core::event::StepStatus;
 use tribunal_core::gate::{
@@ -15,7 +15,7 @@ use tribunal_core::text::count;
 use tribunal_process::Stop;
 use tribunal_steps::{GateRequest, Obstacle, OutsideReview, Watch};
 
-use super::{Flow, Halt, Remark, Run, Step};
+use super::{Flow, Halt, Remark, Run, Step, locked};
 
 /// An older baseline's failures are run again before they excuse anything.
 const TRUSTED_FOR: Duration = Duration::from_secs(10 * 60);
@@ -74,6 +74,11 @@ impl Run {
     /// What keeps the gates from starting on a revision.
     pub async fn obstacles(&self, step: &Step, trial: &Trial<'_>) -> Flow<Vec<Obstacle>> {
         let work = async {
+            let key = self.cache_key(trial)?;
+            let _first = self.first_at(&format!("obstacles {key}"), &self.stop).await?;
+            if let Some(known) = locked(&self.shared.obstacles).get(&key) {
+                return Ok(known.clone());
+            }
             let (activity, activities) = watch::channel(String::new());
             let watch =
                 Watch { stop: &self.stop, activity: &|text| drop(activity.send_replace(text)) };
@@ -84,7 +89,15 @@ impl Run {
                     self.executor.obstacles(&self.gate_request(step, trial), &watch),
                 )
                 .await;
-            if self.stop.is_requested() { Err(Halt::Stopped) } else { Ok(obstacles?) }
+            if self.stop.is_requested() {
+                return Err(Halt::Stopped);
+            }
+            let obstacles = obstacles?;
+            // An install may have failed by chance, and must not take a whole batch with it.
+            if obstacles.iter().all(|obstacle| obstacle.install.is_none()) {
+                locked(&self.shared.obstacles).insert(key, obstacles.clone());
+            }
+            Ok(obstacles)
         };
         let remark = |obstacles: &Vec<Obstacle>| match obstacles.first() {
             None => {
@@ -103,7 +116,9 @@ impl Run {
             return Ok(GateRun::of_nothing(self.spec.base.tree.clone()));
         }
         let work = async {
-            if let Some((cached, age)) = self.journal.cached_gates(&self.cache_key(&trial)?)?
+            let key = self.cache_key(&trial)?;
+            let _first = self.first_at(&key, stop).await?;
+            if let Some((cached, age)) = self.journal.cached_gates(&key)?
                 && (age < TRUSTED_FOR || self.still_fails(&step, &trial, &cached, stop).await?)
             {
                 return Ok((cached, true));
@@ -119,6 +134,15 @@ impl Run {
             }
         };
         Ok(self.step(&step, &trial.inputs(), work, remark).await?.0)
+    }
+
+    /// Waits while another run of the batch is at the same base.
+    async fn first_at(&self, key: &str, stop: &Stop) -> Flow<OwnedMutexGuard<()>> {
+        tokio::select! {
+            biased;
+            first = self.shared.bases.pass(key) => Ok(first),
+            () = stop.requested() => Err(Halt::Stopped),
+        }
     }
 
     async fn still_fails(
@@ -170,7 +194,10 @@ impl Run {
             return Ok(GateRun::of_nothing(trial.revision.tree.clone()));
         }
         let (activity, activities) = watch::channel(String::new());
-        let _core = self.cores.acquire().await;
+        let _core = match self.executor.is_here() {
+            true => Some(self.shared.cores.acquire().await),
+            false => None,
+        };
         let watch = Watch { stop, activity: &|text| drop(activity.send_replace(text)) };
         let gates = self
             .relaying(
@@ -222,6 +249,7 @@ impl Run {
             self.repo.project(),
             trial.inputs(),
             &self.spec.sandbox,
+            self.executor.is_here(),
             path.to_string_lossy(),
         ))
     }

@@ -3,6 +3,7 @@
 //! A workflow is replayed from its start on every resume. A step that finished with the same
 //! inputs answers from the journal; everything else that a workflow does must be repeatable.
 
+mod budget;
 mod calls;
 mod chain;
 mod comments;
@@ -10,17 +11,17 @@ mod conventions;
 mod gates;
 mod outline;
 mod questions;
+mod shared;
 mod turns;
 
 use std::collections::BTreeMap;
 use std::future::Future;
-use std::sync::atomic::AtomicU32;
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::Duration;
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use tokio::sync::{Semaphore, watch};
+use tokio::sync::watch;
 use tribunal_catalog::Catalog;
 use tribunal_checks::secret_scan::mask;
 use tribunal_core::budget::Limits;
@@ -39,10 +40,12 @@ use tribunal_steps::{Executor, refs};
 
 use crate::Session;
 
+pub use budget::batch_is_out_of;
 pub use calls::CONVERSATION;
 pub use chain::FELL_BACK;
 pub use comments::{URGENT, untold_comments};
 pub use gates::{Trial, Wanted, lacks_a_service, may_be_chance};
+pub use shared::Shared;
 pub use turns::{Guidance, Turn, Turned};
 
 /// The result of anything that can halt a workflow before its end.
@@ -86,23 +89,20 @@ pub struct Run {
     executor: Arc<dyn Executor>,
     session: Session,
     progress: Mutex<Progress>,
-    /// One permit for each turn that may run at a time.
-    jobs: Semaphore,
+    shared: Arc<Shared>,
     /// Held from the check of the budget to the record of a turn's intent.
     budget: Mutex<()>,
     /// The journal's counted turns by number. Only the owner adds any, and a long run has thousands.
     costs: Mutex<BTreeMap<i64, TurnCost>>,
     /// How many turns want to run now, and so share the dollars that are left.
-    callers: AtomicU32,
-    /// Gates are bound by cores, where turns mostly wait.
-    cores: Semaphore,
+    callers: shared::Count,
     /// The request as it stands for the present milestone, and whether all of it is due.
     aim: Mutex<Option<(String, bool)>>,
     /// The spec's, and what the run has learnt since.
     context: Mutex<String>,
     landed: Mutex<Vec<Landed>>,
     /// By key: two parts of a workflow that need the same step take it one after the other.
-    in_hand: Mutex<BTreeMap<String, Arc<tokio::sync::Mutex<()>>>>,
+    in_hand: shared::Turnstiles,
     base_files: tokio::sync::Mutex<conventions::BaseFiles>,
 }
 
@@ -169,6 +169,7 @@ impl Run {
         repo: Repo,
         journal: Arc<Journal>,
         executor: Arc<dyn Executor>,
+        shared: Arc<Shared>,
         session: &Session,
     ) -> Result<Self> {
         let costs =
@@ -178,13 +179,13 @@ impl Run {
         Ok(Self {
             catalog: kept.flatten().unwrap_or_default(),
             base_files: Default::default(),
-            jobs: Semaphore::new(record.limits.jobs.min(4096) as usize),
+            shared,
             id: record.id,
             started_at: record.created_at,
             subscribed: OnceLock::new(),
             shunned: Mutex::default(),
             urgent: watch::Sender::new(0),
-            in_hand: Mutex::default(),
+            in_hand: Default::default(),
             context: Mutex::new(record.spec.context.clone()),
             spec: record.spec,
             limits: record.limits,
@@ -196,8 +197,7 @@ impl Run {
             progress: Mutex::default(),
             budget: Mutex::default(),
             costs: Mutex::new(costs),
-            callers: AtomicU32::new(0),
-            cores: Semaphore::new(std::thread::available_parallelism().map_or(1, usize::from)),
+            callers: Default::default(),
             aim: Mutex::default(),
             landed: Mutex::default(),
         })
@@ -212,12 +212,7 @@ impl Run {
         remark: impl FnOnce(&T) -> Remark,
     ) -> Flow<T> {
         let (key, inputs) = (step.key.as_str(), digest_of(inputs)?);
-        let in_hand = {
-            let mut all = locked(&self.in_hand);
-            all.retain(|_, lock| Arc::strong_count(lock) > 1);
-            all.entry(key.to_owned()).or_default().clone()
-        };
-        let _alone = in_hand.lock().await;
+        let _alone = self.in_hand.pass(key).await;
         if let Some(result) = self.journal.step_result(&self.id, key, &inputs)? {
             return Ok(result);
         }
@@ -250,6 +245,10 @@ impl Run {
     ) -> Result<()> {
         self.journal.end_step(&self.id, key, status, &detail, result)?;
         self.emit(EventKind::StepEnded { key: key.into(), status, detail })
+    }
+
+    pub async fn release(&self) -> Result<()> {
+        self.executor.release().await
     }
 
     pub fn effort(&self) -> Effort {

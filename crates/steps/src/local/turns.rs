@@ -135,7 +135,7 @@ impl Local {
 
     async fn save(&self, slot: &Slot, claim: &Claim) -> Result<Captured> {
         let captured = if claim.is_blank {
-            Ok(unchanged(&claim.start))
+            Ok(Captured::unchanged(&claim.start))
         } else {
             slot.checkout.capture(&self.repo, &claim.start, &claim.save_to, &claim.installed).await
         };
@@ -170,11 +170,7 @@ pub(super) fn awaits_the_host(slot: &Slot) -> bool {
 fn outcome_on_disk(request: &TurnRequest, spool: &Spool) -> TurnOutcome {
     TurnOutcome {
         answer: tribunal_agents::adopt(&request.agent, &request.ask, spool),
-        captured: spool.read_json(CAPTURED).unwrap_or_else(|| unchanged(&request.start)),
+        captured: spool.read_json(CAPTURED).unwrap_or_else(|| Captured::unchanged(&request.start)),
         started: spool.stdout().exists() || host::offer(spool).is_some(),
     }
-}
-
-fn unchanged(start: &Revision) -> Captured {
-    Captured { revision: start.clone(), left_out: Vec::new(), not_saved: Vec::new() }
 }

@@ -30,6 +30,7 @@ struct Row<'a> {
     number: usize,
     title: &'a str,
     role: Option<&'a str>,
+    worker: Option<&'a String>,
     status: StepStatus,
     detail: &'a str,
     usage: Usage,
@@ -102,6 +103,7 @@ pub fn draw(steps: &[StepReport], most_rows: usize) -> Timeline<'_> {
                 number: step.number,
                 title: &step.title,
                 role: step.role.as_deref(),
+                worker: step.workers.last(),
                 status: step.status,
                 detail: &step.detail,
                 usage: step.usage,
@@ -134,6 +136,7 @@ mod tests {
             started_at: Some(Moment(start)),
             duration_ms: Some(length),
             usage: Usage::default(),
+            workers: Vec::new(),
             turns: Vec::new(),
             logs: Vec::new(),
         }

@@ -1,6 +1,7 @@
 //! Tribunal's own cost, with an instant scripted agent and an instant gate.
 
 mod dashboard;
+mod scale;
 
 use std::path::Path;
 use std::time::Instant;
@@ -15,14 +16,23 @@ const LINES_IN_A_FILE: usize = 200;
 
 /// With a `part`, only that one.
 pub fn run(part: Option<&str>) -> Result {
-    let parts = [("runs", runs as fn(&Path) -> Result), ("dashboard", dashboard::run)];
+    let parts = [
+        ("runs", runs as fn(&Path) -> Result),
+        ("dashboard", dashboard::run),
+        ("batch", scale::batch),
+        ("workers", scale::workers),
+    ];
     let chosen: Vec<_> =
         parts.iter().filter(|(name, _)| part.is_none_or(|part| part == *name)).collect();
     if chosen.is_empty() {
         return Err(format!("the parts are {}", parts.map(|(name, _)| name).join(", ")).into());
     }
-    succeed(&mut cargo("build --locked --release"))?;
-    chosen.iter().try_for_each(|(_, measure)| measure(&target_dir().join("release/tribunal")))
+    for (name, measure) in chosen {
+        let features = (*name == "workers").then_some("--features=tribunal/temporal");
+        succeed(cargo("build --locked --release").args(features))?;
+        measure(&target_dir().join("release/tribunal"))?;
+    }
+    Ok(())
 }
 
 fn runs(binary: &Path) -> Result {

@@ -54,3 +54,17 @@ fn a_reply_that_was_complete_when_tribunal_was_killed_is_adopted() {
     world.json("resume").ended("verified");
     assert_eq!(world.read("../agent/implement.answers"), "x\n");
 }
+
+#[test]
+fn an_agent_is_held_to_the_budget_and_an_edit_makes_a_refused_turn_count() {
+    let cost = r#"update '"sessionUpdate":"usage_update","used":1,"size":9,"cost":{"amount":5,"currency":"USD"}'"#;
+    let world = with_acp(&format!("{cost}; ask read a.txt; await_end"));
+    let run = world.run(&["--backend", "acp", "--budget-usd", "1", "--timeout", "60s"]).ended("paused");
+    assert_eq!(run["usage"]["cost_usd"], 5.0);
+assert_has(world.json("show").json(), "has spent what the run had left");
+
+    let limited =
+        r#"echo x >>a.txt; send "$id,\"error\":{\"code\":429,\"message\":\"Slow down\"}""#;
+    let run = with_acp(limited).run(&["--backend", "acp", "--max-turns", "1"]).ended("paused");
+    assert_has(&run["reason"], "the budget of 1 turn is spent");
+}

@@ -199,6 +199,7 @@ fn messy_output_ends_in_a_bounded_and_honest_way() {
     let say = |text: &str, finish: &str| {
         chunks(&[json!({"choices": [{"delta": {"content": text}, "finish_reason": finish}]})])
     };
+    const DONE: &str = r#"{"status": "done", "summary": ""}"#;
     let broken_call =
         json!({"index": 0, "id": "a", "function": {"name": "read", "arguments": "{\"pa"}});
     for (mess, reason, requests) in [
@@ -209,6 +210,14 @@ fn messy_output_ends_in_a_bounded_and_honest_way() {
             "ran out of tokens",
             2,
         ),
+        (say(DONE, "length"), "ran out of tokens", 2),
+        (say(DONE, "content_filter"), "the server ended the answer", 2),
+        (
+            say(&format!("<think>Maybe {DONE}</think>I could not."), "stop"),
+            "is not one JSON object",
+            4,
+        ),
+        (say(&format!("{DONE} would be a lie."), "stop"), "is not one JSON object", 4),
         (Move::Tool("list", json!({})), "the same tool call 5 times", 5),
         (
             chunks(&[json!({"choices": [{"delta": {"tool_calls": [broken_call]}}]})]),
@@ -283,4 +292,45 @@ fn doctor_calls_a_backend_only_when_it_is_asked_to() {
     assert_has(world.tribunal(&["doctor", "--live"]).expect(0).stdout, "1000 tokens in");
     assert_has(world.tribunal(&["doctor", "--live"]).expect(1).stdout, "api_key_env");
     assert_eq!(model.requests().len(), 2);
+}
+
+#[test]
+fn an_answer_that_breaks_off_is_an_outage_and_each_try_counts_against_the_budget() {
+    let (world, model) = with_server("prices.small = { input = 0, output = 1000000 }");
+    let broken = json!({"choices": [{"delta": {"content": "abc"}, "finish_reason": "error"}], "usage": {"prompt_tokens": 0, "completion_tokens": 0}});
+    model.play([Move::Raw(format!(
+        "data: {}\n\n",
+        json!({"choices": [{"delta": {"content": "abc"}}]})
+    ))]);
+    assert_eq!(world.run(&["--budget-usd", "0.5"]).ended("paused")["usage"]["cost_usd"], 1.0);
+    assert_has(world.json("show").json(), "overloaded");
+    let list = json!({"index": 0, "id": "a", "function": {"name": "list", "arguments": "{}"}});
+    let list = json!({"choices": [{"delta": {"tool_calls": [list]}}]});
+    let before = model.requests().len();
+    model.play([chunks(&[list]), chunks(&[broken])]);
+    world.json("resume --budget-usd 2.5 --retry-now").ended("paused");
+    assert_eq!(model.requests().len() - before, 2);
+}
+
+#[test]
+fn the_mark_of_a_hidden_secret_is_never_written_into_a_file() {
+    let (mut world, model) = with_server("");
+    world
+        .set_env("HOUSE_KEY", "dummy-key-0002")
+        .write("dev.env", "KEY=dummy-key-0002\n")
+        .commit("Add");
+    let write = Move::Tool(
+        "write",
+        json!({"path": "dev.env", "content": "KEY=[redacted HOUSE_KEY]\nA=1\n"}),
+    );
+    model.play([write, solve(), done(), approve()]);
+    assert_eq!(world.delivered(&world.run(&[]).ended("verified")), ["answer.txt"]);
+    assert_has(&told(&model)[1], "must not be written");
+}
+
+#[test]
+fn a_prompt_that_cannot_fit_is_not_sent() {
+    let (world, model) = with_server("context_tokens = 100");
+    assert_has(&world.run(&[]).expect(1).json()["reason"], "raise context_tokens");
+    assert_eq!(model.requests().len(), 0);
 }

@@ -26,7 +26,7 @@ fn the_next_link_goes_on_from_the_edits_and_the_receipt_says_so() {
     let (world, model) = chained("fallback = ['codex', 'spare:big:1']");
     world.on("implement", &["echo x >begun.txt; refuse overloaded"]);
     model.play([solve(), done(), approve()]);
-    let run = world.run(&["--max-turns", "2"]).ended("verified");
+    let run = world.run(&["--max-turns", "3"]).ended("verified");
     assert_eq!(world.delivered(&run), ["answer.txt", "begun.txt"]);
     assert_eq!((world.call_count("review"), &model.requests()[0]["model"]), (0, &json!("big:1")));
     let receipt = world.json("show --receipt").json();

@@ -65,7 +65,7 @@ impl Engine {
         refuse_recursion()?;
         let checkout = Repo::discover(&self.dir).await?;
         let start = self
-            .specify_errand(&command, repo, &checkout, session)
+            .specify_errand(&command, repo, &session.origin(&checkout), session)
             .await
             .map_err(Error::into_usage)?;
         self.launch(checkout, start, session).await
@@ -131,11 +131,7 @@ impl Engine {
             return Ok(None);
         }
         let command = serde_json::from_value(command.clone()).could_not("read the run")?;
-        let there = Self {
-            places: self.places.clone(),
-            dir: run.repo.root().join(&run.spec.subfolder),
-            journal: self.journal.clone(),
-        };
+        let there = self.in_folder(run.repo.root().join(&run.spec.subfolder));
         let repo = Repo::discover(&there.dir).await?;
         Ok(Some(there.specify_errand(&command, Some(&answer.choice), &repo, session).await?))
     }

@@ -52,7 +52,10 @@ impl<'a> Examiner<'a> {
     pub async fn prepare(run: &'a Run) -> Flow<Self> {
         let (spec, step) = (&run.spec, Step::new("preflight", "prepare"));
         let obstacles = match run.obstacles(&step, &Trial::of_all(&spec.base, &spec.checks)).await {
-            Err(Halt::Paused(error)) => return Err(Halt::Refused(error.into_usage())),
+            // Workers that are away may come back.
+            Err(Halt::Paused(error)) if spec.workers.is_none() => {
+                return Err(Halt::Refused(error.into_usage()));
+            }
             obstacles => obstacles?,
         };
         follow_up::tell_reviewers(run);

@@ -1,0 +1,74 @@
+//! What runs in one process have in common. A run that is no part of a batch has it to itself.
+
+use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::{Arc, Mutex};
+
+use tokio::sync::{OwnedMutexGuard, Semaphore};
+use tribunal_steps::Obstacle;
+use tribunal_steps::remote::Link;
+
+use super::locked;
+
+pub struct Shared {
+    /// One permit for each turn that may run at a time.
+    pub(super) jobs: Semaphore,
+    /// Gates are bound by cores, where turns mostly wait.
+    pub(super) cores: Semaphore,
+    /// How many runs share the dollars that are left.
+    pub runs: Count,
+    /// By cache key: the first run checks a base, and the others take its results.
+    pub(super) bases: Turnstiles,
+    pub(super) obstacles: Mutex<BTreeMap<String, Vec<Obstacle>>>,
+    pub workers: Arc<Link>,
+}
+
+impl Shared {
+    pub fn new(jobs: u32) -> Arc<Self> {
+        Arc::new(Self {
+            jobs: Semaphore::new(jobs.min(4096) as usize),
+            cores: Semaphore::new(std::thread::available_parallelism().map_or(1, usize::from)),
+            runs: Count::default(),
+            bases: Turnstiles::default(),
+            obstacles: Mutex::default(),
+            workers: Arc::default(),
+        })
+    }
+}
+
+/// Those who need the same key pass one after the other.
+#[derive(Default)]
+pub struct Turnstiles(Mutex<BTreeMap<String, Arc<tokio::sync::Mutex<()>>>>);
+
+impl Turnstiles {
+    pub async fn pass(&self, key: &str) -> OwnedMutexGuard<()> {
+        let turnstile = {
+            let mut all = locked(&self.0);
+            all.retain(|_, lock| Arc::strong_count(lock) > 1);
+            all.entry(key.to_owned()).or_default().clone()
+        };
+        turnstile.lock_owned().await
+    }
+}
+
+#[derive(Default)]
+pub struct Count(AtomicU32);
+
+pub struct Counted<'a>(&'a Count);
+
+impl Count {
+    pub fn join(&self) -> Counted<'_> {
+        self.0.fetch_add(1, Ordering::Relaxed);
+        Counted(self)
+    }
+
+    pub fn at_least_one(&self) -> u32 {
+        self.0.load(Ordering::Relaxed).max(1)
+    }
+}
+
+impl Drop for Counted<'_> {
+    fn drop(&mut self) {
+        self.0.0.fetch_sub(1, Ordering::Relaxed);
+    }
+}

@@ -1,0 +1,200 @@
+//! Seeing one dispatch to its end, through whatever happens to the server and the workers.
+
+use std::time::{Duration, Instant};
+
+use tribunal_core::text::one_line;
+use tribunal_core::workers::{Dispatch, WorkerSettings};
+use tribunal_core::{Error, ErrorKind, Result};
+
+use super::{Delivery, Ending, Order, Queue, Remote, Sight};
+use crate::Watch;
+
+/// Looks are frequent at first, for short steps, and rare later, for the server's sake.
+const FIRST_LOOK: Duration = Duration::from_millis(500);
+const RAREST_LOOK: Duration = Duration::from_secs(5);
+/// Any live worker picks up a step's bookkeeping well within this, however busy it is.
+const UNATTENDED_FOR: Duration = Duration::from_secs(15);
+/// For a worker to end its agent and send the edits.
+const STOPPING_TAKES: Duration = Duration::from_secs(30);
+
+struct Followed<'a> {
+    dispatch: Dispatch,
+    id: String,
+    /// Until the queue has it.
+    order: Option<&'a Order>,
+    may_have_begun: bool,
+    is_cancelled: bool,
+    unattended_since: Option<Instant>,
+    activity: String,
+}
+
+enum Round {
+    Ended(Option<Delivery>),
+    Withdrawn,
+    Going,
+    Unserved,
+}
+
+impl Remote {
+    /// An error leaves a step that may have begun where it is, for `resume` to find.
+    pub(super) async fn follow(
+        &self,
+        dispatch: Dispatch,
+        order: Option<&Order>,
+        watch: &Watch<'_>,
+    ) -> Result<Ending> {
+        let settings = self.route.settings.as_ref().map_err(Clone::clone)?;
+        let mut it = Followed {
+            id: self.id(&dispatch),
+            may_have_begun: dispatch.worker.is_some(),
+            dispatch,
+            order,
+            is_cancelled: false,
+            unattended_since: None,
+            activity: String::new(),
+        };
+        let (mut pause, mut troubled_since, mut stopped_at) = (FIRST_LOOK, None, None);
+        let ending = loop {
+            let (round, started) = (self.round(&mut it, settings, pause, watch), Instant::now());
+            let trouble = match round.await {
+                Ok(Round::Ended(Some(delivery))) => break self.accept(&mut it, delivery).await?,
+                Ok(Round::Ended(None)) if it.is_cancelled && !it.may_have_begun => {
+                    break Ending::Withdrawn;
+                }
+                Ok(Round::Ended(None)) => break Ending::Lost(lost(&it.dispatch)),
+                Ok(Round::Withdrawn) => break Ending::Withdrawn,
+                Ok(Round::Going) => None,
+                Ok(Round::Unserved) => Some(unserved(settings)),
+                Err(error) => {
+                    tokio::time::sleep(FIRST_LOOK.saturating_sub(started.elapsed())).await;
+                    Some(error)
+                }
+            };
+            pause = (pause * 3 / 2).min(RAREST_LOOK);
+            if watch.stop.is_requested()
+                && (trouble.is_some()
+                    || stopped_at.get_or_insert_with(Instant::now).elapsed() > STOPPING_TAKES)
+            {
+                return Err(Error::failed(format!(
+                    "it was interrupted, but {} may go on at its worker",
+                    it.dispatch.step
+                )));
+            }
+            let Some(trouble) = trouble else {
+                troubled_since = None;
+                continue;
+            };
+            if troubled_since.is_none() && trouble.kind != ErrorKind::Usage {
+                self.ledger.notice(format!("{}; waiting up to {}", trouble.message, settings.wait));
+            }
+            let waited = troubled_since.get_or_insert(started).elapsed();
+            if trouble.kind == ErrorKind::Usage || waited >= settings.wait.duration() {
+                self.link.give_up();
+                return self.abandon(it, settings, trouble).await;
+            }
+        };
+        self.ledger.update(&Dispatch { has_ended: true, ..it.dispatch })?;
+        Ok(ending)
+    }
+
+    async fn round(
+        &self,
+        it: &mut Followed<'_>,
+        settings: &WorkerSettings,
+        pause: Duration,
+        watch: &Watch<'_>,
+    ) -> Result<Round> {
+        let queue = self.link.queue(settings).await?;
+        if let Some(order) = it.order {
+            queue.send(&it.id, order).await?;
+            it.order = None;
+        }
+        tokio::select! {
+            biased;
+            () = watch.stop.requested(), if !it.is_cancelled => {}
+            ended = queue.result(&it.id) => return ended.map(Round::Ended),
+            () = tokio::time::sleep(pause) => {}
+        }
+        let sight = queue.look(&it.id).await?;
+        it.may_have_begun |= sight.may_have_begun();
+        if watch.stop.is_requested() && !std::mem::replace(&mut it.is_cancelled, true) {
+            if !it.may_have_begun {
+                return queue.withdraw(&it.id).await.map(|()| Round::Withdrawn);
+            }
+            queue.cancel(&it.id).await?;
+        }
+        self.note(it, sight, queue, watch).await
+    }
+
+    async fn note(
+        &self,
+        it: &mut Followed<'_>,
+        sight: Sight,
+        queue: &dyn Queue,
+        watch: &Watch<'_>,
+    ) -> Result<Round> {
+        let is_unattended = matches!(sight, Sight::Unattended { .. });
+        it.unattended_since =
+            is_unattended.then(|| it.unattended_since.unwrap_or_else(Instant::now));
+        let activity = match sight {
+            Sight::Taken(None) | Sight::Ending => return Ok(Round::Going),
+            Sight::Taken(Some((worker, activity))) => {
+                let text = format!("on {}: {activity}", worker.name);
+                if it.dispatch.worker.replace(worker).is_none() {
+                    self.ledger.update(&it.dispatch)?;
+                }
+                text.trim_end_matches([':', ' ']).to_owned()
+            }
+            _ if it.unattended_since.is_some_and(|since| since.elapsed() > UNATTENDED_FOR)
+                || !queue.is_polled().await? =>
+            {
+                return Ok(Round::Unserved);
+            }
+            Sight::Queued | Sight::Unattended { .. } => "waiting for a free worker".to_owned(),
+        };
+        if std::mem::replace(&mut it.activity, activity.clone()) != activity {
+            (watch.activity)(one_line(&activity, 200));
+        }
+        Ok(Round::Going)
+    }
+
+    async fn accept(&self, it: &mut Followed<'_>, delivery: Delivery) -> Result<Ending> {
+        let name = one_line(&delivery.worker.name, 100);
+        it.dispatch.worker = Some(delivery.worker);
+        Ok(match delivery.product {
+            Ok(packed) => Ending::Delivered(Box::new(self.open(packed).await?)),
+            Err(error) => Ending::Refused(Error {
+                message: format!("the worker {name}: {}", error.message),
+                ..error
+            }),
+        })
+    }
+
+    /// A step that is left in the queue would spend money while its run is paused.
+    async fn abandon(
+        &self,
+        it: Followed<'_>,
+        settings: &WorkerSettings,
+        trouble: Error,
+    ) -> Result<Ending> {
+        let withdrawn = async { self.link.queue(settings).await?.withdraw(&it.id).await };
+        if it.may_have_begun || withdrawn.await.is_err() {
+            return Err(trouble);
+        }
+        self.ledger.update(&Dispatch { has_ended: true, ..it.dispatch })?;
+        Ok(Ending::Refused(trouble))
+    }
+}
+
+fn lost(dispatch: &Dispatch) -> String {
+    match &dispatch.worker {
+        Some(worker) => format!("the worker {} was lost", one_line(&worker.name, 100)),
+        None => "its worker was lost".to_owned(),
+    }
+}
+
+pub fn unserved(settings: &WorkerSettings) -> Error {
+    let WorkerSettings { address, task_queue, .. } = settings;
+    Error::failed(format!("no worker is polling the task queue `{task_queue}` at {address}"))
+        .hint(format!("start one with `tribunal worker --temporal {address}`"))
+}
