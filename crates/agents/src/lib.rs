@@ -154,6 +154,17 @@ fn parser(kind: BackendKind, budget_usd: Option<f64>) -> Box<dyn Parser> {
     }
 }
 
+/// What a backend's parser makes of some output: the reply, if there is one, and the usage.
+pub fn hear<'a>(
+    kind: BackendKind,
+    pieces: impl Iterator<Item = &'a [u8]>,
+) -> (Option<Result<Value, TurnError>>, TurnUsage) {
+    let mut parser = parser(kind, None);
+    pieces.for_each(|piece| _ = parser.feed(piece, &mut drop));
+    let heard = parser.finish();
+    (heard.reply, heard.usage)
+}
+
 fn in_base64(path: &str) -> Result<String> {
     Ok(BASE64_STANDARD.encode(std::fs::read(path).could_not(format_args!("read {path}"))?))
 }

@@ -94,8 +94,13 @@ impl Catalog {
             entry.fields["kind"] = json!(kind);
             if let (Kind::Role, Some(role)) = (kind, self.roles.find(&entry.about.name)) {
                 entry.fields["enabled"] = json!(role.is_enabled());
-                entry.fields["settings"]["model"] =
-                    json!(role.settings.model.as_ref().or(role.settings.claude_model.as_ref()));
+                entry.fields["settings"]["model"] = json!(
+                    role.settings.model.as_ref().or(role
+                        .settings
+                        .foreign_model
+                        .as_ref()
+                        .map(|(_, model)| model))
+                );
             }
         }
         listed.sort_by_key(|entry| {

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
@@ -171,7 +172,7 @@ fn remove(value: &mut Value, path: &[&Segment]) -> bool {
 }
 
 /// A list that may also be written as one string with commas.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, JsonSchema)]
 pub struct Names(pub Vec<String>);
 
 impl Names {

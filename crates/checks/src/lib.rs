@@ -10,7 +10,7 @@ pub mod install;
 pub mod layout;
 pub mod mix;
 mod outside;
-mod reports;
+pub mod reports;
 mod runners;
 pub mod secret_scan;
 pub mod sources;

@@ -155,6 +155,9 @@ pub enum Command {
     Catalog(crate::catalog::args::Command),
     /// Show the settings that a run would use here, and where they come from
     Config {
+        /// Print the JSON Schema of config.toml instead
+        #[arg(long)]
+        schema: bool,
         #[command(flatten)]
         backend: BackendArg,
         #[command(flatten)]
@@ -181,6 +184,8 @@ pub enum Command {
     Worker(crate::worker::WorkerArgs),
     /// Answer one of Claude Code's hooks, from its input on stdin
     Hook,
+    /// Print the completion script for a shell, or write the man pages
+    Completions(crate::completions::CompletionsArgs),
     /// Watch a whole run on a bundled project, with a scripted agent
     Demo,
     #[command(name = crate::demo::AGENT_ARGUMENT, hide = true)]
@@ -313,7 +318,7 @@ impl From<Effort> for tribunal_core::run::Effort {
 
 #[derive(Args)]
 pub struct BackendArg {
-    /// claude, codex, or one from your config [default: the first one found]
+    /// claude, codex, cursor, gemini, opencode, api, or one from your config [default: the first one found]
     #[arg(long, env = "TRIBUNAL_BACKEND", value_name = "NAME", value_parser = NonEmptyStringValueParser::new())]
     pub backend: Option<String>,
 }

@@ -138,7 +138,10 @@ pub async fn dispatch(command: Command, json: bool) -> Result<u8> {
         }
         Command::Clean { logs } => out.print(&engine()?.clean(logs).await?, render::cleaned),
         Command::Catalog(command) => crate::catalog::dispatch(command, &here()?, out).await,
-        Command::Config { backend, limits } => {
+        Command::Config { schema: true, .. } => {
+            page::print_json(&tribunal_catalog::config::schema()).map(|()| exit::SUCCESS)
+        }
+        Command::Config { backend, limits, .. } => {
             let settings = tribunal_engine::settings(
                 &Places::find()?,
                 &here()?,
@@ -166,6 +169,7 @@ pub async fn dispatch(command: Command, json: bool) -> Result<u8> {
         Command::Dashboard(args) => crate::dashboard::serve(args, json).await,
         Command::Batch(args) => crate::batch::run(*args, out).await,
         Command::Worker(args) => crate::worker::serve(args).await,
+        Command::Completions(args) => crate::completions::write(&args),
         Command::Hook => Ok(crate::serve::hook()),
         Command::Demo => demo::run(out).await,
         Command::DemoAgent => demo::answer().map(|()| exit::SUCCESS),

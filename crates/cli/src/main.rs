@@ -5,6 +5,7 @@ mod ask;
 mod batch;
 mod catalog;
 mod commands;
+mod completions;
 mod conventions;
 mod dashboard;
 mod debate;

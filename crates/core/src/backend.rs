@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::turn::TurnErrorKind;
@@ -9,7 +10,7 @@ use crate::turn::TurnErrorKind;
 /// The name of the backend that is an editor.
 pub const HOST: &str = "host";
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum BackendKind {
     Claude,
@@ -43,7 +44,7 @@ pub struct Backend {
 }
 
 /// An ACP agent whose own flags and folders are known.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Preset {
     Gemini,
@@ -63,7 +64,7 @@ pub struct Api {
     pub prices: BTreeMap<String, Prices>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum WireFormat {
     /// Messages.
@@ -75,13 +76,16 @@ pub enum WireFormat {
 }
 
 /// Dollars for a million tokens.
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Prices {
+    /// Dollars for a million tokens of this model.
     pub input: f64,
+    /// The same for its answers.
     pub output: f64,
-    /// Both are `input` if unset.
+    /// Default: `input`.
     pub cache_read: Option<f64>,
+    /// Default: `input`.
     pub cache_write: Option<f64>,
 }
 

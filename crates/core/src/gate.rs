@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::test_result::TestResult;
@@ -91,7 +92,7 @@ impl Gate {
     }
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum GateKind {
     Setup,
@@ -190,11 +191,24 @@ pub struct GateRun {
     pub generated: Vec<String>,
     /// Tracked files that a gate changed.
     pub rewritten: Vec<String>,
+    /// That ran them; nothing for this machine.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub worker: Option<String>,
+    /// The same gates on a second tree, on the same machine.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub then: Option<Box<Self>>,
 }
 
 impl GateRun {
     pub fn of_nothing(tree: TreeId) -> Self {
-        Self { tree, results: Vec::new(), generated: Vec::new(), rewritten: Vec::new() }
+        Self {
+            tree,
+            results: Vec::new(),
+            generated: Vec::new(),
+            rewritten: Vec::new(),
+            worker: None,
+            then: None,
+        }
     }
 
     pub fn gate(&self, name: &str) -> Option<&GateResult> {

@@ -1,5 +1,6 @@
 //! A run: what is fixed at its start, what it has reached, and how it ends.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::backend::{Backend, BackendKind};
@@ -61,9 +62,7 @@ impl Outcome {
     }
 }
 
-#[derive(
-    Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema,
-)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Effort {
     // Until a plan has sized the work.
@@ -175,7 +174,7 @@ pub struct Standards {
 }
 
 /// Files and folders whose part in the project their names do not show.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct NamedPaths {
     /// Product code that looks like tests.

@@ -1,5 +1,6 @@
 //! A turn: one typed request to a role through a backend, and how it can end.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -87,14 +88,17 @@ pub struct Ask {
 }
 
 /// With neither a command nor a URL, the one of that name in the backend's own settings.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct McpServer {
+    #[schemars(skip)]
     #[serde(skip_serializing_if = "String::is_empty")]
     pub name: String,
+    /// The program and its arguments. The table is for the user's file only.
     pub command: Vec<String>,
     /// The names of the variables that it needs.
     pub env: Vec<String>,
+    /// In place of a command.
     pub url: Option<String>,
 }
 

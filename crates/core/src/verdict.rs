@@ -103,6 +103,15 @@ pub fn decide(delivery: &Delivery, evidence: &Evidence) -> Verdict {
 }
 
 impl Evidence {
+    /// Why there is no plan, or no more of one was built.
+    pub fn first_obstacle(&self) -> String {
+        self.unfinished
+            .first()
+            .or(self.gaps.first().map(|gap| &gap.reason))
+            .cloned()
+            .unwrap_or_default()
+    }
+
     pub fn examined_on(&self, tree: &TreeId) -> Option<&Examined> {
         self.examined.as_ref().filter(|examined| examined.tree == *tree)
     }

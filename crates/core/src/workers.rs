@@ -2,31 +2,38 @@
 
 use std::path::PathBuf;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{Error, Result, Span};
 
 /// `[workers]` in the user's config.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct WorkerSettings {
-    /// Of the Temporal server.
+    /// Of the Temporal server, as `HOST:PORT`. The table is for the user's file only.
     pub address: String,
+    /// Default: `default`.
     pub namespace: String,
+    /// Default: `tribunal`.
     pub task_queue: String,
     /// Through which this machine's runs send their code: a git remote's name, or its URL.
     pub remote: Option<String>,
     /// The URLs of those that this machine serves as a worker.
     pub repositories: Vec<String>,
-    /// Unset means: if there is an API key, an `https` address or a certificate.
+    /// Default: on with an API key, a certificate or an `https` address.
     pub tls: Option<bool>,
+    /// The authority of the server's certificate, in PEM. Default: the system's.
     pub ca_file: Option<PathBuf>,
+    /// A client certificate, in PEM.
     pub cert_file: Option<PathBuf>,
+    /// Its key.
     pub key_file: Option<PathBuf>,
+    /// On the server's certificate. Default: the host.
     pub server_name: Option<String>,
-    /// How long a worker may be silent before its step is taken for lost.
+    /// How long a worker may be silent before its step is taken for lost. Default: `1m`.
     pub heartbeat: Span,
-    /// How long a run waits for the server or a worker before it pauses.
+    /// For the server or a worker, before a run pauses. Default: `5m`.
     pub wait: Span,
 }
 

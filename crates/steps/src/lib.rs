@@ -57,8 +57,9 @@ pub trait Executor: Send + Sync {
     }
 
     /// Removes what a run that has ended has left on other machines.
-    async fn release(&self) -> Result<()> {
-        Ok(())
+    /// Gives the refs that now hold work which had never arrived.
+    async fn release(&self) -> Result<Vec<String>> {
+        Ok(Vec::new())
     }
 }
 
@@ -91,6 +92,8 @@ pub struct GateRequest {
     pub run: RunId,
     pub step: String,
     pub revision: Revision,
+    /// A second one, for a comparison that must not span two machines.
+    pub then: Option<Revision>,
     pub checks: Checks,
     /// By the name of the gate.
     pub focus: BTreeMap<String, Focus>,

@@ -27,9 +27,13 @@ impl World {
     }
 
     pub fn serve(&self, flags: &[&str]) -> Client {
-        let mut command = self.command(&self.binary);
-        command.arg("mcp").args(flags).stdin(Stdio::piped()).stdout(Stdio::piped());
-        let mut server = command.spawn().unwrap();
+        Client::of(self.command(&self.binary).arg("mcp").args(flags))
+    }
+}
+
+impl Client {
+    pub fn of(command: &mut std::process::Command) -> Self {
+        let mut server = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
         let output = BufReader::new(server.stdout.take().unwrap());
         Client {
             server,
@@ -40,9 +44,7 @@ impl World {
             forms: Vec::new(),
         }
     }
-}
 
-impl Client {
     pub fn greet(&mut self, version: &str, capabilities: Value) -> Value {
         let client = json!({"name": "test", "version": "1"});
         if version >= "2026" {

@@ -24,7 +24,11 @@ pub struct World {
 impl World {
     /// A git user with an empty repository, and no agent.
     pub fn bare(binary: impl Into<PathBuf>) -> Self {
-        let folder = tempfile::tempdir().unwrap();
+        Self::within(&std::env::temp_dir(), binary)
+    }
+
+    pub fn within(parent: &Path, binary: impl Into<PathBuf>) -> Self {
+        let folder = tempfile::tempdir_in(parent).unwrap();
         let root = folder.path().canonicalize().unwrap();
         let place = |name: &str| {
             fs::create_dir(root.join(name)).unwrap();

@@ -1,12 +1,16 @@
-//! Development tasks: `cargo xtask e2e`, `packages`, `bench`, `likeness`, `judges`, `real-model` and `plugin`.
+//! Development tasks. CONTRIBUTING.md says what each does.
 
 #![expect(clippy::print_stdout, clippy::print_stderr, reason = "this tool's output is plain text")]
 
 mod bench;
+mod dist;
+mod fuzz;
 mod likeness;
+mod lint;
 mod packages;
 mod real_model;
 mod simulation;
+mod soak;
 mod tools;
 
 use std::path::{Path, PathBuf};
@@ -14,20 +18,26 @@ use std::process::{Command, ExitCode};
 
 type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
 
-const USAGE: &str = "usage: cargo xtask e2e [TEST FILTER] | packages [NAME] | bench [PART] | likeness FILE | judges | real-model | plugin";
+const USAGE: &str = "usage: cargo xtask e2e [FILTER] | lint | bench [PART] | soak [FROM..TO] | fuzz SECONDS [TARGET] | dist [--try] \
+ | packages [NAME] | likeness FILE | judges | real-model | plugin";
 
 fn main() -> ExitCode {
     let arguments: Vec<String> = std::env::args().skip(1).collect();
-    let result = match arguments.split_first() {
-        Some((task, filters)) if task == "e2e" => e2e(filters),
-        Some((task, names)) if task == "packages" => packages::run(names),
-        Some((task, [])) if task == "plugin" => plugin(),
-        Some((task, part @ ([] | [_]))) if task == "bench" => {
-            bench::run(part.first().map(String::as_str))
+    let result = match Vec::from_iter(arguments.iter().map(String::as_str))[..] {
+        ["e2e", ..] => e2e(&arguments[1..]),
+        ["lint"] => lint::run(),
+        ["bench", ref part @ ..] if part.len() < 2 => bench::run(part.first().copied()),
+        ["soak", ref seeds @ ..] if seeds.len() < 2 => soak::run(seeds.first().copied()),
+        ["fuzz", seconds, ref target @ ..] if target.len() < 2 => {
+            fuzz::run(seconds, target.first().copied())
         }
-        Some((task, [])) if task == "real-model" => real_model::run(),
-        Some((task, [])) if task == "judges" => simulation::run(),
-        Some((task, [file])) if task == "likeness" => likeness::run(file),
+        ["dist"] => dist::run(false),
+        ["dist", "--try"] => dist::run(true),
+        ["packages", ..] => packages::run(&arguments[1..]),
+        ["likeness", file] => likeness::run(file),
+        ["judges"] => simulation::run(),
+        ["real-model"] => real_model::run(),
+        ["plugin"] => plugin(),
         _ => Err(USAGE.into()),
     };
     result
@@ -37,7 +47,6 @@ fn main() -> ExitCode {
 
 fn e2e(filters: &[String]) -> Result {
     let tools = tools::install()?;
-    check_embedded_scripts(&tools)?;
     let mut tests = cargo("test --locked --workspace --features tribunal/e2e --test e2e --");
     succeed(tests.args(filters).env("TRIBUNAL_E2E_TOOLS", tools))
 }
@@ -52,28 +61,8 @@ fn plugin() -> Result {
         .try_for_each(|(name, text)| std::fs::write(folder.join(name), text))?)
 }
 
-/// Lints and type-checks the Python and JavaScript of the binary and of these tasks.
-fn check_embedded_scripts(tools: &Path) -> Result {
-    let (python, node) = (tools.join("python/bin"), tools.join("checkers/node_modules"));
-    let types = format!("--typeRoots {}", node.join("@types").display());
-    for (program, arguments) in [
-        (python.join("ruff"), "check --no-cache checks/python xtask/python"),
-        (python.join("mypy"), "--strict --cache-dir /dev/null checks/python xtask/python"),
-        (node.join(".bin/oxlint"), "--deny-warnings checks/node web/assets"),
-        (
-            node.join(".bin/tsc"),
-            "--strict --allowJs --checkJs --noEmit --target es2023 web/assets/morph.js web/assets/page.js",
-        ),
-        (
-            node.join(".bin/tsc"),
-            "--strict --allowJs --noEmit --module node16 --types node checks/node/report.cjs checks/node/mocha-reporter.cjs",
-        ),
-    ] {
-        let mut check = Command::new(&program);
-        check.args(arguments.split(' ')).current_dir(workspace().join("crates"));
-        succeed(check.args(types.splitn(2, ' ').filter(|_| arguments.contains("--types"))))?;
-    }
-    Ok(())
+fn release_binary() -> Result<PathBuf> {
+    succeed(&mut cargo("build --locked --release")).map(|()| target_dir().join("release/tribunal"))
 }
 
 fn cargo(words: &str) -> Command {

@@ -46,7 +46,7 @@ pub fn run() -> Result {
         let run = world.json(&format!("{command} --jobs 1 --max-turns {MOST_TURNS}")).json();
         let (outcome, reason) = (
             run["outcome"].as_str().ok_or(run.to_string())?,
-            run["reason"].as_str().unwrap_or_default(),
+            run["reason"].as_str().or(run["error"].as_str()).unwrap_or_default(),
         );
         println!(
             "| `{command}` | {outcome} | {} | {} s | {} |",

@@ -49,8 +49,14 @@ const PYPI: &[&str] = &[
     "setuptools==80.9.0",
 ];
 /// The MCP conformance suite needs a newer Node than Debian has.
-const CONDA_FORGE: &[&str] =
-    &["actionlint=1.7.12", "gh=2.102.0", "nodejs=22.13.0", "temporalio-cli=1.7.0"];
+const CONDA_FORGE: &[&str] = &[
+    "actionlint=1.7.12",
+    "cargo-deny=0.19.0",
+    "cargo-machete=0.9.1",
+    "gh=2.102.0",
+    "nodejs=22.13.0",
+    "temporalio-cli=1.7.0",
+];
 /// These come from the system's package manager.
 const SYSTEM: &[&str] = &["chromium", "git-lfs", "go", "make", "tmux"];
 
@@ -78,10 +84,7 @@ pub fn install() -> Result<PathBuf> {
     once(&tools.join("config-samples"), CONFIG_SAMPLES, |dir| {
         CONFIG_SAMPLES.iter().try_for_each(|package| unpack(dir, package))
     })?;
-    once(&tools.join("python"), PYPI, |dir| {
-        succeed(Command::new("python3").args(["-m", "venv"]).arg(dir))?;
-        succeed(Command::new(dir.join("bin/pip")).args(["install", "--quiet"]).args(PYPI))
-    })?;
+    from_pypi("python", PYPI)?;
 
     for name in ["actionlint", "gh"] {
         link(&tools, name, &conda()?.join(name))?;
@@ -121,6 +124,16 @@ pub fn install() -> Result<PathBuf> {
         )?;
     }
     Ok(tools)
+}
+
+/// The folder of their programs.
+pub fn from_pypi(name: &str, packages: &[&str]) -> Result<PathBuf> {
+    let dir = target_dir().join("e2e-tools").join(name);
+    once(&dir, packages, |dir| {
+        succeed(Command::new("python3").args(["-m", "venv"]).arg(dir))?;
+        succeed(Command::new(dir.join("bin/pip")).args(["install", "--quiet"]).args(packages))
+    })?;
+    Ok(dir.join("bin"))
 }
 
 /// The folder of the programs from conda-forge.

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::num::NonZeroU32;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tribunal_core::backend::{Api, Backend, BackendKind, HOST, Link, Preset, Prices, WireFormat};
 use tribunal_core::text::sounds_secret;
@@ -11,20 +12,30 @@ use tribunal_core::{Error, Result};
 use super::Config;
 use crate::input::suggest;
 
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct BackendSettings {
+    /// Default: by its name, `preset` or `base_url`. The table is for the user's file only.
     pub kind: Option<BackendKind>,
     /// Backends with the same one are no second opinion on each other.
     pub vendor: Option<String>,
+    /// The program and its first arguments.
     pub command: Option<Vec<String>>,
+    /// Your word that a subscription pays for it.
     pub subscription: bool,
+    /// For the roles that name none.
     pub model: Option<String>,
+    /// For `acp`: an agent whose flags and folders are known.
     pub preset: Option<Preset>,
+    /// For `api`: the server's address.
     pub base_url: Option<String>,
+    /// For `api`. Default: `openai`, or the provider's at its own address.
     pub format: Option<WireFormat>,
+    /// For `api`: the variable that holds the key.
     pub api_key_env: Option<String>,
+    /// For `api`. Default: 128000 with a key, else 32000.
     pub context_tokens: Option<NonZeroU32>,
+    /// For `api`: in one model call.
     pub max_output_tokens: Option<NonZeroU32>,
     pub prices: BTreeMap<String, Prices>,
 }

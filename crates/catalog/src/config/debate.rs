@@ -3,32 +3,37 @@
 use std::num::NonZeroU32;
 use std::str::FromStr;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tribunal_core::debate::Debate;
 use tribunal_core::{Error, Result};
 
 use super::{Config, set};
 
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct MeetingSettings {
+    /// Before the positions go to you. Default: 10.
     pub max_rounds: Option<NonZeroU32>,
-    /// The folder for minutes.
+    /// The folder for minutes. Default: `docs/tribunal`.
     pub minutes: Option<String>,
 }
 
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct TournamentSettings {
+    /// A multiple of 3, up to 30. Default: 3 for each vendor.
     pub judges: Option<Judges>,
-    /// For `refine`.
+    /// For `refine`. Default: 8.
     pub max_rounds: Option<NonZeroU32>,
+    /// For a plan. Default: 3.
     pub plan_rounds: Option<u32>,
+    /// For a task's code. Default: 2.
     pub code_rounds: Option<u32>,
 }
 
 /// A whole number of rotations.
-#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Serialize, Deserialize, JsonSchema)]
 #[serde(try_from = "u32")]
 pub struct Judges(u32);
 

@@ -1,5 +1,6 @@
 //! Commands that the user has run on a run's events.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tribunal_core::event::EventKind;
 use tribunal_core::{Error, Result, Span};
@@ -7,12 +8,16 @@ use tribunal_core::{Error, Result, Span};
 use crate::input::suggest;
 use crate::keys::Names;
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Hook {
+    /// For messages. Hooks are for the user's file only.
     pub name: String,
+    /// Of `started`, `step`, `question`, `limited`, `paused` and `finished`.
     pub on: Names,
+    /// Gets the event as JSON on stdin.
     pub command: String,
+    /// Default: `30s`.
     pub timeout: Option<Span>,
 }
 

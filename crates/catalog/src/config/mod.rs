@@ -13,6 +13,7 @@ use std::num::NonZeroU32;
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tribunal_core::budget::Limits;
 use tribunal_core::gate::{DEFAULT_TIMEOUT, Gate, GateKind};
@@ -33,16 +34,18 @@ use crate::entries::Tier;
 
 use crate::sync::Target;
 
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Config {
+    /// For the roles that have none of their own. Default: the first one found.
     pub backend: Option<String>,
-    /// For the roles that have none of their own.
+    /// Who stands in on a rate limit or an outage, each as `BACKEND` or `BACKEND:MODEL`.
     pub fallback: Option<Vec<String>>,
-    /// Installs dependencies in a checkout. Empty means nothing; unset means detected.
+    /// The command that installs dependencies in a checkout. Empty means none. Default: detected.
     pub setup: Option<String>,
-    /// In which agents answer.
+    /// In which agents answer. Default: the request's.
     pub language: Option<String>,
+    /// The role that leads, unless the request names another.
     pub primary_agent: Option<String>,
     /// Folders of roles, skills and rules.
     pub packs: Vec<String>,
@@ -52,7 +55,7 @@ pub struct Config {
     pub meetings: MeetingSettings,
     pub tournament: TournamentSettings,
     pub agents: BTreeMap<String, AgentSettings>,
-    /// Models, by backend.
+    /// By backend, the model for each of `deep`, `standard` and `fast`.
     pub tiers: BTreeMap<String, BTreeMap<Tier, String>>,
     pub backends: BTreeMap<String, BackendSettings>,
     pub gates: Option<Vec<GateSettings>>,
@@ -62,78 +65,102 @@ pub struct Config {
     pub sandbox: Option<SandboxSettings>,
     pub sync: SyncSettings,
     pub hooks: Vec<Hook>,
-    /// A command that hears when a run ends, pauses or asks.
+    /// A command that hears when a run ends, pauses or asks. User's file only.
     pub notify: Option<String>,
+    /// Whether the desktop is told the same. User's file only.
     pub desktop_notifications: Option<bool>,
     pub mcp_servers: BTreeMap<String, McpServer>,
     pub workers: Option<WorkerSettings>,
 }
 
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct LimitSettings {
+    /// Turns in a run. Default: 200.
     pub max_turns: Option<NonZeroU32>,
+    /// Dollars in a run, or in a batch. Default: 20, and none on a subscription.
     pub budget_usd: Option<Dollars>,
+    /// For one turn. Default: `30m`.
     pub timeout: Option<Span>,
+    /// Silence in a turn. Default: `10m`.
     pub idle_timeout: Option<Span>,
+    /// For a rate limit, before the run pauses. Default: `6h`, or 8 days on a subscription.
     pub max_wait: Option<Span>,
+    /// Turns at a time. Default: 4.
     pub jobs: Option<NonZeroU32>,
+    /// Times that failures go back to the agent. Default: 3.
     pub retries: Option<u32>,
+    /// Lines added and removed, outside lock files. Default: 50000.
     pub max_diff_lines: Option<u64>,
+    /// For all the probes of one tree. Default: `10m`.
     pub probe_time: Option<Span>,
-    /// For one repository's pooled checkouts.
+    /// For one repository's pooled checkouts. Default: 20000.
     pub max_disk_mb: Option<u64>,
 }
 
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct AutoSettings {
+    /// Plans for one milestone, and reviews of each. Default: 3.
     pub max_iterations: Option<NonZeroU32>,
 }
 
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct SyncSettings {
+    /// The editors for which `sync` writes.
     pub targets: Option<Vec<Target>>,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct GateSettings {
+    /// Its own among the gates. With any gate set, none is detected.
     pub name: String,
+    /// Run with `sh -c`, in the folder that holds `.tribunal`.
     pub command: String,
+    /// Default: by its name.
     pub kind: Option<GateKind>,
+    /// For the command.
     pub timeout: Option<Span>,
+    /// Variables for the command.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub env: BTreeMap<String, String>,
+    /// A command that runs before it, as to start a service.
     pub setup: Option<String>,
+    /// A command that runs after it, however it ends.
     pub teardown: Option<String>,
+    /// Whether it waits for every other such gate on this machine.
     #[serde(default)]
     pub exclusive: bool,
+    /// The file or folder to which it writes test reports.
     pub report: Option<String>,
 }
 
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct CoverageSettings {
-    /// Percent of the changed lines.
+    /// Percent of the changed lines that tests must run. Default: not required.
     pub min: Option<f64>,
 }
 
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct SecretSettings {
+    /// Files and folders that may hold what looks like a secret.
     pub allow: Option<Vec<String>>,
 }
 
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct SandboxSettings {
+    /// Default: `auto`, which is on where the system has one. The table is for the user's file only.
     pub mode: SandboxMode,
+    /// More folders that agents and gates may write to.
     pub writable: Vec<String>,
 }
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum SandboxMode {
     #[default]
@@ -143,9 +170,16 @@ pub enum SandboxMode {
 }
 
 /// A positive, finite amount.
-#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Serialize, Deserialize, JsonSchema)]
 #[serde(try_from = "f64")]
 pub struct Dollars(pub f64);
+
+/// Of `config.toml`. The comments on the fields are its descriptions, and the reference page's.
+pub fn schema() -> serde_json::Value {
+    let settings =
+        schemars::generate::SchemaSettings::draft07().with(|it| it.inline_subschemas = true);
+    settings.into_generator().into_root_schema_for::<Config>().into()
+}
 
 impl Config {
     /// A relative program must not be looked for in the worktree, where an agent could put one.

@@ -2,6 +2,7 @@
 
 use std::num::NonZeroU32;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tribunal_core::{Context, Result, Span};
 
@@ -9,21 +10,26 @@ use super::{load_with, set};
 use crate::output::TextFile;
 use crate::places::Places;
 
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct ReviewSettings {
+    /// The most that `review` reads.
     pub max_files: Option<NonZeroU32>,
+    /// Reviews in `review --fix`.
     pub max_passes: Option<NonZeroU32>,
     /// Whether reviews go to another vendor than the author's, where there is one.
     pub other_vendor: Option<bool>,
     pub outside: Option<Vec<OutsideReviewer>>,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct OutsideReviewer {
+    /// Shown with its findings.
     pub name: String,
+    /// A program that joins the panel.
     pub command: String,
+    /// For the command.
     pub timeout: Option<Span>,
 }
 

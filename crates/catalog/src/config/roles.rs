@@ -2,6 +2,7 @@
 
 use std::num::NonZeroU32;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tribunal_core::Result;
 use tribunal_core::backend::{Backend, BackendKind, HOST, Link};
@@ -10,25 +11,29 @@ use tribunal_core::turn::{McpServer, Player};
 use super::{Config, set};
 use crate::entries::Role;
 
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct AgentSettings {
+    /// The role's own, whatever `--backend` says.
     pub backend: Option<String>,
+    /// Default: by tier, else the backend's own choice.
     pub model: Option<String>,
-    /// Each is `BACKEND` or `BACKEND:MODEL`.
+    /// In place of the common `fallback`.
     pub fallback: Option<Vec<String>>,
     /// Model calls within one turn.
     pub max_turns: Option<NonZeroU32>,
+    /// Whether the role takes no turns.
     pub disabled: Option<bool>,
+    /// The names of those that it gets. User's file only.
     pub mcp_servers: Option<Vec<String>>,
-    /// From a file that was written for Claude Code; it means nothing to another backend.
+    /// From a file that was written for one kind of backend; it means nothing to another.
     #[serde(skip)]
-    pub claude_model: Option<String>,
+    pub foreign_model: Option<(BackendKind, String)>,
 }
 
 impl AgentSettings {
     pub(crate) fn overlay(&mut self, over: Self) {
-        let Self { backend, model, fallback, max_turns, disabled, mcp_servers, claude_model } =
+        let Self { backend, model, fallback, max_turns, disabled, mcp_servers, foreign_model } =
             over;
         set(&mut self.mcp_servers, mcp_servers);
         // A model's name means nothing to another backend.
@@ -40,7 +45,7 @@ impl AgentSettings {
         set(&mut self.fallback, fallback);
         set(&mut self.max_turns, max_turns);
         set(&mut self.disabled, disabled);
-        set(&mut self.claude_model, claude_model);
+        set(&mut self.foreign_model, foreign_model);
     }
 }
 
@@ -96,10 +101,14 @@ impl Config {
 
     /// On a backend for which the role names none.
     fn usual_model(&self, role: &Role, backend: &Backend) -> Option<String> {
-        let for_claude =
-            role.settings.claude_model.as_ref().filter(|_| backend.kind == BackendKind::Claude);
+        let of_its_file = role
+            .settings
+            .foreign_model
+            .as_ref()
+            .filter(|(kind, _)| *kind == backend.kind)
+            .map(|(_, model)| model);
         let by_tier = self.tiers.get(&backend.name).and_then(|models| models.get(&role.tier));
-        for_claude
+        of_its_file
             .or(by_tier)
             .filter(|model| *model != "inherit")
             .or(backend.model.as_ref())

@@ -2,6 +2,7 @@
 
 use std::num::NonZeroU32;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tribunal_core::turn::Access;
 use tribunal_core::{Error, Result};
@@ -37,7 +38,9 @@ pub struct Role {
     pub prompt: String,
 }
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(
+    Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+)]
 #[serde(rename_all = "snake_case")]
 pub enum Tier {
     Fast,
@@ -151,7 +154,8 @@ impl RoleFile {
         };
         let mut settings = lower.map(|role| role.settings.clone()).unwrap_or_default();
         if let Some(model) = self.model {
-            settings.claude_model = Some(model).filter(|model| model != "inherit");
+            settings.foreign_model = (model != "inherit")
+                .then_some((tribunal_core::backend::BackendKind::Claude, model));
         }
         settings.max_turns = self.max_turns.or(settings.max_turns);
         let inherited = |own: Option<String>, field: fn(&Role) -> &String, usual: &str| {

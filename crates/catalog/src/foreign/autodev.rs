@@ -7,6 +7,7 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::Value;
 use tribunal_core::Result;
+use tribunal_core::backend::BackendKind;
 
 use crate::config::{AgentSettings, Config, Dollars, Loaded};
 use crate::keys::Source;
@@ -47,21 +48,19 @@ struct Guardrails {
 
 pub fn config(data: Value, source: &Source, loaded: &mut Loaded) -> Result<()> {
     let file: File = source.read(data, &mut loaded.remarks)?;
-    let is_for_claude = file.platform != Some(Platform::Cursor);
-    if !is_for_claude {
-        loaded.remarks.warnings.push(format!(
-            "{}: its models are Cursor's, and are not used",
-            source.place_of(&["platform"])
-        ));
-    }
+    let owner = if file.platform == Some(Platform::Cursor) {
+        BackendKind::Cursor
+    } else {
+        BackendKind::Claude
+    };
     let mut config = Config::default();
     config.limits.retries = file.qa_retry_limit;
     config.limits.budget_usd = file.guardrails.cost_budget_usd_per_plan;
     for (role, Agent { model, disabled, max_turns }) in file.agents {
-        let claude_model = model.filter(|model| is_for_claude && model != "auto");
+        let foreign_model = model.filter(|model| model != "auto").map(|model| (owner, model));
         config.agents.insert(
             role,
-            AgentSettings { claude_model, disabled, max_turns, ..AgentSettings::default() },
+            AgentSettings { foreign_model, disabled, max_turns, ..AgentSettings::default() },
         );
     }
     loaded.overlay(config, source);

@@ -6,6 +6,7 @@ mod render;
 use std::collections::BTreeSet;
 use std::path::Path;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tribunal_core::{Context, Result};
 use walkdir::WalkDir;
@@ -18,7 +19,7 @@ use crate::Project;
 use crate::output::TextFile;
 use marks::Found;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Target {
     Claude,

@@ -41,15 +41,22 @@ pub struct Reports {
 
 /// Of the files in `places`, only those written `since` the gate began count. `dirs` are taken off the front of paths.
 pub fn read(output: &str, places: &[PathBuf], since: SystemTime, dirs: &[&Path]) -> Reports {
-    let mut reports = Reports::default();
-    let mut found = Vec::new();
-    for path in places.iter().flat_map(|place| report_files(place, since)).collect::<BTreeSet<_>>()
-    {
+    let paths: BTreeSet<_> = places.iter().flat_map(|place| report_files(place, since)).collect();
+    let file = |path: PathBuf| {
         let text =
             relative(&String::from_utf8_lossy(&std::fs::read(&path).unwrap_or_default()), dirs);
+        (path.extension().unwrap_or_default().to_string_lossy().into_owned(), text)
+    };
+    of_texts(output, paths.into_iter().map(file))
+}
+
+/// Each of `files` is an extension and a text.
+pub fn of_texts(output: &str, files: impl IntoIterator<Item = (String, String)>) -> Reports {
+    let (mut reports, mut found) = (Reports::default(), Vec::new());
+    for (extension, text) in files {
         let text = text.trim_start_matches('\u{feff}');
-        match path.extension().and_then(|extension| extension.to_str()) {
-            Some("xml") => {
+        match extension.as_str() {
+            "xml" => {
                 let options = roxmltree::ParsingOptions { allow_dtd: true, ..Default::default() };
                 if let Ok(document) =
                     roxmltree::Document::parse_with_options(text.trim_start(), options)
@@ -58,8 +65,8 @@ pub fn read(output: &str, places: &[PathBuf], since: SystemTime, dirs: &[&Path])
                     coverage::cobertura(&document, &mut reports.coverage);
                 }
             }
-            Some("json") => found.extend(jest::read(text)),
-            Some("tap") => found.extend(tap::read(text)),
+            "json" => found.extend(jest::read(text)),
+            "tap" => found.extend(tap::read(text)),
             _ => coverage::lcov(text, &mut reports.coverage),
         }
     }

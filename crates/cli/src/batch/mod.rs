@@ -18,7 +18,6 @@ use tribunal_engine::{
 use crate::args::{BackendArg, Effort};
 use crate::commands::{Output, engine};
 use crate::exit;
-use crate::forge::args::RepoArg;
 use crate::signals::Signals;
 
 #[derive(Args)]
@@ -47,8 +46,6 @@ pub struct BatchArgs {
     #[command(flatten)]
     backend: BackendArg,
     #[command(flatten)]
-    repo: RepoArg,
-    #[command(flatten)]
     limits: LimitArgs,
 }
 
@@ -73,6 +70,9 @@ struct HowArgs {
     /// Push each branch and open a pull request; a draft unless it is verified
     #[arg(long)]
     pr: bool,
+    /// OWNER/NAME, HOST/OWNER/NAME, or `local` [default: from .claude/.idd, or the remote]
+    #[arg(long, short = 'R')]
+    repo: Option<String>,
     /// Post each result on its issue
     #[arg(long)]
     post: bool,
@@ -105,8 +105,7 @@ struct LimitArgs {
 }
 
 pub async fn run(args: BatchArgs, out: Output) -> Result<u8> {
-    let BatchArgs { file, labels, resume, status, yes, retry_now, how, backend, repo, limits } =
-        args;
+    let BatchArgs { file, labels, resume, status, yes, retry_now, how, backend, limits } = args;
     let engine = engine()?;
     if let Some(batch) = status {
         return out.print(&engine.show_batch(batch.as_deref()).await?, render::table);
@@ -127,7 +126,7 @@ pub async fn run(args: BatchArgs, out: Output) -> Result<u8> {
     };
     let report = if let Some(batch) = resume {
         let options = ResumeOptions { overrides, retry_now, allow_paid: false };
-        engine.resume_batch(batch.as_deref(), &budget, &options, &session).await?
+        engine.resume_batch(batch.as_deref(), &budget, &options, backend.backend, &session).await?
     } else {
         let run = RunOptions {
             effort: how.effort.map(Into::into).unwrap_or_default(),
@@ -139,7 +138,7 @@ pub async fn run(args: BatchArgs, out: Output) -> Result<u8> {
             overrides,
             ..RunOptions::default()
         };
-        let options = BatchOptions { run, repo: repo.repo, pr: how.pr, post: how.post };
+        let options = BatchOptions { run, repo: how.repo, pr: how.pr, post: how.post };
         engine.batch(&source, &options, &budget, how.again, &session).await?
     };
     drop(session);

@@ -68,11 +68,7 @@ impl Progress {
             }
             _ => {}
         }
-        match &self.live {
-            _ if page.text().is_empty() => {}
-            Some(live) => live.above(|| page.print()),
-            None => page.print(),
-        }
+        Live::print_above(self.live.as_ref(), &page);
     }
 }
 

@@ -30,12 +30,14 @@ pub struct RepoArg {
 pub enum IssueCommand {
     /// File an issue
     New {
+        /// One line
         #[arg(long, short)]
         title: String,
         /// `-` reads it from stdin
         #[arg(long, short = 'F', value_name = "FILE")]
         body_file: Option<PathBuf>,
-        #[arg(long, short, conflicts_with = "body_file")]
+        /// In Markdown
+        #[arg(long, short, conflicts_with = "body_file", allow_hyphen_values = true)]
         body: Option<String>,
         /// May be repeated
         #[arg(long = "label", short, value_name = "LABEL")]

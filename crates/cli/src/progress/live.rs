@@ -8,7 +8,7 @@ use indicatif::{MultiProgress, ProgressBar, ProgressState, ProgressStyle};
 use tribunal_core::budget::Usage;
 use tribunal_core::text::one_line;
 
-use crate::page::elapsed;
+use crate::page::{Page, elapsed};
 
 pub struct Live {
     all: MultiProgress,
@@ -61,9 +61,13 @@ impl Live {
         self.total.set_message("");
     }
 
-    /// Lets `print` write lines that stay.
-    pub fn above(&self, print: impl FnOnce()) {
-        self.all.suspend(print);
+    /// Prints lines that stay.
+    pub fn print_above(live: Option<&Self>, page: &Page) {
+        match live {
+            _ if page.text().is_empty() => {}
+            Some(live) => live.all.suspend(|| page.print()),
+            None => page.print(),
+        }
     }
 }
 

@@ -115,11 +115,7 @@ impl Progress {
                 page.blank();
             }
         }
-        match &self.live {
-            _ if page.text().is_empty() => {}
-            Some(live) => live.above(|| page.print()),
-            None => page.print(),
-        }
+        Live::print_above(self.live.as_ref(), &page);
     }
 }
 

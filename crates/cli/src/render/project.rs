@@ -92,7 +92,10 @@ pub fn settings(settings: &Settings) -> Page {
         let turns = agent.max_turns.map(|most| format!("max_turns {most}"));
         let choices: Vec<&str> = [
             agent.backend.as_deref(),
-            agent.model.as_deref().or(agent.claude_model.as_deref()),
+            agent
+                .model
+                .as_deref()
+                .or(agent.foreign_model.as_ref().map(|(_, model)| model.as_str())),
             turns.as_deref(),
             disabled,
         ]

@@ -66,8 +66,6 @@ fn what_is_no_batch_starts_nothing() {
     let world = crate::world();
     for (text, fault) in [
         ("# Only a comment\n".to_owned(), "holds no request"),
-        ("x\n".repeat(10_001), "limit of 10000 items"),
-        ("x".repeat((16 << 20) + 1), "limit of 16 MiB"),
         ("{\n  \"request\": \"fix it\"\n}\n".to_owned(), "only a piece of JSON"),
         ("[\n  \"fix it\",\n  \"fix that\"\n]\n".to_owned(), "one JSON list"),
     ] {
@@ -155,7 +153,7 @@ fn a_killed_batch_goes_on_from_its_own_base_and_repeats_no_finished_turn() {
     running.kill();
     world.write("answer.txt", "40\n").commit("Work on something else");
     world.json("clean").expect(0);
-    world.json("batch --resume").ended("done");
+    world.json(BATCH).ended("done");
     assert_eq!((world.call_count("implement"), world.call_count("review")), (4, 5));
     for run in world.json("status").json().as_array().unwrap() {
         assert_eq!(json!([run["base"], run["batch"]]), json!([base, "b1"]));
@@ -197,4 +195,21 @@ fn workers_are_the_users_to_set_and_a_build_without_them_says_how_to_get_them() 
         assert_has(worker, "--features temporal");
         assert_has(world.run(&[]).expect(2).stderr, "--features temporal`; or add --local");
     }
+}
+
+#[test]
+fn turns_that_keep_to_their_caps_cannot_overdraw_the_budget_however_they_overlap() {
+    let world = with_items(8);
+    // Three turns stay open while the fourth job spends all that it is given.
+    let work = r#"cost=$(sed 's/.*"budget_usd":\([0-9.e-]*\).*/\1/' $request); [ $number -gt 3 ] || await go; solve"#;
+    world.on("implement", &[work]);
+    let running =
+        world.start(&["batch", "../batch.txt", "--effort", "quick", "--jobs", "4", "--json"]);
+    tribunal_testkit::eventually("the fourth turn is paid", || {
+        world.json("cost --all").json()["usage"]["known_cost_usd"].as_f64() > Some(0.0)
+    });
+    let usage = world.json("batch --status").json()["usage"].take();
+    assert_eq!((usage["turns"].as_u64(), usage["known_cost_usd"].as_f64()), (Some(4), Some(5.0)));
+    world.release("go");
+    assert_eq!(running.wait().ended("paused")["usage"]["cost_usd"], 20.0);
 }

@@ -16,6 +16,8 @@ mod dashboard;
 mod debate;
 mod forge;
 mod gates;
+mod interfaces;
+mod limits;
 mod mcp;
 mod plans;
 mod processes;

@@ -107,7 +107,8 @@ impl Subject {
 
     #[track_caller]
     fn is_documented(&self, cells: &[(&str, &str)]) {
-        let page = include_str!("../../../../docs/backends.md");
+        let manual = include_str!("../../../../docs/backends.md");
+        let page = manual.split_once("## What each enforces").unwrap().1;
         let row = |name: &str| {
             page.lines()
                 .find(|line| line.starts_with(&format!("| {name} |")))

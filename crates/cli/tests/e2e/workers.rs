@@ -225,3 +225,32 @@ fn tls_a_client_certificate_and_an_api_key_reach_the_server_and_no_child() {
     world.set_env("TRIBUNAL_TEMPORAL_API_KEY", KEY).json("resume").ended("verified");
     assert_lacks(world.mark("env") + &world.stored() + &machine.stored(), KEY);
 }
+
+#[test]
+fn a_difference_between_two_workers_proves_no_change() {
+    let (world, cluster) = with_cluster("");
+    world.gate(r#"test "$WORKER" = lucky"#).on("implement", &["echo x >other.txt; finish"]);
+    let first = cluster.worker(&world, "plain", 1);
+    // It leaves a red baseline for the next run.
+    world.run(&[]).ended("unverified");
+    first.process.signal(Signal::TERM);
+    first.process.wait().expect(0);
+    let _second = cluster.worker(&world, "lucky", 1);
+    assert_has(&world.run(&[]).ended("unverified")["gaps"], "the workers do not agree on test");
+}
+
+#[test]
+fn work_that_was_sent_while_the_server_was_down_outlives_a_cancel() {
+    let (world, mut cluster) = with_cluster(r#"wait = "2s""#);
+    world.on("implement", &["mark begun; await server-killed; solve"]);
+    let _worker = cluster.worker(&world, "a", 2);
+    let run = world.start_run(&[]);
+    world.mark("begun");
+    cluster.kill_server();
+    world.release("server-killed");
+    run.wait().ended("paused");
+    eventually("the worker has pushed", || cluster.refs().lines().count() == 2);
+    assert_has(&world.json("cancel").expect(0).json()["notes"], "may still run");
+    let saved = world.git("for-each-ref --format='%(refname)' 'refs/tribunal/*/saved/*'");
+    assert_eq!(world.git(&format!("show {saved}:answer.txt")), "42");
+}

@@ -71,6 +71,13 @@ pub struct Failure {
     pub error_changed: bool,
 }
 
+impl Proof {
+    /// Nothing else speaks for a refactoring whose tests cannot be read one by one.
+    pub fn must_show_that_tests_ran(&self, change: crate::reply::ChangeKind) -> bool {
+        change == crate::reply::ChangeKind::Preserving && self.tests.is_none() && !self.tests_ran
+    }
+}
+
 impl Failure {
     pub fn label(&self) -> &str {
         if self.test.label().is_empty() { &self.gate } else { self.test.label() }

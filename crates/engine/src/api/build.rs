@@ -17,7 +17,7 @@ use tribunal_process::secrets::Secrets;
 use super::debate::enabled;
 use super::start::Start;
 use super::workers::Venue;
-use super::{Engine, Report, ReviewOptions, RunOptions, Session, setup};
+use super::{Engine, PrReviewOptions, Report, ReviewOptions, RunOptions, Session, setup};
 use crate::workflows::planned::MINUTES;
 use crate::workflows::planning::PLAN;
 use crate::workflows::review::REVIEWER;
@@ -36,8 +36,47 @@ pub enum PlanSource {
 impl Engine {
     /// Starts a run, and owns it until it ends or pauses.
     pub async fn run(&self, options: &RunOptions, session: &Session) -> Result<Report> {
+        if options.follows.is_none()
+            && let Some(report) = Box::pin(self.follow_keyword(options, session)).await?
+        {
+            return Ok(report);
+        }
         self.start(session, async |project, repo| self.specify_run(options, project, repo).await)
             .await
+    }
+
+    /// `ACT` alone builds the newest plan, and `EVAL` with `PR #42` reviews that pull request.
+    async fn follow_keyword(
+        &self,
+        options: &RunOptions,
+        session: &Session,
+    ) -> Result<Option<Report>> {
+        // Most requests are neither, and need not wait for the catalog twice.
+        if options.request.split_whitespace().nth(1).is_some()
+            && number_after("pr", &options.request).is_none()
+        {
+            return Ok(None);
+        }
+        let catalog = Project::load(&self.places, &self.dir)?.catalog;
+        match split_keyword(&catalog, &options.request) {
+            (Some(ModeName::Act), rest) if rest.trim().is_empty() => {
+                self.act(&PlanSource::Run(None), options, session).await.map(Some)
+            }
+            (Some(ModeName::Eval), rest) if let Some(pull) = number_after("pr", rest) => {
+                let review = ReviewOptions {
+                    run: RunOptions { request: String::new(), ..options.clone() },
+                    ..ReviewOptions::default()
+                };
+                let options = PrReviewOptions {
+                    pull,
+                    issue: number_after("issue", rest),
+                    review,
+                    ..PrReviewOptions::default()
+                };
+                self.review_pull(&options, session).await.map(Some)
+            }
+            _ => Ok(None),
+        }
     }
 
     /// Plans, and stops there.
@@ -319,4 +358,15 @@ impl Engine {
         }
         Ok(start)
     }
+}
+
+/// As in `PR #42`.
+fn number_after(noun: &str, text: &str) -> Option<String> {
+    let words: Vec<&str> = text.split_whitespace().collect();
+    let number = |pair: &[&str]| {
+        let number =
+            pair[1].trim_start_matches('#').trim_end_matches([',', '.']).parse::<u64>().ok();
+        number.filter(|_| pair[0].eq_ignore_ascii_case(noun))
+    };
+    words.windows(2).find_map(number).map(|number| number.to_string())
 }

@@ -52,10 +52,9 @@ impl Engine {
         let (mut pins, mut runs_kept) = (self.idle_batch_pins(&repo)?, Vec::new());
         pins.retain(|pin| all_refs.contains(pin));
         let runs = self.journal.runs(Some(&repo.project()), u32::MAX)?;
-        let on_remotes = self.clear_remotes(&repo, &runs).await.unwrap_or_else(|error| {
-            swept.not_removed.push(format!("the refs on the workers' remote: {}", error.message));
-            0
-        });
+        if let Err(error) = self.clear_remotes(&repo, &runs, &mut swept).await {
+            swept.not_removed.push(format!("what is left with the workers: {}", error.message));
+        }
         for record in runs {
             let id = record.id;
             if !record.outcome.is_final() {
@@ -82,6 +81,6 @@ impl Engine {
             }
         }
         repo.delete_refs(&pins).await?;
-        Ok(CleanReport { swept, refs_removed: pins.len() + on_remotes, runs_kept })
+        Ok(CleanReport { swept, refs_removed: pins.len(), runs_kept })
     }
 }

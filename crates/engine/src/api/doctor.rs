@@ -226,6 +226,7 @@ async fn project(places: &Places, dir: &Path, loaded: &Loaded) -> Result<Vec<Dia
     let commands: Vec<String> =
         checks.gates.iter().map(|gate| format!("{} (`{}`)", gate.name, gate.command)).collect();
     let request = GateRequest {
+        then: None,
         run: RunId::new("doctor"),
         step: std::process::id().to_string(),
         revision,

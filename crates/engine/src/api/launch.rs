@@ -24,6 +24,17 @@ pub struct Launch {
     pub effort: Effort,
     /// For review: what has changed since this branch
     pub base: Option<String>,
+    /// For review; default: uncommitted
+    pub scope: Option<NamedScope>,
+    /// For review: globs, with ! before those to leave out
+    pub paths: Vec<String>,
+    /// For the review of a PR, and for pr
+    pub issue: Option<String>,
+    /// For meet
+    pub agenda: Vec<String>,
+    /// For meet: further roles
+    pub with: Vec<String>,
+    pub dry_run: bool,
     pub fix: bool,
     /// Push and open a PR; only if the user asked
     pub pr: bool,
@@ -53,6 +64,28 @@ pub enum Job {
     Resume,
 }
 
+#[derive(Debug, Clone, Copy, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum NamedScope {
+    Uncommitted,
+    Staged,
+    Committed,
+    LastCommit,
+    All,
+}
+
+impl From<NamedScope> for Scope {
+    fn from(scope: NamedScope) -> Self {
+        match scope {
+            NamedScope::Uncommitted => Self::Uncommitted,
+            NamedScope::Staged => Self::Staged,
+            NamedScope::Committed => Self::Committed,
+            NamedScope::LastCommit => Self::LastCommits(1),
+            NamedScope::All => Self::All,
+        }
+    }
+}
+
 impl Launch {
     fn refuse_what_has_no_effect(&self) -> Result<()> {
         use Job::*;
@@ -62,6 +95,18 @@ impl Launch {
             ("stage", self.stage.is_some() && !is(&[Issue])),
             ("base", self.base.is_some() && !is(&[Review, Issue, Update])),
             ("fix", self.fix && !is(&[Review])),
+            (
+                "scope",
+                self.scope.is_some()
+                    && !(is(&[Review]) && self.base.is_none() && self.target.is_none()),
+            ),
+            ("paths", !self.paths.is_empty() && !is(&[Review])),
+            (
+                "issue",
+                self.issue.is_some() && !is(&[Pr]) && !(is(&[Review]) && self.target.is_some()),
+            ),
+            ("agenda` or `with", self.agenda.len() + self.with.len() > 0 && !is(&[Meet])),
+            ("dry_run", self.dry_run && !is(&[Pr])),
             ("pr", self.pr && !is(&[Run, Issue, Pr])),
             ("post", self.post == Some(false) && is(&[Issue])),
             ("agents` or `backend", self.backend.is_some() && is(&[Resume])),
@@ -84,6 +129,12 @@ impl Engine {
             stage,
             effort,
             base,
+            scope,
+            paths,
+            issue: cited,
+            agenda,
+            with,
+            dry_run,
             fix,
             pr,
             post,
@@ -137,18 +188,21 @@ impl Engine {
                 Box::pin(self.resume(target.as_deref(), &ResumeOptions::default(), session)).await
             }
             Job::Meet => {
-                Box::pin(
-                    self.meet(
-                        &MeetOptions { run, after: target, ..MeetOptions::default() },
-                        session,
-                    ),
-                )
+                Box::pin(self.meet(
+                    &MeetOptions { run, agenda, with, after: target, ..MeetOptions::default() },
+                    session,
+                ))
                 .await
             }
             Job::Review => {
                 let effort = if effort == Effort::Auto { Effort::Standard } else { effort };
                 let review = ReviewOptions {
-                    scope: base.map(Scope::Branch).unwrap_or_default(),
+                    scope: base.map(Scope::Branch).or(scope.map(Into::into)).unwrap_or_default(),
+                    exclude: paths
+                        .iter()
+                        .filter_map(|glob| Some(glob.strip_prefix('!')?.to_owned()))
+                        .collect(),
+                    include: paths.into_iter().filter(|glob| !glob.starts_with('!')).collect(),
                     effort,
                     fix,
                     run,
@@ -157,7 +211,13 @@ impl Engine {
                 match target {
                     Some(pull) => {
                         Box::pin(self.review_pull(
-                            &PrReviewOptions { pull, post, review, ..PrReviewOptions::default() },
+                            &PrReviewOptions {
+                                pull,
+                                issue: cited,
+                                post,
+                                review,
+                                ..PrReviewOptions::default()
+                            },
                             session,
                         ))
                         .await
@@ -205,6 +265,8 @@ impl Engine {
             Job::Pr => {
                 on_forge(ForgeCommand::Pr(Box::new(PrOptions {
                     target,
+                    issue: cited,
+                    dry_run,
                     run,
                     ..PrOptions::default()
                 })))

@@ -9,6 +9,8 @@ mod clean;
 mod conventions;
 mod costs;
 mod debate;
+mod dismiss;
+mod dispatch;
 mod doctor;
 mod forge;
 mod hooks;

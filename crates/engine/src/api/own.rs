@@ -19,14 +19,8 @@ use tribunal_steps::{Logs, refs};
 use super::{Engine, Overrides, Receipt, Report, Session, payers};
 use crate::run::{Flow, Halt, Run, Shared};
 use crate::workflows::deliver::{deliver, list_changed_files};
-use crate::workflows::draft::draft;
 use crate::workflows::forge::keep_record;
-use crate::workflows::meeting::meet_alone;
-use crate::workflows::planned::{build, plan_only};
-use crate::workflows::planning::Planner;
-use crate::workflows::review::{review_alone, save_fixes};
-use crate::workflows::tournament::texts::refine;
-use crate::workflows::update::update;
+use crate::workflows::review::save_fixes;
 
 #[derive(Debug, Clone, Default)]
 pub struct ResumeOptions {
@@ -209,12 +203,7 @@ impl Engine {
         report_stray_writes(&run, users_files).await;
         if verdict.outcome.is_final() {
             run.note_unheard_comments()?;
-            if let Err(error) = run.release().await {
-                run.note(format!(
-                    "`tribunal clean` removes what is left on the remote: {}",
-                    error.message
-                ));
-            }
+            run.release().await;
             if let Err(error) = self.tidy(&run).await {
                 run.note(format!("could not tidy up: {}", error.message));
             }
@@ -246,54 +235,12 @@ impl Engine {
             }
             Opening::ToCancel => run.stop.request(),
         }
-        let ending = match &run.spec.workflow {
-            _ if let Some(spec) = &run.spec.forge => {
-                self.run_errand(run, spec, session).await.map(Some)
-            }
-            Workflow::Errand | Workflow::Undecided { .. } => Ok(Some(Verdict {
-                outcome: Outcome::Cancelled,
-                reason: "no repository was chosen; name one with --repo".to_owned(),
-            })),
-            Workflow::Build => build(run, Planner::new(run), None).await.map(|()| None),
-            Workflow::Act(plan) => {
-                build(run, Planner::new(run), Some((**plan).clone())).await.map(|()| None)
-            }
-            Workflow::Update(rebase) => update(run, rebase).await.map(|()| None),
-            Workflow::Recorded if run.stop.is_requested() => Err(Halt::Stopped),
-            Workflow::Recorded => Ok(Some(Verdict {
-                outcome: Outcome::Waiting,
-                reason: super::recorded::AWAITS_ENTRIES.to_owned(),
-            })),
-            Workflow::Plan => plan_only(run).await.map(Some),
-            Workflow::Review(spec) => review_alone(run, spec).await.map(Some),
-            Workflow::Meet(spec) => meet_alone(run, spec).await.map(Some),
-            Workflow::Refine(spec) => refine(run, spec).await.map(Some),
-            Workflow::Draft(entry) => {
-                let entry = serde_json::from_value(entry.clone()).could_not("read the run")?;
-                draft(run, entry, &self.places).await.map(Some)
-            }
-        };
-        match ending {
+
+        match self.run_workflow(run, session).await {
             Ok(Some(verdict)) => Ok(verdict),
             Ok(None) => deliver(run).await,
             Err(_) if self.journal.cancel_requested(&run.id)? => {
-                match run.spec.review() {
-                    Some(_) => save_fixes(run).await?,
-                    // A verification alone has no work of its own.
-                    None if run
-                        .spec
-                        .forge
-                        .as_ref()
-                        .and_then(|forge| forge.stages()?.head.as_ref())
-                        .is_some() => {}
-                    None => drop(deliver(run).await?),
-                }
-                let tasks = run.repo.refs(&refs::saved(&run.id)).await?;
-                let tasks: Vec<_> =
-                    tasks.iter().filter(|name| name.contains("/saved/task-")).collect();
-                if !tasks.is_empty() {
-                    run.note(format!("the work of unfinished tasks is in {}", list(&tasks)));
-                }
+                keep_cancelled_work(run).await?;
                 Ok(Verdict { outcome: Outcome::Cancelled, reason: "it was cancelled".to_owned() })
             }
             Err(halt) => Err(halt),
@@ -334,8 +281,7 @@ impl Engine {
 
     /// Leaves no trace of a run that could not begin.
     async fn erase(&self, run: &Run) -> Result<()> {
-        // What refused the run is the error to report.
-        let _ = run.release().await;
+        run.release().await;
         run.repo.delete_refs(&run.repo.refs(&refs::of_run(&run.id)).await?).await?;
         self.journal.delete_run(&run.id)?;
         tribunal_git::remove(&Logs::under(&self.places.state).of_run(&run.id))?;
@@ -349,6 +295,26 @@ pub(super) fn refuse_recursion() -> Result<()> {
             "this agent is already working for a Tribunal run, and cannot start another",
         )
         .hint("do the work directly"));
+    }
+    Ok(())
+}
+
+async fn keep_cancelled_work(run: &Run) -> Flow<()> {
+    match run.spec.review() {
+        Some(_) => save_fixes(run).await?,
+        // A verification alone has no work of its own.
+        None if run
+            .spec
+            .forge
+            .as_ref()
+            .and_then(|forge| forge.stages()?.head.as_ref())
+            .is_some() => {}
+        None => drop(deliver(run).await?),
+    }
+    let tasks = run.repo.refs(&refs::saved(&run.id)).await?;
+    let tasks: Vec<_> = tasks.iter().filter(|name| name.contains("/saved/task-")).collect();
+    if !tasks.is_empty() {
+        run.note(format!("the work of unfinished tasks is in {}", list(&tasks)));
     }
     Ok(())
 }

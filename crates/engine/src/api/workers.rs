@@ -1,5 +1,6 @@
 //! Workers on other machines: choosing them for a run, and being one.
 
+use std::collections::BTreeMap;
 use std::num::NonZeroU32;
 use std::sync::Arc;
 
@@ -13,7 +14,7 @@ use tribunal_core::{Error, Result, RunId, TreeId};
 use tribunal_git::Repo;
 use tribunal_journal::{Journal, RunRecord};
 use tribunal_steps::remote::{Ledger, Link, Outfit, Remote, Route, Workshop, transport};
-use tribunal_steps::{Executor, Local};
+use tribunal_steps::{Executor, Local, Swept, refs};
 
 use super::{Engine, RunOptions, Session, setup};
 
@@ -97,22 +98,29 @@ impl Engine {
         Ok(Arc::new(Remote::new(repo, &self.places.state, route, link.clone(), ledger)))
     }
 
-    /// Removes what ended runs have left on remotes. Says how many refs that was.
-    pub(super) async fn clear_remotes(&self, repo: &Repo, runs: &[RunRecord]) -> Result<usize> {
-        let (journal, mut removed) = (self.journal.id()?, 0);
-        let remotes: std::collections::BTreeSet<&String> =
-            runs.iter().filter_map(|run| run.spec.workers.as_ref()).collect();
-        for remote in remotes {
-            let ended = runs.iter().filter(|run| run.outcome.is_final());
-            let folders: Vec<String> = ended
-                .map(|run| tribunal_steps::refs::travelling(&journal, &run.id) + "/")
-                .collect();
-            let mut names = repo.sent(remote, tribunal_steps::refs::ALL).await?;
-            names.retain(|name| folders.iter().any(|folder| name.starts_with(folder)));
-            repo.unsend(remote, &names).await?;
-            removed += names.len();
+    /// Withdraws the steps that ended runs have left open, and removes their refs from remotes.
+    pub(super) async fn clear_remotes(
+        &self,
+        repo: &Repo,
+        runs: &[RunRecord],
+        swept: &mut Swept,
+    ) -> Result<()> {
+        let (journal, link, mut listings) = (self.journal.id()?, Arc::default(), BTreeMap::new());
+        for run in runs.iter().filter(|run| run.outcome.is_final()) {
+            let Some(remote) = &run.spec.workers else { continue };
+            if !listings.contains_key(remote) {
+                listings.insert(remote, repo.sent(remote, refs::ALL).await?);
+            }
+            let folder = refs::travelling(&journal, &run.id) + "/";
+            if listings[remote].iter().any(|name| name.starts_with(&folder))
+                || self.journal.dispatches(&run.id, None)?.iter().any(|it| !it.has_ended)
+            {
+                swept.rescued.extend(
+                    self.executor(run, repo, &link, &Session::unattended())?.release().await?,
+                );
+            }
         }
-        Ok(removed)
+        Ok(())
     }
 
     /// Serves turns and gates until the session is stopped.

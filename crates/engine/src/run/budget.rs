@@ -1,10 +1,12 @@
 //! What the next turn may spend: the least that the run's budget and its batch's allow.
 
+use std::time::Duration;
+
 use tribunal_core::Error;
 use tribunal_core::budget::Spent;
 use tribunal_core::ids::BatchId;
 
-use super::{Flow, Halt, Run};
+use super::{Flow, Halt, Run, locked};
 
 #[derive(Clone, Copy, Default)]
 pub struct Allowance {
@@ -15,25 +17,63 @@ pub struct Allowance {
     is_the_batchs: bool,
 }
 
+/// Holds an open turn's dollars back from the others.
+pub struct Promise<'a>(&'a Run, Option<f64>);
+
+impl Drop for Promise<'_> {
+    fn drop(&mut self) {
+        let mut promised = locked(&self.0.shared.promised);
+        if let Some(at) = promised.iter().position(|dollars| Some(*dollars) == self.1) {
+            promised.swap_remove(at);
+        }
+    }
+}
+
 impl Run {
-    /// Turns that run together share what is left, so that they cannot overdraw it together.
+    /// A run's turns that start together share what is left. In a batch, where turns start at any
+    /// time, they share what is not promised to open ones, which may be nothing.
     pub(super) fn allowance(&self, on_subscription: bool) -> Flow<Allowance> {
-        let share = |left: Option<f64>, sharers: u32, is_the_batchs| Allowance {
-            dollars: left.map(|dollars| dollars / f64::from(sharers)),
-            is_share: sharers > 1,
-            is_the_batchs,
-        };
         let sharers = self.callers.at_least_one().min(self.limits.jobs);
-        let left = self.limits.allowance(&self.usage(), on_subscription);
-        let own = share(left.map_err(|spent| self.out_of(&spent))?, sharers, false);
+        let left = self
+            .limits
+            .allowance(&self.usage(), on_subscription)
+            .map_err(|spent| self.out_of(&spent))?;
+        let own = Allowance {
+            dollars: left.map(|left| left / f64::from(sharers)),
+            is_share: sharers > 1,
+            is_the_batchs: false,
+        };
         let Some((batch, limits)) = self.journal.batch_of(&self.id)? else { return Ok(own) };
         let left = limits
             .allowance(&self.journal.batch_usage(&batch)?, on_subscription)
             .map_err(|spent| Halt::Paused(batch_is_out_of(&batch, &spent)))?;
-        let sharers = sharers.saturating_mul(self.shared.runs.at_least_one()).min(limits.jobs);
-        let common = share(left, sharers, true);
-        let most = |allowance: Allowance| allowance.dollars.unwrap_or(f64::INFINITY);
-        Ok(if most(common) < most(own) { common } else { own })
+        let promised = locked(&self.shared.promised);
+        let (open, wanted) =
+            (promised.len() as u32, sharers.saturating_mul(self.shared.runs.at_least_one()));
+        // A part is kept for a turn that nobody wants yet.
+        let free = wanted.max(open + 2).min(limits.jobs).saturating_sub(open).max(1);
+        let dollars = left.map(|left| (left - promised.iter().sum::<f64>()) / f64::from(free));
+        let is_less = dollars.unwrap_or(f64::INFINITY) < own.dollars.unwrap_or(f64::INFINITY);
+        Ok(if is_less {
+            Allowance { dollars, is_share: free + open > 1, is_the_batchs: true }
+        } else {
+            own
+        })
+    }
+
+    /// Waits while all that is left is promised to open turns.
+    pub(super) async fn until_affordable(&self, on_subscription: bool) -> Flow<()> {
+        while self.allowance(on_subscription)?.dollars.is_some_and(|dollars| dollars < 0.001)
+            && !locked(&self.shared.promised).is_empty()
+        {
+            tokio::time::sleep(Duration::from_millis(200)).await;
+        }
+        Ok(())
+    }
+
+    pub(super) fn promise(&self, allowance: Allowance) -> Promise<'_> {
+        locked(&self.shared.promised).extend(allowance.dollars);
+        Promise(self, allowance.dollars)
     }
 
     /// For a turn that stopped at all that was left.

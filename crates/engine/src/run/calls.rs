@@ -284,7 +284,8 @@ impl Caller<'_> {
                     run.allowance(self.is_on_subscription())?;
                     let job = run.shared.jobs.acquire().await;
                     self.chain.choose(run)?;
-                    self.wait_out_backoff(tries.refusals > 0).await.map(|()| job)
+                    self.wait_out_backoff(tries.refusals > 0).await?;
+                    run.until_affordable(self.is_on_subscription()).await.map(|()| job)
                 } => job?,
             };
             // A meeting has its own way to hear them.
@@ -292,6 +293,7 @@ impl Caller<'_> {
             let told = if is_told { run.tell_comments()? } else { Vec::new() };
             let ask = self.ask_now(&told, cut_short, tries)?;
             let (number, request) = self.declare(ask, start, tries)?;
+            let _promise = run.promise(tries.allowance);
             let (stop, mut urgent) = (run.stop.child(), run.urgent.subscribe());
             let restart = async {
                 if urgent.wait_for(|count| is_told && *count > told.len()).await.is_ok() && !stop.is_requested() {

@@ -23,13 +23,15 @@ const TRUSTED_FOR: Duration = Duration::from_secs(10 * 60);
 /// Some gates on one revision.
 pub struct Trial<'a> {
     pub revision: &'a Revision,
+    /// A second revision for the same gates, on the same machine.
+    pub then: Option<&'a Revision>,
     pub checks: Checks,
     pub focus: BTreeMap<String, Focus>,
 }
 
 impl<'a> Trial<'a> {
     pub fn of_all(revision: &'a Revision, checks: &Checks) -> Self {
-        Self { revision, checks: checks.clone(), focus: BTreeMap::new() }
+        Self { revision, then: None, checks: checks.clone(), focus: BTreeMap::new() }
     }
 
     /// With the builds that they may need.
@@ -66,7 +68,7 @@ impl<'a> Trial<'a> {
     }
 
     fn inputs(&self) -> impl serde::Serialize + Sync {
-        (&self.revision.tree, &self.checks, &self.focus)
+        (&self.revision.tree, self.then.map(|it| &it.tree), &self.checks, &self.focus)
     }
 }
 
@@ -259,6 +261,7 @@ impl Run {
             run: self.id.clone(),
             step: step.key.clone(),
             revision: trial.revision.clone(),
+            then: trial.then.cloned(),
             checks: trial.checks.clone(),
             focus: trial.focus.clone(),
             sandbox: self.spec.sandbox.clone(),

@@ -247,8 +247,22 @@ impl Run {
         self.emit(EventKind::StepEnded { key: key.into(), status, detail })
     }
 
-    pub async fn release(&self) -> Result<()> {
-        self.executor.release().await
+    /// Keeps a commit that the engine has made.
+    pub async fn pin(&self, commit: &tribunal_core::CommitId) -> Result<()> {
+        self.repo.set_ref(&refs::derived(&self.id, commit), commit).await
+    }
+
+    /// Clears what is left on other machines.
+    pub async fn release(&self) {
+        match self.executor.release().await {
+            Ok(saved) => saved
+                .iter()
+                .for_each(|name| self.note(format!("work that a worker had sent is in {name}"))),
+            Err(error) => self.note(format!(
+                "{}; `tribunal clean` tries again, and saves any work",
+                error.message
+            )),
+        }
     }
 
     pub fn effort(&self) -> Effort {
@@ -363,7 +377,7 @@ impl Run {
         }
         let tree = self.repo.take_back(&changes, &revision.tree).await?;
         let derived = self.repo.checkpoint(&tree, Some(&revision.commit)).await?;
-        self.repo.set_ref(&refs::derived(&self.id, &derived.commit), &derived.commit).await?;
+        self.pin(&derived.commit).await?;
         Ok((derived, changes.iter().map(|change| change.path.to_string()).collect()))
     }
 

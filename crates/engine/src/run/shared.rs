@@ -17,6 +17,8 @@ pub struct Shared {
     pub(super) cores: Semaphore,
     /// How many runs share the dollars that are left.
     pub runs: Count,
+    /// The dollars that each open turn may still spend.
+    pub(super) promised: Mutex<Vec<f64>>,
     /// By cache key: the first run checks a base, and the others take its results.
     pub(super) bases: Turnstiles,
     pub(super) obstacles: Mutex<BTreeMap<String, Vec<Obstacle>>>,
@@ -29,6 +31,7 @@ impl Shared {
             jobs: Semaphore::new(jobs.min(4096) as usize),
             cores: Semaphore::new(std::thread::available_parallelism().map_or(1, usize::from)),
             runs: Count::default(),
+            promised: Mutex::default(),
             bases: Turnstiles::default(),
             obstacles: Mutex::default(),
             workers: Arc::default(),

@@ -1,68 +1,41 @@
 //! PLAN, ACT and AUTO: each milestone is planned, approved, built and evaluated, and goes back to
 //! planning with the evidence if it fails.
 
-use serde_json::json;
-use tribunal_core::plan::Plan;
-use tribunal_core::reply::{Work, WorkStatus};
+use tribunal_core::plan::{self, Plan};
+use tribunal_core::reply::Work;
 use tribunal_core::review::StopReason;
 use tribunal_core::run::{Effort, Outcome};
 use tribunal_core::text::excerpt;
 use tribunal_core::verdict::Verdict;
 
-use super::build::{Builder, Built, Task, without_generated};
-use super::drift;
+use super::build::{Builder, Built, Task};
+use super::conclude::conclude;
 use super::examine::Examiner;
 use super::meeting::filing;
-use super::planning::{Aim, PLAN, Planner};
-use super::quick::{conclude, contested, quick};
-use super::review::{BATCH_BYTES, Reviews};
+use super::planning::{Aim, Approval, PLAN, Planner};
+use super::quick::quick;
+use super::review::Reviews;
 use super::tasks::{Site, Tip};
-use crate::run::{Flow, Guidance, Remark, Run, Step, Turn};
+use super::tournament::code::contested;
+use super::{document, drift};
+use crate::run::{Flow, Run};
 
 /// Where the journal keeps the minutes that go with a plan.
 pub const MINUTES: &str = "minutes";
-const WRITER: &str = "docs";
-
-#[derive(PartialEq)]
-pub enum Approval {
-    Never,
-    UnlessSmall,
-    Always,
-}
-
-pub async fn first_plan(
-    run: &Run,
-    planner: &mut Planner<'_>,
-    approval: Approval,
-) -> Flow<Option<Plan>> {
-    let aim = Aim { start: run.spec.start().clone(), milestone: 0, evidence: Vec::new() };
-    match planner.draft(&aim).await? {
-        Some(plan) if run.effort() != Effort::Quick || approval == Approval::Always => {
-            planner.settle(&aim, plan, approval != Approval::Never).await
-        }
-        plan => Ok(plan),
-    }
-}
 
 /// `tribunal plan`.
 pub async fn plan_only(run: &Run) -> Flow<Verdict> {
     let mut planner = Planner::new(run);
-    let plan = first_plan(run, &mut planner, Approval::Never).await?;
+    let plan = planner.plan(&Aim::first(run), Approval::Never).await?;
     run.remember("request", &planner.request_for(0, &[]))?;
     run.remember(MINUTES, &planner.minutes)?;
     let evidence = &run.progress().evidence;
-    let reason = evidence
-        .unfinished
-        .first()
-        .or(evidence.gaps.first().map(|gap| &gap.reason))
-        .cloned()
-        .unwrap_or_default();
     let outcome = match plan {
         None => Outcome::Failed,
         Some(_) if evidence.gaps.is_empty() => Outcome::Planned,
         Some(_) => Outcome::Unverified,
     };
-    Ok(Verdict { outcome, reason })
+    Ok(Verdict { outcome, reason: evidence.first_obstacle() })
 }
 
 enum Ending {
@@ -104,22 +77,13 @@ pub async fn build<'a>(run: &'a Run, planner: Planner<'a>, mut given: Option<Pla
     let mut milestone = 0;
     while milestone < cycle.planner.milestones.len().max(1) {
         if !cycle.milestone(milestone, given.take()).await? {
-            let later: Vec<&str> = cycle
-                .planner
-                .milestones
-                .iter()
-                .skip(milestone + 1)
-                .map(|later| later.title.as_str())
-                .collect();
-            run.progress().evidence.not_begun = later.into_iter().map(str::to_owned).collect();
+            cycle.not_begun_from(milestone + 1);
             return filing::land(run, examiner, &cycle.planner.minutes).await;
         }
         milestone += 1;
         run.progress().milestones_done = milestone;
         // From here until its end, the next milestone is missing from the branch.
-        let later =
-            cycle.planner.milestones.iter().skip(milestone).map(|later| later.title.clone());
-        run.progress().evidence.not_begun = later.collect();
+        cycle.not_begun_from(milestone);
     }
     conclude(run, examiner).await?;
     filing::land(run, examiner, &cycle.planner.minutes).await
@@ -132,7 +96,8 @@ impl Cycle<'_> {
             let aim = Aim { start: self.tip.revision.clone(), milestone, evidence };
             let plan = match given.take() {
                 Some(plan) => run.remember(PLAN, &plan).map(|()| Some(plan))?,
-                None => self.plan(&aim).await?,
+                None if milestone > 0 => self.planner.plan(&aim, Approval::Always).await?,
+                None => self.planner.plan(&aim, Approval::UnlessSmall).await?,
             };
             let Some(plan) = plan else {
                 run.progress().evidence.unfinished.extend(
@@ -173,15 +138,6 @@ impl Cycle<'_> {
             }
         }
         Ok(false)
-    }
-
-    async fn plan(&mut self, aim: &Aim) -> Flow<Option<Plan>> {
-        match self.planner.draft(aim).await? {
-            Some(plan) if self.run.effort() != Effort::Quick || aim.milestone > 0 => {
-                self.planner.settle(aim, plan, true).await
-            }
-            plan => Ok(plan),
-        }
     }
 
     async fn act_and_evaluate(&mut self, plan: Plan, is_last: bool) -> Flow<Ending> {
@@ -233,6 +189,20 @@ impl Cycle<'_> {
         })
     }
 
+    fn not_begun_from(&self, first: usize) {
+        let later = self.planner.milestones.iter().skip(first);
+        self.run.progress().evidence.not_begun = later.map(|it| it.title.clone()).collect();
+    }
+
+    /// Requirements that two drift checks have found missing go into the next plan.
+    fn still_missed(&mut self, tasks: Vec<plan::Task>) -> Ending {
+        let missed = |task: &plan::Task| format!("a requirement is missed: {}", task.title);
+        self.run.progress().evidence.unfinished = tasks.iter().map(missed).collect();
+        let owed: Vec<String> = tasks.into_iter().map(|task| task.instructions).collect();
+        self.planner.owed.extend(owed.clone());
+        Ending::Failed(owed)
+    }
+
     fn evidence(&self, mut faults: Vec<String>) -> Vec<String> {
         let progress = self.run.progress();
         let failures =
@@ -254,11 +224,7 @@ impl Cycle<'_> {
         };
         let (checks_drift, mut excuses) = (run.effort() != Effort::Quick, Work::default());
         let drift_step = drift::step(run, &format!("{key}drift/1")).filter(|_| checks_drift);
-        let docs_step = run
-            .spec
-            .player(WRITER)
-            .filter(|_| run.effort() == Effort::Thorough)
-            .map(|_| Step::new(format!("{key}docs"), "docs").by(WRITER));
+        let docs_step = document::step(run, key);
         let mut outline = site("task").steps(&plan.tasks);
         outline.extend(
             drift_step.into_iter().chain(docs_step.clone()).chain([self.reviews.next_step()]),
@@ -295,55 +261,16 @@ impl Cycle<'_> {
             }
         }
         if !tasks.is_empty() {
-            run.progress().evidence.unfinished = tasks
-                .iter()
-                .map(|task| format!("a requirement is missed: {}", task.title))
-                .collect();
-
-            self.planner.owed.extend(tasks.iter().map(|task| task.instructions.clone()));
-            return Ok(Err(Ending::Failed(
-                tasks.into_iter().map(|task| task.instructions).collect(),
-            )));
+            return Ok(Err(self.still_missed(tasks)));
         }
         if let Some(step) = docs_step {
-            self.document(step, &start).await?;
+            let revision =
+                document::update(run, self.examiner, step, &start, &self.tip.revision).await?;
+            if revision.tree != self.tip.revision.tree {
+                self.tip = Tip { revision, gates: None };
+            }
         }
 
         Ok(Ok(excuses))
-    }
-
-    async fn document(&mut self, step: Step, start: &tribunal_core::ids::Revision) -> Flow<()> {
-        let (run, key) = (self.run, step.key.clone());
-        let patches = run.repo.file_patches(&start.tree, &self.tip.revision.tree).await?;
-        let diff: String = patches.into_iter().filter_map(|patch| patch.text).collect();
-        let input = json!({"request": run.request(), "diff": excerpt(&diff, BATCH_BYTES)});
-        let turn = Turn {
-            step,
-            kind: "document",
-            input,
-            guidance: Guidance::default(),
-            start: &self.tip.revision,
-        };
-        let turned = run
-            .turn(turn, |work: &Work| Remark::new(work.status == WorkStatus::Done, &work.summary))
-            .await?;
-        let revision =
-            without_generated(run, &turned.revision, &self.examiner.baseline(&run.stop).await?)
-                .await?;
-        match turned.reply {
-            Ok(work) if work.status == WorkStatus::Done => {
-                run.land(&revision.tree, work.subject.as_deref().unwrap_or("update the docs"), "")
-            }
-            Ok(work) => run.gap(
-                &key,
-                format!("the docs were not brought up to date: {}", excerpt(&work.summary, 400)),
-            ),
-            Err(gap) => run.gap(&key, gap),
-        }
-        run.progress().head = Some(revision.clone());
-        if revision.tree != self.tip.revision.tree {
-            self.tip = Tip { revision, gates: None };
-        }
-        Ok(())
     }
 }

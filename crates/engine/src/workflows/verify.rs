@@ -18,7 +18,7 @@ pub async fn verify(
     let proof = examiner.examine(revision).await?.proof;
     if proof.failures.is_empty() && proof.objections.is_empty() {
         examiner.probe(revision).await?;
-        if kind == ChangeKind::Preserving && proof.tests.is_none() && !proof.tests_ran {
+        if proof.must_show_that_tests_ran(kind) {
             examiner.show_that_tests_ran(revision).await?;
         }
     }

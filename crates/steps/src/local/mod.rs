@@ -98,7 +98,10 @@ impl Executor for Local {
     }
 
     async fn gates(&self, request: &GateRequest, watch: &Watch) -> Result<Option<GateRun>> {
-        self.run_gates(request, watch).await
+        let Some(first) = self.run_gates(request, watch).await? else { return Ok(None) };
+        let Some(revision) = request.then.clone() else { return Ok(Some(first)) };
+        let second = self.run_gates(&GateRequest { revision, ..request.clone() }, watch).await?;
+        Ok(second.map(|second| GateRun { then: Some(Box::new(second)), ..first }))
     }
 
     async fn outside_review(

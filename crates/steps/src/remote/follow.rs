@@ -15,7 +15,7 @@ const RAREST_LOOK: Duration = Duration::from_secs(5);
 /// Any live worker picks up a step's bookkeeping well within this, however busy it is.
 const UNATTENDED_FOR: Duration = Duration::from_secs(15);
 /// For a worker to end its agent and send the edits.
-const STOPPING_TAKES: Duration = Duration::from_secs(30);
+pub(super) const STOPPING_TAKES: Duration = Duration::from_secs(30);
 
 struct Followed<'a> {
     dispatch: Dispatch,
@@ -57,7 +57,10 @@ impl Remote {
         let ending = loop {
             let (round, started) = (self.round(&mut it, settings, pause, watch), Instant::now());
             let trouble = match round.await {
-                Ok(Round::Ended(Some(delivery))) => break self.accept(&mut it, delivery).await?,
+                Ok(Round::Ended(Some(delivery))) => {
+                    break super::unless_stopped(watch.stop, self.accept(&mut it, delivery))
+                        .await?;
+                }
                 Ok(Round::Ended(None)) if it.is_cancelled && !it.may_have_begun => {
                     break Ending::Withdrawn;
                 }

@@ -123,9 +123,10 @@ impl Remote {
         let (remote, namespace) = (&self.route.remote, self.namespace());
         let remotes = self.repo.remotes().await?;
         let url = remotes.iter().find(|it| it.name == *remote).map_or(remote, |it| &it.url);
-        let (start, packed) = (work.start().clone(), Packed::of(&work, &self.repo).await?);
+        let packed = Packed::of(&work, &self.repo).await?;
         let mut sent = self.sent.lock().await;
-        let mut due = Vec::from_iter(packed.commit().into_iter().chain([start.commit]));
+        let mut due = Vec::from_iter(work.revisions().iter().map(|it| it.commit.clone()));
+        due.extend(packed.commit());
         due.retain(|commit| !sent.contains(commit));
         if !due.is_empty() {
             again_if_it_fails(3, || self.repo.send(remote, &namespace, &due)).await.map_err(
@@ -186,7 +187,17 @@ impl Remote {
             Ending::Delivered(product) => {
                 let Done::Turn(outcome) = product.done else { return Err(out_of_turn()) };
                 wire::keep_logs(&product.logs, &self.logs.of_turn(&request.run, number).path(""))?;
-                self.take_work(number, request, *outcome).await?
+                // Its work could not be sent, and no other run's would be.
+                if outcome.started
+                    && outcome
+                        .answer
+                        .reply
+                        .as_ref()
+                        .is_err_and(|it| it.kind == TurnErrorKind::CannotStart)
+                {
+                    self.link.give_up();
+                }
+                unless_stopped(stop, self.take_work(number, request, *outcome)).await?
             }
             Ending::Refused(error) => {
                 without_reply(TurnErrorKind::CannotStart, &error.to_string(), false)
@@ -223,6 +234,21 @@ impl Remote {
             self.repo.set_ref(&left.reference, &left.commit).await?;
         }
         Ok(outcome)
+    }
+
+    /// Fetches first what a worker has pushed and nobody has taken, and gives its refs.
+    async fn clear_remote(&self) -> Result<Vec<String>> {
+        let (remote, mut saved) = (&self.route.remote, Vec::new());
+        let names = self.repo.sent(remote, &self.namespace()).await?;
+        for commit in names.iter().filter_map(|name| name.rsplit('/').next()).map(CommitId::new) {
+            let is_known = self.sent.lock().await.contains(&commit);
+            if !is_known && self.repo.resolve(commit.as_str()).await?.is_none() {
+                let name = format!("{}/unclaimed-{}", refs::saved(&self.route.run), commit.short());
+                self.repo.set_ref(&name, &self.receive(&commit).await?.commit).await?;
+                saved.push(name);
+            }
+        }
+        again_if_it_fails(3, || self.repo.unsend(remote, &names)).await.map(|()| saved)
     }
 
     /// For a step that is safe to repeat. Nothing means that it was stopped.
@@ -267,6 +293,23 @@ pub fn lost_too_often(step: &str, why: &str) -> Error {
         .hint("look at the workers, then resume")
 }
 
+fn is_of(request: &GateRequest, run: &GateRun) -> bool {
+    run.tree == request.revision.tree
+        && run.then.as_ref().map(|it| &it.tree) == request.then.as_ref().map(|it| &it.tree)
+}
+
+/// A fetch that stalls must not hold up a stop. Its step stays open.
+async fn unless_stopped<T>(stop: &Stop, fetching: impl Future<Output = Result<T>>) -> Result<T> {
+    let given_up = async {
+        stop.requested().await;
+        tokio::time::sleep(follow::STOPPING_TAKES).await
+    };
+    tokio::select! {
+           fetched = fetching => fetched,
+           () = given_up => Err(Error::failed("it was interrupted while it fetched a worker's result")),
+    }
+}
+
 fn out_of_turn() -> Error {
     Error::failed("a worker answered with the result of another step")
 }
@@ -295,7 +338,7 @@ impl Executor for Remote {
 
     async fn gates(&self, request: &GateRequest, watch: &Watch) -> Result<Option<GateRun>> {
         match self.repeatable(request, Work::Gates, watch).await? {
-            Some(Done::Gates(run)) if run.tree == request.revision.tree => Ok(Some(run)),
+            Some(Done::Gates(run)) if is_of(request, &run) => Ok(Some(run)),
             None => Ok(None),
             Some(_) => Err(out_of_turn()),
         }
@@ -325,7 +368,7 @@ impl Executor for Remote {
         false
     }
 
-    async fn release(&self) -> Result<()> {
+    async fn release(&self) -> Result<Vec<String>> {
         let withdrawn = async {
             for dispatch in self.ledger.dispatches(None)?.into_iter().filter(|it| !it.has_ended) {
                 let queue = self.link.queue(self.route.settings.as_ref().map_err(Clone::clone)?);
@@ -334,10 +377,10 @@ impl Executor for Remote {
             }
             Ok(())
         };
-        let withdrawn = withdrawn.await;
-        let (remote, namespace) = (&self.route.remote, self.namespace());
-        let unsend =
-            || async { self.repo.unsend(remote, &self.repo.sent(remote, &namespace).await?).await };
-        again_if_it_fails(3, unsend).await.and(withdrawn)
+        let withdrawn = withdrawn.await.map_err(|error: Error| {
+            Error::failed(format!("a step may still run on a worker: {}", error.message))
+        });
+        let removed = tokio::time::timeout(follow::STOPPING_TAKES, self.clear_remote()).await;
+        withdrawn.and(removed.unwrap_or_else(|_| Err(Error::failed("the remote does not answer"))))
     }
 }

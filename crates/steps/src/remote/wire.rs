@@ -92,10 +92,12 @@ impl Work {
         }
     }
 
-    pub fn start(&self) -> &Revision {
+    pub fn revisions(&self) -> Vec<&Revision> {
         match self {
-            Self::Turn(turn, _) => &turn.start,
-            Self::Gates(it) | Self::OutsideReview(it) | Self::Obstacles(it) => &it.revision,
+            Self::Turn(turn, _) => vec![&turn.start],
+            Self::Gates(it) | Self::OutsideReview(it) | Self::Obstacles(it) => {
+                [&it.revision].into_iter().chain(&it.then).collect()
+            }
         }
     }
 }

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use tokio::sync::Mutex;
+use tribunal_core::gate::GateRun;
 use tribunal_core::ids::{Revision, digest};
 use tribunal_core::run::Sandbox;
 use tribunal_core::text::{one_line, slug};
@@ -55,8 +56,8 @@ impl Workshop {
             let last = slug(name.rsplit('/').next().unwrap_or_default());
             let dir = state_dir.join("depots").join(format!("{last}-{}", &digest(&name)[..10]));
             let repo = Repo::depot(&dir, url).await?;
-            repo.sent("origin", refs::ALL).await.map_err(|error| {
-                Error::usage(format!("could not reach {name}: {}", error.message))
+            try_a_push(&repo).await.map_err(|error| {
+                Error::usage(format!("could not push to {name}: {}", error.message))
                     .hint("check [workers] repositories, and this machine's git login")
             })?;
             let local = Local::new(&repo, state_dir);
@@ -84,7 +85,9 @@ impl Workshop {
             depot.stock(namespace, parcel).await?;
         }
         let work: Work = order.work.open(&depot.repo).await?;
-        depot.stock(namespace, work.start()).await?;
+        for revision in work.revisions() {
+            depot.stock(namespace, revision).await?;
+        }
         // Runs of two journals may have one id.
         let own = RunId::new(&digest(id)[..12]);
         let gates = |request: Box<GateRequest>| {
@@ -113,7 +116,9 @@ impl Workshop {
                 Done::Turn(Box::new(outcome))
             }
             Work::Gates(it) => {
-                local.gates(&gates(it), watch).await?.map_or(Done::Stopped, Done::Gates)
+                let (run, worker) =
+                    (local.gates(&gates(it), watch).await?, Some(self.worker.name.clone()));
+                run.map_or(Done::Stopped, |run| Done::Gates(GateRun { worker, ..run }))
             }
             Work::OutsideReview(it) => local
                 .outside_review(&gates(it), watch)
@@ -177,6 +182,14 @@ impl Workshop {
         );
         TurnError::new(TurnErrorKind::CannotStart, message)
     }
+}
+
+/// A worker that could not would find that out only after it had paid for a turn.
+async fn try_a_push(repo: &Repo) -> Result<()> {
+    let namespace = format!("{}/probe/{}", refs::ALL, tribunal_process::secrets::random_token()?);
+    let commit = repo.wrap(Vec::new()).await?.commit;
+    repo.send("origin", &namespace, std::slice::from_ref(&commit)).await?;
+    repo.unsend("origin", &[format!("{namespace}/{commit}")]).await
 }
 
 impl Depot {

@@ -5,15 +5,16 @@ use std::path::Path;
 use serde_json::Value;
 use tribunal_testkit::World;
 
-use super::{print_row, row, timed, with_plan};
+use super::measure::{print_row, row, timed};
+use super::shapes;
 use crate::{Result, tools, workspace};
 
 const RUNS: u32 = 10_000;
 const PROJECTS: u32 = 20;
 
 pub fn run(binary: &Path) -> Result {
-    let (tools, mut world) =
-        (tools::install()?, with_plan(World::bare(binary).with_project().with_agent(), 8, 0));
+    let (tools, mut world) = (tools::install()?, World::bare(binary).with_project().with_agent());
+    shapes::script_the_agent(&mut world, "medium", &shapes::wide(8), "0");
     let id = |run: Value| run["run"].as_str().map(str::to_owned).ok_or("no run");
     let model = id(world.json("run 'build it' --yes").ended("verified"))?;
     let (runs, events) = multiply(&world.path("state/journal.db"), &model)?;
@@ -37,10 +38,11 @@ pub fn run(binary: &Path) -> Result {
         print_row(what, "ms", serde_json::from_value(figures[key].take())?);
     }
     let dashboard = world.dashboard();
-    row("Home, the server's part", "ms", || Ok(timed(|| dashboard.get("/").expect(200))))?;
-    row("A run's overview, the server's part", "ms", || {
-        Ok(timed(|| dashboard.get(&page).expect(200)))
-    })
+    row("Home, the server's part", "ms", &|| timed(|| dashboard.get("/").expect(200)));
+    row("A run's overview, the server's part", "ms", &|| {
+        timed(|| dashboard.get(&page).expect(200))
+    });
+    Ok(())
 }
 
 /// Copies a real run with its steps and turns, and gives each copy 100 of its events.

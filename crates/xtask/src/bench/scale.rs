@@ -5,7 +5,7 @@ use std::path::Path;
 use tribunal_testkit::World;
 use tribunal_testkit::cluster::Cluster;
 
-use super::{peak_mebibytes, print_row, timed};
+use super::measure::{print_row, resources, timed};
 use crate::{Result, tools};
 
 const RUNS_ON_WORKERS: usize = 24;
@@ -21,12 +21,16 @@ fn with_batch(binary: &Path, items: usize, seconds: u32) -> World {
 pub fn batch(binary: &Path) -> Result {
     println!("\n| `batch --jobs 32`, 2-second turns | Wall time | Peak memory |\n|---|---|---|");
     for items in [200, 2000] {
-        let (world, mut peak) = (with_batch(binary, items, 2), Ok(0.0));
+        let world = with_batch(binary, items, 2);
         let arguments =
             ["batch", "../batch.txt", "--effort", "quick", "--jobs", "32", "--budget-usd", "100"];
-        let time = timed(|| peak = peak_mebibytes(&world, binary, &arguments));
+        let used = resources(&world, binary, &arguments)?;
         world.json("batch --status").ended("done");
-        println!("| {items} runs, all verified | {:.0} s | {:.1} MiB |", time / 1000.0, peak?);
+        println!(
+            "| {items} runs, all verified | {:.0} s | {:.1} MiB |",
+            used.wall_ms / 1000.0,
+            used.peak_mib
+        );
     }
     Ok(())
 }

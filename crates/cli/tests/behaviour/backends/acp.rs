@@ -59,9 +59,10 @@ fn a_reply_that_was_complete_when_tribunal_was_killed_is_adopted() {
 fn an_agent_is_held_to_the_budget_and_an_edit_makes_a_refused_turn_count() {
     let cost = r#"update '"sessionUpdate":"usage_update","used":1,"size":9,"cost":{"amount":5,"currency":"USD"}'"#;
     let world = with_acp(&format!("{cost}; ask read a.txt; await_end"));
-    let run = world.run(&["--backend", "acp", "--budget-usd", "1", "--timeout", "60s"]).ended("paused");
+    let run =
+        world.run(&["--backend", "acp", "--budget-usd", "1", "--timeout", "60s"]).ended("paused");
     assert_eq!(run["usage"]["cost_usd"], 5.0);
-assert_has(world.json("show").json(), "has spent what the run had left");
+    assert_has(world.json("show").json(), "has spent what the run had left");
 
     let limited =
         r#"echo x >>a.txt; send "$id,\"error\":{\"code\":429,\"message\":\"Slow down\"}""#;

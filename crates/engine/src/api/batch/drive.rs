@@ -21,6 +21,8 @@ use super::{Batch, BatchOptions, BatchReport, base_pin};
 use crate::run::Shared;
 use crate::{Engine, ForgeCommand, IssueOptions, Report, ResumeOptions, RunOptions, Session};
 
+const LOOK_FOR_ANSWERS: std::time::Duration = std::time::Duration::from_secs(1);
+
 /// A run's place in its batch.
 #[derive(Clone)]
 pub struct Seat {
@@ -80,9 +82,10 @@ impl Engine {
                     there.take_item(record, options, resume, &session).await
                 });
             }
-            match open.next().await {
-                Some(waiting) => parked.extend(waiting),
-                None => return self.batch_report(&batch),
+            match tokio::time::timeout(LOOK_FOR_ANSWERS, open.next()).await {
+                Ok(Some(waiting)) => parked.extend(waiting),
+                Ok(None) => return self.batch_report(&batch),
+                Err(_) => {}
             }
         }
     }

@@ -78,28 +78,11 @@ impl Engine {
             Some(last) if !again && !self.batch_report(last)?.has_ended() => Some(last.id.clone()),
             _ => None,
         };
-        let mut known = BTreeSet::new();
-        let (mut started, mut done) = (0, 0);
-        for batch in earlier.iter().filter(|_| !again) {
-            let is_open = Some(&batch.id) == open.as_ref();
-            for record in self.journal.batch_items::<Item>(&batch.id)? {
-                let Some(run) = &record.run else { continue };
-                if is_open || self.report(&self.record(run)?)?.has_succeeded() {
-                    started += usize::from(is_open);
-                    let identity = record.item.identity();
-                    let is_listed = || items.iter().any(|item| item.identity() == identity);
-                    done += usize::from(!is_open && !known.contains(&identity) && is_listed());
-                    known.insert(identity);
-                }
-            }
-        }
-        items.retain(|item| !known.contains(&item.identity()));
-        if done > 0 {
-            let done = count(done, "item");
-            let text =
-                format!("left out: {done} that an earlier batch has done; --again takes all");
-            session.say(EventKind::Notice { text });
-        }
+        let started = if again {
+            0
+        } else {
+            self.leave_out_known(&mut items, &earlier, open.as_ref(), session)?
+        };
         let per_run = options.run.overrides.applied_to(config.limits());
         let runs = u32::try_from(items.len() + started).unwrap_or(u32::MAX);
         let limits = budget.applied_to(Limits {
@@ -110,15 +93,14 @@ impl Engine {
         for check in &mut options.run.checks {
             *check = Secrets::of_this_process().to_references(check);
         }
-        let spec = Spec {
-            options,
-            subfolder: repo.subfolder().to_string(),
-            base: repo.head().await?,
-            branch: repo.branch().await?,
-        };
-        let id = match open {
-            Some(id) => id,
-            None => self.journal.create_batch(&repo.project(), &name, &limits, &spec)?,
+        let (id, spec) = match earlier.into_iter().find(|batch| Some(&batch.id) == open.as_ref()) {
+            Some(batch) => (batch.id, Spec { options, ..batch.spec }),
+            None => {
+                let (subfolder, base, branch) =
+                    (repo.subfolder().to_string(), repo.head().await?, repo.branch().await?);
+                let spec = Spec { options, subfolder, base, branch };
+                (self.journal.create_batch(&repo.project(), &name, &limits, &spec)?, spec)
+            }
         };
         self.journal.set_unstarted_items(&id, &items)?;
         let batch = Batch { id, project: repo.project(), source: name, limits, spec };
@@ -129,12 +111,56 @@ impl Engine {
         self.drive_batch(batch, &repo, &resume, lock, session).await
     }
 
-    /// `options` are for each of its runs.
+    /// Those that have a run in the `open` batch, whose number it gives, or have succeeded in another.
+    fn leave_out_known(
+        &self,
+        items: &mut Vec<Item>,
+        earlier: &[Batch],
+        open: Option<&BatchId>,
+        session: &Session,
+    ) -> Result<usize> {
+        let mut due: BTreeSet<String> = items.iter().filter_map(Item::identity).collect();
+        let (mut started, mut done, mut unlisted) = (0, 0, Vec::new());
+        for batch in earlier {
+            for record in self.journal.batch_items::<Item>(&batch.id)? {
+                let Some((run, identity)) = record.run.zip(record.item.identity()) else {
+                    continue;
+                };
+                let report = self.report(&self.record(&run)?)?;
+                if Some(&batch.id) == open {
+                    started += 1;
+                    unlisted.extend(
+                        (!due.remove(&identity) && !report.outcome.is_final())
+                            .then(|| run.to_string()),
+                    );
+                } else if report.has_succeeded() {
+                    done += usize::from(due.remove(&identity));
+                }
+            }
+        }
+        items.retain(|item| item.identity().is_none_or(|identity| due.contains(&identity)));
+        let notices = [
+            (done > 0).then(|| {
+                format!(
+                    "left out: {} that an earlier batch has done; --again takes all",
+                    count(done, "item")
+                )
+            }),
+            (!unlisted.is_empty()).then(|| {
+                format!("no longer listed, but going on until you cancel: {}", list(&unlisted))
+            }),
+        ];
+        notices.into_iter().flatten().for_each(|text| session.say(EventKind::Notice { text }));
+        Ok(started)
+    }
+
+    /// `options` are for each of its runs, and `backend` for those that have not started.
     pub async fn resume_batch(
         &self,
         name: Option<&str>,
         budget: &LimitSettings,
         options: &ResumeOptions,
+        backend: Option<String>,
         session: &Session,
     ) -> Result<BatchReport> {
         refuse_recursion()?;
@@ -142,7 +168,9 @@ impl Engine {
         let mut batch = self.find_batch(&repo, name)?;
         let lock = self.batch_lock(&repo, &batch.source).await?;
         batch.limits = budget.applied_to(batch.limits);
-        let overrides = &mut batch.spec.options.run.overrides;
+        let run = &mut batch.spec.options.run;
+        run.backend = backend.or(run.backend.take());
+        let overrides = &mut run.overrides;
         overrides.limits.overlay(options.overrides.limits.clone());
         overrides.max_iterations = options.overrides.max_iterations.or(overrides.max_iterations);
         self.drive_batch(batch, &repo, options, lock, session).await

@@ -2,6 +2,7 @@
 
 mod issues;
 mod pulls;
+mod stages;
 mod target;
 mod work;
 

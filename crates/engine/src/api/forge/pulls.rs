@@ -13,7 +13,7 @@ use tribunal_core::{Error, Result};
 use tribunal_forge::{Pull, State};
 use tribunal_git::{Repo, Span};
 
-use super::issues::brief;
+use super::stages::brief;
 use super::target::{Place, Wish, number_of};
 use crate::api::own::refuse_recursion;
 use crate::api::start::Start;
@@ -103,6 +103,7 @@ impl Engine {
         if let (Some(word), None) = (&target, &issue)
             && repo.tips(word, source).await?.is_empty()
             && (word.starts_with(|c: char| c == '#' || c.is_ascii_digit())
+                || is_a_ticket(word)
                 || pr_config::issue_in(word, &place.style).as_ref() == Some(word))
         {
             issue = target.take();
@@ -326,4 +327,13 @@ async fn fetch(place: &Place, repo: &Repo, pull: &Pull) -> Result<(Revision, Rev
             .hint("in a shallow clone, run `git fetch --unshallow`")
     };
     Ok((repo.merge_base(&tip.commit, &head.commit).await?.ok_or_else(unrelated)?, head))
+}
+
+/// As in `PROJ-12`.
+fn is_a_ticket(word: &str) -> bool {
+    word.split_once('-').is_some_and(|(project, number)| {
+        !project.is_empty()
+            && project.bytes().all(|it| it.is_ascii_uppercase())
+            && number.parse::<u32>().is_ok()
+    })
 }

@@ -5,6 +5,7 @@ mod diff_rules;
 mod flakes;
 mod follow_up;
 mod linters;
+mod machines;
 mod probes;
 mod services;
 
@@ -231,6 +232,7 @@ impl Subject<'_> {
             let mut shown = proof::shown(runs, &crossed.edits, &guarded);
             shown.retain(|shown| !proof.flaky.iter().any(|flaky| flaky == shown.label()));
             self.confirm(&mut shown, &head, &crossed).await?;
+            self.compare_on_one_machine(&shown, proof, &head, &crossed).await?;
             proof.fail_to_pass = shown.iter().map(|shown| shown.label().to_owned()).collect();
             proof.weak = shown
                 .iter()

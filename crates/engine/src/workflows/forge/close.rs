@@ -26,23 +26,7 @@ pub async fn close(desk: &Desk<'_>, brief: &Brief) -> Flow<Verdict> {
             run.note("it is closed already".to_owned());
             return Ok(Verdict { outcome: Outcome::Done, reason: String::new() });
         }
-        let boxes =
-            issue.open_boxes().into_iter().map(|text| format!("[ ] {}", one_line(&text, 300)));
-        let pulls = desk
-            .pulls
-            .open_pulls()
-            .await?
-            .into_iter()
-            .filter(|pull| pull.cites(&issue, &reference));
-        let pulls = pulls.map(|pull| {
-            format!(
-                "pull request #{} is not merged: {}",
-                pull.issue.number,
-                one_line(&pull.issue.title, 100)
-            )
-        });
-        let open: Vec<String> =
-            boxes.chain(pulls).chain(abandoned_pull(desk, &issue).await?).collect();
+        let open = what_is_open(desk, &issue, &reference).await?;
         desk.reach(CHECK)?;
         let remark = |_: &()| {
             Remark::new(
@@ -63,10 +47,35 @@ pub async fn close(desk: &Desk<'_>, brief: &Brief) -> Flow<Verdict> {
         }
     }
     let commits = citing_commits(desk, &reference).await?;
+    note_doubts(desk, &issue, has_begun, !commits.is_empty()).await?;
+    desk.post(Posting::of(Stage::Close, Phase::Closed, summary(&issue, &commits))).await?;
+    desk.act(Step::new("close", "close the issue"), desk.issues.close(brief.number), |()| {
+        format!("close {reference}")
+    })
+    .await?;
+    Ok(Verdict { outcome: Outcome::Done, reason: String::new() })
+}
+
+async fn what_is_open(desk: &Desk<'_>, issue: &Issue, reference: &str) -> Flow<Vec<String>> {
+    let boxes = issue.open_boxes().into_iter().map(|text| format!("[ ] {}", one_line(&text, 300)));
+    let pulls =
+        desk.pulls.open_pulls().await?.into_iter().filter(|pull| pull.cites(issue, reference));
+    let pulls = pulls.map(|pull| {
+        format!(
+            "pull request #{} is not merged: {}",
+            pull.issue.number,
+            one_line(&pull.issue.title, 100)
+        )
+    });
+    Ok(boxes.chain(pulls).chain(abandoned_pull(desk, issue).await?).collect())
+}
+
+async fn note_doubts(desk: &Desk<'_>, issue: &Issue, has_begun: bool, is_cited: bool) -> Flow<()> {
+    let run = desk.run;
     let is_verified = has_begun || issue.phase() == Phase::Verified;
     let doubts = [
         (!is_verified).then_some("it was not verified"),
-        commits.is_empty().then_some("no commit that is known here cites it"),
+        (!is_cited).then_some("no commit that is known here cites it"),
     ];
     doubts.into_iter().flatten().for_each(|doubt| run.note(doubt.to_owned()));
     if let Some(Work { branch: Some(branch), head, .. }) = issue.verified_work() {
@@ -84,12 +93,7 @@ pub async fn close(desk: &Desk<'_>, brief: &Brief) -> Flow<Verdict> {
             .iter()
             .for_each(|text| run.note(format!("this came after the verification: {text}")));
     }
-    desk.post(Posting::of(Stage::Close, Phase::Closed, summary(&issue, &commits))).await?;
-    desk.act(Step::new("close", "close the issue"), desk.issues.close(brief.number), |()| {
-        format!("close {reference}")
-    })
-    .await?;
-    Ok(Verdict { outcome: Outcome::Done, reason: String::new() })
+    Ok(())
 }
 
 /// One that was closed, unless its work has been merged in another way.

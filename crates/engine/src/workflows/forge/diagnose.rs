@@ -13,9 +13,8 @@ use tribunal_steps::refs;
 
 use super::desk::{Desk, Posting, bullets, section};
 use crate::run::{Flow, Guidance, Halt, Remark, Run, Step, Trial, Turn, Wanted};
+use crate::workflows::TEST_ENGINEER;
 use crate::workflows::examine::Examiner;
-
-const TESTER: &str = "test_engineer";
 
 /// False if there is a gap in its place.
 pub async fn diagnose(desk: &Desk<'_>, issue: &Brief) -> Flow<bool> {
@@ -75,8 +74,10 @@ async fn reproduce(run: &Run, diagnosis: &Diagnosis) -> Flow<String> {
         run.request(),
         excerpt(&diagnosis.analysis, 12_000)
     ));
-    let step =
-        Step { saved_to: Some(saved.clone()), ..Step::new("reproduce", "reproduce").by(TESTER) };
+    let step = Step {
+        saved_to: Some(saved.clone()),
+        ..Step::new("reproduce", "reproduce").by(TEST_ENGINEER)
+    };
     let turn = Turn { step, kind: "reproduce", input, guidance: Guidance::default(), start: base };
     let turned = run
         .turn(turn, |work: &Work| Remark::new(work.status == WorkStatus::Done, &work.summary))

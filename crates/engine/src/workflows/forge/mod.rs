@@ -1,6 +1,7 @@
 //! Errands on a forge: an issue's stages, `pr`, and the review of a pull request.
 
 mod close;
+mod description;
 mod desk;
 mod diagnose;
 mod filing;
@@ -8,6 +9,7 @@ mod plan_post;
 mod pr;
 mod pr_review;
 mod publish;
+mod secrets;
 mod stages;
 
 use tribunal_core::forge::Errand;

@@ -11,10 +11,11 @@ use tribunal_core::text::{count, excerpt, list, one_line, slug};
 use tribunal_core::verdict::Verdict;
 use tribunal_core::{Context, Error, Result};
 use tribunal_git::RepoPath;
-use tribunal_steps::refs;
 
+use super::description::{self, Description};
 use super::desk::{Desk, bullets, without_secrets};
-use super::publish::{self, Description, Publication};
+use super::publish::{self, Publication};
+use super::secrets;
 use crate::run::{Flow, Halt, Remark, Run, Step};
 
 const SCAN: &str = "look for secrets";
@@ -27,7 +28,7 @@ struct Commit {
 pub async fn commit_and_publish(desk: &Desk<'_>, spec: &Publish) -> Flow<Verdict> {
     let (run, head) = (desk.run, &desk.run.spec.base);
     let end = |outcome, reason: String| Ok(Verdict { outcome, reason });
-    run.repo.set_ref(&refs::derived(&run.id, &spec.snapshot.commit), &spec.snapshot.commit).await?;
+    run.pin(&spec.snapshot.commit).await?;
     let paths: Vec<RepoPath> = run
         .repo
         .changed_paths(&head.tree, &spec.snapshot.tree)
@@ -35,39 +36,17 @@ pub async fn commit_and_publish(desk: &Desk<'_>, spec: &Publish) -> Flow<Verdict
         .into_iter()
         .map(|change| change.path)
         .collect();
-    let later = [
-        (!paths.is_empty()).then_some("commit"),
-        desk.spec.remote.as_ref().map(|_| "push"),
-        Some(publish::TITLE),
-    ];
-    desk.outline(
-        &[SCAN, "describe"]
-            .into_iter()
-            .chain(later.into_iter().flatten().filter(|_| !spec.dry_run))
-            .collect::<Vec<_>>(),
-    )?;
+    outline(desk, spec, &paths)?;
     let style = if spec.dry_run { desk.spec.style.clone() } else { settings(desk, spec).await? };
     if let Some(refusal) = scan(desk, "secrets", spec, &spec.snapshot).await? {
         return end(Outcome::Failed, refusal);
     }
 
     desk.reach("describe")?;
-    let (files, template) =
-        (paths.iter().map(ToString::to_string).collect::<Vec<_>>(), publish::template(run).await?);
-    let earlier = publish::subjects(run, &spec.fork_point, head).await?;
-    let job = Description {
-        style: &style,
-        base: &spec.fork_point,
-        head: &spec.snapshot,
-        commits: &earlier,
-        files: &files,
-        template: &template,
-    };
-    let draft =
-        publish::describe(run, &job).await?.unwrap_or_else(|| plain_draft(&earlier, &files));
+    let (draft, earlier, template) = describe(run, spec, &style, &paths).await?;
     let own_branch = spec.branch.as_ref();
     let id = spec.issue.clone().or_else(|| pr_config::issue_in(own_branch?, &style));
-    let cited = id.as_ref().map(|id| publish::citation(desk, &style, id));
+    let cited = id.as_ref().map(|id| description::citation(desk, &style, id));
     let branch = own_branch.cloned().unwrap_or_else(|| {
         format!(
             "{}-{}",
@@ -80,7 +59,6 @@ pub async fn commit_and_publish(desk: &Desk<'_>, spec: &Publish) -> Flow<Verdict
         .iter()
         .map(|group| commit_of(run, &style, group, &paths, cited.as_ref().map(|(cited, _)| cited)))
         .collect();
-    let subject = |commit: &Commit| commit.message.lines().next().unwrap_or_default().to_owned();
     let changes = bullets("-", earlier.iter().cloned().chain(commits.iter().map(subject)));
     let own = format!(
         "{}\n\n{changes}\n{}",
@@ -93,50 +71,17 @@ pub async fn commit_and_publish(desk: &Desk<'_>, spec: &Publish) -> Flow<Verdict
         onto: &spec.onto,
         title: draft.title.clone(),
         own,
-        template: publish::filled(&template, &draft),
+        template: description::filled(&template, &draft),
         draft: is_draft,
     };
 
-    let mut actions =
-        Vec::from_iter(own_branch.is_none().then(|| format!("start the branch {branch}")));
-    let line = |commit: &Commit| {
-        format!(
-            "commit \"{}\": {}",
-            subject(commit),
-            commit.paths.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ")
-        )
-    };
-    actions.extend(commits.iter().map(line));
-    actions.extend(desk.spec.remote.iter().map(|remote| format!("push {branch} to {remote}")));
+    let actions = actions(desk, spec, &branch, &commits);
     if spec.dry_run {
-        actions.push(match publish::existing(desk, &branch).await? {
-            Some(pull) => {
-                format!("update pull request #{} on {}", pull.issue.number, desk.spec.pulls)
-            }
-            None => format!(
-                "open a {}pull request into {} on {}",
-                if is_draft { "draft " } else { "" },
-                spec.onto,
-                desk.spec.pulls
-            ),
-        });
-        desk.log(|log| {
-            (log.actions, log.unposted) =
-                (actions, Some(format!("# {}\n\n{}", publication.title(), publication.body())))
-        });
+        report_dry_run(desk, &publication, actions).await?;
         return end(Outcome::Planned, "a dry run changes nothing".to_owned());
     }
-    if !commits.is_empty() {
-        let text = format!(
-            "Make {}, and go on to the pull request?\n- {}",
-            count(commits.len(), "commit"),
-            excerpt(&actions.join("\n- "), 20_000)
-        );
-        if run.ask("commits", Choice::new(text, &["commit", "cancel"], "commit")).await?.choice
-            != "commit"
-        {
-            return end(Outcome::Cancelled, "nothing was committed".to_owned());
-        }
+    if !commits.is_empty() && !is_confirmed(run, &commits, &actions).await? {
+        return end(Outcome::Cancelled, "nothing was committed".to_owned());
     }
     let committed = match make_commits(desk, spec, &branch, &commits).await? {
         Ok(committed) => committed,
@@ -153,10 +98,102 @@ pub async fn commit_and_publish(desk: &Desk<'_>, spec: &Publish) -> Flow<Verdict
     end(Outcome::Done, String::new())
 }
 
+fn outline(desk: &Desk<'_>, spec: &Publish, paths: &[RepoPath]) -> Flow<()> {
+    let later = [
+        (!paths.is_empty()).then_some("commit"),
+        desk.spec.remote.as_ref().map(|_| "push"),
+        Some(publish::TITLE),
+    ];
+    desk.outline(
+        &[SCAN, "describe"]
+            .into_iter()
+            .chain(later.into_iter().flatten().filter(|_| !spec.dry_run))
+            .collect::<Vec<_>>(),
+    )?;
+    Ok(())
+}
+
+/// With the subjects of the commits that exist, and the repository's template.
+async fn describe(
+    run: &Run,
+    spec: &Publish,
+    style: &PrStyle,
+    paths: &[RepoPath],
+) -> Flow<(PullDraft, Vec<String>, String)> {
+    let (files, template) = (
+        paths.iter().map(ToString::to_string).collect::<Vec<_>>(),
+        description::template(run).await?,
+    );
+    let earlier = description::subjects(run, &spec.fork_point, &run.spec.base).await?;
+    let job = Description {
+        style,
+        base: &spec.fork_point,
+        head: &spec.snapshot,
+        commits: &earlier,
+        files: &files,
+        template: &template,
+    };
+    let draft =
+        description::describe(run, &job).await?.unwrap_or_else(|| plain_draft(&earlier, &files));
+    Ok((draft, earlier, template))
+}
+
+fn subject(commit: &Commit) -> String {
+    commit.message.lines().next().unwrap_or_default().to_owned()
+}
+
+fn actions(desk: &Desk<'_>, spec: &Publish, branch: &str, commits: &[Commit]) -> Vec<String> {
+    let mut actions =
+        Vec::from_iter(spec.branch.is_none().then(|| format!("start the branch {branch}")));
+    let line = |commit: &Commit| {
+        format!(
+            "commit \"{}\": {}",
+            subject(commit),
+            commit.paths.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ")
+        )
+    };
+    actions.extend(commits.iter().map(line));
+    actions.extend(desk.spec.remote.iter().map(|remote| format!("push {branch} to {remote}")));
+    actions
+}
+
+async fn report_dry_run(
+    desk: &Desk<'_>,
+    publication: &Publication<'_>,
+    mut actions: Vec<String>,
+) -> Flow<()> {
+    actions.push(match publish::existing(desk, publication.branch).await? {
+        Some(pull) => {
+            format!("update pull request #{} on {}", pull.issue.number, desk.spec.pulls)
+        }
+        None => format!(
+            "open a {}pull request into {} on {}",
+            if publication.draft { "draft " } else { "" },
+            publication.onto,
+            desk.spec.pulls
+        ),
+    });
+    desk.log(|log| {
+        (log.actions, log.unposted) =
+            (actions, Some(format!("# {}\n\n{}", publication.title(), publication.body())))
+    });
+    Ok(())
+}
+
+async fn is_confirmed(run: &Run, commits: &[Commit], actions: &[String]) -> Flow<bool> {
+    let text = format!(
+        "Make {}, and go on to the pull request?\n- {}",
+        count(commits.len(), "commit"),
+        excerpt(&actions.join("\n- "), 20_000)
+    );
+    Ok(run.ask("commits", Choice::new(text, &["commit", "cancel"], "commit")).await?.choice
+        == "commit")
+}
+
 async fn scan(desk: &Desk<'_>, key: &str, spec: &Publish, work: &Revision) -> Flow<Option<String>> {
     desk.reach(SCAN)?;
     let scanning =
-        async { Ok(publish::secrets_in(desk, &spec.fork_point, work, &spec.onto).await?) };
+        async { Ok(secrets::secrets_in(desk, &spec.fork_point, work, &spec.onto).await?) };
     let remark = |found: &Vec<String>| {
         Remark::new(
             found.is_empty(),
@@ -164,7 +201,7 @@ async fn scan(desk: &Desk<'_>, key: &str, spec: &Publish, work: &Revision) -> Fl
         )
     };
     let found = desk.run.step(&Step::new(key, SCAN), &work.commit, scanning, remark).await?;
-    Ok(publish::refusal(&found))
+    Ok(secrets::refusal(&found))
 }
 
 /// The first use asks, and writes the answers down.

@@ -15,13 +15,13 @@ use tribunal_git::ApplyPlace;
 use tribunal_steps::refs;
 
 use super::desk::{Desk, Posting, bullets, post_title, section};
-use super::{close, diagnose, filing, plan_post, publish};
+use super::{close, diagnose, filing, plan_post, publish, secrets};
 use crate::run::{Flow, Halt, Remark, Run, Step};
+use crate::workflows::conclude::conclude;
 use crate::workflows::deliver::{deliver, judge};
 use crate::workflows::examine::Examiner;
-use crate::workflows::planned::{Approval, build, first_plan};
-use crate::workflows::planning::{PLAN, Planner};
-use crate::workflows::quick::conclude;
+use crate::workflows::planned::build;
+use crate::workflows::planning::{Aim, Approval, PLAN, Planner};
 use crate::workflows::review::Reviews;
 
 pub async fn go_through(desk: &Desk<'_>, spec: &Stages) -> Flow<Verdict> {
@@ -34,31 +34,15 @@ pub async fn go_through(desk: &Desk<'_>, spec: &Stages) -> Flow<Verdict> {
         run.note(format!("it is {} already", issue.phase.map_or("", Phase::name)));
         return Ok(Verdict { outcome: Outcome::Done, reason: String::new() });
     }
-    let mut titles: Vec<&str> = spec
-        .stages
-        .iter()
-        .flat_map(|stage| {
-            [stage.name()].into_iter().chain(spec.posts.then(|| post_title(stage.name())))
-        })
-        .collect();
-    titles.extend((spec.handover == Some(Handover::PullRequest)).then_some(publish::TITLE));
-    desk.outline(&titles)?;
+    outline(desk, spec)?;
     if has(Stage::Implement) {
         // Gates that cannot start refuse the run, which they may only do before it has paid.
         Examiner::prepare(run).await?;
     }
     let handover = handover(desk, spec).await?;
-    if let (Handover::PullRequest, Some(onto), 0) = (handover, &spec.onto, run.usage().turns)
-        && let Some(reason) = publish::refusal(
-            &publish::secrets_in(desk, &run.spec.base, run.spec.start(), onto).await?,
-        )
-    {
-        return Err(Halt::Refused(tribunal_core::Error::usage(reason)));
-    }
+    refuse_secrets(desk, spec, handover).await?;
     let failed = || {
-        let evidence = &run.progress().evidence;
-        let reason = evidence.unfinished.first().or(evidence.gaps.first().map(|gap| &gap.reason));
-        Ok(Verdict { outcome: Outcome::Failed, reason: reason.cloned().unwrap_or_default() })
+        Ok(Verdict { outcome: Outcome::Failed, reason: run.progress().evidence.first_obstacle() })
     };
     if has(Stage::Diagnose) {
         desk.reach(Stage::Diagnose.name())?;
@@ -70,7 +54,7 @@ pub async fn go_through(desk: &Desk<'_>, spec: &Stages) -> Flow<Verdict> {
     if has(Stage::Plan) {
         desk.reach(Stage::Plan.name())?;
         let approval = if has(Stage::Implement) { Approval::UnlessSmall } else { Approval::Always };
-        let Some(made) = first_plan(run, &mut planner, approval).await? else { return failed() };
+        let Some(made) = planner.plan(&Aim::first(run), approval).await? else { return failed() };
         desk.post(Posting::of(Stage::Plan, Phase::Planning, plan_post::comment(&made))).await?;
         plan = Some(made);
     }
@@ -103,6 +87,32 @@ pub async fn go_through(desk: &Desk<'_>, spec: &Stages) -> Flow<Verdict> {
         filing::follow_ups(desk, issue.number, spec.follow_ups).await?;
     }
     Ok(verdict)
+}
+
+fn outline(desk: &Desk<'_>, spec: &Stages) -> Flow<()> {
+    let mut titles: Vec<&str> = spec
+        .stages
+        .iter()
+        .flat_map(|stage| {
+            [stage.name()].into_iter().chain(spec.posts.then(|| post_title(stage.name())))
+        })
+        .collect();
+    titles.extend((spec.handover == Some(Handover::PullRequest)).then_some(publish::TITLE));
+    desk.outline(&titles)?;
+    Ok(())
+}
+
+/// Those that a push would send with the work, before the work is paid for.
+async fn refuse_secrets(desk: &Desk<'_>, spec: &Stages, handover: Handover) -> Flow<()> {
+    let run = desk.run;
+    if let (Handover::PullRequest, Some(onto), 0) = (handover, &spec.onto, run.usage().turns)
+        && let Some(reason) = secrets::refusal(
+            &secrets::secrets_in(desk, &run.spec.base, run.spec.start(), onto).await?,
+        )
+    {
+        return Err(Halt::Refused(tribunal_core::Error::usage(reason)));
+    }
+    Ok(())
 }
 
 /// Asked first, so that the person can then walk away. `--yes` takes the one that changes nothing.

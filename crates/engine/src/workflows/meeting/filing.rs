@@ -8,7 +8,6 @@ use tribunal_core::meeting::{INDEX, Minutes};
 use tribunal_core::verdict::Skipped;
 use tribunal_core::{Error, Result};
 use tribunal_git::RepoPath;
-use tribunal_steps::refs;
 
 use crate::run::{Flow, Run};
 use crate::workflows::deliver::judge;
@@ -108,6 +107,6 @@ async fn with_minutes(
     }
     let tree = run.repo.rewrite(&tip.tree, &files).await?;
     let filed = run.repo.checkpoint(&tree, Some(&tip.commit)).await?;
-    run.repo.set_ref(&refs::derived(&run.id, &filed.commit), &filed.commit).await?;
+    run.pin(&filed.commit).await?;
     Ok(Some((filed, files.iter().map(|(path, _)| path.to_string()).collect())))
 }

@@ -9,7 +9,7 @@ use tribunal_catalog::entries::{ModeName, Serves};
 use tribunal_catalog::route::Router;
 use tribunal_core::ids::Revision;
 use tribunal_core::meeting::Minutes;
-use tribunal_core::plan::{Milestone, Plan, Size};
+use tribunal_core::plan::{Clarification, Milestone, Plan, Size};
 use tribunal_core::question::Choice;
 use tribunal_core::reply::{Critique, GateVerdict, Notes, PlanGate};
 use tribunal_core::run::Effort;
@@ -49,6 +49,19 @@ pub struct Aim {
     pub evidence: Vec<String>,
 }
 
+impl Aim {
+    pub fn first(run: &Run) -> Self {
+        Self { start: run.spec.start().clone(), milestone: 0, evidence: Vec::new() }
+    }
+}
+
+#[derive(PartialEq)]
+pub enum Approval {
+    Never,
+    UnlessSmall,
+    Always,
+}
+
 /// A draft, and what was said against it.
 struct Objection {
     plan: String,
@@ -69,8 +82,18 @@ impl<'a> Planner<'a> {
         }
     }
 
+    /// A small plan goes on as it is drafted, unless it must be approved.
+    pub async fn plan(&mut self, aim: &Aim, approval: Approval) -> Flow<Option<Plan>> {
+        match self.draft(aim).await? {
+            Some(plan) if self.run.effort() != Effort::Quick || approval == Approval::Always => {
+                self.settle(aim, plan, approval != Approval::Never).await
+            }
+            plan => Ok(plan),
+        }
+    }
+
     /// Nothing if there is a gap. At `auto`, the first draft sets the effort.
-    pub async fn draft(&mut self, aim: &Aim) -> Flow<Option<Plan>> {
+    async fn draft(&mut self, aim: &Aim) -> Flow<Option<Plan>> {
         let run = self.run;
         self.study(&aim.start).await?;
         if self.holds_meetings() && (aim.milestone > 0 || !aim.evidence.is_empty()) {
@@ -96,63 +119,9 @@ impl<'a> Planner<'a> {
     async fn redraft(&mut self, aim: &Aim, objection: Option<&Objection>) -> Flow<Option<Plan>> {
         let run = self.run;
         loop {
-            self.drafts += 1;
-            let (may_ask, router) =
-                (!self.has_clarified, Router::new(&run.catalog, &run.spec.request, &[]));
-            let roles = router
-                .serving(Serves::Act)
-                .map(|role| role.name())
-                .filter(|name| run.spec.player(name).is_some());
-            let input = json!({
-                "request": run.whole_request(),
-                "subfolder": run.spec.subfolder,
-                "may_ask": may_ask,
-                "sizes": run.effort() == Effort::Auto,
-                "roles": roles.collect::<Vec<_>>(),
-                "notes": self.notes_and_minutes(),
-                "decisions": self.decisions,
-                "milestones": self.milestones,
-                "milestone": aim.milestone + 1,
-                "evidence": aim.evidence,
-                "previous": objection.map(|objection| json!({"plan": objection.plan, "reasons": objection.reasons})),
-            });
-            let guidance = Guidance {
-                skills: run.catalog.skills_for(&run.spec.request, "plan"),
-                assets: run.catalog.assets_for(&run.spec.request),
-                ..Guidance::default()
-            };
-            let step = Step::new(
-                format!("plan/{}", self.drafts),
-                if self.drafts == 1 { "plan".to_owned() } else { format!("plan {}", self.drafts) },
-            );
-            let (key, turn) = (
-                step.key.clone(),
-                Turn {
-                    step: step.by(&run.spec.planner),
-                    kind: "plan",
-                    input,
-                    guidance,
-                    start: &aim.start,
-                },
-            );
-            let check = |plan: &Plan| {
-                plan.check().and_then(|()| {
-                    if may_ask { Ok(()) } else { tribunal_core::plan::check_tasks(&plan.tasks) }
-                })
-            };
-            let remark = |plan: &Plan| match plan.questions.len() {
-                asked @ 1.. if may_ask => Remark::new(true, count(asked, "question")),
-                _ => Remark::new(
-                    true,
-                    format!("{}: {}", count(plan.tasks.len(), "task"), plan.summary),
-                ),
-            };
-            let mut plan = match run.checked_turn(turn, check, remark).await?.reply {
-                Ok(plan) => plan,
-                Err(gap) => {
-                    run.gap(&key, gap);
-                    return Ok(None);
-                }
+            let may_ask = !self.has_clarified;
+            let Some(mut plan) = self.plan_turn(aim, objection, may_ask).await? else {
+                return Ok(None);
             };
             self.has_clarified = true;
             let questions = std::mem::take(&mut plan.questions);
@@ -162,26 +131,87 @@ impl<'a> Planner<'a> {
                 run.remember(PLAN, &plan)?;
                 return Ok(Some(plan));
             }
-            let answers = questions.iter().enumerate().map(async |(at, asked)| {
-                let options: Vec<String> =
-                    asked.options.iter().map(|option| one_line(option, 200)).collect();
-                let choice = Choice::new(excerpt(&asked.question, 2000), &options, &options[0]);
-                let answer = run.ask(&format!("clarify/{}", at + 1), choice).await?;
-                Flow::Ok(
-                    format!(
-                        "{} {} {}",
-                        asked.question,
-                        answer.choice,
-                        answer.text.unwrap_or_default()
-                    )
+            self.clarify(&questions).await?;
+        }
+    }
+
+    async fn plan_turn(
+        &mut self,
+        aim: &Aim,
+        objection: Option<&Objection>,
+        may_ask: bool,
+    ) -> Flow<Option<Plan>> {
+        let run = self.run;
+        self.drafts += 1;
+        let router = Router::new(&run.catalog, &run.spec.request, &[]);
+        let roles = router
+            .serving(Serves::Act)
+            .map(|role| role.name())
+            .filter(|name| run.spec.player(name).is_some());
+        let input = json!({
+            "request": run.whole_request(),
+            "subfolder": run.spec.subfolder,
+            "may_ask": may_ask,
+            "sizes": run.effort() == Effort::Auto,
+            "roles": roles.collect::<Vec<_>>(),
+            "notes": self.notes_and_minutes(),
+            "decisions": self.decisions,
+            "milestones": self.milestones,
+            "milestone": aim.milestone + 1,
+            "evidence": aim.evidence,
+            "previous": objection.map(|objection| json!({"plan": objection.plan, "reasons": objection.reasons})),
+        });
+        let guidance = Guidance {
+            skills: run.catalog.skills_for(&run.spec.request, "plan"),
+            assets: run.catalog.assets_for(&run.spec.request),
+            ..Guidance::default()
+        };
+        let step = Step::new(
+            format!("plan/{}", self.drafts),
+            if self.drafts == 1 { "plan".to_owned() } else { format!("plan {}", self.drafts) },
+        );
+        let (key, turn) = (
+            step.key.clone(),
+            Turn {
+                step: step.by(&run.spec.planner),
+                kind: "plan",
+                input,
+                guidance,
+                start: &aim.start,
+            },
+        );
+        let check = |plan: &Plan| {
+            plan.check().and_then(|()| {
+                if may_ask { Ok(()) } else { tribunal_core::plan::check_tasks(&plan.tasks) }
+            })
+        };
+        let remark = |plan: &Plan| match plan.questions.len() {
+            asked @ 1.. if may_ask => Remark::new(true, count(asked, "question")),
+            _ => {
+                Remark::new(true, format!("{}: {}", count(plan.tasks.len(), "task"), plan.summary))
+            }
+        };
+        let reply = run.checked_turn(turn, check, remark).await?.reply;
+        Ok(reply.map_err(|gap| run.gap(&key, gap)).ok())
+    }
+
+    async fn clarify(&mut self, questions: &[Clarification]) -> Flow<()> {
+        let run = self.run;
+        let answers = questions.iter().enumerate().map(async |(at, asked)| {
+            let options: Vec<String> =
+                asked.options.iter().map(|option| one_line(option, 200)).collect();
+            let choice = Choice::new(excerpt(&asked.question, 2000), &options, &options[0]);
+            let answer = run.ask(&format!("clarify/{}", at + 1), choice).await?;
+            Flow::Ok(
+                format!("{} {} {}", asked.question, answer.choice, answer.text.unwrap_or_default())
                     .trim()
                     .to_owned(),
-                )
-            });
-            for decision in join_all(answers).await {
-                self.decisions.push(decision?);
-            }
+            )
+        });
+        for decision in join_all(answers).await {
+            self.decisions.push(decision?);
         }
+        Ok(())
     }
 
     /// Once, at `thorough`. Whether it has brought anything new.
@@ -214,9 +244,9 @@ impl<'a> Planner<'a> {
         Ok(!self.notes.is_empty())
     }
 
-    /// Has a draft checked and revised, and then approved if `needs_approval`. Nothing means that
-    /// it is not to be built, and the run's evidence says why.
-    pub async fn settle(
+    /// Has a draft contested, checked and revised, and then approved if `needs_approval`. Nothing means
+    /// that it is not to be built, and the run's evidence says why.
+    async fn settle(
         &mut self,
         aim: &Aim,
         mut plan: Plan,
@@ -224,33 +254,7 @@ impl<'a> Planner<'a> {
     ) -> Flow<Option<Plan>> {
         let (run, mut revisions) = (self.run, 0);
         if run.spec.debate.always_contest || run.effort() == Effort::Thorough {
-            let (key, request) = (
-                format!("plan/{}/tournament", self.drafts),
-                self.request_for(aim.milestone, &plan.milestones),
-            );
-            let task = [request]
-                .iter()
-                .chain(&aim.evidence)
-                .cloned()
-                .collect::<Vec<_>>()
-                .join("\n\nStill wrong: ");
-            let agreed = self.minutes.last().map(|minutes| {
-                format!(
-                    "\n\nA plan must keep to what this meeting has decided:\n{}",
-                    excerpt(&minutes.text, 12_000)
-                )
-            });
-            let best =
-                best_plan(run, &key, task + agreed.as_deref().unwrap_or_default(), plan.clone())
-                    .await?;
-            if let Some(minutes) = self.minutes.last().filter(|_| best != plan) {
-                run.note(format!(
-                    "a tournament has changed the plan since meeting {}",
-                    minutes.meeting
-                ));
-            }
-            plan = best;
-            run.remember(PLAN, &plan)?;
+            plan = self.contest(aim, plan).await?;
         }
         for _ in 0..MOST_REJECTIONS + MOST_REVISIONS {
             let Some(gate) = self.check(aim, &plan).await? else { return Ok(None) };
@@ -282,6 +286,36 @@ impl<'a> Planner<'a> {
         }
         run.progress().evidence.unfinished.push("the plan was rejected".to_owned());
         Ok(None)
+    }
+
+    async fn contest(&self, aim: &Aim, plan: Plan) -> Flow<Plan> {
+        let run = self.run;
+        let (key, request) = (
+            format!("plan/{}/tournament", self.drafts),
+            self.request_for(aim.milestone, &plan.milestones),
+        );
+        let task = [request]
+            .iter()
+            .chain(&aim.evidence)
+            .cloned()
+            .collect::<Vec<_>>()
+            .join("\n\nStill wrong: ");
+        let agreed = self.minutes.last().map(|minutes| {
+            format!(
+                "\n\nA plan must keep to what this meeting has decided:\n{}",
+                excerpt(&minutes.text, 12_000)
+            )
+        });
+        let best = best_plan(run, &key, task + agreed.as_deref().unwrap_or_default(), plan.clone())
+            .await?;
+        if let Some(minutes) = self.minutes.last().filter(|_| best != plan) {
+            run.note(format!(
+                "a tournament has changed the plan since meeting {}",
+                minutes.meeting
+            ));
+        }
+        run.remember(PLAN, &best)?;
+        Ok(best)
     }
 
     /// The specialists work apart, and the gate weighs what they found.

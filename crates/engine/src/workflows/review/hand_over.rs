@@ -20,7 +20,7 @@ pub async fn review_and_fix(run: &Run, spec: &ReviewSpec) -> Flow<Option<Revisio
     for revision in
         [&spec.base, &spec.subject].into_iter().filter(|revision| **revision != run.spec.base)
     {
-        run.repo.set_ref(&refs::derived(&run.id, &revision.commit), &revision.commit).await?;
+        run.pin(&revision.commit).await?;
     }
     run.progress().evidence.findings = spec.ledger.clone();
     let has_work = spec.fix && spec.base.tree != spec.subject.tree;

@@ -58,19 +58,9 @@ pub async fn validate(
     };
     let mut turns = Vec::new();
     for (at, group) in groups.iter().enumerate() {
-        let finding = |proposal: &&Proposal| {
-            let mut value = for_a_turn(&proposal.finding);
-            value["repeats"] = json!(
-                proposal
-                    .repeats
-                    .as_ref()
-                    .map(|earlier| format!("{}\n{}", earlier.title, earlier.detail))
-            );
-            value
-        };
         let input = json!({
             "request": run.request(),
-            "findings": group.iter().map(finding).collect::<Vec<_>>(),
+            "findings": group.iter().copied().map(with_repeats).collect::<Vec<_>>(),
             "earlier_findings": earlier,
             "diff": diff_of(run, group, work).await?,
         });
@@ -81,42 +71,14 @@ pub async fn validate(
             guidance: Guidance::default(),
             start: &checkout,
         };
-        let has_all = move |reply: &Validation| {
-            let missing: Vec<&str> = group
-                .iter()
-                .map(|proposal| proposal.finding.id.as_str())
-                .filter(|id| reply.verdicts.iter().all(|ruling| ruling.id.trim() != *id))
-                .collect();
-            if missing.is_empty() {
-                Ok(())
-            } else {
-                Err(format!("it has no verdict on {}", list(&missing)))
-            }
-        };
-        turns.push(run.checked_turn(turn, has_all, remark));
+        turns.push(run.checked_turn(turn, |reply| has_every_verdict(group, reply), remark));
     }
     let mut is_complete = true;
     for (at, turned) in join_all(turns).await.into_iter().enumerate() {
         match turned?.reply {
             Ok(reply) => {
-                for proposal in groups[at] {
-                    let id = &proposal.finding.id;
-                    // Of two verdicts on one finding, the one that keeps it stands.
-                    let ruling = reply
-                        .verdicts
-                        .iter()
-                        .filter(|ruling| ruling.id.trim() == id)
-                        .min_by_key(|ruling| ruling.verdict);
-                    rulings.extend(ruling.map(|ruling| {
-                        (
-                            id.clone(),
-                            Ruling {
-                                reason: one_line(&mask(&ruling.reason), 1000),
-                                ..ruling.clone()
-                            },
-                        )
-                    }));
-                }
+                let ids = groups[at].iter().map(|proposal| &proposal.finding.id);
+                rulings.extend(ids.filter_map(|id| Some((id.clone(), ruling_on(id, &reply)?))));
             }
             Err(gap) => {
                 run.gap(&key(at), format!("the findings were not validated: {gap}"));
@@ -125,6 +87,34 @@ pub async fn validate(
         }
     }
     Ok(is_complete)
+}
+
+fn with_repeats(proposal: &Proposal) -> serde_json::Value {
+    let mut value = for_a_turn(&proposal.finding);
+    value["repeats"] = json!(
+        proposal.repeats.as_ref().map(|earlier| format!("{}\n{}", earlier.title, earlier.detail))
+    );
+    value
+}
+
+fn has_every_verdict(group: &[&Proposal], reply: &Validation) -> Result<(), String> {
+    let missing: Vec<&str> = group
+        .iter()
+        .map(|proposal| proposal.finding.id.as_str())
+        .filter(|id| reply.verdicts.iter().all(|ruling| ruling.id.trim() != *id))
+        .collect();
+    if missing.is_empty() {
+        Ok(())
+    } else {
+        Err(format!("it has no verdict on {}", list(&missing)))
+    }
+}
+
+/// Of two verdicts on one finding, the one that keeps it stands.
+fn ruling_on(id: &str, reply: &Validation) -> Option<Ruling> {
+    let ruling =
+        reply.verdicts.iter().filter(|it| it.id.trim() == id).min_by_key(|it| it.verdict)?;
+    Some(Ruling { reason: one_line(&mask(&ruling.reason), 1000), ..ruling.clone() })
 }
 
 /// The checkout cannot show what a change removed.

@@ -15,10 +15,10 @@ use tribunal_git::RepoPath;
 use super::ladder::{self, Climb, Rung};
 use super::{Site, inspection};
 use crate::run::{Flow, Guidance, Remark, Run, Step, Turn, Turned};
+use crate::workflows::TEST_ENGINEER;
 use crate::workflows::setbacks::Setback;
 use crate::workflows::tournament::code::{Bout, best_change};
 
-const TEST_ENGINEER: &str = "test_engineer";
 /// A conflict is no fault of the task's, so it gets this many turns beside its tries.
 const RESOLVER_TURNS: u32 = 2;
 

@@ -12,7 +12,7 @@ use tribunal_steps::refs;
 use super::job::{Job, Returned};
 use super::{Site, Tip};
 use crate::run::{Flow, Trial, Wanted, lacks_a_service};
-use crate::workflows::build::{left_out, without_generated};
+use crate::workflows::leftovers::{left_out, without_generated};
 use crate::workflows::setbacks::{self, Setback};
 
 pub enum Fate {

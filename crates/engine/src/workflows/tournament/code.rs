@@ -16,8 +16,9 @@ use tribunal_steps::refs;
 
 use super::{Arena, Contest, Entry};
 use crate::run::{Flow, Guidance, Remark, Run, Step, Turn};
-use crate::workflows::build::without_generated;
+use crate::workflows::build::{Builder, Built};
 use crate::workflows::examine::Examiner;
+use crate::workflows::leftovers::without_generated;
 use crate::workflows::review::BATCH_BYTES;
 
 /// The piece of work that a tournament is held over.
@@ -46,7 +47,7 @@ pub struct Won {
 }
 
 #[derive(Clone)]
-struct Built {
+struct Made {
     revision: Revision,
     evidence: String,
     summary: String,
@@ -99,14 +100,14 @@ pub async fn best_change(bout: Bout<'_>, first: &Revision) -> Flow<Won> {
 }
 
 impl Arena for Changes<'_> {
-    type Work = Built;
+    type Work = Made;
     const SUBJECT: &'static str = "change";
 
     fn max_length(&self) -> usize {
         self.max_length
     }
 
-    async fn enter(&self, key: &str, text: String, incumbent: &Entry<Built>) -> Flow<Entry<Built>> {
+    async fn enter(&self, key: &str, text: String, incumbent: &Entry<Made>) -> Flow<Entry<Made>> {
         if text.trim().is_empty() || same_but_for_spaces(&text, &self.show(incumbent)) {
             return Ok(incumbent.clone());
         }
@@ -137,14 +138,14 @@ impl Arena for Changes<'_> {
         Ok(entry)
     }
 
-    fn show(&self, entry: &Entry<Built>) -> String {
+    fn show(&self, entry: &Entry<Made>) -> String {
         let diff = excerpt(&mask(&entry.candidate.text), BATCH_BYTES);
         format!("{}\n\n{diff}", entry.work.evidence)
     }
 }
 
 impl Changes<'_> {
-    async fn examine(&self, revision: &Revision) -> Flow<Entry<Built>> {
+    async fn examine(&self, revision: &Revision) -> Flow<Entry<Made>> {
         let Bout { run, examiner, base, protected, .. } = &self.bout;
         let revision =
             without_generated(run, revision, &examiner.baseline(&run.stop).await?).await?;
@@ -169,7 +170,7 @@ impl Changes<'_> {
         // Its gates did not run, so it cannot be compared.
         candidate.barred = examined.proof.objections.first().cloned().or(candidate.barred);
         let evidence = evidence(&examined, &candidate.faults);
-        Ok(Entry { candidate, work: Built { revision, evidence, summary: String::new() } })
+        Ok(Entry { candidate, work: Made { revision, evidence, summary: String::new() } })
     }
 
     /// An old failure is none: to mend one that nobody asked about must not beat the work itself.
@@ -204,4 +205,43 @@ fn evidence(examined: &Examined, faults: &BTreeSet<String>) -> String {
         text += &format!("\n{}: {}", failure.label(), one_line(&failure.test.message, 600));
     }
     text
+}
+
+/// With `--tournament`, work that was built as one piece meets its challengers.
+pub async fn contested(
+    builder: &mut Builder<'_>,
+    prefix: &str,
+    base: &Revision,
+    built: Built,
+) -> Flow<Built> {
+    let (run, examiner) = (builder.run, builder.examiner);
+    let first = run.progress().head.clone();
+    let is_contested =
+        run.spec.debate.always_contest && matches!(built, Built::Ready(_) | Built::Faulty(_));
+    let Some(first) = first.filter(|_| is_contested && run.progress().evidence.blocked.is_none())
+    else {
+        return Ok(built);
+    };
+    let key = format!("{prefix}tournament");
+    let bout = Bout {
+        run,
+        examiner,
+        key: key.clone(),
+        task: None,
+        approach: "",
+        role: &run.spec.worker,
+        base,
+        has_excuse: builder.work.why_fewer_tests.is_some(),
+        protected: Vec::new(),
+    };
+    let won = best_change(bout, &first).await?;
+    won.gap.into_iter().for_each(|gap| run.gap(&key, gap));
+    if !won.is_new {
+        // The run's evidence is that of the last challenger.
+        return examiner.examine(&first).await.map(|_| built);
+    }
+    run.progress().head = Some(won.revision.clone());
+    run.progress().summary = won.summary;
+    let excuses = builder.work.clone();
+    builder.finish(prefix, &won.revision, &excuses).await
 }
