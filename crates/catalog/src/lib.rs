@@ -27,4 +27,4 @@ pub use catalog::{Catalog, Listed};
 pub use foreign::{idd, pr_config};
 pub use keys::{Names, Remarks, Unsupported};
 pub use layers::Project;
-pub use triggers::Changed;
+pub use triggers::{Changed, glob_matches};

@@ -39,10 +39,14 @@ impl Changed {
     }
 
     fn is(&self, glob: &str) -> bool {
-        let name = tribunal_core::gate::file_name(&self.path);
-        let subject = if glob.contains('/') { &self.path } else { name };
-        fast_glob::glob_match(glob.trim_start_matches("./").trim_start_matches('/'), subject)
+        glob_matches(glob, &self.path)
     }
+}
+
+/// A glob with no slash is held against the file's name.
+pub fn glob_matches(glob: &str, path: &str) -> bool {
+    let subject = if glob.contains('/') { path } else { tribunal_core::gate::file_name(path) };
+    fast_glob::glob_match(glob.trim_start_matches("./").trim_start_matches('/'), subject)
 }
 
 impl Triggers {

@@ -5,6 +5,7 @@ use std::sync::{Arc, OnceLock};
 
 use tokio::sync::{Mutex, mpsc};
 use tribunal_core::question::{EDIT, Question};
+use tribunal_core::text::either;
 use tribunal_engine::{Asker, Given, person};
 
 use crate::page::{Page, Tone};
@@ -19,7 +20,7 @@ pub fn at_the_terminal() -> Option<Asker> {
 async fn prompt(question: Question) -> Option<Given> {
     let (mut typed, choice) = (typed_lines().lock().await, &question.choice);
     loop {
-        let label = format!("  {}: {}", question.id, choice.options.join(" or "));
+        let label = format!("  {}: {}", question.id, either(&choice.options));
         let line = typed.next(&label, " (Enter to decide later): ").await?;
         let Ok(picked) = choice.pick(&line) else { continue };
         let text = match (picked.as_str(), &choice.document) {

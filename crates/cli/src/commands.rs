@@ -326,7 +326,7 @@ async fn show(args: &ShowArgs, out: Output) -> Result<u8> {
         let report = engine.show(run, |_, _| false).await?.report;
         let plan =
             report.plan.ok_or_else(|| Error::usage(format!("run {} has no plan", report.run)))?;
-        return out.print(&plan, render::plan);
+        return out.print(&plan, |plan| render::plan(plan, &report.title));
     }
     if args.text {
         let report = engine.show(run, |_, _| false).await?.report;

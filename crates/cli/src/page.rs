@@ -3,7 +3,7 @@
 use std::io::{ErrorKind, Write};
 use std::time::Duration;
 
-use console::{Style, measure_text_width};
+use console::{Style, Term, measure_text_width};
 use serde::Serialize;
 use tribunal_core::text::inert;
 use tribunal_core::{Context, Result};
@@ -57,8 +57,14 @@ impl Page {
     /// A label, and lines that hang beside it. Nothing if there are none.
     pub fn section(&mut self, label: &str, cells: impl IntoIterator<Item = Cell>) -> &mut Self {
         let mut label = label;
+        let terminal = if self.on_stderr { Term::stderr() } else { Term::stdout() };
+        let room = terminal
+            .size_checked()
+            .map(|(_, columns)| usize::from(columns).saturating_sub(LABEL_WIDTH + 2).max(20));
         for (tone, text) in cells {
-            for line in text.lines() {
+            for line in
+                text.lines().flat_map(|line| wrapped(line, room.filter(|_| tone != Tone::Command)))
+            {
                 self.add(Tone::Quiet, format!("  {:LABEL_WIDTH$}", std::mem::take(&mut label)))
                     .line(tone, line);
             }
@@ -113,6 +119,19 @@ impl Page {
     pub fn print_result(&self) -> Result<()> {
         print_bytes(self.text.as_bytes())
     }
+}
+
+/// Broken at spaces, where there is a terminal whose `room` it has to fit.
+fn wrapped(mut line: &str, room: Option<usize>) -> Vec<&str> {
+    let mut lines = Vec::new();
+    while let Some((end, _)) = room.and_then(|room| line.char_indices().nth(room))
+        && let Some(at) = line[..end].rfind(' ').filter(|at| *at > 0)
+    {
+        lines.push(&line[..at]);
+        line = &line[at + 1..];
+    }
+    lines.push(line);
+    lines
 }
 
 /// A reader that has seen enough, such as `head`, is no error.

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::text::one_line;
+use crate::text::{either, one_line};
 use crate::{Error, Result};
 
 /// The option that is answered with an edited document.
@@ -67,7 +67,7 @@ impl Choice {
         self.options.iter().enumerate().find(is_given).map(|(_, option)| option.clone()).ok_or_else(
             || {
                 Error::usage(format!("`{}` is not an option", one_line(given, 60)))
-                    .hint(format!("answer {}", self.options.join(" or ")))
+                    .hint(format!("answer {}", either(&self.options)))
             },
         )
     }

@@ -201,7 +201,9 @@ impl RunSpec {
 
     /// The request; or its first line, if the rest comes from a forge or an earlier run.
     pub fn title(&self) -> &str {
-        let is_composed = self.forge.is_some() || self.sequel.is_some();
+        let is_composed = self.forge.is_some()
+            || self.sequel.is_some()
+            || matches!(self.workflow, Workflow::Act(_));
         self.request.lines().next().filter(|_| is_composed).unwrap_or(&self.request)
     }
 

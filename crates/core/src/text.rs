@@ -67,6 +67,14 @@ pub fn list<T: AsRef<str>>(items: &[T]) -> String {
     }
 }
 
+/// `a, b or c`.
+pub fn either(choices: &[String]) -> String {
+    match choices {
+        [others @ .., last] if !others.is_empty() => format!("{} or {last}", others.join(", ")),
+        _ => choices.concat(),
+    }
+}
+
 /// The first words of a text, fit for a branch name.
 pub fn slug(text: &str) -> String {
     const WIDTH: usize = 32;

@@ -14,6 +14,8 @@ use crate::Ending;
 const HEAD: u64 = MIB as u64;
 /// Holds the largest reply that an agent may give.
 const TAIL: u64 = 17 * MIB as u64;
+/// Disk space that is held ahead of a child's output, for a reply that comes when the disk is full.
+const HELD_AHEAD: u64 = 256 * 1024;
 const CUT: &[u8] = b"\n[output was cut here]\n";
 const ENDING: &str = "ending.json";
 
@@ -40,9 +42,11 @@ impl Spool {
 
     /// Writes a file whole or not at all.
     pub fn write(&self, name: &str, content: impl AsRef<[u8]>) -> Result<PathBuf> {
-        let (path, draft) = (self.path(name), self.path(&format!("{name}.draft")));
+        let (path, draft, content) = (self.path(name), self.draft_of(name), content.as_ref());
         fs::create_dir_all(&self.0)
-            .and_then(|()| fs::write(&draft, content))
+            // Emptying the draft first would give up the space that is held for it.
+            .and_then(|()| File::options().write(true).create(true).truncate(false).open(&draft))
+            .and_then(|file| file.write_all_at(content, 0).and(file.set_len(content.len() as u64)))
             .and_then(|()| fs::rename(&draft, &path))
             .could_not(format_args!("write {}", path.display()))?;
         Ok(path)
@@ -90,7 +94,14 @@ impl Spool {
 
     pub(crate) fn prepare(&self) -> Result<()> {
         let _ = fs::remove_file(self.path(ENDING));
-        fs::create_dir_all(&self.0).could_not(format_args!("create {}", self.0.display()))
+        fs::create_dir_all(&self.0)
+            .and_then(|()| File::create(self.draft_of(ENDING)))
+            .and_then(|draft| hold_space(&draft, 4096))
+            .could_not(format_args!("create {}", self.0.display()))
+    }
+
+    fn draft_of(&self, name: &str) -> PathBuf {
+        self.path(&format!("{name}.draft"))
     }
 
     pub(crate) fn record(&self, ending: &Result<Ending, String>) -> Result<PathBuf> {
@@ -98,10 +109,26 @@ impl Spool {
     }
 }
 
+/// Fails only for a full disk; a system that cannot hold space goes without.
+#[cfg(target_os = "linux")]
+fn hold_space(file: &File, bytes: u64) -> io::Result<()> {
+    use rustix::io::Errno;
+    match rustix::fs::fallocate(file, rustix::fs::FallocateFlags::KEEP_SIZE, 0, bytes) {
+        Err(full @ (Errno::NOSPC | Errno::DQUOT)) => Err(full.into()),
+        _ => Ok(()),
+    }
+}
+
+#[cfg(not(target_os = "linux"))]
+fn hold_space(_: &File, _: u64) -> io::Result<()> {
+    Ok(())
+}
+
 /// A file that keeps the head and the tail of what is appended to it.
 pub(crate) struct CappedFile {
     file: File,
     length: u64,
+    held: u64,
     head: u64,
     tail: u64,
 }
@@ -109,18 +136,28 @@ pub(crate) struct CappedFile {
 impl CappedFile {
     pub fn create(path: &Path) -> io::Result<Self> {
         let file = File::options().read(true).write(true).create(true).truncate(true).open(path)?;
-        Ok(Self { file, length: 0, head: HEAD, tail: TAIL })
+        hold_space(&file, HELD_AHEAD)?;
+        Ok(Self { file, length: 0, held: HELD_AHEAD, head: HEAD, tail: TAIL })
     }
 
     pub fn append(&mut self, bytes: &[u8]) -> io::Result<()> {
         self.file.write_all_at(bytes, self.length)?;
         self.length += bytes.len() as u64;
+        if self.length + HELD_AHEAD / 2 > self.held {
+            self.held = self.length + HELD_AHEAD;
+            // What is still held may be enough for the reply.
+            let _ = hold_space(&self.file, self.held);
+        }
         // Cutting only at a multiple of the tail keeps the copying in proportion to the output.
         if self.length > self.head + 3 * self.tail { self.cut() } else { Ok(()) }
     }
 
     pub fn finish(mut self) -> io::Result<()> {
-        if self.length > self.head + CUT.len() as u64 + self.tail { self.cut() } else { Ok(()) }
+        if self.length > self.head + CUT.len() as u64 + self.tail {
+            self.cut()?;
+        }
+        // Gives back the space that is held.
+        self.file.set_len(self.length)
     }
 
     fn cut(&mut self) -> io::Result<()> {
@@ -132,7 +169,7 @@ impl CappedFile {
             from += length as u64;
             to += length as u64;
         }
-        self.length = to;
+        (self.length, self.held) = (to, to);
         self.file.set_len(to)
     }
 }

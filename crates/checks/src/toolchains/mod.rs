@@ -197,7 +197,7 @@ pub(crate) fn how_to_install(program: &str) -> String {
         name @ ("mypy" | "pytest" | "ruff") => format!("run `python3 -m pip install {name}`"),
         name => format!("install {name}"),
     };
-    format!("{install}, or name your own commands with --check")
+    format!("{install}, or give another command with --check")
 }
 
 #[cfg(test)]

@@ -18,11 +18,15 @@ pub fn table(report: &BatchReport) -> Page {
     let rows = [heading.to_vec()].into_iter().chain(report.items.iter().map(row));
     page.blank().table("", &rows.collect::<Vec<_>>()).blank();
 
-    let (mut tally, mut reasons) = (BTreeMap::new(), BTreeMap::<_, Vec<String>>::new());
+    let (mut tally, mut reasons) = (BTreeMap::new(), Vec::<(_, Vec<String>)>::new());
     for item in &report.items {
         *tally.entry(outcome(item).1).or_insert(0) += 1;
         if !item.has_succeeded && !item.reason.is_empty() && item.questions.is_empty() {
-            reasons.entry((&item.reason, &item.way_out)).or_default().push(name(item));
+            let why = (&item.reason, &item.way_out);
+            match reasons.iter_mut().find(|(known, _)| *known == why) {
+                Some((_, names)) => names.push(name(item)),
+                None => reasons.push((why, vec![name(item)])),
+            }
         }
     }
     let tally: Vec<String> =

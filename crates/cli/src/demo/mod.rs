@@ -68,7 +68,7 @@ pub async fn run(out: Output) -> Result<u8> {
         page.blank().line(Tone::Plain, "Every agent was scripted. To look inside this run:");
         page.indented(Tone::Command, &look("show"))
             .indented(Tone::Command, &look("dashboard"))
-            .line(Tone::Plain, "In your own repository, with Claude Code or Codex installed:");
+            .line(Tone::Plain, "In your own repository, with a coding agent or an API key:");
         page.indented(Tone::Command, "tribunal run \"your request\"");
         page
     })?;

@@ -36,7 +36,12 @@ struct Running {
 
 impl Running {
     fn columns(&self) -> String {
-        format!("{:<22} {:<24}", tribunal_core::text::one_line(&self.title, 22), self.role)
+        let title = |width| tribunal_core::text::one_line(&self.title, width);
+        if self.role.is_empty() {
+            format!("{:<47}", title(47))
+        } else {
+            format!("{:<22} {:<24}", title(22), self.role)
+        }
     }
 }
 

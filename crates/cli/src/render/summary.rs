@@ -35,9 +35,9 @@ pub fn summary(report: &Report) -> Page {
     page
 }
 
-pub fn plan(plan: &Plan) -> Page {
+pub fn plan(plan: &Plan, title: &str) -> Page {
     let mut page = Page::result();
-    page.add(Tone::Plain, plan.to_markdown());
+    page.add(Tone::Plain, plan.to_markdown().replacen("# Plan", &format!("# Plan: {title}"), 1));
     page
 }
 
@@ -127,6 +127,12 @@ pub fn next(report: &Report) -> Vec<Cell> {
     let stage = log
         .filter(|log| !log.actions.is_empty())
         .and_then(|log| forge::next_stage(log.number?, log.phase?));
+    let stage = stage.map(|(tone, command)| match log.and_then(|log| log.pull_request.as_ref()) {
+        Some(pull) if command.contains(" close ") => {
+            (tone, format!("{command}  # once pull request {} is merged", pull.number))
+        }
+        _ => (tone, command),
+    });
     let is_open = log.is_some_and(|log| log.pull_request.is_some());
     let commands: &[&str] = match (report.outcome, &report.way_out) {
         (Outcome::Verified, _) if is_open => &[],

@@ -33,12 +33,12 @@ pub fn page(report: &Report, review: &ReviewReport) -> Page {
     page
 }
 
-/// The stop reason, by its name in JSON.
+/// The stop reason, by its name in JSON, where it says more than the outcome.
 pub fn headline(review: &ReviewReport) -> String {
     let reason = serde_json::json!(review.stop_reason);
     reason
         .as_str()
-        .filter(|_| review.outcome.is_final())
+        .filter(|reason| review.outcome.is_final() && *reason != "reviewed")
         .unwrap_or(review.outcome.name())
         .to_owned()
 }

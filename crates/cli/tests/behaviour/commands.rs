@@ -135,3 +135,14 @@ fn doctor_gives_each_problem_with_its_fix() {
     world.program("bin/git", "echo git version 2.30.0");
     assert_has(world.tribunal(&["doctor"]).expect(1).stdout, "install git 2.38 or newer");
 }
+
+#[test]
+fn a_mode_keyword_counts_in_capitals_and_act_alone_builds_the_newest_plan() {
+    let world = crate::world();
+    world.json("run 'Eval crashes on empty input' --effort quick").ended("verified");
+    world.json("run 'PLAN add refunds'").ended("planned");
+    assert_eq!(world.json("run ACT").ended("verified")["title"], "add refunds");
+    let by_hand = world.json("show --plan >../plan.md; $TRIBUNAL act --plan ../plan.md");
+    assert_eq!(by_hand.ended("verified")["title"], "add refunds");
+    assert_has(world.json("run 'EVAL: review PR #42 for issue #40'").expect(2).stderr, "#42");
+}

@@ -88,9 +88,9 @@ fn a_plan_is_shown_and_can_be_rejected_and_edited_at_the_terminal() {
     );
     let terminal = Terminal::running(&world, "EDITOR=edit $TRIBUNAL run two parts");
     for (prompt, typed) in [
-        ("q1: approve or edit", "reject"),
+        ("q1: approve, edit", "reject"),
         ("What should change?", "Be brief"),
-        ("q2: approve or edit", "edit Enter typed"),
+        ("q2: approve, edit", "edit Enter typed"),
     ] {
         assert_has(terminal.showing(prompt), "Task b: Do b");
         let keys = if typed.contains("Enter") { typed.to_owned() } else { format!("'{typed}'") };

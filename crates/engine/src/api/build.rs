@@ -1,8 +1,8 @@
 //! Starting `run`, `plan` and `act`.
 
-use tribunal_catalog::Project;
 use tribunal_catalog::entries::{ModeName, Role, Saved};
 use tribunal_catalog::route::{Router, split_keyword};
+use tribunal_catalog::{Catalog, Project};
 use tribunal_core::gate::{Gate, GateKind};
 use tribunal_core::ids::Revision;
 use tribunal_core::meeting::Minutes;
@@ -58,7 +58,7 @@ impl Engine {
             return Ok(None);
         }
         let catalog = Project::load(&self.places, &self.dir)?.catalog;
-        match split_keyword(&catalog, &options.request) {
+        match workflow_keyword(&catalog, &options.request) {
             (Some(ModeName::Act), rest) if rest.trim().is_empty() => {
                 self.act(&PlanSource::Run(None), options, session).await.map(Some)
             }
@@ -196,7 +196,7 @@ impl Engine {
             let plans = !matches!(options.effort, Effort::Auto | Effort::Quick);
             return self.specify_build(options, &request, project, repo, plans, None).await;
         }
-        let (mode, rest) = split_keyword(&project.catalog, &request);
+        let (mode, rest) = workflow_keyword(&project.catalog, &request);
         let rest = RunOptions { request: rest.to_owned(), ..options.clone() };
         let is_loop = saved.is_some_and(|(saved, _)| saved.check.is_some());
         let effort = match (mode, options.effort) {
@@ -369,4 +369,12 @@ fn number_after(noun: &str, text: &str) -> Option<String> {
         number.filter(|_| pair[0].eq_ignore_ascii_case(noun))
     };
     words.windows(2).find_map(number).map(|number| number.to_string())
+}
+
+/// In capitals, with a colon or alone: "Eval crashes on empty input" asks for a fix.
+fn workflow_keyword<'r>(catalog: &Catalog, request: &'r str) -> (Option<ModeName>, &'r str) {
+    let (mode, rest) = split_keyword(catalog, request);
+    let word = request.trim().strip_suffix(rest).unwrap_or_default();
+    let is_meant = rest.is_empty() || word.contains(':') || !word.contains(char::is_lowercase);
+    if is_meant { (mode, rest) } else { (None, request) }
 }

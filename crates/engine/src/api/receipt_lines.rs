@@ -180,11 +180,9 @@ pub fn gate(gate: &GateLine) -> Cell {
 /// What a model thinks.
 pub fn review(receipt: &Receipt) -> Vec<Cell> {
     let (opinion, mut cells) = (&receipt.opinion, Vec::new());
-    if let Some(review) = opinion
-        .review
-        .as_ref()
-        .filter(|review| !review.reviewed.is_empty() || receipt.gaps.is_empty())
-    {
+    if let Some(review) = opinion.review.as_ref().filter(|review| {
+        !review.reviewed.is_empty() || (receipt.gaps.is_empty() && receipt.outcome.is_final())
+    }) {
         let findings = if opinion.findings.is_empty() {
             "no findings".to_owned()
         } else {

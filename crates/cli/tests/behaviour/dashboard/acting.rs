@@ -132,7 +132,7 @@ fn bad_input_is_refused_with_its_reason() {
         (&start, json!({"request": "x".repeat(1 << 20) + "x"}), 400, "1 MiB"),
         (&start, json!({"request": "x", "pr": true}), 400, "unknown field `pr`"),
         ("/api/projects/..%2F/runs", json!({"request": "x"}), 404, "no project"),
-        ("/api/questions/q1", json!({"choice": "maybe"}), 400, "approve or edit or reject"),
+        ("/api/questions/q1", json!({"choice": "maybe"}), 400, "approve, edit or reject"),
         ("/api/questions/q1", json!({"choice": "edit", "text": "no plan"}), 400, "whole plan"),
         ("/api/questions/q9", json!({"choice": "approve"}), 404, "no question"),
         (&format!("/api{run}/resume"), json!({"budget_usd": -1}), 400, "not the JSON object"),

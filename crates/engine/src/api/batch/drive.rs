@@ -54,7 +54,9 @@ impl Engine {
             count(limits.max_turns as usize, "turn"),
             dollars(limits.budget_usd)
         );
-        session.say(EventKind::Notice { text });
+        if !due.is_empty() {
+            session.say(EventKind::Notice { text });
+        }
         let (mut open, mut parked) = (FuturesUnordered::new(), Vec::<ItemRecord<Item>>::new());
         loop {
             for at in (0..parked.len()).rev() {

@@ -251,11 +251,15 @@ impl Engine {
         Ok((name, items))
     }
 
-    /// With no name, this repository's newest.
+    /// With no name, this repository's newest that had something to do.
     fn find_batch(&self, repo: &Repo, name: Option<&str>) -> Result<Batch> {
         let all: Vec<Batch> = self.journal.batches(&repo.project())?;
         let ids: Vec<String> = all.iter().map(|batch| batch.id.to_string()).collect();
-        let found = all.into_iter().find(|it| name.is_none_or(|name| it.id.as_str() == name));
+        let has_items =
+            |it: &Batch| self.journal.batch_items::<Item>(&it.id).is_ok_and(|all| !all.is_empty());
+        let found = all
+            .into_iter()
+            .find(|it| name.map_or_else(|| has_items(it), |name| it.id.as_str() == name));
         found.ok_or_else(|| match name.filter(|_| !ids.is_empty()) {
             Some(name) => {
                 Error::usage(format!("this repository has no batch `{}`", one_line(name, 60)))

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::path::Path;
 
-use tribunal_core::gate::{file_name, is_lock_file};
+use tribunal_core::gate::is_lock_file;
 use tribunal_core::review::ReviewSpec;
 use tribunal_core::verdict::Skipped;
 use tribunal_git::FilePatch;
@@ -94,11 +94,11 @@ impl Selection {
     }
 }
 
-/// A glob, which with no slash is held against the file's name; or a plain path or folder.
+/// A glob, or a plain path or folder.
 fn matches(pattern: &str, file: &str) -> bool {
     let pattern = pattern.trim_start_matches("./");
-    let subject = if pattern.contains('/') { file } else { file_name(file) };
+
     pattern == "."
         || Path::new(file).starts_with(pattern)
-        || fast_glob::glob_match(pattern, subject)
+        || tribunal_catalog::glob_matches(pattern, file)
 }
