@@ -57,10 +57,7 @@ impl Page {
     /// A label, and lines that hang beside it. Nothing if there are none.
     pub fn section(&mut self, label: &str, cells: impl IntoIterator<Item = Cell>) -> &mut Self {
         let mut label = label;
-        let terminal = if self.on_stderr { Term::stderr() } else { Term::stdout() };
-        let room = terminal
-            .size_checked()
-            .map(|(_, columns)| usize::from(columns).saturating_sub(LABEL_WIDTH + 2).max(20));
+        let room = self.columns().map(|columns| columns.saturating_sub(LABEL_WIDTH + 2).max(20));
         for (tone, text) in cells {
             for line in
                 text.lines().flat_map(|line| wrapped(line, room.filter(|_| tone != Tone::Command)))
@@ -100,6 +97,16 @@ impl Page {
             self.blank();
         }
         self
+    }
+
+    /// Whether no line is wider than the terminal, if there is one.
+    pub fn fits(&self) -> bool {
+        self.columns().is_none_or(|room| self.text.lines().all(|it| measure_text_width(it) <= room))
+    }
+
+    fn columns(&self) -> Option<usize> {
+        let terminal = if self.on_stderr { Term::stderr() } else { Term::stdout() };
+        terminal.size_checked().map(|(_, columns)| columns.into())
     }
 
     pub fn append(&mut self, other: &Self) -> &mut Self {

@@ -84,9 +84,9 @@ fn check_lists(text: &str) {
         assert!(text.get(section.heading).and(text.get(section.content)).is_some());
     }
     assert!(markdown::items(text).iter().all(|item| text.is_char_boundary(item.at)));
-    let quoted = format!("Note: {}", outward::plain(text));
+    let quoted = format!("Note: {}", outward::prose(text));
     assert!(markdown::items(&quoted).iter().all(|item| item.mark.is_none()), "{quoted}");
-    outward::unescaped(&outward::prose(&outward::without_closing(text)));
+    outward::unescaped(&quoted);
 }
 
 #[test]

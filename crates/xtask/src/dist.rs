@@ -124,12 +124,13 @@ fn notices(triple: &str) -> Result<String> {
             .filter_map(|file| fs::read_to_string(file.path()).ok())
             .collect();
         if texts.is_empty() {
-            texts.push(format!("Licensed under {}; see {}", text("license"), text("repository")));
+            texts.push(format!("Licensed under {}", text("license")));
         }
+        let name = format!("{name}, source at {}", text("repository"));
         texts.into_iter().for_each(|text| users.entry(text).or_default().push(name.clone()));
     }
     Ok(users
         .iter()
-        .map(|(text, names)| format!("==== {}\n\n{text}\n\n", names.join(", ")))
+        .map(|(text, names)| format!("==== {}\n\n{text}\n\n", names.join("\n     ")))
         .collect())
 }

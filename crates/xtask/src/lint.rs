@@ -30,10 +30,6 @@ fn check_embedded_scripts(tools: &Path) -> Result {
         (node.join(".bin/oxlint"), "--deny-warnings checks/node web/assets xtask/peers"),
         (
             node.join(".bin/tsc"),
-            "--strict --allowJs --checkJs --noEmit --skipLibCheck --module node16 --types node xtask/peers/server.cjs",
-        ),
-        (
-            node.join(".bin/tsc"),
             "--strict --allowJs --checkJs --noEmit --target es2023 web/assets/morph.js web/assets/page.js",
         ),
         (
@@ -45,5 +41,9 @@ fn check_embedded_scripts(tools: &Path) -> Result {
         check.args(arguments.split(' ')).current_dir(workspace().join("crates"));
         succeed(check.args(types.splitn(2, ' ').filter(|_| arguments.contains("--types"))))?;
     }
-    Ok(())
+    // The peer finds the SDK's types only from beside them.
+    std::fs::copy(workspace().join("crates/xtask/peers/server.cjs"), tools.join("mcp/server.cjs"))?;
+    let flags = "--strict --allowJs --checkJs --noEmit --skipLibCheck --module node16 --types node server.cjs";
+    let mut check = Command::new(node.join(".bin/tsc"));
+    succeed(check.args(flags.split(' ')).args(types.splitn(2, ' ')).current_dir(tools.join("mcp")))
 }

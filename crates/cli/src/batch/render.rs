@@ -15,8 +15,13 @@ pub fn table(report: &BatchReport) -> Page {
         return page;
     }
     let heading = ["RUN", "OUTCOME", "TIME", "TURNS", "COST", "REQUEST", "BRANCH"].map(quiet);
-    let rows = [heading.to_vec()].into_iter().chain(report.items.iter().map(row));
-    page.blank().table("", &rows.collect::<Vec<_>>()).blank();
+    let mut rows =
+        Vec::from_iter([heading.to_vec()].into_iter().chain(report.items.iter().map(row)));
+    // A run's id is enough to reach its branch.
+    if !Page::result().table("", &rows).fits() {
+        rows.iter_mut().for_each(|row| drop(row.pop()));
+    }
+    page.blank().table("", &rows).blank();
 
     let (mut tally, mut reasons) = (BTreeMap::new(), Vec::<(_, Vec<String>)>::new());
     for item in &report.items {

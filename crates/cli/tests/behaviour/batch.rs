@@ -65,7 +65,7 @@ fn a_bad_item_stops_no_other_and_the_table_accounts_for_each() {
 fn what_is_no_batch_starts_nothing() {
     let world = crate::world();
     for (text, fault) in [
-        ("# Only a comment\n".to_owned(), "holds no request"),
+        ("# Only a comment\n```jsonl\n// and another\n```\n".to_owned(), "holds no request"),
         ("{\n  \"request\": \"fix it\"\n}\n".to_owned(), "only a piece of JSON"),
         ("[\n  \"fix it\",\n  \"fix that\"\n]\n".to_owned(), "one JSON list"),
     ] {

@@ -232,7 +232,7 @@ fn a_difference_between_two_workers_proves_no_change() {
     world.gate(r#"test "$WORKER" = lucky"#).on("implement", &["echo x >other.txt; finish"]);
     let first = cluster.worker(&world, "plain", 1);
     // It leaves a red baseline for the next run.
-    world.run(&[]).ended("unverified");
+    world.run(&[]).ended("failed");
     first.process.signal(Signal::TERM);
     first.process.wait().expect(0);
     let _second = cluster.worker(&world, "lucky", 1);

@@ -104,8 +104,8 @@ fn one_line_fix(binary: &Path) -> Result {
     };
     let mut own = measure(binary, own, "$TRIBUNAL status | grep -q verified")?;
     own.bytes = prompt_bytes(&project(binary), "auto");
-    // What the stand-ins take is no part of either program's own time.
-    let alone = |it: &Fix, part: fn(&Fix) -> f64| part(it) - it.turns * part(&bare);
+    // AutoDev's stand-ins are no part of its own time. Tribunal's stay in, which can only count against it.
+    let of_autodev = |part: fn(&Fix) -> f64| part(&peer) - peer.turns * part(&bare);
     type Part = fn(&Fix) -> f64;
     let counted: [(_, _, Part, _); 3] = [
         ("turns", "", |it| it.turns, Some(25.0)),
@@ -122,11 +122,11 @@ fn one_line_fix(binary: &Path) -> Result {
         beside(
             &format!("One-line fix: {what}"),
             " ms",
-            alone(&own, part),
-            ("AutoDev", alone(&peer, part)),
+            part(&own),
+            ("AutoDev", of_autodev(part)),
             Some(20.0),
         );
-        beside("", " ms", alone(&own, part), ("one bare call", part(&bare)), None);
+        beside("", " ms", part(&own), ("one bare call", part(&bare)), None);
     }
     beside("One-line fix: peak memory", " MiB", own.peak_mib, ("AutoDev", peer.peak_mib), None);
     beside("", " MiB", own.peak_mib, ("one bare call", bare.peak_mib), None);

@@ -47,7 +47,11 @@ impl Item {
 /// A bad line is an item too, so that the table accounts for it.
 pub fn read(text: &str) -> Result<Vec<Item>> {
     let is_comment = |line: &str| {
-        line.strip_prefix('#').is_some_and(|rest| !rest.starts_with(|c: char| c.is_ascii_digit()))
+        // A fence around a pasted list would otherwise be paid for as a request.
+        ["//", "```"].iter().any(|mark| line.starts_with(mark))
+            || line
+                .strip_prefix('#')
+                .is_some_and(|rest| !rest.starts_with(|c: char| c.is_ascii_digit()))
     };
     let lines = (1..).zip(text.lines().map(str::trim));
     // Its last string would pass for a request.
