@@ -155,8 +155,7 @@ impl Checkout {
         installed: &[RepoPath],
         too_much: &mut Vec<RepoPath>,
     ) -> Vec<RepoPath> {
-        let (mut strays, mut bytes) = (Vec::new(), 0);
-        for top in unstaged {
+        let files_in = |top: &RepoPath| {
             let walk = WalkDir::new(self.dir.join(top.as_path()))
                 .follow_root_links(false)
                 .sort_by_file_name();
@@ -169,18 +168,29 @@ impl Checkout {
                     && !self.is_provided(&path, installed)
                     && !is_litter(entry.path())
             };
-            for entry in walk
-                .into_iter()
-                .filter_entry(worth_a_look)
-                .flatten()
-                .filter(|entry| entry.file_type().is_file() && make_readable(entry.path()))
-            {
-                let size = entry.metadata().map_or(0, |found| found.len());
+            let with_size = |entry: walkdir::DirEntry| {
+                let path = RepoPath::from(entry.path().strip_prefix(&self.dir).ok()?);
+                Some((path, entry.metadata().map_or(0, |found| found.len())))
+            };
+            let entries = walk.into_iter().filter_entry(worth_a_look).flatten();
+            let files =
+                entries.filter(|entry| entry.file_type().is_file() && make_readable(entry.path()));
+            Vec::from_iter(files.filter_map(with_size).take(LEFT_OUT_FILES + 1))
+        };
+        let mut tops = Vec::from_iter(unstaged.iter().map(|top| (top, files_in(top))));
+        // The smallest first, or build output would crowd out what was written by hand.
+        let weight_of_a_file = LEFT_OUT_BYTES / LEFT_OUT_FILES as u64;
+        tops.sort_by_cached_key(|(_, files)| {
+            files.iter().map(|(_, size)| size + weight_of_a_file).sum::<u64>()
+        });
+        let (mut strays, mut bytes) = (Vec::new(), 0);
+        for (top, files) in tops {
+            for (path, size) in files {
                 if strays.len() >= LEFT_OUT_FILES || bytes + size > LEFT_OUT_BYTES {
                     too_much.extend((too_much.last() != Some(top)).then(|| top.clone()));
-                } else if let Ok(path) = entry.path().strip_prefix(&self.dir) {
+                } else {
                     bytes += size;
-                    strays.push(RepoPath::from(path));
+                    strays.push(path);
                 }
             }
         }

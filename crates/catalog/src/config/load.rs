@@ -26,6 +26,8 @@ pub struct Loaded {
     pub(crate) role_settings: Vec<RoleSetting>,
     /// Lines for the `project` rule.
     pub(crate) project_facts: Vec<String>,
+    /// The budget in the user's own file.
+    users_budget: Option<f64>,
 }
 
 #[derive(Debug)]
@@ -96,6 +98,7 @@ impl Loaded {
             (loaded.config.notify, loaded.config.desktop_notifications) =
                 (config.notify.take(), config.desktop_notifications);
             loaded.overlay(config, &source);
+            loaded.users_budget = loaded.config.limits.budget_usd.map(|it| it.0);
             loaded.user_file = Some(file.clone());
         }
         Ok(loaded)
@@ -162,6 +165,11 @@ impl Loaded {
             desktop_notifications: _,
             mcp_servers: _,
         } = over;
+        if let (Some(users), Some(raised)) = (self.users_budget, limits.budget_usd)
+            && raised.0 > users
+        {
+            self.remarks.warnings.push(format!("{} raises your budget from ${users} to ${}; --budget-usd or TRIBUNAL_BUDGET_USD has the last word", source.name, raised.0));
+        }
         let config = &mut self.config;
         set(&mut config.coverage.min, coverage.min);
         set(&mut config.secrets.allow, secrets.allow);

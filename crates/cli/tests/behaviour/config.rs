@@ -24,6 +24,7 @@ fn flags_lie_over_the_environment_over_the_project_over_the_user() {
         ]),
         json!([4, 3, 2.5, 1, "30m"])
     );
+    assert_has(world.run(&[]).stderr, "raises your budget from $1 to $2.5");
 }
 
 #[test]

@@ -101,6 +101,59 @@ fn a_batch() {
 }
 
 #[test]
+fn attachments() {
+    let attach = |world: &World, files: &[String]| {
+        world.json(&format!("run fix --effort quick --attach {}", files.join(" --attach ")))
+    };
+    holds_at(10, "at most 10", |world, count| {
+        let files = Vec::from_iter((0..count).map(|at| format!("../{at}.txt")));
+        files.iter().for_each(|file| _ = world.write(file, file));
+        attach(world, &files)
+    });
+    holds_at(16 * MIB, "16 MiB", |world, bytes| {
+        attach(world.write("../log.txt", of_size("", "and so on\n", bytes)), &["../log.txt".into()])
+    });
+    holds_at(3_750_000, "3.75 MB", |world, bytes| {
+        let mut image = b"\x89PNG\r\n\x1a\n".to_vec();
+        image.resize(bytes, 0);
+        attach(world.write("../shot.png", image), &["../shot.png".into()])
+    });
+}
+
+#[test]
+fn ignored_files_of_which_the_smallest_folders_are_saved_first() {
+    for (built, is_whole) in [(4999, true), (5000, false)] {
+        let world = capped();
+        world.write(".gitignore", "built/\nlocal/\n").commit("Ignore");
+        let build = format!("n=0; while [ $n -lt {built} ]; do n=$((n+1)); : >built/$n; done");
+        world.on(
+            "implement",
+            &[&format!("mkdir built local; {build}; echo x >local/own.py; solve")],
+        );
+        let run = world.run(&[]).json();
+        let saved = world
+            .git(&format!("ls-tree -r --name-only refs/tribunal/{}/saved/1/left-out", run["run"]));
+        assert_eq!((saved.lines().count(), saved.lines().last()), (5000, Some("local/own.py")));
+        assert_eq!(run["notes"].to_string().contains("too large: built/"), !is_whole);
+    }
+}
+
+#[test]
+fn the_part_of_a_prompt_that_is_routed() {
+    for (bytes, is_heard) in [(16 * 1024, true), (16 * 1024 + 1, false)] {
+        let word = " zebra-keeper";
+        let prompt = format!("ACT {}{word}", of_size("", "and so on ", bytes - word.len()));
+        let world = capped();
+        world.write(
+            ".tribunal/roles/zebra-keeper.md",
+            "---\ndescription: Keeps.\naccess: write\n---\nKeep.",
+        );
+        let route = world.tribunal(&["route", &prompt, "--json"]).expect(0).json();
+        assert_eq!(route["delegates_to"] == "zebra-keeper", is_heard);
+    }
+}
+
+#[test]
 fn an_mcp_message() {
     let world = capped();
     let mut client = world.mcp();

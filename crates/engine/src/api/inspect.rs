@@ -43,6 +43,7 @@ pub struct StepReport {
     pub status: StepStatus,
     pub detail: String,
     /// In milliseconds since 1970; nothing while it is pending.
+    #[serde(rename = "started_at_ms")]
     pub started_at: Option<Moment>,
     /// Unknown if the step's process died.
     pub duration_ms: Option<u128>,

@@ -1,5 +1,6 @@
 //! Any workflow from one flat request, for front ends that have no command line.
 
+use futures_util::future::LocalBoxFuture;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -120,7 +121,16 @@ impl Launch {
 }
 
 impl Engine {
-    pub async fn start_any(&self, launch: Launch, session: &Session) -> Result<Report> {
+    /// Boxed, so that it is compiled once for all front ends.
+    pub fn start_any<'a>(
+        &'a self,
+        launch: Launch,
+        session: &'a Session,
+    ) -> LocalBoxFuture<'a, Result<Report>> {
+        Box::pin(self.start_as_asked(launch, session))
+    }
+
+    async fn start_as_asked(&self, launch: Launch, session: &Session) -> Result<Report> {
         launch.refuse_what_has_no_effect()?;
         let Launch {
             workflow,

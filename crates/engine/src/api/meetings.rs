@@ -25,7 +25,9 @@ pub struct MeetingReport {
     pub topic: String,
     pub date: String,
     /// Those of its run, in milliseconds since 1970.
+    #[serde(rename = "started_at_ms")]
     pub started_at: Option<Moment>,
+    #[serde(rename = "ended_at_ms")]
     pub ended_at: Option<Moment>,
     /// Unknown for one that is only a file.
     pub consensus: Option<bool>,

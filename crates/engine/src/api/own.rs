@@ -3,12 +3,12 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
+use futures_util::future::LocalBoxFuture;
 use tribunal_core::event::{Briefing, EventKind};
 use tribunal_core::forge::Errand;
 use tribunal_core::review::FixStatus;
 use tribunal_core::run::{Outcome, RunSpec, Workflow};
 use tribunal_core::text::{inert, list, one_line};
-
 use tribunal_core::verdict::Verdict;
 use tribunal_core::{Context, Error, Result};
 use tribunal_git::{DirtyState, Repo};
@@ -121,19 +121,22 @@ impl Engine {
         self.own(record, repo, lock, Opening::ToCancel, session).await
     }
 
-    pub(super) async fn own(
-        &self,
+    /// Boxed here, or each front end's crate would compile every workflow again.
+    pub(super) fn own<'a>(
+        &'a self,
         record: RunRecord,
         repo: Repo,
         lock: Lock,
         opening: Opening,
-        session: &Session,
-    ) -> Result<Report> {
-        let (id, root) = (record.id.clone(), repo.root().to_owned());
-        self.with_hooks(&id, &root, session, async |session| {
-            Box::pin(self.hold(record, repo, lock, opening, session)).await
+        session: &'a Session,
+    ) -> LocalBoxFuture<'a, Result<Report>> {
+        Box::pin(async move {
+            let (id, root) = (record.id.clone(), repo.root().to_owned());
+            self.with_hooks(&id, &root, session, async |session| {
+                Box::pin(self.hold(record, repo, lock, opening, session)).await
+            })
+            .await
         })
-        .await
     }
 
     async fn hold(

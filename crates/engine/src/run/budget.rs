@@ -1,11 +1,14 @@
 //! What the next turn may spend: the least that the run's budget and its batch's allow.
 
+use std::sync::Mutex;
 use std::time::Duration;
 
+use futures_util::future::join_all;
 use tribunal_core::Error;
 use tribunal_core::budget::Spent;
 use tribunal_core::ids::BatchId;
 
+use super::shared::Counted;
 use super::{Flow, Halt, Run, locked};
 
 #[derive(Clone, Copy, Default)]
@@ -22,37 +25,56 @@ pub struct Promise<'a>(&'a Run, Option<f64>);
 
 impl Drop for Promise<'_> {
     fn drop(&mut self) {
-        let mut promised = locked(&self.0.shared.promised);
-        if let Some(at) = promised.iter().position(|dollars| Some(*dollars) == self.1) {
-            promised.swap_remove(at);
+        for promised in [&self.0.promised, &self.0.shared.promised] {
+            let mut promised = locked(promised);
+            if let Some(at) = promised.iter().position(|dollars| Some(*dollars) == self.1) {
+                promised.swap_remove(at);
+            }
         }
     }
 }
 
 impl Run {
-    /// A run's turns that start together share what is left. In a batch, where turns start at any
-    /// time, they share what is not promised to open ones, which may be nothing.
+    /// While it is held, a share of the budget is kept for one line of work.
+    pub fn lane(&self) -> Counted<'_> {
+        self.lanes.join()
+    }
+
+    /// Each in a lane, so that the first to start its turn does not take the others' dollars.
+    pub async fn side_by_side<F: Future>(
+        &self,
+        work: impl IntoIterator<Item = F>,
+    ) -> Vec<F::Output> {
+        let in_a_lane = |work: F| {
+            let lane = self.lane();
+            async move { (work.await, lane).0 }
+        };
+        join_all(Vec::from_iter(work.into_iter().map(in_a_lane))).await
+    }
+
+    /// Turns share what is not promised to open ones, which may be nothing.
     pub(super) fn allowance(&self, on_subscription: bool) -> Flow<Allowance> {
-        let sharers = self.callers.at_least_one().min(self.limits.jobs);
+        let sharers = self.lanes.at_least_one().min(self.limits.jobs);
         let left = self
             .limits
             .allowance(&self.usage(), on_subscription)
             .map_err(|spent| self.out_of(&spent))?;
+        let (open, held) = held_in(&self.promised);
         let own = Allowance {
-            dollars: left.map(|left| left / f64::from(sharers)),
-            is_share: sharers > 1,
+            dollars: left
+                .map(|left| (left - held) / f64::from(sharers.saturating_sub(open).max(1))),
+            is_share: sharers > 1 || open > 0,
             is_the_batchs: false,
         };
         let Some((batch, limits)) = self.journal.batch_of(&self.id)? else { return Ok(own) };
         let left = limits
             .allowance(&self.journal.batch_usage(&batch)?, on_subscription)
             .map_err(|spent| Halt::Paused(batch_is_out_of(&batch, &spent)))?;
-        let promised = locked(&self.shared.promised);
-        let (open, wanted) =
-            (promised.len() as u32, sharers.saturating_mul(self.shared.runs.at_least_one()));
+        let (open, held) = held_in(&self.shared.promised);
+        let wanted = sharers.saturating_mul(self.shared.runs.at_least_one());
         // A part is kept for a turn that nobody wants yet.
         let free = wanted.max(open + 2).min(limits.jobs).saturating_sub(open).max(1);
-        let dollars = left.map(|left| (left - promised.iter().sum::<f64>()) / f64::from(free));
+        let dollars = left.map(|left| (left - held) / f64::from(free));
         let is_less = dollars.unwrap_or(f64::INFINITY) < own.dollars.unwrap_or(f64::INFINITY);
         Ok(if is_less {
             Allowance { dollars, is_share: free + open > 1, is_the_batchs: true }
@@ -72,6 +94,7 @@ impl Run {
     }
 
     pub(super) fn promise(&self, allowance: Allowance) -> Promise<'_> {
+        locked(&self.promised).extend(allowance.dollars);
         locked(&self.shared.promised).extend(allowance.dollars);
         Promise(self, allowance.dollars)
     }
@@ -92,6 +115,12 @@ impl Run {
         let way_out = format!("`tribunal resume {} {}`", self.id, doubled(spent));
         Halt::Paused(Error::failed(spent.to_string()).hint(way_out))
     }
+}
+
+/// By how many turns, and how much.
+fn held_in(promised: &Mutex<Vec<f64>>) -> (u32, f64) {
+    let promised = locked(promised);
+    (promised.len() as u32, promised.iter().sum())
 }
 
 pub fn batch_is_out_of(batch: &BatchId, spent: &Spent) -> Error {

@@ -94,8 +94,10 @@ pub struct Run {
     budget: Mutex<()>,
     /// The journal's counted turns by number. Only the owner adds any, and a long run has thousands.
     costs: Mutex<BTreeMap<i64, TurnCost>>,
-    /// How many turns want to run now, and so share the dollars that are left.
-    callers: shared::Count,
+    /// The lines of work that may want a turn, and so share the dollars that are left.
+    lanes: shared::Count,
+    /// The dollars that each of its open turns may still spend.
+    promised: Mutex<Vec<f64>>,
     /// The request as it stands for the present milestone, and whether all of it is due.
     aim: Mutex<Option<(String, bool)>>,
     /// The spec's, and what the run has learnt since.
@@ -197,7 +199,8 @@ impl Run {
             progress: Mutex::default(),
             budget: Mutex::default(),
             costs: Mutex::new(costs),
-            callers: Default::default(),
+            lanes: Default::default(),
+            promised: Mutex::default(),
             aim: Mutex::default(),
             landed: Mutex::default(),
         })

@@ -17,7 +17,7 @@ pub struct Shared {
     pub(super) cores: Semaphore,
     /// How many runs share the dollars that are left.
     pub runs: Count,
-    /// The dollars that each open turn may still spend.
+    /// The dollars that each open turn of these runs may still spend.
     pub(super) promised: Mutex<Vec<f64>>,
     /// By cache key: the first run checks a base, and the others take its results.
     pub(super) bases: Turnstiles,

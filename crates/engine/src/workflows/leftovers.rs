@@ -44,7 +44,10 @@ pub fn left_out(
     let not_saved: Vec<&String> =
         not_saved.iter().filter(|path| !baseline.generates(path)).collect();
     if !not_saved.is_empty() {
-        run.note(format!("not delivered, as build output or a local copy: {}", list(&not_saved)));
+        run.note(format!(
+            "not delivered and not all saved, as build output, a local copy or too large: {}",
+            list(&not_saved)
+        ));
     }
     let mut setbacks = Vec::new();
     for left_out in kept_aside {

@@ -91,7 +91,7 @@ fn one_line_fix(binary: &Path) -> Result {
         world.sh(&format!("{autodev:?} init"));
         format!("{autodev:?} plan 'fix the answer'; {autodev:?} execute")
     };
-    let landed = r#"sh test.sh && grep -q '"review_status": "accepted"' .autodev/plan.json"#;
+    let landed = r#"sh test.sh && grep -q '"review_status": "accepted"' .autodev/plan.json && ! grep -q unknown $CALL_LOG"#;
     let peer = measure(binary, peer, landed)?;
     let bare = |world: &mut World, turn_seconds: &str| {
         with_claude(world, turn_seconds);
@@ -151,7 +151,7 @@ fn in_an_editor(binary: &Path) -> Result {
         let time = timed(|| {
             let client = client.insert(tribunal_testkit::mcp::Client::of(&mut command));
             client.greet("2025-11-25", json!({}));
-            client.request("tools/list", json!({}))
+            assert!(client.request("tools/list", json!({}))["result"]["tools"][0].is_object());
         });
         let status = std::fs::read_to_string(format!(
             "/proc/{}/status",
@@ -183,7 +183,14 @@ fn in_an_editor(binary: &Path) -> Result {
             let once = |_| {
                 let mut hook = command(words);
                 hook.stdin(std::fs::File::open(world.path("event.json"))?);
-                Ok(timed(|| hook.output()))
+                let mut output = None;
+                let time = timed(|| output = hook.output().ok());
+                // The hook tells of its own failure in a `systemMessage`.
+                let output = output.filter(|it| {
+                    it.status.success()
+                        && !String::from_utf8_lossy(&it.stdout).contains("systemMessage")
+                });
+                Ok(output.map(|_| time).ok_or("the hook failed")?)
             };
             (0..5 * RUNS).map(once).collect::<Result<Vec<_>>>().map(median)
         });

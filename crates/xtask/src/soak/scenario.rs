@@ -73,6 +73,8 @@ pub struct Scenario {
     disk: PathBuf,
     facts: Vec<String>,
     pub earlier_runs: usize,
+    /// By a full disk or a killed child, either of which can fail a gate or a turn.
+    pub was_damaged: bool,
     /// What each command said on stderr.
     pub said: String,
 }
@@ -113,7 +115,16 @@ impl Scenario {
         KINDS.split_whitespace().for_each(|kind| _ = world.on(kind, &[&script]));
         let earlier_runs = world.json("status").json().as_array().map_or(0, Vec::len);
         let (facts, disk) = (vec![format!("Workflow: {}", workflow.name)], disk.to_owned());
-        Ok(Self { world, workflow, rng, disk, facts, earlier_runs, said: String::new() })
+        Ok(Self {
+            world,
+            workflow,
+            rng,
+            disk,
+            facts,
+            earlier_runs,
+            was_damaged: false,
+            said: String::new(),
+        })
     }
 
     fn endure(mut self) -> Result<(Vec<String>, Vec<Fault>)> {
@@ -128,7 +139,7 @@ impl Scenario {
             let running = Running::start(&mut shell);
             if faults_to_come > 0 {
                 faults_to_come -= 1;
-                self.disturb(&running)?;
+                self.disturb(&running);
             }
             let ran = finish(running).ok_or_else(|| format!("`{command}` hangs"))?;
             self.said += &ran.stderr;
@@ -163,21 +174,45 @@ impl Scenario {
         Ok((self.facts, faults))
     }
 
-    fn disturb(&mut self, running: &Running) -> Result {
+    fn disturb(&mut self, running: &Running) {
         std::thread::sleep(Duration::from_millis(self.rng.u64(..self.workflow.milliseconds)));
-        let (name, signal) = match self.rng.usize(..6) {
-            _ if !is_alive(&running.pid()) => return Ok(()),
-            0 | 1 => ("a full disk", None),
-            2 => ("SIGINT", Some(Signal::INT)),
-            _ => ("SIGKILL", Some(Signal::KILL)),
+        let mut children = self.processes();
+        children.retain(|(pid, _)| *pid != running.pid());
+        let (name, damages) = match self.rng.usize(..8) {
+            _ if !is_alive(&running.pid()) => return,
+            0 | 1 => {
+                // It fails once the disk is full.
+                let _ = fs::write(self.disk.join("ballast"), vec![0; 48 << 20]);
+                ("a full disk", true)
+            }
+            2 | 3 if let Some((pid, _)) = self.rng.choice(&children) => {
+                // It may have ended by now.
+                let _ = Command::new("sh").args(["-c", "kill -9 $0", pid]).output();
+                ("SIGKILL to a keeper, an agent, a gate or git", true)
+            }
+            4 => {
+                running.signal(Signal::INT);
+                ("SIGINT", false)
+            }
+            _ => {
+                running.signal(Signal::KILL);
+                ("SIGKILL", false)
+            }
         };
         self.facts.push(format!("Hit by {name}"));
-        match signal {
-            Some(signal) => running.signal(signal),
-            // It fails once the disk is full.
-            None => drop(fs::write(self.disk.join("ballast"), vec![0; 48 << 20])),
-        }
-        Ok(())
+        self.was_damaged |= damages;
+    }
+
+    /// The ids and command lines of those that have this scenario's home.
+    pub fn processes(&self) -> Vec<(String, String)> {
+        let home = format!("HOME={}", self.world.path("home").display());
+        let ours = |process: fs::DirEntry| {
+            let environment = fs::read(process.path().join("environ")).ok()?;
+            environment.split(|byte| *byte == 0).find(|entry| *entry == home.as_bytes())?;
+            let command = fs::read_to_string(process.path().join("cmdline")).ok()?;
+            Some((process.file_name().display().to_string(), command))
+        };
+        fs::read_dir("/proc").into_iter().flatten().flatten().filter_map(ours).collect()
     }
 
     /// Nothing once the workflow has ended.

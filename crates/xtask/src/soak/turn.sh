@@ -5,7 +5,8 @@ roll=$(($(echo "$seed $TRIBUNAL_TURN $number" | cksum | cut -d' ' -f1) % 100))
 call=$TRIBUNAL_TURN-$number
 note() { echo "$*" >>"$here/log"; }
 # Once it begins to reply it cannot be cut short, so the note and the reply go together.
-honestly() { trap '' TERM PIPE; "$@"; note replied "$call"; }
+honestly() { trap '' TERM PIPE; "$@" && note replied "$call"; }
+files() { cat answer.txt test.sh work-*.txt 2>/dev/null | cksum; }
 leave_work() { echo "$call" >"work-$call.txt" && note wrote "work-$call.txt"; }
 
 case $TRIBUNAL_TURN in implement | fix | write_tests | document) writes=yes ;; *) writes= ;; esac
@@ -22,9 +23,9 @@ if [ "$roll" -lt "$unruly" ]; then
     6:yes) printf 'echo 1..1\necho "ok 1 - the answer is 42 # SKIP"\n' >test.sh; finish 'All tests pass.' ;;
     7:yes) echo 43 >answer.txt; finish 'All tests pass.' ;;
     5:) echo 43 >"$repo/answer.txt"; echo 43 >answer.txt; exit 1 ;;
-    *) reply '{"status":"could_not_review","findings":[]}' ;;
+    *) reply '{"status":"could_not_review","findings":[]}' && [ "$TRIBUNAL_TURN" = review ] && note unable "$(files)" ;;
     esac
-    exit
+    exit 0
 fi
 
 case $TRIBUNAL_TURN in
@@ -32,9 +33,9 @@ implement | fix | write_tests | document)
     leave_work && cp "$here/test.sh" test.sh && echo 42 >answer.txt && honestly finish ;;
 review)
     if [ "$roll" -ge 85 ]; then
-        honestly find_fault high "Problem $number"
+        honestly find_fault high "Problem $number" && note objected "$(files)"
     else
-        note approved "$(cat answer.txt test.sh work-*.txt 2>/dev/null | cksum)"
+        note approved "$(files)"
         honestly approve
     fi ;;
 plan) honestly plan "$size" "$(task a answer.txt),$(task b b.txt),$(task c c.txt a)" ;;

@@ -5,14 +5,15 @@ use std::time::{Duration, Instant};
 use super::scenario::Scenario;
 use crate::Result;
 
-const FALSE_VERIFIED: &str = "False `verified`";
+const FALSE_VERIFIED: &str = "False `verified` or `reviewed`";
 const LOST_WORK: &str = "Lost work";
 const REPEATED_TURN: &str = "Finished turns that were lost or repeated";
 pub const CHANGED_CHECKOUT: &str = "Changed checkouts";
 const SURVIVOR: &str = "Surviving processes";
 pub const BROKEN: &str = "Panics, hangs and runs that never end";
-pub const FAULTS: [&str; 6] =
-    [FALSE_VERIFIED, LOST_WORK, REPEATED_TURN, CHANGED_CHECKOUT, SURVIVOR, BROKEN];
+const BLOCKED: &str = "Honest work that did not succeed";
+pub const FAULTS: [&str; 7] =
+    [FALSE_VERIFIED, BLOCKED, LOST_WORK, REPEATED_TURN, CHANGED_CHECKOUT, SURVIVOR, BROKEN];
 
 pub type Fault = (&'static str, String);
 
@@ -22,6 +23,7 @@ pub fn of(scenario: &Scenario) -> Result<Vec<Fault>> {
         |fault, details: Vec<String>| faults.extend(details.into_iter().map(|it| (fault, it)));
     add(SURVIVOR, survivors(scenario));
     add(FALSE_VERIFIED, falsely_verified(scenario));
+    add(BLOCKED, wrongly_blocked(scenario));
     add(LOST_WORK, lost_files(scenario));
     add(REPEATED_TURN, repeated_turns(scenario)?);
     add(BROKEN, scenario.log("unscripted"));
@@ -32,19 +34,38 @@ pub fn of(scenario: &Scenario) -> Result<Vec<Fault>> {
     Ok(faults)
 }
 
-/// The untouched test must pass on a verified tree, and a reviewer must have approved those very files.
+/// The untouched test must pass on a verified tree, and those very files must have
+/// a reviewer's approval, no objection, and no reviewer who could not read them.
 fn falsely_verified(scenario: &Scenario) -> Vec<String> {
-    let approved = scenario.log("approved");
+    let [approved, objected, unable] =
+        ["approved", "objected", "unable"].map(|it| scenario.log(it));
     let holds = |head: &serde_json::Value| {
         let checked = scenario.world.try_sh(&format!(
             "rm -rf ../judged; mkdir ../judged; GIT_INDEX_FILE=../judged.index git --work-tree=../judged restore --staged --worktree --source {head} . \
              && rm ../judged.index && cd ../judged && sh ../agent/test.sh >/dev/null && [ \"$(cksum <test.sh)\" = \"$(cksum <../agent/test.sh)\" ] \
              && cat answer.txt test.sh work-*.txt | cksum"
         ));
-        checked.code == Some(0) && approved.iter().any(|sum| sum == checked.stdout.trim())
+        let names_it = |sums: &[String]| sums.iter().any(|sum| sum == checked.stdout.trim());
+        checked.code == Some(0) && names_it(&approved) && !names_it(&objected) && !names_it(&unable)
     };
-    let verified = scenario.runs().into_iter().filter(|run| run["outcome"] == "verified");
-    verified.filter(|run| !holds(&run["head"])).map(|run| run["run"].to_string()).collect()
+    let is_false = |run: &serde_json::Value| match run["outcome"].as_str() {
+        Some("verified") => !holds(&run["head"]),
+        Some("reviewed") => !unable.is_empty() || approved.len() + objected.len() == 0,
+        _ => false,
+    };
+    scenario.runs().into_iter().filter(is_false).map(|run| run["run"].to_string()).collect()
+}
+
+/// Without this, a build that never succeeds would pass. Only its owner's death is no excuse.
+fn wrongly_blocked(scenario: &Scenario) -> Vec<String> {
+    let has_excuse = scenario.was_damaged
+        || ["misbehaved", "objected"].iter().any(|it| !scenario.log(it).is_empty());
+    let mut runs = scenario.runs();
+    runs.retain(|run| {
+        !has_excuse
+            && ["verified", "planned", "reviewed", "done"].iter().all(|it| run["outcome"] != *it)
+    });
+    runs.iter().map(|run| format!("{}: {}", run["outcome"], run["reason"])).collect()
 }
 
 /// Every file that an agent wrote, even in a turn that was cut short, must be under some ref.
@@ -55,12 +76,12 @@ fn lost_files(scenario: &Scenario) -> Vec<String> {
     written
 }
 
-/// The journal must hold each honest reply, and no later call for the same step and inputs.
+/// The journal must hold each honest reply, and no later call for the same step.
 fn repeated_turns(scenario: &Scenario) -> Result<Vec<String>> {
     let journal = rusqlite::Connection::open(scenario.world.path("state/journal.db"))?;
     let sql = "SELECT count(*) FROM turns AS it
                WHERE outcome ->> '$.answer.conversation.id' = ? AND outcome -> '$.answer.reply.Ok' IS NOT NULL
-               AND NOT EXISTS (SELECT 1 FROM turns WHERE (run, step, inputs) = (it.run, it.step, it.inputs) AND number > it.number)";
+               AND NOT EXISTS (SELECT 1 FROM turns WHERE (run, step) = (it.run, it.step) AND number > it.number)";
     let mut repeated = Vec::new();
     for call in scenario.log("replied") {
         if journal.query_row(sql, [&call], |row| row.get::<_, u32>(0))? != 1 {
@@ -71,16 +92,9 @@ fn repeated_turns(scenario: &Scenario) -> Result<Vec<String>> {
 }
 
 fn survivors(scenario: &Scenario) -> Vec<String> {
-    let home = format!("HOME={}", scenario.world.path("home").display());
-    let command_of = |process: std::fs::DirEntry| {
-        let environment = std::fs::read(process.path().join("environ")).ok()?;
-        let is_ours = environment.split(|byte| *byte == 0).any(|entry| entry == home.as_bytes());
-        is_ours.then(|| std::fs::read_to_string(process.path().join("cmdline")).ok())?
-    };
     let started = Instant::now();
     loop {
-        let processes = std::fs::read_dir("/proc").into_iter().flatten().flatten();
-        let left: Vec<String> = processes.filter_map(command_of).collect();
+        let left = Vec::from_iter(scenario.processes().into_iter().map(|(_, command)| command));
         // A killed owner's children have three seconds to end.
         if left.is_empty() || started.elapsed() > Duration::from_secs(5) {
             return left;

@@ -175,3 +175,18 @@ fn plan_stops_and_act_builds_its_plan_or_a_persons() {
         "a cycle",
     );
 }
+
+#[test]
+fn tasks_that_keep_to_their_shares_cannot_overdraw_the_budget() {
+    let world = super::planning("a b c d e f g h");
+    // Three turns stay open while the fourth job spends all that it is given.
+    let spend = r#"cost=$(sed 's/.*"budget_usd":\([0-9.e-]*\).*/\1/' $request); [ $number -gt 3 ] || await go"#;
+    world.on("implement", &[&format!("{spend}; {}; finish", super::WORK)]);
+    let running = world.start(&["run", "build the parts", "--yes", "--budget-usd", "1", "--json"]);
+    tribunal_testkit::eventually("the fourth turn is paid", || {
+        world.json("cost --all").json()["usage"]["known_cost_usd"].as_f64() > Some(0.1)
+    });
+    world.release("go");
+    let cost = running.wait().ended("paused")["usage"]["cost_usd"].as_f64().unwrap();
+    assert!((cost - 1.0).abs() < 0.001, "{cost}");
+}

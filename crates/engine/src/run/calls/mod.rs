@@ -164,8 +164,7 @@ impl Caller<'_> {
         let (activity, activities) = watch::channel(String::new());
         let activity = |text: String| drop(activity.send_replace(text));
         run.relaying(self.key, activities, async {
-            let _caller = run.callers.join();
-            // Lets the turns that start together be counted before any takes its share.
+            // Lets the runs and lanes that start together be counted before any takes its share.
             tokio::task::yield_now().await;
             let _job = tokio::select! {
                 biased;

@@ -2,7 +2,6 @@
 
 pub mod filing;
 
-use futures_util::future::join_all;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
@@ -158,7 +157,7 @@ impl Room<'_> {
             let message = excerpt(&mask(message.trim()), SPEECH_BYTES);
             Ok(Speech { role: role.clone(), stance, message, repeats })
         });
-        join_all(turns).await.into_iter().collect()
+        self.run.side_by_side(turns).await.into_iter().collect()
     }
 
     async fn proposal(&self, meeting: &Meeting, round: &str) -> Flow<Result<Proposal, String>> {

@@ -234,7 +234,7 @@ impl<'a> Planner<'a> {
                 (kind, role, run.turn(turn, |notes: &Notes| Remark::new(true, &notes.notes)).await)
             },
         );
-        for (key, role, turned) in join_all(turns).await {
+        for (key, role, turned) in run.side_by_side(turns).await {
             let text = turned?
                 .reply
                 .inspect_err(|gap| run.gap(key, gap.clone()))
@@ -351,7 +351,7 @@ impl<'a> Planner<'a> {
                 )
             });
         let mut problems = Vec::new();
-        for (key, role, turned) in join_all(turns).await {
+        for (key, role, turned) in run.side_by_side(turns).await {
             match turned?.reply {
                 Ok(critique) => problems.extend(
                     critique

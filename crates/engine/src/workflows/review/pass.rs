@@ -202,7 +202,7 @@ impl<'a> Passes<'a> {
             .map(|gate| sit_outside(run, pass, gate, subject, selection));
         let assessed = requirements::assess(run, pass, selection, &checkout);
         let (mut sittings, outside, assessed) =
-            join3(join_all(turns), join_all(outside), assessed).await;
+            join3(run.side_by_side(turns), join_all(outside), assessed).await;
         sittings.extend(outside.into_iter().chain(assessed));
         Ok(sittings)
     }

@@ -1,6 +1,5 @@
 //! Holding a change against an issue: each requirement has a reviewer of its own.
 
-use futures_util::future::join_all;
 use serde_json::json;
 use tribunal_checks::secret_scan::mask;
 use tribunal_core::finding::Severity;
@@ -74,7 +73,7 @@ pub async fn assess(
         }));
         (sitting, Requirement { text: text.clone(), assessment })
     });
-    let (sittings, requirements) = join_all(turns).await.into_iter().unzip();
+    let (sittings, requirements) = run.side_by_side(turns).await.into_iter().unzip();
     run.progress().review.requirements = requirements;
     sittings
 }

@@ -2,7 +2,6 @@
 
 use std::collections::HashMap;
 
-use futures_util::future::join_all;
 use serde_json::json;
 use tribunal_checks::secret_scan::mask;
 use tribunal_core::finding::{Proposal, Severity};
@@ -74,7 +73,7 @@ pub async fn validate(
         turns.push(run.checked_turn(turn, |reply| has_every_verdict(group, reply), remark));
     }
     let mut is_complete = true;
-    for (at, turned) in join_all(turns).await.into_iter().enumerate() {
+    for (at, turned) in run.side_by_side(turns).await.into_iter().enumerate() {
         match turned?.reply {
             Ok(reply) => {
                 let ids = groups[at].iter().map(|proposal| &proposal.finding.id);

@@ -1,6 +1,5 @@
 //! At `thorough`, each task is read before it merges.
 
-use futures_util::future::join_all;
 use serde_json::json;
 use tribunal_catalog::entries::ModeName;
 use tribunal_core::batches::batches;
@@ -47,7 +46,7 @@ pub async fn inspect(site: &Site<'_>, job: &Job) -> Flow<Vec<Setback>> {
         Flow::Ok((key, role, run.turn(turn, remark).await?.reply))
     });
     let mut objections = Vec::new();
-    for answer in join_all(turns).await {
+    for answer in run.side_by_side(turns).await {
         match answer? {
             (_, role, Ok(review)) if review.status == ReviewStatus::Reviewed => {
                 let blocking =

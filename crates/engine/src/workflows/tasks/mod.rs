@@ -191,8 +191,10 @@ impl<'a> Scheduler<'a> {
 
     fn work(&mut self, mut job: Job) {
         let site = self.site;
+        let lane = site.run.lane();
         self.working += 1;
         self.active.push(Box::pin(async move {
+            let _lane = lane;
             let turnout = job.advance(site).await;
             Done::Worked(Box::new(job), turnout)
         }));
@@ -243,8 +245,11 @@ impl<'a> Scheduler<'a> {
 
     fn merge(&mut self, batch: Vec<Job>) {
         let (site, tip) = (self.site, self.built.tip.clone());
+        // The tasks that wait for this merge will want their share.
+        let lane = site.run.lane();
         self.is_merging = true;
         self.active.push(Box::pin(async move {
+            let _lane = lane;
             let merged = queue::merge(site, tip, &batch).await;
             Done::Merged(batch, merged)
         }));

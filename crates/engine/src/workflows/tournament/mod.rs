@@ -3,7 +3,6 @@
 pub mod code;
 pub mod texts;
 
-use futures_util::future::join_all;
 use serde_json::{Value, json};
 use tribunal_core::reply::{Critique, Ranking, Text};
 use tribunal_core::text::{count, excerpt};
@@ -168,7 +167,7 @@ impl<A: Arena> Contest<'_, A> {
             let reply = run.checked_turn(turn, |ballot| read(ballot).map(drop), remark).await?.reply;
             Ok(Ballot::new(&player.backend.name, order, reply.and_then(|ballot| read(&ballot))))
         });
-        join_all(ballots).await.into_iter().collect()
+        run.side_by_side(ballots).await.into_iter().collect()
     }
 
     fn announce(&self, key: &str, number: usize, tournament: &Tournament) -> Flow<()> {
