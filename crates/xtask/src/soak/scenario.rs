@@ -34,7 +34,7 @@ const fn workflow(name: &'static str, command: &'static str, milliseconds: u64) 
 }
 
 const EDIT: &str = "echo 42 >answer.txt";
-const EARLIER_RUN: &str = "$TRIBUNAL run fix --effort quick";
+const FAILED_RUN: &str = "echo 'echo 40 >answer.txt; finish' >../agent/implement.last; ! $TRIBUNAL run fix --effort quick";
 const WORKFLOWS: &[Workflow] = &[
     workflow("run, quick", "run fix --effort quick", 600),
     workflow("run, auto", "run fix", 1200),
@@ -48,7 +48,7 @@ const WORKFLOWS: &[Workflow] = &[
     Workflow { before: EDIT, ..workflow("review", "review", 400) },
     Workflow { before: EDIT, changes: &["work-"], ..workflow("review --fix", "review --fix", 600) },
     Workflow {
-        before: EARLIER_RUN,
+        before: FAILED_RUN,
         ..workflow("run --continue", "run --continue '' more --effort quick", 700)
     },
     Workflow {
@@ -132,9 +132,11 @@ impl Scenario {
         let mut faults_to_come = self.rng.usize(..4);
         for _ in 0..faults_to_come + MOST_RESUMES {
             let Some(command) = self.next_command() else { break };
+            // A review asks nothing.
+            let yes = if command.starts_with("review") { "" } else { "--yes" };
             let mut shell = self.world.command("/bin/sh");
             shell
-                .args(["-c", &format!("exec \"$0\" {command} --yes --json")])
+                .args(["-c", &format!("exec \"$0\" {command} {yes} --json")])
                 .arg(&self.world.binary);
             let running = Running::start(&mut shell);
             if faults_to_come > 0 {
@@ -210,7 +212,7 @@ impl Scenario {
             let environment = fs::read(process.path().join("environ")).ok()?;
             environment.split(|byte| *byte == 0).find(|entry| *entry == home.as_bytes())?;
             let command = fs::read_to_string(process.path().join("cmdline")).ok()?;
-            Some((process.file_name().display().to_string(), command))
+            Some((process.file_name().display().to_string(), command.replace('\0', " ")))
         };
         fs::read_dir("/proc").into_iter().flatten().flatten().filter_map(ours).collect()
     }

@@ -51,6 +51,6 @@ revise | synthesize) honestly keep_text ;;
 judge) honestly rank 1 2 3 ;;
 diagnose) honestly diagnose feature ;;
 requirement) honestly assess met ;;
-pull_request) honestly describe ;;
+pull_request) honestly describe "$(group 'Fix the answer' answer.txt)" ;;
 *) note unscripted "$call" ;;
 esac
