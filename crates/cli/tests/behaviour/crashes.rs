@@ -30,8 +30,11 @@ fn eventful_world() -> World {
     world
 }
 
-/// Kills a fresh run at its first chance, then at its second, until one gets to its end unharmed.
-fn at_every_chance(at_least: usize, run_until: impl Fn(&World, usize) -> Ran + Sync) {
+fn kill_an_eventful_run(
+    at_least: usize,
+    stride: usize,
+    run_until: impl Fn(&World, usize) -> Ran + Sync,
+) {
     let expected_tree = {
         let world = eventful_world();
         world.git(&format!("rev-parse {}^{{tree}}", world.run(&[]).ended("verified")["head"]))
@@ -59,28 +62,31 @@ fn at_every_chance(at_least: usize, run_until: impl Fn(&World, usize) -> Ran + S
         assert_eq!(world.checkout_state(), before, "kill {chance}");
         true
     };
-    in_turn(at_least, survives_a_kill_at);
+    in_turn(at_least, stride, survives_a_kill_at);
 }
 
-pub fn in_turn(at_least: usize, survives_a_kill_at: impl Fn(usize) -> bool + Sync) {
+/// Kills a fresh run at each `stride`th of `at_least` chances, until one gets to its end unharmed.
+pub fn in_turn(at_least: usize, stride: usize, survives_a_kill_at: impl Fn(usize) -> bool + Sync) {
     const LANES: usize = 2;
+    let stride = if std::env::var_os("TRIBUNAL_EVERY_KILL").is_some() { 1 } else { stride };
     let killed: BTreeSet<usize> = std::thread::scope(|scope| {
         let lane = |first| {
             (first..)
                 .step_by(LANES)
+                .map(|nth| nth * stride)
                 .take_while(|&chance| survives_a_kill_at(chance))
                 .collect::<Vec<_>>()
         };
         let lanes: Vec<_> = (1..=LANES).map(|first| scope.spawn(move || lane(first))).collect();
         lanes.into_iter().flat_map(|lane| lane.join().unwrap()).collect()
     });
-    assert!(killed.len() >= at_least, "only {} kills", killed.len());
+    assert!(killed.len() >= at_least / stride, "only {} kills", killed.len());
 }
 
 /// These are the boundaries of every step and every turn, and the events between them.
 #[test]
 fn a_kill_before_or_after_any_write_to_the_journal_loses_nothing() {
-    at_every_chance(120, |world, chance| {
+    kill_an_eventful_run(120, 1, |world, chance| {
         world.try_sh(&format!(
             "TRIBUNAL_CRASH_AT={chance} exec $TRIBUNAL run 'fix the answer' --effort quick"
         ))
@@ -90,8 +96,8 @@ fn a_kill_before_or_after_any_write_to_the_journal_loses_nothing() {
 /// These lie inside steps: while checking out, saving work and delivering. The git that was called
 /// goes on as an orphan.
 #[test]
-fn a_kill_during_any_call_of_git_loses_nothing() {
-    at_every_chance(60, |world, chance| {
+fn a_kill_during_a_call_of_git_loses_nothing() {
+    kill_an_eventful_run(60, 3, |world, chance| {
         let (git, calls) = (world.path("bin/git"), world.path("tmp/git-calls"));
         let count =
             format!("echo >>{calls:?}; [ $(wc -l <{calls:?}) -lt {chance} ] || kill -9 $OWNER");
@@ -104,8 +110,8 @@ fn a_kill_during_any_call_of_git_loses_nothing() {
 }
 
 #[test]
-fn a_kill_anywhere_in_a_review_with_fixes_loses_nothing() {
-    in_turn(80, |chance| {
+fn a_kill_in_a_review_with_fixes_loses_nothing() {
+    in_turn(80, 5, |chance| {
         let world = eventful_world();
         world.write("answer.txt", "42\n");
         let review =
@@ -128,9 +134,9 @@ fn a_kill_anywhere_in_a_review_with_fixes_loses_nothing() {
 
 /// Two tasks at once, one that depends on them, a red merge, and a question.
 #[test]
-fn a_kill_anywhere_in_a_plan_of_several_tasks_loses_nothing() {
+fn a_kill_in_a_plan_of_several_tasks_loses_nothing() {
     use crate::plans::{WORK, planning};
-    in_turn(100, |chance| {
+    in_turn(100, 5, |chance| {
         let world = planning("a b c:a");
         // Once it begins to reply it cannot be cut short, so the line and the reply go together.
         let note = "trap '' TERM; echo $TRIBUNAL_TURN $(grep -o '\"attempt\":[0-9]' $request) $id >>$here/finished";

@@ -22,11 +22,11 @@ fn survives_kills(
     command: &str,
     check: impl Fn(&World, Value) + Sync,
 ) {
-    in_turn(25, |chance| {
+    in_turn(125, 5, |chance| {
         let world = world();
         let start =
             |prefix: &str| world.try_sh(&format!("{prefix} exec $TRIBUNAL {command} --json"));
-        if start(&format!("TRIBUNAL_CRASH_AT={}", chance * 5)).code.is_some() {
+        if start(&format!("TRIBUNAL_CRASH_AT={chance}")).code.is_some() {
             return false;
         }
         let is_recorded = world.tribunal(&["status", "--json"]).json()[0].is_object();
