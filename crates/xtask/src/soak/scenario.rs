@@ -75,6 +75,7 @@ pub struct Scenario {
     pub earlier_runs: usize,
     /// By a full disk or a killed child, either of which can fail a gate or a turn.
     pub was_damaged: bool,
+    pub killed_children: Vec<String>,
     /// What each command said on stderr.
     pub said: String,
 }
@@ -123,6 +124,7 @@ impl Scenario {
             facts,
             earlier_runs,
             was_damaged: false,
+            killed_children: Vec::new(),
             said: String::new(),
         })
     }
@@ -148,6 +150,11 @@ impl Scenario {
             let _ = fs::remove_file(self.disk.join("ballast"));
         }
         let mut faults = verdicts::of(&self)?;
+        let cut_off = verdicts::replies(&self).filter(|(_, is_cut_off)| *is_cut_off).count();
+        self.facts.extend(vec![
+            "Replies still in the pipe of a keeper that was killed".to_owned();
+            cut_off
+        ]);
         if let Some(command) = self.next_command() {
             let last_words = self.said.lines().last().unwrap_or_default();
             faults.push((
@@ -164,6 +171,9 @@ impl Scenario {
         faults.extend(
             changed.map(|(path, _)| (verdicts::CHANGED_CHECKOUT, path.display().to_string())),
         );
+        if !faults.is_empty() {
+            eprintln!("{}\n{}{}", self.facts.join(", "), self.said, self.log("").join("\n"));
+        }
         let outcomes =
             self.runs().into_iter().map(|run| format!("Runs that ended {}", run["outcome"]));
         self.facts.extend(outcomes.map(|fact| fact.replace('"', "`")));
@@ -190,6 +200,7 @@ impl Scenario {
             2 | 3 if let Some((pid, _)) = self.rng.choice(&children) => {
                 // It may have ended by now.
                 let _ = Command::new("sh").args(["-c", "kill -9 $0", pid]).output();
+                self.killed_children.push(pid.clone());
                 ("SIGKILL to a keeper, an agent, a gate or git", true)
             }
             4 => {

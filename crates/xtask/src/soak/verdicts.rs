@@ -76,16 +76,32 @@ fn lost_files(scenario: &Scenario) -> Vec<String> {
     written
 }
 
-/// The journal must hold each honest reply, and no later call for the same step.
+/// Each honest one, and whether its keeper was killed before it could store it.
+pub fn replies(scenario: &Scenario) -> impl Iterator<Item = (String, bool)> {
+    scenario.log("replied").into_iter().map(|line| {
+        let (call, keeper) = line.split_once(' ').unwrap_or_default();
+        let is_missing = || {
+            scenario.world.try_sh(&format!("grep -rq --include=stdout '\"{call}\"' ../state")).code
+                == Some(1)
+        };
+        (call.to_owned(), scenario.killed_children.iter().any(|it| it == keeper) && is_missing())
+    })
+}
+
+/// The journal must hold each other honest reply, and no later call for the same step.
 fn repeated_turns(scenario: &Scenario) -> Result<Vec<String>> {
     let journal = rusqlite::Connection::open(scenario.world.path("state/journal.db"))?;
     let sql = "SELECT count(*) FROM turns AS it
                WHERE outcome ->> '$.answer.conversation.id' = ? AND outcome -> '$.answer.reply.Ok' IS NOT NULL
                AND NOT EXISTS (SELECT 1 FROM turns WHERE (run, step) = (it.run, it.step) AND number > it.number)";
     let mut repeated = Vec::new();
-    for call in scenario.log("replied") {
+    for (call, _) in replies(scenario).filter(|(_, is_cut_off)| !is_cut_off) {
         if journal.query_row(sql, [&call], |row| row.get::<_, u32>(0))? != 1 {
-            repeated.push(call);
+            let sql = "SELECT group_concat(concat_ws(' ', run, step, inputs, outcome ->> '$.answer'), char(10)) FROM turns";
+            repeated.push(format!(
+                "{call} of\n{}",
+                journal.query_row(sql, [], |row| row.get::<_, String>(0))?
+            ));
         }
     }
     Ok(repeated)
