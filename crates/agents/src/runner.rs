@@ -61,6 +61,10 @@ pub async fn run(
         job.stdin(call.spool.write("stdin", &invocation.stdin)?);
         (job.run(stop, &mut listen).await?, None)
     };
+    if call.spool.ending().is_none() && fault.is_none() {
+        // The keeper was killed, and may have stored more than it passed on.
+        return Ok(adopt(call.agent, call.ask, call.spool));
+    }
     let heard = parser.finish();
     Ok(conclude(
         Heard { reply: heard.reply.or(fault.map(Err)), ..heard },

@@ -107,7 +107,11 @@ fn keep(mut child: Command, orders: &Orders) -> io::Result<Ending> {
         }
         None => Stdio::null(),
     };
-    child.env(&orders.marker, "1").stdin(stdin).stdout(stdout_end).stderr(stderr_end);
+    child
+        .env(&orders.marker, std::process::id().to_string())
+        .stdin(stdin)
+        .stdout(stdout_end)
+        .stderr(stderr_end);
     let pid = match sandbox::spawn(&mut child, orders.writable.as_deref()) {
         Ok(started) => Pid::from_child(&started),
         Err(cause) => {

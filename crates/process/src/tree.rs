@@ -11,25 +11,34 @@ pub const GRACE: Duration = Duration::from_secs(3);
 pub const ADOPTS_ORPHANS: bool = cfg!(target_os = "linux");
 
 /// The processes that carry a marker in their environment, and all their descendants.
+/// The marker's value is their keeper's id.
 pub struct Tree {
     marker: String,
+    /// Those that a keeper started, which still hold an orphan that has cleared its environment.
+    sessions: HashSet<i32>,
     keeper: Option<i32>,
 }
 
 struct Process {
     pid: i32,
     parent: i32,
-    marked: bool,
+    session: i32,
+    marked_by: Option<i32>,
 }
 
 impl Tree {
     pub fn marked(marker: &str) -> Self {
-        Self { marker: format!("{marker}=1"), keeper: None }
+        let marker = format!("{marker}=");
+        let keepers_session =
+            |process: Process| process.marked_by.filter(|keeper| *keeper == process.session);
+        let sessions = processes(&marker).into_iter().filter_map(keepers_session).collect();
+        Self { marker, sessions, keeper: None }
     }
 
     /// Also the descendants of this process, which finds those that cleared their environment.
     pub fn kept_here(marker: &str) -> Self {
-        Self { keeper: Some(rustix::process::getpid().as_raw_pid()), ..Self::marked(marker) }
+        let keeper = Some(rustix::process::getpid().as_raw_pid());
+        Self { marker: format!("{marker}="), sessions: HashSet::new(), keeper }
     }
 
     /// False when there was nobody to signal.
@@ -56,7 +65,10 @@ impl Tree {
 
     fn members(&self) -> Vec<i32> {
         let all = processes(&self.marker);
-        let marked = all.iter().filter(|process| process.marked).map(|process| process.pid);
+        let is_ours = |process: &&Process| {
+            process.marked_by.is_some() || self.sessions.contains(&process.session)
+        };
+        let marked = all.iter().filter(is_ours).map(|process| process.pid);
         let mut members: HashSet<i32> = marked.chain(self.keeper).collect();
         loop {
             let before = members.len();
@@ -84,13 +96,17 @@ fn processes(marker: &str) -> Vec<Process> {
     let read = |entry: std::fs::DirEntry| {
         let pid = entry.file_name().to_str()?.parse().ok()?;
         let stat = std::fs::read(entry.path().join("stat")).ok()?;
-        // The name, in parentheses, may hold anything; state and parent follow it.
+        // The name, in parentheses, may hold anything; state, parent, group and session follow it.
         let stat = String::from_utf8_lossy(&stat);
         let mut fields = stat.rsplit_once(')')?.1.split_whitespace();
         let (state, parent) = (fields.next()?, fields.next()?.parse().ok()?);
+        let session = fields.nth(1)?.parse().ok()?;
         let environment = std::fs::read(entry.path().join("environ")).unwrap_or_default();
-        let marked = environment.split(|&byte| byte == 0).any(|entry| entry == marker.as_bytes());
-        (state != "Z").then_some(Process { pid, parent, marked })
+        let value = environment
+            .split(|&byte| byte == 0)
+            .find_map(|entry| entry.strip_prefix(marker.as_bytes()));
+        let marked_by = value.and_then(|value| str::from_utf8(value).ok()?.parse().ok());
+        (state != "Z").then_some(Process { pid, parent, session, marked_by })
     };
     std::fs::read_dir("/proc").into_iter().flatten().flatten().filter_map(read).collect()
 }
@@ -106,7 +122,9 @@ fn processes(marker: &str) -> Vec<Process> {
         let mut fields = line.split_whitespace();
         let (pid, parent) = (fields.next()?.parse().ok()?, fields.next()?.parse().ok()?);
         let alive = !fields.next()?.starts_with('Z') && pid != lister;
-        alive.then(|| Process { pid, parent, marked: fields.any(|field| field == marker) })
+        let session = rustix::process::getsid(Some(Pid::from_raw(pid)?)).map_or(0, Pid::as_raw_pid);
+        let marked_by = fields.find_map(|field| field.strip_prefix(marker)?.parse().ok());
+        alive.then_some(Process { pid, parent, session, marked_by })
     };
     String::from_utf8_lossy(&listing).lines().filter_map(read).collect()
 }

@@ -102,7 +102,11 @@ fn a_killed_tribunal_takes_its_agent_along_and_resume_goes_on_from_the_edits() {
 #[test]
 fn resume_ends_an_agent_whose_keeper_was_killed_too() {
     let world = world();
-    world.on("implement", &["mark keeper $PPID; sleep 600 & mark child $!; wait", "solve"]);
+    let orphan = "(trap '' TERM; env -i $(command -v sleep) 600 & mark orphan $!)";
+    world.on(
+        "implement",
+        &[&format!("{orphan}; mark keeper $PPID; sleep 600 & mark child $!; wait"), "solve"],
+    );
     let run = world.start_run(&[]);
     let (child, keeper) = (world.mark("child"), world.mark("keeper"));
     signal(&keeper, Signal::STOP);
@@ -110,7 +114,7 @@ fn resume_ends_an_agent_whose_keeper_was_killed_too() {
     signal(&keeper, Signal::KILL);
     assert!(is_alive(&child));
     world.tribunal(&["resume", "--json"]).ended("verified");
-    assert!(!is_alive(&child));
+    assert!(!is_alive(&child) && !is_alive(&world.mark("orphan")));
 }
 
 #[test]
@@ -124,6 +128,19 @@ fn a_reply_that_tribunal_did_not_live_to_read_is_adopted() {
     world.mark("replied");
     run.kill();
     assert_eq!(world.tribunal(&["resume", "--json"]).ended("verified")["usage"]["cost_usd"], 0.02);
+    assert_eq!(world.call_count("implement"), 1);
+}
+
+#[test]
+fn a_reply_that_its_keeper_stored_but_did_not_live_to_pass_on_is_adopted() {
+    let world = world();
+    let run = world
+        .on("implement", &["echo 42 >answer.txt; mark keeper $PPID; sleep 600"])
+        .start_run(&[]);
+    let keeper = world.mark("keeper");
+    world.sh(r#"echo '{"reply":{"status":"done","summary":""}}' >>"$(find ../state -path '*/turn-1/stdout')""#);
+    signal(&keeper, Signal::KILL);
+    run.wait().ended("verified");
     assert_eq!(world.call_count("implement"), 1);
 }
 
