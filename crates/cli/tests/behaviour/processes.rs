@@ -138,7 +138,7 @@ fn a_reply_that_its_keeper_stored_but_did_not_live_to_pass_on_is_adopted() {
         .on("implement", &["echo 42 >answer.txt; mark keeper $PPID; sleep 600"])
         .start_run(&[]);
     let keeper = world.mark("keeper");
-    world.sh(r#"echo '{"reply":{"status":"done","summary":""}}' >>"$(find ../state -path '*/turn-1/stdout')""#);
+    world.install("find").sh(r#"echo '{"reply":{"status":"done","summary":""}}' >>"$(find ../state -path '*/turn-1/stdout')""#);
     signal(&keeper, Signal::KILL);
     run.wait().ended("verified");
     assert_eq!(world.call_count("implement"), 1);
