@@ -54,7 +54,10 @@ mark() { echo "${2:-$$}" >"$here/draft.$$" && mv "$here/draft.$$" "$here/marks/$
 await() { until [ -e "$here/marks/$1" ]; do sleep 0.02; done; }
 
 number=1
-until mkdir "$here/calls/$TRIBUNAL_TURN.$number" 2>/dev/null; do number=$((number + 1)); done
+# Looking first spares a process for each earlier call.
+until [ ! -e "$here/calls/$TRIBUNAL_TURN.$number" ] && mkdir "$here/calls/$TRIBUNAL_TURN.$number" 2>/dev/null; do
+    number=$((number + 1))
+done
 request="$here/calls/$TRIBUNAL_TURN.$number/request.json"
 cat >"$request"
 script="$here/$TRIBUNAL_TURN.$number"
