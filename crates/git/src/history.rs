@@ -1,10 +1,16 @@
 //! Commits and refs that Tribunal makes in the user's repository. None signs or runs a hook.
 
+use std::path::PathBuf;
+use std::time::Duration;
+
 use tribunal_core::ids::Revision;
 use tribunal_core::{CommitId, Error, Result, TreeId};
 
 use crate::Repo;
 use crate::command::Git;
+use crate::files::remove;
+
+const LOCK_WAIT: Duration = Duration::from_secs(5);
 
 impl Repo {
     /// With a fixed author and date, so that the same work always gets the same id.
@@ -47,13 +53,14 @@ impl Repo {
     }
 
     pub async fn set_ref(&self, name: &str, commit: &CommitId) -> Result<()> {
-        self.update_refs(format!("update {name} {commit}\n")).await
+        self.update_refs(&[name], format!("update {name} {commit}\n")).await
     }
 
     /// Never moves a branch. Safe to repeat.
     pub async fn create_branch(&self, branch: &str, commit: &CommitId) -> Result<()> {
         let name = format!("refs/heads/{branch}");
-        let Err(error) = self.update_refs(format!("create {name} {commit}\n")).await else {
+        let Err(error) = self.update_refs(&[&name], format!("create {name} {commit}\n")).await
+        else {
             return Ok(());
         };
         if self.is_ancestor(commit, &name).await? {
@@ -87,12 +94,31 @@ impl Repo {
     }
 
     pub async fn delete_refs(&self, names: &[String]) -> Result<()> {
-        self.update_refs(names.iter().map(|name| format!("delete {name}\n")).collect()).await
+        self.update_refs(names, names.iter().map(|name| format!("delete {name}\n")).collect()).await
     }
 
-    async fn update_refs(&self, instructions: String) -> Result<()> {
-        let wait_for_others = ["core.filesRefLockTimeout=5000", "core.packedRefsTimeout=5000"];
-        Git::new(&self.root, &wait_for_others, "update-ref --stdin").input(instructions).run().await
+    async fn update_refs(&self, names: &[impl AsRef<str>], instructions: String) -> Result<()> {
+        let wait_for_others = ["core.filesRefLockTimeout", "core.packedRefsTimeout"]
+            .map(|key| format!("{key}={}", LOCK_WAIT.as_millis()));
+        let update = || {
+            let settings = wait_for_others.each_ref().map(String::as_str);
+            Git::new(&self.root, &settings, "update-ref --stdin").input(instructions.clone()).run()
+        };
+        let Err(error) = update().await else { return Ok(()) };
+        let abandoned =
+            Vec::from_iter(names.iter().filter_map(|name| self.abandoned_lock(name.as_ref())));
+        if abandoned.is_empty() {
+            return Err(error);
+        }
+        abandoned.iter().try_for_each(|lock| remove(lock))?;
+        update().await
+    }
+
+    /// Nobody else writes Tribunal's refs, so a lock that outlasts the wait is that of a git that was killed.
+    fn abandoned_lock(&self, name: &str) -> Option<PathBuf> {
+        let lock = self.common_dir.join(format!("{name}.lock"));
+        let age = lock.symlink_metadata().ok()?.modified().ok()?.elapsed().ok()?;
+        (age >= LOCK_WAIT).then_some(lock)
     }
 }
 

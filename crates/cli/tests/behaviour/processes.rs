@@ -100,6 +100,20 @@ fn a_killed_tribunal_takes_its_agent_along_and_resume_goes_on_from_the_edits() {
 }
 
 #[test]
+fn resume_clears_a_lock_that_a_killed_git_left_on_the_runs_own_ref() {
+    let world = world();
+    let run = world.on("implement", &["mark started; sleep 600", "solve"]).start_run(&[]);
+    world.mark("started");
+    run.kill();
+    let id = world.json("status").json()[0]["run"].take();
+    let locks = [format!("tribunal/{}/base", id.as_str().unwrap()), "heads/main".to_owned()]
+        .map(|name| world.repo.join(format!(".git/refs/{name}.lock")));
+    locks.iter().for_each(|lock| std::fs::write(lock, "").unwrap());
+    world.json("resume").ended("verified");
+    assert_eq!(locks.map(|lock| lock.exists()), [false, true]);
+}
+
+#[test]
 fn resume_ends_an_agent_whose_keeper_was_killed_too() {
     let world = world();
     let orphan = "(trap '' TERM; env -i $(command -v sleep) 600 & mark orphan $!)";
