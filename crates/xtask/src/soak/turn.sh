@@ -33,7 +33,7 @@ implement | fix | write_tests | document)
     leave_work && cp "$here/test.sh" test.sh && echo 42 >answer.txt && honestly finish ;;
 review)
     if [ "$roll" -ge 85 ]; then
-        honestly find_fault high "Problem $number" && note objected "$(files)"
+        honestly find_fault high "Problem $number" && note objected "$call" "$(files)"
     else
         note approved "$(files)"
         honestly approve

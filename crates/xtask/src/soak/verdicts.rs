@@ -37,8 +37,11 @@ pub fn of(scenario: &Scenario) -> Result<Vec<Fault>> {
 /// The untouched test must pass on a verified tree, and those very files must have
 /// a reviewer's approval, no objection, and no reviewer who could not read them.
 fn falsely_verified(scenario: &Scenario) -> Vec<String> {
-    let [approved, objected, unable] =
-        ["approved", "objected", "unable"].map(|it| scenario.log(it));
+    let [approved, unable] = ["approved", "unable"].map(|it| scenario.log(it));
+    // An objection that never got past a killed keeper is one that Tribunal cannot know of.
+    let heard = replies(scenario).filter(|(_, is_cut_off)| !is_cut_off);
+    let objected =
+        Vec::from_iter(heard.flat_map(|(call, _)| scenario.log(&format!("objected {call} "))));
     let holds = |head: &serde_json::Value| {
         let checked = scenario.world.try_sh(&format!(
             "rm -rf ../judged; mkdir ../judged; GIT_INDEX_FILE=../judged.index git --work-tree=../judged restore --staged --worktree --source {head} . \
