@@ -231,7 +231,9 @@ impl Scenario {
     /// Nothing once the workflow has ended.
     fn next_command(&self) -> Option<&'static str> {
         let (runs, is_batch) = (self.runs(), self.workflow.name == "batch");
-        let is_open = |run: &Value| ["paused", "waiting"].iter().any(|it| run["outcome"] == *it);
+        // A killed owner's locks last for a moment in a child that it was just starting.
+        let is_open =
+            |run: &Value| ["paused", "waiting", "running"].iter().any(|it| run["outcome"] == *it);
         match runs.iter().any(is_open) {
             false if runs.len() >= if is_batch { 3 } else { 1 } => None,
             true if !is_batch => Some("resume --retry-now"),
