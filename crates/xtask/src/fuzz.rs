@@ -8,7 +8,7 @@ use crate::{Result, cargo, succeed, target_dir, workspace};
 pub fn run(seconds: &str, only: Option<&str>) -> Result {
     let folder = workspace().join("crates/fuzz");
     let mut build = cargo(
-        "build --locked --workspace --bin fuzz --features tribunal-fuzz/libfuzzer,tribunal-fuzz/libfuzzer-sys/link_libfuzzer",
+        "build --locked --workspace --bin fuzz --features tribunal-fuzz/libfuzzer,libfuzzer-sys/link_libfuzzer",
     );
     succeed(build.env("RUSTC_WORKSPACE_WRAPPER", folder.join("instrument.sh")))?;
     let mut failed = Vec::new();
