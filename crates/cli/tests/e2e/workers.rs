@@ -166,8 +166,8 @@ fn stopping_either_side_ends_the_agent_and_keeps_its_edits() {
     let run = world.start_run(&[]);
     let agent = world.mark("first");
     run.signal(Signal::INT);
-    run.wait().expect(130);
-    assert!(!is_alive(&agent));
+    let interrupted = run.wait().expect(130);
+    assert!(!is_alive(&agent), "{}", interrupted.stderr);
 
     let run = world.start(&["resume", "--json"]);
     let agent = world.mark("second");
@@ -182,6 +182,32 @@ fn stopping_either_side_ends_the_agent_and_keeps_its_edits() {
     assert!(!is_alive(&agent));
     assert_eq!(world.delivered(&cancelled), ["first.txt", "second.txt", "third.txt"]);
     assert_eq!(cluster.refs(), "");
+}
+
+#[test]
+fn a_step_that_is_stopped_in_the_queue_is_never_begun_and_never_counted() {
+    let (world, cluster) = with_cluster("");
+    world.on("implement", &["mark busy; await free; solve"]);
+    let worker = cluster.worker(&world, "a", 1);
+    let busy = world.start_run(&[]);
+    world.mark("busy");
+    let interrupt = || {
+        let queued = world.start_run(&[]);
+        queued.until_it_says("waiting for a free worker");
+        queued.signal(Signal::INT);
+        let run = queued.wait().expect(130).json();
+        assert_eq!(run["reason"], "it was interrupted");
+        assert_eq!(run["usage"]["turns"], 0);
+    };
+    interrupt();
+    // With nobody to take the cancellation.
+    worker.process.signal(Signal::STOP);
+    interrupt();
+    worker.process.signal(Signal::CONT);
+    world.release("free");
+    busy.wait().ended("verified");
+    assert_eq!(world.call_count("implement"), 1);
+    assert_has(cluster.ask("workflow count --query ExecutionStatus='Running'"), "Total: 0");
 }
 
 #[test]

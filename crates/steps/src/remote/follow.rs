@@ -14,6 +14,9 @@ const FIRST_LOOK: Duration = Duration::from_millis(500);
 const RAREST_LOOK: Duration = Duration::from_secs(5);
 /// Any live worker picks up a step's bookkeeping well within this, however busy it is.
 const UNATTENDED_FOR: Duration = Duration::from_secs(15);
+/// A look is out of date when it arrives, so only a worker can call a step off safely. If none has
+/// in this time, none is there to begin it either.
+const CANCELLING_TAKES: Duration = Duration::from_secs(3);
 /// For a worker to end its agent and send the edits.
 pub(super) const STOPPING_TAKES: Duration = Duration::from_secs(30);
 
@@ -23,7 +26,7 @@ struct Followed<'a> {
     /// Until the queue has it.
     order: Option<&'a Order>,
     may_have_begun: bool,
-    is_cancelled: bool,
+    cancelled_at: Option<Instant>,
     unattended_since: Option<Instant>,
     activity: String,
 }
@@ -49,7 +52,7 @@ impl Remote {
             may_have_begun: dispatch.worker.is_some(),
             dispatch,
             order,
-            is_cancelled: false,
+            cancelled_at: None,
             unattended_since: None,
             activity: String::new(),
         };
@@ -61,7 +64,7 @@ impl Remote {
                     break super::unless_stopped(watch.stop, self.accept(&mut it, delivery))
                         .await?;
                 }
-                Ok(Round::Ended(None)) if it.is_cancelled && !it.may_have_begun => {
+                Ok(Round::Ended(None)) if it.cancelled_at.is_some() && !it.may_have_begun => {
                     break Ending::Withdrawn;
                 }
                 Ok(Round::Ended(None)) => break Ending::Lost(lost(&it.dispatch)),
@@ -73,7 +76,8 @@ impl Remote {
                     Some(error)
                 }
             };
-            pause = (pause * 3 / 2).min(RAREST_LOOK);
+            let rarest = if watch.stop.is_requested() { FIRST_LOOK } else { RAREST_LOOK };
+            pause = (pause * 3 / 2).min(rarest);
             if watch.stop.is_requested()
                 && (trouble.is_some()
                     || stopped_at.get_or_insert_with(Instant::now).elapsed() > STOPPING_TAKES)
@@ -114,19 +118,27 @@ impl Remote {
         }
         tokio::select! {
             biased;
-            () = watch.stop.requested(), if !it.is_cancelled => {}
+            () = watch.stop.requested(), if it.cancelled_at.is_none() => {}
             ended = queue.result(&it.id) => return ended.map(Round::Ended),
             () = tokio::time::sleep(pause) => {}
         }
         let sight = queue.look(&it.id).await?;
-        it.may_have_begun |= sight.may_have_begun();
-        if watch.stop.is_requested() && !std::mem::replace(&mut it.is_cancelled, true) {
-            if !it.may_have_begun {
-                return queue.withdraw(&it.id).await.map(|()| Round::Withdrawn);
-            }
+        // A cancellation moves even a step that nobody began towards its end.
+        it.may_have_begun |= match it.cancelled_at {
+            Some(_) => matches!(sight, Sight::Taken(_)),
+            None => sight.may_have_begun(),
+        };
+        if watch.stop.is_requested() && it.cancelled_at.is_none() {
             queue.cancel(&it.id).await?;
+            it.cancelled_at = Some(Instant::now());
         }
-        self.note(it, sight, queue, watch).await
+        match it.cancelled_at.filter(|_| !it.may_have_begun) {
+            Some(at) if at.elapsed() > CANCELLING_TAKES && !sight.may_have_begun() => {
+                queue.withdraw(&it.id).await.map(|()| Round::Withdrawn)
+            }
+            Some(_) => Ok(Round::Going),
+            None => self.note(it, sight, queue, watch).await,
+        }
     }
 
     async fn note(
