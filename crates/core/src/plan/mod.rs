@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 
 pub use schedule::Schedule;
 
-use crate::text::{list, one_line};
+use crate::text::{inert, list, one_line};
 
 pub const MOST_TASKS: usize = 2000;
 pub const MOST_MILESTONES: usize = 20;
@@ -103,6 +103,9 @@ pub fn check_tasks(tasks: &[Task]) -> Result<(), String> {
             ));
         } else if !ids.insert(task.id.as_str()) {
             return Err(format!("the id `{id}` is repeated"));
+        } else if let Some(file) = task.files.iter().find(|file| inert(file) != **file) {
+            let file = one_line(file, 200);
+            return Err(format!("task `{id}` names `{file}`, a path with a control character"));
         } else if let Some(file) = task.files.iter().find(|file| !is_inside(file)) {
             return Err(format!(
                 "task `{id}` names `{}`, a path outside the repository",
