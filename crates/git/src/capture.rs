@@ -12,11 +12,13 @@ use walkdir::WalkDir;
 use crate::files::{make_readable, remove};
 use crate::litter::{is_litter_file, is_litter_folder};
 use crate::path::{RepoPath, names};
-use crate::{Checkout, Repo};
+use crate::{Checkout, Repo, Traces};
 
 /// Beyond these, ignored files are build output rather than source.
 const LEFT_OUT_FILES: usize = 5000;
 const LEFT_OUT_BYTES: u64 = 64 * MIB as u64;
+/// Git tries every place that it is given on every path.
+const MOST_PLACES: usize = 50;
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct SaveTo {
@@ -52,19 +54,19 @@ impl Checkout {
     ) -> Result<Captured> {
         self.make_usable()?;
         let mut not_saved = Vec::new();
-        let mut tree = self.stage_all(installed, &mut not_saved).await?;
+        let (mut tree, mut unstaged) = self.stage_all(installed, &mut not_saved).await?;
         let shelves = self.save_shelves(repo, start, &to.extras).await?;
         if let Some(newest) = shelves.first().filter(|_| tree == start.tree) {
             self.unshelve(repo, newest).await?;
             not_saved.clear();
-            tree = self.stage_all(installed, &mut not_saved).await?;
+            (tree, unstaged) = self.stage_all(installed, &mut not_saved).await?;
         }
         let mut revision = start.clone();
         if tree != start.tree {
             revision = repo.checkpoint(&tree, Some(&start.commit)).await?;
             repo.set_ref(&to.work, &revision.commit).await?;
         }
-        let unstaged = self.unstaged().await?;
+        unstaged.extend(self.changed_in_submodules().await?);
         let strays = self.strays(&unstaged, installed, &mut not_saved);
         let mut left_out =
             self.left_on_shelves(repo, &shelves, &start.tree, &revision.tree).await?;
@@ -85,16 +87,20 @@ impl Checkout {
         Ok(self.git("write-tree").answer().await?.map(TreeId::new))
     }
 
+    /// The tree, and what is untracked even now.
     async fn stage_all(
         &self,
         installed: &[RepoPath],
         litter: &mut Vec<RepoPath>,
-    ) -> Result<TreeId> {
-        let new_files = self.git("ls-files -z --others --exclude-standard").bytes();
-        let (changed, new_files) = tokio::try_join!(self.possibly_changed(), new_files)?;
+    ) -> Result<(TreeId, Vec<RepoPath>)> {
+        let (changed, untracked) = tokio::try_join!(self.possibly_changed(), self.untracked())?;
         let (present, gone): (Vec<_>, Vec<_>) =
             changed.into_iter().partition(|(_, exists)| *exists);
         let mut gone: Vec<RepoPath> = gone.into_iter().map(|(path, _)| path).collect();
+        // Git does not list a folder that has taken a tracked file's place.
+        let is_complete = !gone.iter().any(|path| self.dir.join(path.as_path()).is_dir());
+        let places = Some(untracked).filter(|places| is_complete && places.len() <= MOST_PLACES);
+        let mut new_files = self.untracked_in(places.as_deref(), "--exclude-standard").await?;
         for submodule in self.submodules().await? {
             if submodule.checkout.dir.is_dir() {
                 self.stage_move_of(&submodule).await?;
@@ -103,7 +109,6 @@ impl Checkout {
             }
         }
 
-        let mut new_files = RepoPath::list(&new_files);
         // A folder in this list is a nested repository.
         new_files.retain(|path| !path.is_folder() && !self.is_provided(path, installed));
         litter.extend(self.litter_among(&new_files).await?);
@@ -111,13 +116,36 @@ impl Checkout {
         new_files.extend(present.into_iter().map(|(path, _)| path));
         new_files.retain(|path| make_readable(&self.dir.join(path.as_path())));
 
-        for (update, paths) in [("--force-remove", gone), ("--add --remove --replace", new_files)] {
+        for (update, paths) in [("--force-remove", &gone), ("--add --remove --replace", &new_files)]
+        {
             if !paths.is_empty() {
-                let paths = RepoPath::nul_separated(&paths);
+                let paths = RepoPath::nul_separated(paths);
                 self.git(&format!("update-index {update} -z --stdin")).input(paths).run().await?;
             }
         }
-        self.git("write-tree").text().await.map(TreeId::new)
+        let unstaged = async {
+            let Some(places) = places else { return self.untracked().await };
+            let is_touched = |place: &RepoPath| new_files.iter().any(|it| it.is_within(place));
+            let (mut touched, untouched): (Vec<_>, _) = places.into_iter().partition(is_touched);
+            touched.retain(RepoPath::is_folder);
+            Ok([untouched, self.untracked_in(Some(&touched), "--directory").await?].concat())
+        };
+        let (tree, unstaged) = tokio::try_join!(self.git("write-tree").text(), unstaged)?;
+        Ok((TreeId::new(tree), unstaged))
+    }
+
+    /// Naming the places spares git a walk of the whole checkout.
+    async fn untracked_in(
+        &self,
+        places: Option<&[RepoPath]>,
+        option: &str,
+    ) -> Result<Vec<RepoPath>> {
+        if places.is_some_and(<[_]>::is_empty) {
+            return Ok(Vec::new());
+        }
+        let places = places.unwrap_or_default().iter().map(RepoPath::as_path);
+        let listing = self.git(&format!("ls-files -z --others {option} --")).args(places);
+        Ok(RepoPath::list(&listing.bytes().await?))
     }
 
     fn is_provided(&self, path: &RepoPath, installed: &[RepoPath]) -> bool {
@@ -197,14 +225,14 @@ impl Checkout {
         strays
     }
 
-    /// What is untracked here, and whatever has changed inside submodules.
-    async fn unstaged(&self) -> Result<Vec<RepoPath>> {
-        let mut paths = self.untracked().await?;
+    async fn changed_in_submodules(&self) -> Result<Vec<RepoPath>> {
+        let mut paths = Vec::new();
         for submodule in self.submodules().await? {
             if submodule.checkout.dir.is_dir() {
-                let rewritten = submodule.checkout.traces().await?.rewritten;
-                let inner = Box::pin(submodule.checkout.unstaged()).await?;
-                paths.extend(rewritten.iter().chain(&inner).map(|path| submodule.path.join(path)));
+                let Traces { rewritten, untracked, .. } = submodule.checkout.traces().await?;
+                let inner = Box::pin(submodule.checkout.changed_in_submodules()).await?;
+                let changed = [rewritten, untracked, inner].concat();
+                paths.extend(changed.iter().map(|path| submodule.path.join(path)));
             }
         }
         Ok(paths)

@@ -54,6 +54,8 @@ pub struct Checkout {
 /// What running something did to a checkout.
 #[derive(Debug, Default)]
 pub struct Traces {
+    pub untracked: Vec<RepoPath>,
+    /// Those of them that hold no copy of the user's files.
     pub created: Vec<RepoPath>,
     pub rewritten: Vec<RepoPath>,
 }
@@ -93,6 +95,7 @@ impl Checkout {
 
     /// Makes the folder hold exactly this commit, plus the copied files, build caches and `keep`.
     pub async fn reset(&self, commit: &CommitId, keep: &[RepoPath]) -> Result<()> {
+        let was_empty = fs::read_dir(&self.dir).is_ok_and(|mut entries| entries.next().is_none());
         if self.restore(commit).await.is_err() {
             // The last user may have left anything here; from nothing, a failure is real.
             self.wipe()?;
@@ -100,7 +103,7 @@ impl Checkout {
                 return self.wipe().and(Err(error));
             }
         }
-        for path in self.untracked().await? {
+        for path in if was_empty { Vec::new() } else { self.untracked().await? } {
             let place = self.dir.join(path.as_path());
             if !keep.contains(&path) && !is_build_cache(&place) {
                 remove(&place)?;
@@ -144,12 +147,17 @@ impl Checkout {
 
     pub async fn traces(&self) -> Result<Traces> {
         self.make_usable()?;
-        // Without this, a file that was only touched would count as rewritten.
-        self.git("update-index -q --ignore-submodules --refresh").output().await?;
-        let (created, rewritten) = tokio::try_join!(self.untracked(), self.possibly_changed())?;
+        let (untracked, mut rewritten) =
+            tokio::try_join!(self.untracked(), self.possibly_changed())?;
+        if !rewritten.is_empty() {
+            // Without this, a file that was only touched would count as rewritten.
+            self.git("update-index -q --ignore-submodules --refresh").output().await?;
+            rewritten = self.possibly_changed().await?;
+        }
         let is_copy = |path: &RepoPath| self.copied.iter().any(|copy| copy.is_within(path));
         Ok(Traces {
-            created: created.into_iter().filter(|path| !is_copy(path)).collect(),
+            created: untracked.iter().filter(|path| !is_copy(path)).cloned().collect(),
+            untracked,
             rewritten: rewritten.into_iter().map(|(path, _)| path).collect(),
         })
     }
@@ -159,7 +167,7 @@ impl Checkout {
     }
 
     /// Ignored ones too; a wholly untracked folder is one entry.
-    pub async fn untracked(&self) -> Result<Vec<RepoPath>> {
+    pub(crate) async fn untracked(&self) -> Result<Vec<RepoPath>> {
         Ok(RepoPath::list(&self.git("ls-files -z --others --directory").bytes().await?))
     }
 

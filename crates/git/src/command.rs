@@ -1,6 +1,6 @@
 //! Calling git so that its answers depend on the repository alone.
 
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::fs::File;
 use std::path::Path;
 use std::process::{Output, Stdio};
@@ -66,6 +66,10 @@ impl Git {
     pub fn args<S: AsRef<OsStr>>(mut self, args: impl IntoIterator<Item = S>) -> Self {
         self.command.args(args);
         self
+    }
+
+    pub fn arguments(&self) -> Vec<OsString> {
+        self.command.as_std().get_args().map(OsStr::to_owned).collect()
     }
 
     pub fn env(mut self, name: &str, value: impl AsRef<OsStr>) -> Self {

@@ -57,7 +57,7 @@ impl Repo {
 
     pub async fn changes(&self, from: &TreeId, to: &TreeId) -> Result<Vec<Change>> {
         let options = format!("-z --raw --numstat {WITH_RENAMES}");
-        read_changes(&self.diff(&options, from, to).bytes().await?)
+        read_changes(&self.memo.ask(self.diff(&options, from, to)).await?)
     }
 
     /// With a rename as a deletion and an addition.
@@ -65,7 +65,7 @@ impl Repo {
         if from == to {
             return Ok(Vec::new());
         }
-        read_changes(&self.diff("-z --raw --no-renames", from, to).bytes().await?)
+        read_changes(&self.memo.ask(self.diff("-z --raw --no-renames", from, to)).await?)
     }
 
     /// One that `git apply` takes.
@@ -77,7 +77,7 @@ impl Repo {
     pub async fn file_patches(&self, from: &TreeId, to: &TreeId) -> Result<Vec<FilePatch>> {
         let options = format!("{PATCH} {WITH_RENAMES}");
         let (changes, patch) =
-            tokio::try_join!(self.changes(from, to), self.diff(&options, from, to).bytes())?;
+            tokio::try_join!(self.changes(from, to), self.memo.ask(self.diff(&options, from, to)))?;
         let patch = String::from_utf8_lossy(&patch);
         let mut sections = sections(&patch).into_iter();
         let mut patches = Vec::new();

@@ -11,6 +11,7 @@ mod ferry;
 mod files;
 mod history;
 mod litter;
+mod memo;
 mod merge;
 mod notes;
 mod path;

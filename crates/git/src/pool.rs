@@ -48,6 +48,17 @@ impl Pool {
         }
     }
 
+    /// Another pool of the same repository, with no `always_copied` files.
+    pub fn sibling(&self, name: &str) -> Self {
+        Self {
+            dir: self.dir.with_file_name(name),
+            repo: self.repo.clone(),
+            source: self.source.clone(),
+            always_copied: &[],
+            copied: OnceCell::new(),
+        }
+    }
+
     /// Gets none of the user's untracked files.
     #[must_use]
     pub fn copying_nothing(self) -> Self {

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::SystemTime;
 
 use tribunal_core::ids::{Revision, digest};
@@ -13,6 +14,7 @@ use tribunal_core::{CommitId, Context, Error, Result, TreeId};
 use crate::command::{Git, complaint};
 use crate::files::copy_index;
 use crate::history::as_tribunal;
+use crate::memo::Memo;
 use crate::path::{RepoPath, fields};
 
 /// Each dirty path with its size and time: enough to notice a write.
@@ -28,6 +30,7 @@ pub struct Repo {
     subfolder: RepoPath,
     /// Stands in for HEAD and its branch.
     pinned: Option<(Revision, Option<String>)>,
+    pub(crate) memo: Arc<Memo>,
 }
 
 impl Repo {
@@ -47,6 +50,7 @@ impl Repo {
                 common_dir: path(common_dir),
                 subfolder: RepoPath::from(RepoPath::new(subfolder).as_path()),
                 pinned: None,
+                memo: Arc::default(),
             }),
             _ => {
                 crate::version().await?;
@@ -156,14 +160,13 @@ impl Repo {
 
     /// Every file of a tree, without submodules.
     pub async fn files(&self, tree: &TreeId) -> Result<Vec<RepoPath>> {
-        let listing =
-            self.git("ls-tree -r -z --name-only --full-tree").arg(tree.as_str()).bytes().await?;
-        Ok(RepoPath::list(&listing))
+        let listing = self.git("ls-tree -r -z --name-only --full-tree").arg(tree.as_str());
+        Ok(RepoPath::list(&self.memo.ask(listing).await?))
     }
 
     pub async fn read(&self, tree: &TreeId, path: &RepoPath) -> Result<Vec<u8>> {
         let name = [tree.as_str().as_bytes(), b":", path.bytes()].concat();
-        self.git("cat-file blob").arg(OsStr::from_bytes(&name)).bytes().await
+        self.memo.ask(self.git("cat-file blob").arg(OsStr::from_bytes(&name))).await
     }
 
     /// The untracked files that `.worktreeinclude` names.

@@ -220,6 +220,21 @@ fn source_in_an_ignored_path_or_a_nested_repository_is_saved_and_reported() {
 }
 
 #[test]
+fn an_ignored_file_is_saved_wherever_it_lies() {
+    for (edits, left) in [
+        ("rm old/file", "old/a.log"),
+        ("rm old/file; mkdir old/file", "old/file/a.log"),
+        ("mkdir -p new/deep; echo x >new/file", "new/deep/a.log"),
+        ("n=0; while [ $((n += 1)) -le 60 ]; do echo x >$n.txt; done", "a.log"),
+    ] {
+        let world = world();
+        world.write(".gitignore", "*.log\n").write("old/file", "1").commit("Ignore");
+        world.on("implement", &[&format!("{edits}; echo x >{left}; solve")]);
+        assert_has(&world.run(&[]).ended("verified")["notes"], &format!("{left} (saved in"));
+    }
+}
+
+#[test]
 fn work_that_went_only_to_an_ignored_path_goes_back_to_the_agent() {
     let world = world();
     world.write(".gitignore", "lib/\n").commit("Ignore");

@@ -4,6 +4,7 @@ use tribunal_checks::{check_startable, run_gate, run_outside_reviewer};
 use tribunal_core::gate::{Gate, GateKind, GateRun};
 use tribunal_core::text::{excerpt, slug};
 use tribunal_core::{Error, Result};
+use tribunal_git::Traces;
 
 use super::Local;
 use super::bench::Bench;
@@ -46,10 +47,11 @@ impl Local {
             (watch.activity)(gate.command.clone());
             let _alone = if gate.exclusive { bench.exclusively().await? } else { None };
 
+            let mut traces = Traces::default();
             let created = async {
-                Ok(checkout
-                    .untracked()
-                    .await?
+                traces = checkout.traces().await?;
+                Ok(traces
+                    .untracked
                     .iter()
                     .map(|path| checkout.dir().join(path.as_path()))
                     .collect())
@@ -62,7 +64,6 @@ impl Local {
                 return Ok(None);
             };
             run.results.push(result);
-            let traces = checkout.traces().await?;
             run.generated = traces.created_names(checkout);
             // What a build makes stays for the next gate; what it rewrote does not.
             if !traces.rewritten.is_empty() {

@@ -36,18 +36,15 @@ pub struct Local {
 impl Local {
     pub fn new(repo: &Repo, state_dir: &Path) -> Self {
         let project_dir = state_dir.join("projects").join(repo.project());
+        let agent_pool =
+            Pool::new(repo, &project_dir, "agents", tribunal_agents::instructions::LOCAL_FILES);
         Self {
             repo: repo.clone(),
             logs: Logs::under(state_dir),
             locks: state_dir.join("locks"),
-            agent_pool: Pool::new(
-                repo,
-                &project_dir,
-                "agents",
-                tribunal_agents::instructions::LOCAL_FILES,
-            ),
-            gate_pool: Pool::new(repo, &project_dir, "gates", &[]),
-            blank_pool: Pool::new(repo, &project_dir, "blank", &[]),
+            gate_pool: agent_pool.sibling("gates"),
+            blank_pool: agent_pool.sibling("blank"),
+            agent_pool,
         }
     }
 

@@ -60,8 +60,12 @@ impl Subject<'_> {
             };
             edited.iter().filter(is_mixed).filter_map(mix).collect()
         };
-        let new_tests = self.made_of(&code, &mixed(|file| (&file.before, &file.after))).await?;
-        let old_tests = self.made_of(&tests, &mixed(|file| (&file.after, &file.before))).await?;
+        // With no test among the changes, taking back the code gives the base.
+        let (from, code) = if tests.is_empty() { (base, &[][..]) } else { (tree, &code[..]) };
+        let new_tests =
+            self.made_of(from, code, &mixed(|file| (&file.before, &file.after))).await?;
+        let old_tests =
+            self.made_of(tree, &tests, &mixed(|file| (&file.after, &file.before))).await?;
 
         let mut crossed = Crossed::of_nothing(self.read_edits(&edited));
         // A project's first test gate has no baseline.
@@ -99,9 +103,14 @@ impl Subject<'_> {
         matches!(self.part(path), Part::Test | Part::Snapshot | Part::Runner)
     }
 
-    async fn made_of(&self, taken_back: &[Change], mixed: &[(RepoPath, String)]) -> Result<TreeId> {
+    async fn made_of(
+        &self,
+        tree: &TreeId,
+        taken_back: &[Change],
+        mixed: &[(RepoPath, String)],
+    ) -> Result<TreeId> {
         let repo = &self.run.repo;
-        repo.rewrite(&repo.take_back(taken_back, &self.revision.tree).await?, mixed).await
+        repo.rewrite(&repo.take_back(taken_back, tree).await?, mixed).await
     }
 
     /// `like` is the run that has the same tests.
