@@ -68,9 +68,9 @@ impl File {
     }
 }
 
-pub fn built_in() -> Vec<File> {
+pub fn built_in(kinds: &[Kind]) -> Vec<File> {
     let mut files = Vec::new();
-    for kind in Kind::ALL {
+    for &kind in kinds {
         for entry in EMBEDDED.get_dir(kind.folder()).into_iter().flat_map(Dir::entries) {
             let stem = entry.path().file_stem().unwrap_or_default().to_string_lossy();
             let file = entry.as_file().or_else(|| EMBEDDED.get_file(kind.path(&stem)));

@@ -38,7 +38,7 @@ impl Project {
         let mut loaded = config::load(places, dir)?;
         let folders = places.project_folders(dir);
         let root = folders.last().map_or(dir, PathBuf::as_path).to_owned();
-        let mut layers = vec![files::built_in()];
+        let mut layers = vec![files::built_in(&Kind::ALL)];
         for pack in loaded.config.packs.clone() {
             if !Path::new(&pack).is_dir() {
                 return Err(Error::usage(format!("the pack {pack} is not a folder"))
@@ -75,8 +75,7 @@ impl Catalog {
         let variables = prompts::role_variables("the project".as_ref(), &Default::default());
         let mut reader =
             Reader { catalog: Self::default(), variables, remarks: &mut Remarks::default() };
-        reader
-            .read_layer(files::built_in().into_iter().filter(|file| file.kind == kind).collect())?;
+        reader.read_layer(files::built_in(&[kind]))?;
         Ok(reader.catalog)
     }
 }
