@@ -1,14 +1,11 @@
 //! Any program as an agent: one JSON object in, one out. See `docs/backends.md`.
 
-use serde::Deserialize;
-use serde_json::{Deserializer, Value, json};
+use serde_json::{Value, json};
 use tribunal_core::budget::TurnUsage;
 use tribunal_core::turn::{TurnError, TurnErrorKind};
 use tribunal_process::{Flow, Lines};
 
 use crate::{Call, Heard, Invocation, Parser, REPLY_LIMIT, over_the_limit, text};
-
-const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 
 pub fn invocation(call: &Call) -> Invocation {
     let request = json!({
@@ -32,7 +29,7 @@ pub fn invocation(call: &Call) -> Invocation {
 }
 
 /// Finds the answer among whatever else the program prints. It starts a line, may span several,
-/// and whatever follows it is ignored.
+/// and need not end with a line break.
 pub struct Output {
     lines: Lines,
     /// The lines so far of what may be a JSON object.
@@ -65,9 +62,7 @@ impl Parser for Output {
                 _ => object.clear(),
             }
         });
-        // The answer need not end with a line break.
         if let (None, Some(line)) = (&answer, lines.partial())
-            && starts_with_a_brace(line)
             && line.trim_ascii_end().ends_with(b"}")
         {
             *answer = take_line(&mut object.clone(), line);
@@ -106,8 +101,8 @@ impl Parser for Output {
 
 /// Adds a line to `object`, and gives the answer if that completes one.
 fn take_line(object: &mut Vec<u8>, line: &[u8]) -> Option<Value> {
-    let parse = |bytes: &[u8]| Value::deserialize(&mut Deserializer::from_slice(bytes));
-    let line = line.strip_prefix(BYTE_ORDER_MARK).unwrap_or(line);
+    let parse = |bytes: &[u8]| serde_json::from_slice::<Value>(bytes);
+    let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line);
     if line.starts_with(b"{") && !parse(object).is_err_and(|error| error.is_eof()) {
         object.clear();
     }
@@ -116,8 +111,7 @@ fn take_line(object: &mut Vec<u8>, line: &[u8]) -> Option<Value> {
     }
     object.extend_from_slice(line);
     object.push(b'\n');
-    // Parsing at every inner brace would take quadratic time.
-    if !line.trim_ascii_end().ends_with(b"}") && !starts_with_a_brace(line) {
+    if !line.trim_ascii_end().ends_with(b"}") {
         return None;
     }
     let value = match parse(object) {
@@ -127,10 +121,6 @@ fn take_line(object: &mut Vec<u8>, line: &[u8]) -> Option<Value> {
     };
     object.clear();
     value.filter(|value| value.get("reply").is_some() || !value["error"].is_null())
-}
-
-fn starts_with_a_brace(line: &[u8]) -> bool {
-    matches!(line.strip_prefix(BYTE_ORDER_MARK).unwrap_or(line), [b'{' | b'}', ..])
 }
 
 fn failure(error: &Value) -> TurnError {
@@ -162,7 +152,6 @@ mod tests {
             "{\"reply\":{\"a\":[{}]}}",
             "\u{feff}{\r\n  \"reply\": {\"a\": [{}]},\r\n  \"error\": null\r\n}\r\n",
             "{\n\"reply\": {\n\"a\": [\n{}\n]\n}\n}",
-            "{\"reply\":{\"a\":[{}]}} and more\n",
             "starting\n{\"log\":1}\n{ not json\n{\n{\"reply\":{\"a\":[{}]}}\nbye\n",
         ] {
             for piece in [1, 5, 1000] {

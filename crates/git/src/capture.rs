@@ -97,10 +97,6 @@ impl Checkout {
         let (present, gone): (Vec<_>, Vec<_>) =
             changed.into_iter().partition(|(_, exists)| *exists);
         let mut gone: Vec<RepoPath> = gone.into_iter().map(|(path, _)| path).collect();
-        // Git does not list a folder that has taken a tracked file's place.
-        let is_complete = !gone.iter().any(|path| self.dir.join(path.as_path()).is_dir());
-        let places = Some(untracked).filter(|places| is_complete && places.len() <= MOST_PLACES);
-        let mut new_files = self.untracked_in(places.as_deref(), "--exclude-standard").await?;
         for submodule in self.submodules().await? {
             if submodule.checkout.dir.is_dir() {
                 self.stage_move_of(&submodule).await?;
@@ -109,6 +105,11 @@ impl Checkout {
             }
         }
 
+        // Git does not list what has taken the place of a tracked path.
+        let is_complete =
+            !gone.iter().any(|path| self.dir.join(path.as_path()).symlink_metadata().is_ok());
+        let places = Some(untracked).filter(|places| is_complete && places.len() <= MOST_PLACES);
+        let mut new_files = self.untracked_in(places.as_deref(), "--exclude-standard").await?;
         // A folder in this list is a nested repository.
         new_files.retain(|path| !path.is_folder() && !self.is_provided(path, installed));
         litter.extend(self.litter_among(&new_files).await?);

@@ -1,4 +1,4 @@
-//! Git's latest answers about trees and blobs. They cannot change, and a process costs milliseconds.
+//! Git's latest answers about trees and blobs. Those do not change, and a process costs milliseconds.
 
 use std::collections::VecDeque;
 use std::ffi::OsString;

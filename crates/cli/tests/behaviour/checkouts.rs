@@ -51,6 +51,13 @@ fn a_submodule_can_be_moved_to_another_commit() {
 }
 
 #[test]
+fn a_file_in_the_place_of_a_submodule_is_saved() {
+    let world = world_with_submodule();
+    world.gate("sh test.sh").on("implement", &["rm -rf lib; echo precious >lib; solve"]);
+    assert_has(&world.run(&[]).ended("verified")["notes"], "lib (saved in");
+}
+
+#[test]
 fn deletions_modes_links_and_changes_of_type_are_captured() {
     let world = world();
     world
