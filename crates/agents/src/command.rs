@@ -62,12 +62,15 @@ impl Parser for Output {
                 _ => object.clear(),
             }
         });
-        if let (None, Some(line)) = (&answer, lines.partial())
-            && line.trim_ascii_end().ends_with(b"}")
-        {
-            *answer = take_line(&mut object.clone(), line);
+        // An open line is not taken yet: more text on it would make it a line of the log.
+        let is_answer = |line: &[u8]| {
+            line.trim_ascii_end().ends_with(b"}") && take_line(&mut object.clone(), line).is_some()
+        };
+        if answer.is_some() || lines.partial().is_some_and(is_answer) {
+            Flow::Finished
+        } else {
+            Flow::Continue
         }
-        if answer.is_some() { Flow::Finished } else { Flow::Continue }
     }
 
     fn finish(mut self: Box<Self>) -> Heard {
@@ -152,6 +155,7 @@ mod tests {
             "{\"reply\":{\"a\":[{}]}}",
             "\u{feff}{\r\n  \"reply\": {\"a\": [{}]},\r\n  \"error\": null\r\n}\r\n",
             "{\n\"reply\": {\n\"a\": [\n{}\n]\n}\n}",
+            "{\"error\":\"no\"} is a log\n{\"reply\":1} too\n{\"reply\":{\"a\":[{}]}}",
             "starting\n{\"log\":1}\n{ not json\n{\n{\"reply\":{\"a\":[{}]}}\nbye\n",
         ] {
             for piece in [1, 5, 1000] {

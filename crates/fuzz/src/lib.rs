@@ -25,7 +25,11 @@ pub const TARGETS: &[(&str, Target)] = &[
 fn streams(output: &str) {
     use BackendKind::*;
     for kind in [Claude, Codex, Cursor, Acp, Command] {
-        let in_pieces = |size| tribunal_agents::hear(kind, output.as_bytes().chunks(size));
+        let in_pieces = |size| {
+            let (reply, usage) = tribunal_agents::hear(kind, output.as_bytes().chunks(size));
+            // The time to wait depends on the clock.
+            (reply.map(|reply| reply.map_err(|error| (error.kind, error.message))), usage)
+        };
         assert_eq!(in_pieces(usize::MAX), in_pieces(7), "{kind:?}");
     }
     assert!(schema::only_object_in(output).is_none_or(|it| it.is_object()));
