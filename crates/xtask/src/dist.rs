@@ -61,7 +61,8 @@ fn try_each(archive: &Path, wheel: &Path, python: &Path) -> Result {
     let installed = tempfile::tempdir()?;
     let mut install = cargo("install --quiet --locked tribunal --git");
     install.arg(format!("file://{}", workspace().display())).arg("--root").arg(installed.path());
-    succeed(install.arg("--target-dir").arg(target_dir()))?;
+    // In the checkout's target folder, Cargo would take what is built there and compile nothing.
+    succeed(install.arg("--target-dir").arg(installed.path().join("target")))?;
     for (way, install, command) in [
         (
             "the archive",
