@@ -16,12 +16,7 @@ pub fn annotations(review: &ReviewReport) -> Page {
             properties.iter().filter(|(_, value)| !value.is_empty()).map(property).collect();
         page.line(Tone::Plain, format!("::{level} {}::{}", properties.join(","), data(message)));
     };
-    for finding in review
-        .issues
-        .iter()
-        .map(|issue| &issue.finding)
-        .filter(|finding| finding.status.is_unresolved())
-    {
+    for finding in review.unresolved_issues().map(|issue| &issue.finding) {
         let what = &finding.reported;
         let level = match what.severity {
             Severity::Critical | Severity::High => "error",

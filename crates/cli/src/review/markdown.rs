@@ -24,12 +24,7 @@ pub fn page(report: &Report, review: &ReviewReport) -> Page {
             ),
         }
     }
-    for finding in review
-        .issues
-        .iter()
-        .map(|issue| &issue.finding)
-        .filter(|finding| finding.status.is_unresolved())
-    {
+    for finding in review.unresolved_issues().map(|issue| &issue.finding) {
         let what = &finding.reported;
         lines.push(format!(
             "\n### {} {}: {}",

@@ -11,8 +11,7 @@ use tribunal_engine::{Issue, ReviewReport};
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
 
 pub fn log(review: &ReviewReport) -> Value {
-    let issues = || review.issues.iter().filter(|issue| issue.finding.status.is_unresolved());
-    let rules: BTreeSet<String> = issues().map(rule).collect();
+    let rules: BTreeSet<String> = review.unresolved_issues().map(rule).collect();
     let errors =
         review.error.iter().map(|error| json!({"level": "error", "message": {"text": error}}));
     let skipped = review.meta.skipped.iter().map(|skipped| {
@@ -31,7 +30,7 @@ pub fn log(review: &ReviewReport) -> Value {
                 "executionSuccessful": review.error.is_none() && !review.meta.capped,
                 "toolExecutionNotifications": errors.chain(skipped).collect::<Vec<_>>(),
             }],
-            "results": issues().map(result).collect::<Vec<_>>(),
+            "results": review.unresolved_issues().map(result).collect::<Vec<_>>(),
             "properties": {"stop_reason": review.stop_reason, "passes": review.passes},
         }],
     })

@@ -12,11 +12,7 @@ use crate::render::{self, plain, quiet};
 
 pub fn page(report: &Report, review: &ReviewReport) -> Page {
     let mut page = Page::result();
-    review
-        .issues
-        .iter()
-        .filter(|issue| issue.finding.status.is_unresolved())
-        .for_each(|issue| finding(&mut page, &issue.finding));
+    review.unresolved_issues().for_each(|issue| finding(&mut page, &issue.finding));
     let is_good = review.unresolved.is_empty()
         && matches!(review.stop_reason, Some(StopReason::Clean | StopReason::NoFiles));
     let tone = match render::outcome_tone(review.outcome) {

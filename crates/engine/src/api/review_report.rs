@@ -81,6 +81,10 @@ pub struct ScopeReport {
 }
 
 impl ReviewReport {
+    pub fn unresolved_issues(&self) -> impl Iterator<Item = &Issue> {
+        self.issues.iter().filter(|issue| issue.finding.status.is_unresolved())
+    }
+
     pub(super) fn of(
         record: &RunRecord,
         spec: &ReviewSpec,
