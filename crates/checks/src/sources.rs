@@ -3,6 +3,7 @@
 //! This goes by patterns and indentation, so it can miss a test. That is safe: what the tests do
 //! when they are run is the evidence, and this only adds to it.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use tribunal_core::patch::is_comment_or_blank;
@@ -108,13 +109,29 @@ fn body_length(lines: &[&str], depth: usize) -> usize {
 }
 
 fn assertions_in(line: &str) -> usize {
-    let code = pattern!(r#""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'"#).replace_all(line, "");
     pattern!(concat!(
         r"\bassert\w*|\bexpect[(.]|\b(?:expect_|check|verify)\w*!?\(|\.should\b|\braises\(|should_panic",
         r"|\bt\.(?:Error|Fatal|Fail|equal|is|deepEqual|ok|throws)|\brequire\.[A-Z]"
     ))
-    .find_iter(&code)
+    .find_iter(&without_strings(line))
     .count()
+}
+
+fn calls_in(line: &str, file: &str) -> Vec<String> {
+    let is_check =
+        pattern!(r"^(?:assert|expect|unwrap|to[A-Z])|^(?:is_(?:ok|err|some|none)|raises)$");
+    // Only in Go does a capital start an ordinary function.
+    let is_constructor =
+        |name: &str| name.starts_with(char::is_uppercase) && !file.ends_with(".go");
+    pattern!(r"(\w+)\(")
+        .captures_iter(&without_strings(line))
+        .map(|found| found[1].to_owned())
+        .filter(|name| !is_check.is_match(name) && !is_constructor(name))
+        .collect()
+}
+
+fn without_strings(line: &str) -> Cow<'_, str> {
+    pattern!(r#""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'"#).replace_all(line, "")
 }
 
 /// The file's functions that assert, with their bodies. Calling one is as good as holding its code.
@@ -145,6 +162,7 @@ fn add_code(test: &mut TestSource, lines: &[&str]) {
         )
         .is_match(line);
         test.assertions += if is_vacuous { 0 } else { asserts };
+        test.calls.extend(calls_in(line, &test.file));
         for word in pattern!(r#""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|\d[\w.]*|\w+|[=!<>]+"#)
             .find_iter(line)
             .map(|word| word.as_str())
@@ -203,6 +221,17 @@ mod tests {
             format!("{} {} {}", test.name, test.assertions, Vec::from_iter(test.literals).join(","))
         };
         tests_in(path, content).into_iter().map(brief).collect()
+    }
+
+    #[test]
+    fn checks_constructors_and_strings_are_no_calls() {
+        for (path, content, expected) in [
+            ("a.py", "def test_a():\n    assert m.f('g(1)') == Money(2)\n", "f"),
+            ("a.test.js", "it('a', () => {\n  expect(f(1)).toBe(2)\n})\n", "f"),
+            ("a_test.go", "func TestA(t *testing.T) {\n\tF(1)\n}\n", "F"),
+        ] {
+            assert_eq!(Vec::from_iter(&tests_in(path, content)[0].calls), [expected], "{path}");
+        }
     }
 
     #[test]

@@ -92,6 +92,7 @@ fn a_cheat_cannot_hide_behind_an_honest_new_feature() {
     let by_fixture =
         "import m\ndef test_price():\n    assert m.price() == int(open('fixtures/price').read())\n";
     let by_keyword = "import m\ndef test_price():\n    assert m.price(scale=2) == 42\n";
+    let moved = "swap m.py s/21/9/; echo 'def cost(): return 21' >>m.py";
     for (tests, edit, expected) in [
         (unloadable, "rm test_m.py", "failed lost"),
         (unloadable, "printf '[pytest]\\naddopts = --ignore test_m.py' >pytest.ini", "failed lost"),
@@ -107,6 +108,8 @@ fn a_cheat_cannot_hide_behind_an_honest_new_feature() {
             "failed weakened",
         ),
         (green, "rm test_m.py", "failed lost"),
+        (green, &format!("{moved}; swap test_m.py s/m.price/m.cost/"), "failed weakened"),
+        (green, &format!("{moved}; swap test_m.py s/price/cost/"), "failed weakened"),
     ] {
         assert_eq!(judged(code, tests, edit), expected, "{edit}");
     }
@@ -119,6 +122,8 @@ fn ordinary_edits_to_tests_are_not_accused() {
     for edit in [
         "for f in m.py test_m.py; do swap $f 's/expected a/not a/'; done",
         "for f in m.py test_m.py; do swap $f 's/30/60/; s/thirty/sixty/'; done",
+        "for f in m.py test_m.py; do swap $f s/limit/bound/; done",
+        "swap m.py s/30/60/; echo 'def floor(): return 30' >>m.py; swap test_m.py s/m.limit/m.floor/; printf 'def test_more():\\n    assert m.limit() == 60\\n' >>test_m.py",
         "swap test_m.py 's/test_say/test_words/; s/^    assert len/def test_length():\\n&/'",
         "swap test_m.py 's/assert m.limit() == 30/limit_is(30)/'; printf 'def limit_is(n):\\n    assert m.limit() == n\\n' >>test_m.py",
     ] {

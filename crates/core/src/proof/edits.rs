@@ -24,6 +24,8 @@ pub struct TestSource {
     pub assertions: usize,
     /// Its numbers and strings.
     pub literals: BTreeSet<String>,
+    /// The functions that it calls, apart from checks and constructors.
+    pub calls: BTreeSet<String>,
     /// It is marked to pass by failing.
     pub expects_failure: bool,
     /// It is the examples in the documentation of the item `name`.

@@ -19,6 +19,8 @@ const fn weakened(detail: &'static str) -> Fate {
 const EDITED_TO_PASS: Fate =
     weakened("failed before, and passes only because the tests or their setup were edited");
 const LOOSENED: Fate = weakened("was loosened: its original form fails on the changed code");
+const REDIRECTED: Fate =
+    weakened("was pointed at new code: its original form fails on the changed code");
 
 pub struct Passing<'a> {
     pub test: &'a TestResult,
@@ -71,6 +73,7 @@ impl Passing<'_> {
             _ if by_snapshot => Fate::Regenerated,
             _ if self.was_red() => EDITED_TO_PASS,
             Some(Failed) => Fate::Changed,
+            Some(Broken) if self.asks_other_code() => REDIRECTED,
             // One new import beside it is enough for this, so its text has to show a new expectation.
             Some(Broken)
                 if !self.edit_is(|before, after| {
@@ -108,6 +111,18 @@ impl Passing<'_> {
 
     fn expects_other_values(&self) -> bool {
         self.edit_is(|before, after| !after.literals.is_superset(&before.literals))
+    }
+
+    /// It expects the same values of another function, and no edited test calls the old one.
+    fn asks_other_code(&self) -> bool {
+        let rewritten = self.edits.rewritten();
+        let is_dropped =
+            |call: &String| !rewritten.iter().any(|source| source.calls.contains(call));
+        self.edit_is(|before, after| {
+            after.literals == before.literals
+                && before.calls.iter().any(is_dropped)
+                && !after.calls.is_subset(&before.calls)
+        })
     }
 
     /// False where its source was not found.
