@@ -8,7 +8,8 @@ use tribunal_testkit::cluster::Cluster;
 use super::measure::{print_row, resources, timed};
 use crate::{Result, tools};
 
-const RUNS_ON_WORKERS: usize = 24;
+/// The small batch shows the cost of starting cold, and the large one the pace after that.
+const RUNS_ON_WORKERS: [usize; 2] = [24, 96];
 
 fn with_batch(binary: &Path, items: usize, seconds: u32) -> World {
     let world = World::bare(binary).with_project().with_agent();
@@ -38,20 +39,18 @@ pub fn batch(binary: &Path) -> Result {
 pub fn workers(binary: &Path) -> Result {
     let temporal = tools::conda()?.join("temporal");
     println!(
-        "\n| {RUNS_ON_WORKERS} runs, 2-second turns, `worker --jobs 1` | Wall time | Throughput |\n|---|---|---|"
+        "\n| 2-second turns, `worker --jobs 1` | One worker | Four workers | Throughput |\n|---|---|---|---|"
     );
-    let mut of_one = None;
-    for count in [1, 4] {
-        let world = with_batch(binary, RUNS_ON_WORKERS, 2);
-        let cluster = Cluster::start(&temporal, &world, "");
-        let _workers: Vec<_> =
-            (0..count).map(|n| cluster.worker(&world, &format!("w{n}"), 1)).collect();
-        let time = timed(|| world.json("batch ../batch.txt --effort quick --jobs 8").ended("done"));
-        println!(
-            "| Workers: {count} | {:.1} s | {:.2} |",
-            time / 1000.0,
-            *of_one.get_or_insert(time) / time
-        );
+    for runs in RUNS_ON_WORKERS {
+        let [one, four] = [1, 4].map(|count| {
+            let world = with_batch(binary, runs, 2);
+            let cluster = Cluster::start(&temporal, &world, "");
+            let _workers: Vec<_> =
+                (0..count).map(|n| cluster.worker(&world, &format!("w{n}"), 1)).collect();
+            timed(|| world.json("batch ../batch.txt --effort quick --jobs 8").ended("done"))
+                / 1000.0
+        });
+        println!("| {runs} runs | {one:.1} s | {four:.1} s | {:.2}× |", one / four);
     }
 
     println!("\n| One step, 2-second turns | Median of 11 | Worst |\n|---|---|---|");
