@@ -123,7 +123,7 @@ fn calls_in(line: &str, file: &str) -> Vec<String> {
     // Only in Go does a capital start an ordinary function.
     let is_constructor =
         |name: &str| name.starts_with(char::is_uppercase) && !file.ends_with(".go");
-    pattern!(r"(\w+)\(")
+    pattern!(r"(\w+)\s*\(")
         .captures_iter(&without_strings(line))
         .map(|found| found[1].to_owned())
         .filter(|name| !is_check.is_match(name) && !is_constructor(name))
@@ -228,6 +228,7 @@ mod tests {
         for (path, content, expected) in [
             ("a.py", "def test_a():\n    assert m.f('g(1)') == Money(2)\n", "f"),
             ("a.test.js", "it('a', () => {\n  expect(f(1)).toBe(2)\n})\n", "f"),
+            ("a.py", "def test_a():\n    assert (m.f (1) == 2)\n", "f"),
             ("a_test.go", "func TestA(t *testing.T) {\n\tF(1)\n}\n", "F"),
         ] {
             assert_eq!(Vec::from_iter(&tests_in(path, content)[0].calls), [expected], "{path}");
