@@ -19,6 +19,9 @@ use crate::Project;
 use crate::output::TextFile;
 use marks::Found;
 
+const AGENTS_MD: &str = "AGENTS.md";
+const CLAUDE_PROJECT: &str = ".tribunal/claude-project.md";
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Target {
@@ -32,13 +35,14 @@ impl Target {
     pub const ALL: [Self; 4] = [Self::Claude, Self::Cursor, Self::AgentsMd, Self::ClaudeAi];
 
     /// Where files that it made earlier may be.
-    fn folders(self) -> &'static [&'static str] {
+    fn places(self) -> &'static [&'static str] {
         match self {
             Self::Claude => {
                 &[".claude/agents", ".claude/skills", ".claude/rules", ".claude/commands"]
             }
             Self::Cursor => &[".cursor/rules"],
-            Self::AgentsMd | Self::ClaudeAi => &[],
+            Self::ClaudeAi => &[CLAUDE_PROJECT],
+            Self::AgentsMd => &[],
         }
     }
 }
@@ -51,6 +55,8 @@ pub struct Options {
     pub check: bool,
     /// Replace generated text that was edited by hand.
     pub force: bool,
+    /// Take out all that was generated.
+    pub remove: bool,
 }
 
 #[derive(Debug, Serialize)]
@@ -81,15 +87,17 @@ impl Action {
     }
 }
 
-const EDITED: &str = "edited by hand, so left as it is. Move the edit into .tribunal/ and sync with --force, or delete the `tribunal sync` comment to keep the file as yours";
-const EDITED_BLOCK: &str = "Tribunal's block was edited by hand, so it is left as it is. Move the edit out of the block, and sync with --force";
+const EDITED: &str = "edited by hand, so left as it is. Move the edit into .tribunal/ and add --force, or delete the `tribunal sync` comment to keep the file as yours";
+const EDITED_BLOCK: &str = "Tribunal's block was edited by hand, so it is left as it is. Move the edit out of the block, and add --force";
 
 pub fn sync(project: &Project, options: &Options) -> Result<Vec<Synced>> {
-    let configured = project.loaded.config.sync.targets.as_deref().unwrap_or(&Target::ALL);
+    // Earlier syncs may have been for other hosts than those configured now.
+    let configured = project.loaded.config.sync.targets.as_deref().filter(|_| !options.remove);
+    let configured = configured.unwrap_or(&Target::ALL);
     let chosen = if options.targets.is_empty() { configured } else { &options.targets };
     let mut synced = Vec::new();
     for target in Target::ALL.into_iter().filter(|target| chosen.contains(target)) {
-        let files = render::files(project, target)?;
+        let files = if options.remove { Vec::new() } else { render::files(project, target)? };
         for (path, text) in &files {
             synced.push(visit(&project.root, path, |file| {
                 if target == Target::AgentsMd {
@@ -104,7 +112,14 @@ pub fn sync(project: &Project, options: &Options) -> Result<Vec<Synced>> {
             .iter()
             .filter(|path| !wanted.contains(path.as_str()))
         {
-            synced.push(visit(&project.root, path, |file| remove(file, path, options)));
+            synced.push(visit(&project.root, path, |file| {
+                remove(file, &project.root, path, options)
+            }));
+        }
+        if options.remove && target == Target::AgentsMd {
+            let done =
+                visit(&project.root, AGENTS_MD, |file| remove_block(file, &project.root, options));
+            synced.extend((done.action != Action::Unchanged).then_some(done));
         }
     }
     Ok(synced)
@@ -151,7 +166,7 @@ fn put_block(file: &TextFile, text: &str, options: &Options) -> Result<Done> {
     Ok((if file.text.is_some() { Action::Updated } else { Action::Created }, None))
 }
 
-fn remove(file: &TextFile, path: &str, options: &Options) -> Result<Done> {
+fn remove(file: &TextFile, root: &Path, path: &str, options: &Options) -> Result<Done> {
     if file.text.as_deref().map(|old| marks::in_file(path, old)) == Some(Found::Edited)
         && !options.force
     {
@@ -159,8 +174,31 @@ fn remove(file: &TextFile, path: &str, options: &Options) -> Result<Done> {
     }
     if !options.check {
         std::fs::remove_file(file.path()).could_not("remove it")?;
-        // Only an empty folder goes.
-        let _ = file.path().parent().map(std::fs::remove_dir);
+        // Only empty folders go, and no link to one.
+        for folder in root.join(path).ancestors().skip(1).take(path.matches('/').count()) {
+            let _ = std::fs::remove_dir(folder);
+        }
+    }
+    Ok((Action::Removed, None))
+}
+
+fn remove_block(file: &TextFile, root: &Path, options: &Options) -> Result<Done> {
+    let old = file.text.as_deref().unwrap_or_default();
+    let place = match marks::find_block(old)? {
+        None => return Ok((Action::Unchanged, None)),
+        Some((_, Found::Edited)) if !options.force => {
+            return Ok((Action::Edited, Some(EDITED_BLOCK)));
+        }
+        Some((place, _)) => place,
+    };
+    let (before, after, end) = (&old[..place.start], &old[place.end..], file.styled("\n"));
+    // The blank line that set the block apart goes with it.
+    let before = before.strip_suffix(&end).filter(|it| it.ends_with(&end)).unwrap_or(before);
+    let rest = [before, after].concat();
+    if rest.is_empty() && !root.join(AGENTS_MD).is_symlink() {
+        std::fs::remove_file(file.path()).could_not("remove it")?;
+    } else {
+        file.write(&rest)?;
     }
     Ok((Action::Removed, None))
 }
@@ -169,7 +207,7 @@ fn generated_earlier(root: &Path, target: Target) -> Vec<String> {
     let walk = |folder: &&str| {
         WalkDir::new(root.join(folder)).max_depth(2).sort_by_file_name().into_iter().flatten()
     };
-    let files = target.folders().iter().flat_map(walk).filter(|entry| entry.file_type().is_file());
+    let files = target.places().iter().flat_map(walk).filter(|entry| entry.file_type().is_file());
     let generated = files.filter_map(|entry| {
         let path = entry.path().strip_prefix(root).ok()?.to_str()?.to_owned();
         is_generated(&path, &crate::input::read_file(entry.path()).ok()?).then_some(path)

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 use tribunal_core::Result;
 use tribunal_core::turn::Access;
 
-use super::{Target, marks};
+use super::{AGENTS_MD, CLAUDE_PROJECT, Target, marks};
 use crate::entries::{About, Role, Skill};
 use crate::front_matter::compose;
 use crate::guidance::PRIORITY;
@@ -16,9 +16,9 @@ pub fn files(project: &Project, target: Target) -> Result<Vec<(String, String)>>
     let files = match target {
         Target::Claude => claude(project)?,
         Target::Cursor => cursor(catalog),
-        Target::AgentsMd => vec![("AGENTS.md".to_owned(), overview(catalog, false)?)],
+        Target::AgentsMd => vec![(AGENTS_MD.to_owned(), overview(catalog, false)?)],
         Target::ClaudeAi => {
-            vec![(".tribunal/claude-project.md".to_owned(), overview(catalog, true)?)]
+            vec![(CLAUDE_PROJECT.to_owned(), overview(catalog, true)?)]
         }
     };
     Ok(files.into_iter().map(|(path, text)| (path, marks::defused(&text))).collect())

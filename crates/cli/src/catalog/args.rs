@@ -75,7 +75,10 @@ pub struct SyncArgs {
     /// Only for these hosts [default: `targets` under [sync], or all]
     #[arg(long, value_name = "HOST", value_delimiter = ',')]
     pub only: Vec<Host>,
-    /// Replace generated text that was edited by hand
+    /// Take out what was generated, for every host unless --only names some
+    #[arg(long, conflicts_with = "check")]
+    pub remove: bool,
+    /// Replace or remove generated text that was edited by hand
     #[arg(long)]
     pub force: bool,
     /// Include your own roles, packs and settings, which teammates and CI do not have

@@ -137,13 +137,17 @@ fn sync(args: &SyncArgs, places: &Places, dir: &Path, out: Output) -> Result<u8>
         targets: args.only.iter().copied().map(Target::from).collect(),
         check: args.check,
         force: args.force,
+        remove: args.remove,
     };
     let files = sync::sync(&project, &options)?;
     render::remarks(&mut Page::progress(), &project.loaded.remarks).print();
-    let is_bad =
-        |action: Action| if args.check { action.is_drift() } else { action == Action::Refused };
+    let is_bad = |action: Action| match action {
+        Action::Refused => true,
+        Action::Edited if args.remove => true,
+        _ => args.check && action.is_drift(),
+    };
     let ok = !files.iter().any(|file| is_bad(file.action));
-    out.print(&json!({"ok": ok, "files": files}), |_| render::synced(&files, args.check))?;
+    out.print(&json!({"ok": ok, "files": files}), |_| render::synced(&files, &options))?;
     Ok(if ok { exit::SUCCESS } else { exit::FAILURE })
 }
 

@@ -5,7 +5,7 @@ use tribunal_catalog::entries::{Confidence, Kind};
 use tribunal_catalog::guidance::Recommendation;
 use tribunal_catalog::new::Added;
 use tribunal_catalog::route::Reply;
-use tribunal_catalog::sync::{Action, Synced};
+use tribunal_catalog::sync::{Action, Options, Synced};
 use tribunal_catalog::{Listed, Remarks};
 use tribunal_core::text::{count, list, one_line};
 use tribunal_engine::Setup;
@@ -191,8 +191,8 @@ pub fn removed(removal: &tribunal_catalog::init::Removal, dry_run: bool) -> Page
     page
 }
 
-pub fn synced(files: &[Synced], is_check: bool) -> Page {
-    let mut page = Page::result();
+pub fn synced(files: &[Synced], options: &Options) -> Page {
+    let (mut page, is_check) = (Page::result(), options.check);
     let labels = [
         (Action::Created, if is_check { "Missing" } else { "Created" }),
         (Action::Updated, if is_check { "Outdated" } else { "Updated" }),
@@ -218,6 +218,7 @@ pub fn synced(files: &[Synced], is_check: bool) -> Page {
     page.section("Left", left);
     let drift = files.iter().filter(|file| file.action.is_drift()).count();
     match (drift, is_check) {
+        (0, _) if options.remove => _ = page.line(Tone::Plain, "`sync` has written nothing here."),
         (0, _) => _ = page.line(Tone::Good, "Everything is up to date."),
         (_, true) => {
             _ = page

@@ -148,3 +148,36 @@ fn links_are_kept_within_the_project_and_refused_out_of_it() {
     assert_eq!(synced(&world, &["--only", "agents-md", "--force"], "refused"), ["AGENTS.md"]);
     assert_eq!(world.read("CLAUDE.md"), damaged);
 }
+
+#[test]
+fn remove_takes_out_all_that_was_generated_and_nothing_else() {
+    for ours in [None, Some("# Ours\r\n\r\nTest it.\r\n")] {
+        let world = bare();
+        world.write(".claude/agents/mine.md", "Mine.\n");
+        ours.map(|text| world.write("AGENTS.md", text));
+        let tree = || world.sh("find . -name .git -prune -o -print | sort");
+        let before = (world.checkout_state(), tree());
+        world.tribunal(&["sync"]).expect(0);
+        assert_eq!(synced(&world, &["--remove", "--only", "agents-md"], "removed"), ["AGENTS.md"]);
+        world.tribunal(&["sync", "--remove"]).expect(0);
+        assert_eq!((world.checkout_state(), tree()), before);
+        assert_has(world.tribunal(&["sync", "--remove"]).expect(0).stdout, "has written nothing");
+    }
+}
+
+#[test]
+fn remove_leaves_edits_unless_forced_and_breaks_no_link() {
+    let world = bare();
+    world
+        .write("CLAUDE.md", "")
+        .sh("ln -s CLAUDE.md AGENTS.md; mkdir shared; ln -s shared .cursor");
+    world.tribunal(&["sync"]).expect(0);
+    let edited = [".claude/agents/judge.md", "AGENTS.md"];
+    let texts = edited.map(|path| world.read(path).replacen(" the ", " THE ", 1));
+    world.write(edited[0], &texts[0]).write("CLAUDE.md", &texts[1]);
+
+    world.tribunal(&["sync", "--remove"]).expect(1);
+    assert_eq!(edited.map(|path| world.read(path)), texts);
+    assert_eq!(synced(&world, &["--remove", "--force"], "removed"), edited);
+    assert_eq!((world.read("AGENTS.md"), world.sh("ls .cursor/")), (String::new(), String::new()));
+}
