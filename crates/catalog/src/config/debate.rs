@@ -61,6 +61,14 @@ impl MeetingSettings {
 }
 
 impl TournamentSettings {
+    pub fn plan_rounds(&self) -> u32 {
+        self.plan_rounds.unwrap_or(3)
+    }
+
+    pub fn code_rounds(&self) -> u32 {
+        self.code_rounds.unwrap_or(2)
+    }
+
     pub(super) fn overlay(&mut self, over: Self) {
         let Self { judges, max_rounds, plan_rounds, code_rounds } = over;
         set(&mut self.judges, judges);
@@ -78,8 +86,8 @@ impl Config {
             meeting_rounds: self.meetings.max_rounds.map_or(10, NonZeroU32::get),
             minutes_folder: self.meetings.folder(),
             rotations: judges.map_or(vendors.max(1) as u32, |judges| judges.0 / 3),
-            plan_rounds: self.tournament.plan_rounds.unwrap_or(3),
-            code_rounds: self.tournament.code_rounds.unwrap_or(2),
+            plan_rounds: self.tournament.plan_rounds(),
+            code_rounds: self.tournament.code_rounds(),
             ..Debate::default()
         }
     }

@@ -21,6 +21,7 @@ struct File {
     qa_retry_limit: Option<u32>,
     agents: BTreeMap<String, Agent>,
     guardrails: Guardrails,
+    tournaments: Tournaments,
 }
 
 /// It is read only to tell whose models the file names. Which backend pays is the user's choice.
@@ -46,6 +47,28 @@ struct Guardrails {
     cost_budget_usd_per_plan: Option<Dollars>,
 }
 
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct Tournaments {
+    plan: Tournament,
+    r#impl: Tournament,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct Tournament {
+    enabled: Option<bool>,
+    max_rounds: Option<u32>,
+}
+
+impl Tournament {
+    /// Only ever fewer, so that a file written for another tool cannot raise the bill.
+    fn rounds(&self, usual: u32) -> Option<u32> {
+        let rounds = if self.enabled == Some(false) { Some(0) } else { self.max_rounds };
+        rounds.filter(|rounds| *rounds < usual)
+    }
+}
+
 pub fn config(data: Value, source: &Source, loaded: &mut Loaded) -> Result<()> {
     let file: File = source.read(data, &mut loaded.remarks)?;
     let owner = if file.platform == Some(Platform::Cursor) {
@@ -56,6 +79,10 @@ pub fn config(data: Value, source: &Source, loaded: &mut Loaded) -> Result<()> {
     let mut config = Config::default();
     config.limits.retries = file.qa_retry_limit;
     config.limits.budget_usd = file.guardrails.cost_budget_usd_per_plan;
+    config.tournament.plan_rounds =
+        file.tournaments.plan.rounds(loaded.config.tournament.plan_rounds());
+    config.tournament.code_rounds =
+        file.tournaments.r#impl.rounds(loaded.config.tournament.code_rounds());
     for (role, Agent { model, disabled, max_turns }) in file.agents {
         let foreign_model = model.filter(|model| model != "auto").map(|model| (owner, model));
         config.agents.insert(

@@ -103,6 +103,22 @@ fn a_plans_challenger_is_built_if_it_wins_and_is_a_plan() {
     assert_has(&done["tournaments"][0]["rounds"][0]["ruled_out"], "AB: a cycle");
 }
 
+#[test]
+fn autodevs_file_can_turn_a_tournament_off_or_shorten_it_but_never_lengthen_it() {
+    for (most, held) in [(1, 1), (15, 3)] {
+        let world = planning("a");
+        let tournaments = json!({"plan": {"max_rounds": most}, "impl": {"enabled": false}});
+        world.write(".autodev/config.json", json!({"tournaments": tournaments}).to_string());
+        world.on("revise", &["give_text \"## Task b$number: better\""]);
+        world.on("synthesize", &["give_text \"## Task c$number: other\""]);
+        world.on("judge", &["prefer \"b$(((number + 2) / 3))\""]);
+        let done = run(&world, &["--tournament", "--yes"]).ended("verified");
+        let tournaments = done["tournaments"].as_array().unwrap().iter();
+        let rounds = Vec::from_iter(tournaments.map(|it| it["rounds"].as_array().unwrap().len()));
+        assert_eq!(rounds, [held]);
+    }
+}
+
 /// The first version, the revision and the synthesis are built by these scripts.
 fn contest(first: &str, revision: &str, synthesis: &str, judge: &str) -> World {
     let world = suite_world();
