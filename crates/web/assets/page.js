@@ -21,8 +21,11 @@ function switchTheme() {
 
 /** @param {ParentNode} page */
 function showLocalTimes(page) {
+  const times = page.querySelectorAll("time");
+  // A page's first format loads the locale's data, which is slow.
+  if (times.length === 0) return;
   const [clock, date] = [undefined, /** @type {const} */ ("medium")].map((dateStyle) => new Intl.DateTimeFormat([], { dateStyle, timeStyle: "medium", hourCycle: "h23" }));
-  for (const time of page.querySelectorAll("time")) {
+  for (const time of times) {
     time.textContent = (time.hasAttribute("data-clock") ? clock : date).format(new Date(time.dateTime));
   }
 }
