@@ -41,7 +41,7 @@ pub enum Command {
     Plan(RunArgs),
     /// Build a plan: a run's, or one that you wrote
     Act {
-        /// A run of `plan` or `meet` [default: the newest plan]
+        /// A run of `plan` or `meet`, or a file of minutes [default: the newest plan]
         run: Option<String>,
         /// A plan in Markdown; `-` reads it from stdin
         #[arg(long, value_name = "FILE", conflicts_with = "run")]

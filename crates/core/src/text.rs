@@ -47,6 +47,15 @@ pub fn markdown_line(text: &str) -> String {
     line
 }
 
+/// The text that `markdown_line` was given.
+pub fn unescaped_line(line: &str) -> String {
+    let (mut text, mut chars) = (String::new(), line.chars().peekable());
+    while let Some(c) = chars.next() {
+        text.push(chars.next_if(|next| c == '\\' && "\\<[]#>".contains(*next)).unwrap_or(c));
+    }
+    text
+}
+
 pub fn same_but_for_spaces(a: &str, b: &str) -> bool {
     let is_ink = |c: &char| !c.is_whitespace();
     a.chars().filter(is_ink).eq(b.chars().filter(is_ink))

@@ -30,7 +30,12 @@ pub enum Word {
 impl Word {
     /// In English, for any other language.
     pub fn said_in(self, language: &str) -> &'static str {
-        let words = match self {
+        let at = ["en", "ko", "ja", "zh", "es"].iter().position(|code| *code == language);
+        self.in_every_language()[at.unwrap_or(0)]
+    }
+
+    pub fn in_every_language(self) -> [&'static str; 5] {
+        match self {
             Self::Title => {
                 ["Meeting Minutes", "회의록", "議事録", "会议纪要", "Acta de la reunión"]
             }
@@ -74,7 +79,6 @@ impl Word {
             Self::OpenQuestions => {
                 ["Open Questions", "미결 사항", "未解決の事項", "待解决问题", "Preguntas abiertas"]
             }
-        };
-        words[["en", "ko", "ja", "zh", "es"].iter().position(|code| *code == language).unwrap_or(0)]
+        }
     }
 }

@@ -9,6 +9,7 @@ mod transcript;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+pub use headings::Word;
 pub use minutes::{INDEX, Minutes};
 pub use proposal::{ActionItem, Proposal};
 

@@ -3,6 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::Word;
 use crate::plan::{MOST_MILESTONES, Milestone, Plan, Size, Task, check_tasks};
 
 /// Voters must see all of it, in a prompt that stays bounded.
@@ -37,6 +38,44 @@ pub struct ActionItem {
     /// The items that it builds on, by their place in this list, from 1.
     #[serde(default)]
     pub after: Vec<u32>,
+}
+
+impl ActionItem {
+    /// `ROLE: title. Acceptance: …`, of which only the title is needed. `[ROLE] title` does too.
+    pub fn from_words(words: &str) -> Option<Self> {
+        let words = words.replace("**", "");
+        let (words, acceptance) = split_acceptance(&words).unwrap_or((&words, ""));
+        let words = words.trim();
+        let bracketed = words.strip_prefix('[').and_then(|rest| rest.split_once(']'));
+        let (owner, title) = bracketed
+            .filter(|(_, title)| title.starts_with([' ', ':']))
+            .or(words.split_once(": "))
+            .filter(|(owner, _)| !owner.is_empty() && !owner.contains(' '))
+            .unwrap_or(("developer", words));
+        let title = title
+            .trim_start_matches([' ', ':'])
+            .trim_end_matches([' ', '.', ';', ',', '(', '—', '-']);
+        let acceptance = Some(acceptance.trim()).filter(|it| !it.is_empty()).unwrap_or(title);
+        (!title.is_empty()).then(|| Self {
+            title: title.to_owned(),
+            owner: owner.to_owned(),
+            acceptance: acceptance.to_owned(),
+            ..Self::default()
+        })
+    }
+
+    pub fn acceptance_in(words: &str) -> Option<String> {
+        let words = words.replace("**", "");
+        let acceptance = split_acceptance(&words)?.1.trim();
+        (!acceptance.is_empty()).then(|| acceptance.to_owned())
+    }
+}
+
+fn split_acceptance(words: &str) -> Option<(&str, &str)> {
+    let labels = Word::Acceptance.in_every_language().into_iter().chain(["Acceptance criteria"]);
+    labels
+        .flat_map(|label| [label.to_owned(), label.to_lowercase()])
+        .find_map(|label| words.split_once(&format!("{label}:")))
 }
 
 impl Proposal {

@@ -197,7 +197,7 @@ impl Record {
     }
 }
 
-/// Check boxes, and the bullets after a line that says "action items". `ROLE: title. Acceptance: …`
+/// Check boxes, and the bullets after a line that says "action items".
 fn read_action_items(text: &str) -> Vec<ActionItem> {
     let (mut items, mut in_list) = (Vec::new(), false);
     for line in text.lines().map(str::trim).filter(|line| !line.is_empty()) {
@@ -210,31 +210,8 @@ fn read_action_items(text: &str) -> Vec<ActionItem> {
             in_list = line.to_lowercase().contains("action item");
             continue;
         };
-        let Some(words) = bullet
-            .strip_prefix("[ ]")
-            .or(in_list.then_some(bullet))
-            .map(|words| words.replace("**", ""))
-        else {
-            continue;
-        };
-        let (words, acceptance) = words
-            .split_once("Acceptance:")
-            .or(words.split_once("acceptance:"))
-            .unwrap_or((&words, ""));
-        let (owner, title) = words
-            .trim()
-            .split_once(": ")
-            .filter(|(owner, _)| !owner.contains(' '))
-            .unwrap_or(("developer", words));
-        let title = title.trim().trim_end_matches([' ', '.', ';', ',', '(', '—', '-']).to_owned();
-        let acceptance =
-            Some(acceptance.trim()).filter(|it| !it.is_empty()).unwrap_or(&title).to_owned();
-        items.extend((!title.is_empty()).then(|| ActionItem {
-            title,
-            owner: owner.to_owned(),
-            acceptance,
-            ..ActionItem::default()
-        }));
+        let words = bullet.strip_prefix("[ ]").or(in_list.then_some(bullet));
+        items.extend(words.and_then(ActionItem::from_words));
     }
     items
 }

@@ -14,6 +14,7 @@ use tribunal_git::Repo;
 use tribunal_journal::RunRecord;
 use tribunal_process::secrets::Secrets;
 
+use super::action_items::{are_minutes, work_in};
 use super::debate::enabled;
 use super::start::Start;
 use super::workers::Venue;
@@ -28,7 +29,7 @@ const NO_TESTS: &str =
 
 /// The plan that `act` builds.
 pub enum PlanSource {
-    /// By id; nothing means the newest run that made only a plan.
+    /// By id, or filed minutes by id or path; nothing means the newest run that made only a plan.
     Run(Option<String>),
     Markdown(String),
 }
@@ -94,8 +95,13 @@ impl Engine {
     ) -> Result<Report> {
         let mut options = options.clone();
         let mut minutes = Vec::new();
-        let (plan, request, effort) = match source {
-            PlanSource::Markdown(text) => {
+        let filed = self.filed_minutes(source).await;
+        let (plan, request, effort) = match (filed, source) {
+            (Some(text), _) => {
+                let (plan, request) = work_in(&Secrets::of_this_process().redact(&text))?;
+                (plan, request, Effort::Standard)
+            }
+            (None, PlanSource::Markdown(text)) => {
                 let plan = Plan::from_markdown(&Secrets::of_this_process().redact(text));
                 let plan = plan.map_err(|fault| {
                     Error::usage(fault)
@@ -110,7 +116,7 @@ impl Engine {
                     Effort::Standard,
                 )
             }
-            PlanSource::Run(name) => {
+            (None, PlanSource::Run(name)) => {
                 self.plan_of(name.as_deref(), &mut options, &mut minutes).await?
             }
         };
@@ -127,6 +133,18 @@ impl Engine {
             Ok(start)
         })
         .await
+    }
+
+    /// A run of that name comes first, since it knows more than its minutes say.
+    async fn filed_minutes(&self, source: &PlanSource) -> Option<String> {
+        match source {
+            PlanSource::Markdown(text) => are_minutes(text).then(|| text.clone()),
+            PlanSource::Run(Some(name)) if self.find(Some(name)).await.is_err() => {
+                let filed = self.meeting(name).await.ok().filter(|it| it.run.is_none());
+                filed.map(|it| it.minutes)
+            }
+            PlanSource::Run(_) => None,
+        }
     }
 
     /// What the plan was made with carries over into `options` and `minutes`.

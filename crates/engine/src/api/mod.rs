@@ -1,5 +1,6 @@
 //! What front ends call. Nothing here knows of terminals or protocols.
 
+mod action_items;
 mod answer;
 mod apply;
 mod attach;

@@ -9,7 +9,7 @@ use tribunal_catalog::entries::Kind as EntryKind;
 use tribunal_catalog::new::NewEntry;
 use tribunal_catalog::places::Places;
 use tribunal_core::meeting::record::Entry;
-use tribunal_core::meeting::{Kind, Meeting, Proposal, Stance};
+use tribunal_core::meeting::{Kind, Meeting, Stance};
 use tribunal_core::{Error, Result};
 use tribunal_engine::{MeetingReport, MeetingStatus, Mvp, MvpStatus, Session};
 
@@ -217,13 +217,7 @@ async fn generate_minutes(site: &Site, args: Which) -> Result<Value> {
 
 /// Only those that were decided.
 pub fn action_items(catalog: &Catalog, report: &MeetingReport) -> Vec<Value> {
-    let tasks = report
-        .meeting
-        .as_ref()
-        .and_then(Meeting::decided)
-        .and_then(Proposal::plan)
-        .unwrap_or_default()
-        .tasks;
+    let tasks = report.plan().unwrap_or_default().tasks;
     let item = |task: tribunal_core::plan::Task| {
         let role = task.role.unwrap_or_default();
         let description =

@@ -2,6 +2,7 @@ use serde_json::{Value, json};
 use tribunal_testkit::{Ran, World, assert_has, assert_lacks, eventually, is_alive};
 
 use super::{NOTED, inputs, survives_kills};
+use crate::plans::planning;
 use crate::world;
 
 fn meet(world: &World, flags: &[&str]) -> Ran {
@@ -185,6 +186,41 @@ fn attendees_and_minutes_follow_the_topic_in_five_languages() {
     let plain = meet(&world, &["--with", "docs", "--with", "engineer"]).ended("planned");
     assert_has(&plain["minutes"], "planner, architect, developer, verifier, docs\\n");
     assert_has(meet(&world, &["--with", "architekt"]).expect(2).stderr, "did you mean `architect`");
+}
+
+#[test]
+fn act_builds_the_open_action_items_of_minutes_that_are_only_a_file() {
+    let path = "docs/open-coleslaw/2026-01-05_001_orders.md";
+    let minutes = "# Meeting Minutes — Orders\r\n\r\n## Decisions\r\n- Use CSV\r\n\r\n## Action Items\r\n\
+        - [x] **engineer**: Pick a format\r\n\
+        - [ ] **engineer**: Add a table\r\n  - Acceptance: orders.sql exists\r\n\
+        - [ ] [backend-team] Load it\r\n\r\n## Open Questions\r\n- Retention?\r\n";
+    for named in [&["2026-01-05"][..], &[path], &["--plan", path]] {
+        let world = planning("unasked");
+        world.write(path, minutes);
+        world.tribunal(&[&["act", "--json"], named].concat()).ended("verified");
+        let tasks = Vec::from_iter(inputs(&world, "implement").iter().map(|it| it["task"].clone()));
+        assert_eq!(Vec::from_iter(tasks.iter().map(|it| &it["title"])), ["Add a table", "Load it"]);
+        assert_eq!(tasks[0]["acceptance"], json!(["orders.sql exists"]));
+        assert_has(world.prompt("implement", 1), "Use CSV");
+    }
+    let world = world();
+    world.write(path, minutes.replace("[ ]", "[x]"));
+    assert_has(world.tribunal(&["act", path]).expect(2).stderr, "no open action item");
+}
+
+#[test]
+fn saved_minutes_can_be_built_where_their_run_is_unknown() {
+    let (there, here) = (world(), world());
+    there.on("propose", &[r#"propose "$(item 'Add a <table> [now]' orders.sql)""#]);
+    let held = there.tribunal(&["meet", "주문을 어떻게 저장할까요", "--json"]).ended("planned");
+    here.write("minutes.md", held["minutes"].as_str().unwrap());
+    here.tribunal(&["act", "minutes.md", "--json"]).ended("verified");
+    let task = &inputs(&here, "implement")[0]["task"];
+    assert_eq!(
+        (&task["title"], &task["acceptance"]),
+        (&json!("Add a <table> [now]"), &json!(["orders.sql exists"]))
+    );
 }
 
 #[test]

@@ -106,3 +106,17 @@ fn action_items_are_built_by_a_real_run_whose_workers_and_costs_are_reported() {
     );
     assert_has(&next["previousMinutes"], "Store 42.");
 }
+
+#[test]
+fn minutes_that_are_only_a_file_give_their_open_tasks() {
+    let world = world();
+    world.write(
+        "docs/open-coleslaw/2026-01-05_001_orders.md",
+        "# Meeting Minutes — Orders\n\n## Action Items\n- [x] Pick\n- [ ] engineer: Add a table\n",
+    );
+    let tasks = world.mcp().call("execute-tasks", json!({"meetingId": "2026-01-05_001_orders"}));
+    assert_eq!(
+        (&tasks["totalTasks"], &tasks["departments"][0]["tasks"][0]["title"]),
+        (&json!(1), &json!("Add a table"))
+    );
+}
