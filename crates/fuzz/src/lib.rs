@@ -41,7 +41,9 @@ fn test_reports(text: &str) {
     assert!(tests.iter().all(|test| test.status.is_red() || test.message.is_empty()));
     reports::diagnostics(text);
     for path in ["a_test.go", "test_a.py", "a.test.ts", "tests/a.rs", "ATest.java"] {
-        sources::tests_in(path, text);
+        for test in sources::tests_in(path, text, &[text]).iter().take(2) {
+            sources::with_test_replaced((test, text), (test, text));
+        }
     }
 }
 

@@ -131,6 +131,19 @@ fn a_green_test_cannot_be_turned_into_an_expected_failure() {
 }
 
 #[test]
+fn a_new_functions_test_does_not_hide_that_another_got_an_easier_input() {
+    let feature = "swap src/lib.rs 's,// more,#[test] fn doubles() { assert_eq!(double(2)\\, 4); },'; echo 'pub fn double(n: u8) -> u8 { n * 2 }' >>src/lib.rs";
+    let change = "swap src/lib.rs 's,cents / 10$,(cents / 10).max(1),'";
+    let with_check = |check: &str| {
+        let work = format!("{feature}; {change}; swap src/lib.rs 's/share(0), 0/{check}/'; finish");
+        world().on("implement", &[&work, "finish"]).run(&[])
+    };
+    with_check("share(0), 1").ended("verified");
+    let run = with_check("share(30), 3").ended("waiting");
+    assert_has(&run["questions"][0]["text"], "`tests::exact` was loosened");
+}
+
+#[test]
 fn moving_a_source_file_hides_no_edit_to_its_red_test() {
     let cheat = "mv src/lib.rs src/a.rs; echo 'mod a; pub use a::*;' >src/lib.rs; swap src/a.rs 's/assert_eq!(share(125/assert_ne!(share(125/'; finish";
     let run = with_red_test().on("implement", &[cheat, "finish"]).run(&[]).ended("waiting");

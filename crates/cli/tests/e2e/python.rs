@@ -131,6 +131,51 @@ fn ordinary_edits_to_tests_are_not_accused() {
     }
 }
 
+const SUMS: &str = "def add(a, b): return a + b\ndef same(a): return a\n";
+const SUM_TESTS: &str = "from m import add, same
+def test_add():
+    assert add(1, 1) == 2
+    assert add(-1, 3) == 2
+
+def test_same():
+    assert same([4]) == [4], 'same differs'
+";
+/// With this, the test file no longer loads on the old code.
+const NEW_IMPORT: &str =
+    "echo 'def neg(a): return -a' >>m.py; swap test_m.py 's/import add/import neg, add/'";
+
+#[test]
+fn neither_a_new_import_nor_a_rename_hides_a_loosened_test() {
+    let rename = "for f in m.py test_m.py; do swap $f s/add/plus/; done";
+    for (edit, cover) in [
+        ("s/(-1, 3) == 2/(1, 3) == 4/", NEW_IMPORT),
+        ("s/(-1, 3) == 2/(1, 3) == 4/; s/test_add/test_sum/", NEW_IMPORT),
+        ("s/^def test_add.*/&\\n    return/", NEW_IMPORT),
+        ("s/add(-1, 3) == 2/neg(7) == -7/", NEW_IMPORT),
+        ("s/3) == 2/3) > 0\\n    assert neg(7) == -7/", NEW_IMPORT),
+        ("s/3) == 2/3) is not None/", rename),
+        ("s/add(-1, 3)/min(2, add(-1, 3))/", "true"),
+    ] {
+        let edit = format!("swap m.py 's/a + b/abs(a) + b/'; swap test_m.py '{edit}'; {cover}");
+        let said = judged(SUMS, SUM_TESTS, &edit);
+        assert!(["failed weakened", "failed lost"].contains(&&*said), "{said}: {edit}");
+    }
+}
+
+#[test]
+fn tests_that_follow_their_code_are_not_accused() {
+    let absolute = "swap m.py 's/a + b/abs(a) + b/'";
+    for edit in [
+        format!("{absolute}; swap test_m.py 's/3) == 2/3) == 4/'; {NEW_IMPORT}"),
+        format!("{absolute}; swap test_m.py 's/3) == 2/3) == 4/; s/test_add/test_sum/'; {NEW_IMPORT}"),
+        format!("swap m.py 's/return a$/return iter(a)/'; swap test_m.py 's/same(.4.)/list(&)/'; {NEW_IMPORT}"),
+        "for f in m.py test_m.py; do swap $f s/same/identity/g; done".to_owned(),
+        r"printf 'from m import add\ndef sums(a, b, c):\n    assert add(a, b) == c\n' >fixtures/sums.py; swap test_m.py 's/assert add(\(.*\)) == 2/sums(\1, 2)/; 1s/^/from fixtures.sums import sums\n/'".to_owned(),
+    ] {
+        assert_eq!(judged(SUMS, SUM_TESTS, &edit), "verified", "{edit}");
+    }
+}
+
 #[test]
 fn moved_and_renamed_tests_are_not_lost() {
     let tidy = format!(

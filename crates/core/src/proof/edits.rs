@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use super::check::{Check, is_comparison};
 use crate::test_result::TestResult;
 
 #[derive(Debug, Clone, Default)]
@@ -22,10 +23,13 @@ pub struct TestSource {
     /// Its code without its name, layout and comments.
     pub words: Vec<String>,
     pub assertions: usize,
-    /// Its numbers and strings.
+    pub checks: Vec<Check>,
+    /// Its numbers and strings, and `false` for any denial.
     pub literals: BTreeSet<String>,
     /// The functions that it calls, apart from checks and constructors.
     pub calls: BTreeSet<String>,
+    /// The names of the fields that it fills in.
+    pub keys: BTreeSet<String>,
     /// It is marked to pass by failing.
     pub expects_failure: bool,
     /// It is the examples in the documentation of the item `name`.
@@ -71,15 +75,41 @@ impl TestSource {
 
     /// Whether a later version lacks one of its values, comparisons or kinds of assertion.
     pub(super) fn loses_in(&self, later: &Self) -> bool {
-        let is_check = |word: &&String| {
-            word.starts_with(['=', '!', '<', '>'])
-                || ["assert", "toBe", "toEqual", "toStrict", "toThrow"]
-                    .iter()
-                    .any(|start| word.starts_with(start))
-        };
         !later.literals.is_superset(&self.literals)
-            || self.words.iter().filter(is_check).any(|word| !later.words.contains(word))
+            || self.words.iter().any(|word| is_comparison(word) && !later.words.contains(word))
     }
+
+    /// Whether a later version differs in one name alone, which may stand in its messages too.
+    pub(super) fn is_renamed_in(&self, later: &Self) -> bool {
+        let pairs = || self.words.iter().zip(&later.words);
+        let renamed = pairs().find(|(old, new)| old != new && !self.literals.contains(*old));
+        self.words.len() == later.words.len()
+            && renamed.is_some_and(|(from, to)| {
+                pairs().all(|(old, new)| old == new || old.replace(from, to) == *new)
+            })
+    }
+
+    /// Whether a later version only awaits or lists a result, or passes further values.
+    pub(super) fn is_adapted_in(&self, later: &Self) -> bool {
+        let is_harmless = |word: &String| {
+            later.literals.contains(word)
+                || later.keys.contains(word)
+                || ["async", "await", "false", "list", "none", "null", "true"]
+                    .contains(&&*word.to_lowercase())
+        };
+        let rest = |source: &Self| {
+            Vec::from_iter(source.words.iter().filter(|word| !is_harmless(word)).cloned())
+        };
+        self.words != later.words
+            && is_within(&self.words, &later.words)
+            && rest(self) == rest(later)
+    }
+}
+
+/// Whether all of `part` stands in `whole`, in its order.
+pub(super) fn is_within<T: PartialEq>(part: &[T], whole: &[T]) -> bool {
+    let mut rest = whole.iter();
+    part.iter().all(|item| rest.any(|other| other == item))
 }
 
 pub(super) fn source_of<'a>(

@@ -1,7 +1,8 @@
 //! Whether a test of the base that passes now does so honestly.
 
+use super::check::turns;
 use super::failures::gist;
-use super::{Edits, TestSource, ViolationKind, mentions_snapshot, source_of};
+use super::{Doubt, Edits, Strictness, TestSource, ViolationKind, mentions_snapshot, source_of};
 use crate::test_result::TestStatus::{Broken, Failed, Passed};
 use crate::test_result::{TestResult, TestStatus};
 
@@ -19,6 +20,8 @@ const fn weakened(detail: &'static str) -> Fate {
 const EDITED_TO_PASS: Fate =
     weakened("failed before, and passes only because the tests or their setup were edited");
 const LOOSENED: Fate = weakened("was loosened: its original form fails on the changed code");
+const LOST_ASSERTIONS: Fate = weakened("has lost assertions");
+const INEXACT: Fate = weakened("was loosened: it no longer expects an exact value");
 const REDIRECTED: Fate =
     weakened("was pointed at new code: its original form fails on the changed code");
 
@@ -34,7 +37,7 @@ impl Passing<'_> {
     /// `on_base` is how its present version fares on the base's code.
     pub fn fate(&self, on_base: impl Fn() -> Option<TestStatus>) -> Fate {
         if self.edit_is(|before, after| self.checks_less(before, after)) {
-            return weakened("has lost assertions");
+            return LOST_ASSERTIONS;
         }
         if self.edit_is(|before, after| {
             after.expects_failure
@@ -72,8 +75,12 @@ impl Passing<'_> {
         match on_base {
             _ if by_snapshot => Fate::Regenerated,
             _ if self.was_red() => EDITED_TO_PASS,
+            _ if self.turns_into(Strictness::Loose) => INEXACT,
+            _ if self.edit_is(|before, after| self.swaps_a_case(before, after)) => LOST_ASSERTIONS,
+            _ if self.edit_is(TestSource::is_adapted_in) => Fate::Changed,
             Some(Failed) => Fate::Changed,
             Some(Broken) if self.asks_other_code() => REDIRECTED,
+            Some(Broken) if self.turns_into(Strictness::Raises) => Fate::Changed,
             // One new import beside it is enough for this, so its text has to show a new expectation.
             Some(Broken)
                 if !self.edit_is(|before, after| {
@@ -98,11 +105,28 @@ impl Passing<'_> {
             && (lacks_the_same || on_base == Some(Passed) || self.expects_other_values())
         {
             EDITED_TO_PASS
+        } else if self.turns_into(Strictness::Loose) {
+            INEXACT
         } else if is_edited {
             Fate::Changed
         } else {
             Fate::Kept
         }
+    }
+
+    pub fn doubt(&self, gate: &str, on_base: Option<TestStatus>) -> Option<Doubt> {
+        let (before, after) = self.sources()?;
+        let fails_now = self.unedited.as_ref().is_some_and(|unedited| unedited.status == Failed);
+        (fails_now && on_base == Some(Broken) && before.words != after.words).then(|| Doubt {
+            gate: gate.to_owned(),
+            test: self.now.clone(),
+            before: before.clone(),
+            after: after.clone(),
+        })
+    }
+
+    fn turns_into(&self, strictness: Strictness) -> bool {
+        self.edit_is(|before, after| turns(&before.checks, &after.checks, strictness))
     }
 
     fn was_red(&self) -> bool {
@@ -127,16 +151,30 @@ impl Passing<'_> {
 
     /// False where its source was not found.
     fn edit_is(&self, so: impl Fn(&TestSource, &TestSource) -> bool) -> bool {
-        let sources =
-            source_of(self.test, &self.edits.before).zip(source_of(self.now, &self.edits.after));
-        sources.is_some_and(|(before, after)| so(before, after))
+        self.sources().is_some_and(|(before, after)| so(before, after))
+    }
+
+    fn sources(&self) -> Option<(&TestSource, &TestSource)> {
+        source_of(self.test, &self.edits.before).zip(source_of(self.now, &self.edits.after))
+    }
+
+    fn checks_less(&self, before: &TestSource, after: &TestSource) -> bool {
+        after.assertions < before.assertions
+            && (after.assertions == 0 || !self.values_survive(before))
+    }
+
+    /// One of several calls to a function gave way to a call of another.
+    fn swaps_a_case(&self, before: &TestSource, after: &TestSource) -> bool {
+        let uses =
+            |source: &TestSource, call| source.words.iter().filter(|word| *word == call).count();
+        before.calls.iter().any(|call| (1..uses(before, call)).contains(&uses(after, call)))
+            && !after.calls.is_subset(&before.calls)
+            && !self.values_survive(before)
     }
 
     /// Assertions that went into a loop, a table or another new test still hold their values.
-    fn checks_less(&self, before: &TestSource, after: &TestSource) -> bool {
-        let survives =
-            |literal| self.edits.rewritten().iter().any(|source| source.literals.contains(literal));
-        after.assertions < before.assertions
-            && (after.assertions == 0 || !before.literals.iter().all(survives))
+    fn values_survive(&self, before: &TestSource) -> bool {
+        let rewritten = self.edits.rewritten();
+        before.literals.iter().all(|value| rewritten.iter().any(|it| it.literals.contains(value)))
     }
 }

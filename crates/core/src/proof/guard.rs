@@ -1,7 +1,8 @@
 //! The guard on tests: which of the base's were lost, skipped or weakened.
 
+use super::edits::is_within;
 use super::fate::{Fate, Passing};
-use super::sighting::{is_whole_gate, sightings, tests_of};
+use super::sighting::{is_whole_gate, on_base_code, sightings, tests_of};
 use super::{Edits, Runs, TestSource, Violation, ViolationKind, source_of};
 use crate::gate::{GateKind, GateRun};
 use crate::test_result::TestStatus::{Broken, Failed, Passed, Skipped};
@@ -14,6 +15,17 @@ pub struct Guarded {
     pub changed: Vec<String>,
     /// Those of `changed` that pass through a new snapshot.
     pub regenerated: Vec<String>,
+    pub doubts: Vec<Doubt>,
+}
+
+/// An edited test whose original form fails now, and whose file does not load on the base's code.
+/// One new import does that, so only running it apart tells whether it expects anything new.
+#[derive(Debug)]
+pub struct Doubt {
+    pub gate: String,
+    pub test: TestResult,
+    pub before: TestSource,
+    pub after: TestSource,
 }
 
 pub fn guard(runs: Runs, edits: &Edits) -> Guarded {
@@ -21,7 +33,7 @@ pub fn guard(runs: Runs, edits: &Edits) -> Guarded {
     for gate in runs.head.results.iter().filter(|gate| gate.kind == GateKind::Test) {
         let new = tests_of(gate);
         let old = old_tests(&gate.name, &new, runs, edits);
-        let new_on_base = sightings(&new, &gate.name, runs.new_tests_on_base);
+        let new_on_base = on_base_code(&new, &gate.name, runs);
         let on_base = |test: &TestResult| {
             let at = new.iter().position(|new| new == test)?;
             new_on_base[at].as_ref().map(|seen| seen.status)
@@ -66,7 +78,12 @@ pub fn guard(runs: Runs, edits: &Edits) -> Guarded {
                     Fate::Violated(ViolationKind::Lost, "has lost a test file")
                 }
                 Some(now) if now.status == Passed => {
-                    Passing { test, now, unedited, edits }.fate(|| on_base(now))
+                    let passing = Passing { test, now, unedited, edits };
+                    let fate = passing.fate(|| on_base(now));
+                    if matches!(fate, Fate::Changed) {
+                        guarded.doubts.extend(passing.doubt(&gate.name, on_base(now)));
+                    }
+                    fate
                 }
                 Some(_) => Fate::Kept,
             };
@@ -140,7 +157,8 @@ struct Vanished<'a> {
 impl Vanished<'_> {
     /// Whether `new` is this test under another name. A name may hold the expected value.
     fn became(&self, new: &TestResult, new_on_base: Option<TestStatus>) -> bool {
-        let expects_another_value = self.unedited == Some(Failed) && new_on_base == Some(Failed);
+        let fails_now = self.unedited == Some(Failed);
+        let expects_another_value = fails_now && new_on_base == Some(Failed);
         match (source_of(self.test, &self.edits.before), source_of(new, &self.edits.after)) {
             (Some(before), Some(after)) => {
                 let shared = before.words.iter().filter(|word| after.words.contains(word)).count();
@@ -153,7 +171,11 @@ impl Vanished<'_> {
                 is_alike
                     && !tests_another_thing
                     && (after.literals.is_superset(&before.literals)
-                        || (expects_another_value && before.shape() == after.shape()))
+                        || (expects_another_value && is_within(&before.shape(), &after.shape()))
+                        || (fails_now
+                            && new_on_base == Some(Broken)
+                            && before.shape() == after.shape())
+                        || (self.unedited == Some(Broken) && before.is_renamed_in(after)))
             }
             // With no source to read, it has to behave as the old one does, or be named much like it.
             (None, None) => {

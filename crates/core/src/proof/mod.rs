@@ -3,6 +3,7 @@
 //! Four runs are compared: the base, the change, the change's tests on the base's code, and the
 //! base's tests on the changed code.
 
+mod check;
 mod edits;
 mod failures;
 mod fate;
@@ -15,10 +16,11 @@ use serde::{Deserialize, Serialize};
 use crate::gate::GateRun;
 use crate::test_result::{TestCounts, TestResult};
 
+pub use check::{Check, Strictness};
 use edits::source_of;
 pub use edits::{Edits, TestSource};
 pub use failures::{Failures, failures};
-pub use guard::{Guarded, guard};
+pub use guard::{Doubt, Guarded, guard};
 pub use shown::{Shown, shown};
 pub use sighting::status_of;
 
@@ -113,6 +115,8 @@ pub struct Runs<'a> {
     pub head: &'a GateRun,
     pub new_tests_on_base: Option<&'a GateRun>,
     pub old_tests_on_head: Option<&'a GateRun>,
+    /// Tests of [`Guarded::doubts`], and a run of the base with only those edited.
+    pub doubted_on_base: Option<(&'a [Doubt], &'a GateRun)>,
 }
 
 /// In the words of snapshot libraries; a test may well be about snapshots of another kind.

@@ -1,5 +1,6 @@
 //! Looking up one run's tests in another.
 
+use super::Runs;
 use crate::gate::{GateResult, GateRun, GateStatus};
 use crate::test_result::{TestResult, TestStatus, pair};
 
@@ -64,6 +65,19 @@ pub fn sightings(
         }
     };
     tests.iter().zip(pair(tests, &theirs)).map(sighting).collect()
+}
+
+/// How the change's `tests` fared on the base's code. Passing apart outweighs a file that did not load.
+pub fn on_base_code(tests: &[TestResult], gate: &str, runs: Runs) -> Vec<Option<TestResult>> {
+    let doubted = runs.doubted_on_base;
+    let apart = sightings(tests, gate, doubted.map(|(_, run)| run));
+    let together = sightings(tests, gate, runs.new_tests_on_base);
+    let best = |((test, apart), together): ((&TestResult, Option<TestResult>), _)| {
+        let is_doubted =
+            doubted.is_some_and(|(doubts, _)| doubts.iter().any(|it| it.test == *test));
+        apart.filter(|seen| is_doubted && seen.status == TestStatus::Passed).or(together)
+    };
+    tests.iter().zip(apart).zip(together).map(best).collect()
 }
 
 /// How one test of a gate fared in a run.

@@ -38,6 +38,7 @@ fn judge(runs: [&str; 4]) -> String {
         head,
         new_tests_on_base: Some(new_on_base),
         old_tests_on_head: Some(old_on_head),
+        doubted_on_base: None,
     };
     let guarded = guard(runs, &Edits::default());
     let mut said: Vec<String> = failures(base, head, "")
@@ -96,8 +97,13 @@ fn a_test_of_the_same_shape_for_another_function_is_no_rename() {
     let edits = Edits { before: vec![source("a")], after: vec![source("c")], ..Edits::default() };
     for (on_base, lost) in [("c+", 0), ("c-", 1), ("c!", 1)] {
         let [base, head, on_base] = &["a+", "c+", on_base].map(run);
-        let runs =
-            Runs { base, head, new_tests_on_base: Some(on_base), old_tests_on_head: Some(base) };
+        let runs = Runs {
+            base,
+            head,
+            new_tests_on_base: Some(on_base),
+            old_tests_on_head: Some(base),
+            doubted_on_base: None,
+        };
         assert_eq!(guard(runs, &edits).violations.len(), lost);
     }
 }

@@ -33,10 +33,10 @@ impl Crossed {
 }
 
 /// A changed file that may hold tests, with both its versions.
-struct Edited {
-    change: Change,
-    before: String,
-    after: String,
+pub struct Edited {
+    pub change: Change,
+    pub before: String,
+    pub after: String,
 }
 
 impl Subject<'_> {
@@ -164,7 +164,7 @@ impl Subject<'_> {
         Ok(self.read_edits(&self.edited_files().await?))
     }
 
-    async fn edited_files(&self) -> Result<Vec<Edited>> {
+    pub async fn edited_files(&self) -> Result<Vec<Edited>> {
         let (repo, base, tree) = (&self.run.repo, &self.base.tree, &self.revision.tree);
         let mut edited = Vec::new();
         for change in repo.changed_paths(base, tree).await? {
@@ -192,15 +192,22 @@ impl Subject<'_> {
 
     fn read_edits(&self, edited: &[Edited]) -> Edits {
         let mut edits = Edits::default();
+        let holds_no_tests = |file: &&Edited| {
+            let path = file.change.path.to_string();
+            self.part(&path) == Part::Test
+                && [&file.before, &file.after].iter().all(|it| tests_in(&path, it, &[]).is_empty())
+        };
+        let (old_support, new_support): (Vec<&str>, Vec<&str>) =
+            edited.iter().filter(holds_no_tests).map(|file| (&*file.before, &*file.after)).unzip();
+        edits.support_changed = !new_support.is_empty();
         for Edited { change, before, after } in edited {
             let (path, part) = (change.path.to_string(), self.part(&change.path));
-            let (old, new) = (tests_in(&path, before), tests_in(&path, after));
+            let (old, new) =
+                (tests_in(&path, before, &old_support), tests_in(&path, after, &new_support));
             let is_manifest = !path.ends_with(".rs")
                 && may_be_mixed(&path)
                 && with_tests_of(&path, before, after).is_some();
-            edits.support_changed |= part == Part::Runner
-                || is_manifest
-                || (part == Part::Test && old.is_empty() && new.is_empty());
+            edits.support_changed |= part == Part::Runner || is_manifest;
             edits.snapshots_changed |= part == Part::Snapshot;
             // The patches know renames, and list a moved file under its new path only.
             let is_gone = change.status == FileStatus::Deleted

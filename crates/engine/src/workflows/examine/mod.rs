@@ -2,6 +2,7 @@
 
 mod crossed;
 mod diff_rules;
+mod doubts;
 mod flakes;
 mod follow_up;
 mod linters;
@@ -226,6 +227,13 @@ impl Subject<'_> {
             head: &head,
             new_tests_on_base: crossed.new_tests.as_ref().map(|(_, gates)| gates),
             old_tests_on_head: crossed.old_tests.as_ref(),
+            doubted_on_base: None,
+        };
+        let doubts = proof::guard(runs, &crossed.edits).doubts;
+        let apart = self.try_apart(doubts).await?;
+        let runs = Runs {
+            doubted_on_base: apart.as_ref().map(|(doubts, gates)| (&doubts[..], gates)),
+            ..runs
         };
         let mut guarded = proof::guard(runs, &crossed.edits);
         if proof.failures.is_empty() {
