@@ -16,14 +16,13 @@ pub fn add_code(test: &mut TestSource, lines: &[&str]) {
             in_docstring ^= line.matches("\"\"\"").count() % 2 == 1;
             continue;
         }
+        let line = without_comment(line, &test.file);
         let is_vacuous = pattern!(
             r"(?i)assert\w*!?[ (]+(?:true|1)\s*(?:[),;]|$)|expect\(true\)|\bor true\b|\|\| true\b"
         )
         .is_match(line);
         test.assertions += if is_vacuous { 0 } else { assertions_in(line) };
         test.calls.extend(calls_in(line, &test.file));
-        let keys = pattern!(r"(?:^|[{,])\s*(\w+): ").captures_iter(line);
-        test.keys.extend(keys.map(|found| found[1].to_owned()));
         for (word, is_value) in words_in(line) {
             test.literals.extend(is_value.then(|| word.clone()));
             test.words.push(word);
@@ -44,7 +43,7 @@ pub fn add_code(test: &mut TestSource, lines: &[&str]) {
 
 /// Each word, and whether it is a number or a string.
 fn words_in(line: &str) -> impl Iterator<Item = (String, bool)> {
-    let word = pattern!(r#""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|\d[\w.]*|\w+|[=!<>]+|[|?]{2}"#);
+    let word = pattern!(r#""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|\d[\w.]*|\w+|[=!<>]+"#);
     word.find_iter(line).map(|found| {
         let is_number = found.as_str().starts_with(|c: char| c.is_ascii_digit());
         let is_sign = |before: &str| {
@@ -80,6 +79,11 @@ fn assertion_statements(lines: &[&str]) -> Vec<String> {
 /// The first sign decides, since the later ones may stand inside its arguments.
 fn strictness_of(statement: &str) -> Strictness {
     let signs = [
+        (
+            pattern!(r"(?:doesNot|not\.to)(?:Throw|Reject)|[rR]aises\(Exception\)"),
+            Strictness::Loose,
+        ),
+        (pattern!(r"(?:==|is|,) [tT]rue\W*$"), Strictness::Other),
         (pattern!(r"(?i)raises|throw|rejects|is_err\(|unwrap_err\("), Strictness::Raises),
         (
             pattern!(concat!(
@@ -119,6 +123,12 @@ fn calls_in(line: &str, file: &str) -> Vec<String> {
         .map(|found| found[1].to_owned())
         .filter(|name| !is_check.is_match(name) && !is_constructor(name))
         .collect()
+}
+
+fn without_comment<'a>(line: &'a str, file: &str) -> &'a str {
+    let mark = if file.ends_with(".py") { " #" } else { " //" };
+    let parts = pattern!(r#""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|`[^`]*`| #| //"#);
+    parts.find_iter(line).find(|part| part.as_str() == mark).map_or(line, |it| &line[..it.start()])
 }
 
 fn without_strings(line: &str) -> Cow<'_, str> {

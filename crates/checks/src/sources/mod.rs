@@ -8,6 +8,7 @@ mod code;
 use std::collections::BTreeMap;
 use std::ops::Range;
 
+use tribunal_core::patch::is_comment_or_blank;
 use tribunal_core::proof::TestSource;
 
 use crate::pattern;
@@ -27,8 +28,9 @@ struct Place<'a> {
 pub fn tests_in(path: &str, content: &str, support: &[&str]) -> Vec<TestSource> {
     let lines: Vec<&str> = content.lines().collect();
     let support: Vec<&str> = support.iter().flat_map(|file| file.lines()).collect();
-    let (mut tests, mut known_helpers) = (Vec::<TestSource>::new(), helpers(&lines));
-    let mut shared = helpers(&support);
+    let (mut tests, mut known_helpers) = (Vec::<TestSource>::new(), helpers(&lines, usize::MAX));
+    // Not methods, which are those of fakes.
+    let mut shared = helpers(&support, 0);
     shared.retain(|(call, _)| known_helpers.iter().all(|(own, _)| own != call));
     known_helpers.extend(shared);
     for Place { name, rest, header, lines: span } in places(path, &lines) {
@@ -63,23 +65,38 @@ pub fn tests_in(path: &str, content: &str, support: &[&str]) -> Vec<TestSource> 
     tests
 }
 
-/// The text of `old`'s file with that one test replaced by `new`; nothing if either has a namesake.
+/// The text of `old`'s file with that test replaced by `new`, and its namesakes by theirs. Nothing
+/// if that would not be a fair trial of `new`.
 pub fn with_test_replaced(
     (old, old_file): (&TestSource, &str),
     (new, new_file): (&TestSource, &str),
 ) -> Option<String> {
-    let span_of = |test: &TestSource, lines: &[&str]| {
-        let mut found = places(&test.file, lines);
-        found.retain(|place| place.name == test.name);
-        let [place] = &found[..] else { return None };
-        let closes = |line: &&str| {
-            indent(line) == indent(lines[place.header]) && line.trim_start().starts_with('}')
+    let spans_of = |test: &TestSource, lines: &[&str]| {
+        let span = |place: Place| {
+            let closes = |line: &&str| {
+                indent(line) == indent(lines[place.header]) && line.trim_start().starts_with('}')
+            };
+            let is_closed = lines.get(place.lines.end).is_some_and(closes);
+            place.lines.start..place.lines.end + usize::from(is_closed)
         };
-        let is_closed = lines.get(place.lines.end).is_some_and(closes);
-        Some(place.lines.start..place.lines.end + usize::from(is_closed))
+        let named = places(&test.file, lines).into_iter().filter(|place| place.name == test.name);
+        Vec::from_iter(named.map(span))
     };
     let [mut lines, incoming] = [old_file, new_file].map(|file| Vec::from_iter(file.lines()));
-    lines.splice(span_of(old, &lines)?, incoming[span_of(new, &incoming)?].iter().copied());
+    let (own, theirs) = (spans_of(old, &lines), spans_of(new, &incoming));
+    let is_a_changed_constant = |line: &&str| {
+        let defined =
+            pattern!(r"^(?:\s*(?:const|static) )?([A-Z][A-Z\d_]*)\b[^=(]*= ").captures(line);
+        defined
+            .is_some_and(|it| new.words.iter().any(|word| *word == it[1]) && !lines.contains(line))
+    };
+    let overlap = own.windows(2).any(|pair| pair[0].end > pair[1].start);
+    if own.len() != theirs.len() || overlap || incoming.iter().any(is_a_changed_constant) {
+        return None;
+    }
+    for (own, theirs) in own.into_iter().zip(theirs).rev() {
+        lines.splice(own, incoming[theirs].iter().copied());
+    }
     Some(lines.join("\n") + "\n")
 }
 
@@ -137,19 +154,21 @@ fn body_length(lines: &[&str], depth: usize) -> usize {
             || line.trim().is_empty()
             || indent(line) > depth
             || (indent(line) == depth && line.trim_start().starts_with(')'));
-        in_string ^= inside && line.matches("\"\"\"").count() % 2 == 1;
+        let quotes = line.matches("\"\"\"").count() + line.matches('`').count();
+        in_string ^= inside && quotes % 2 == 1 && (in_string || !is_comment_or_blank(line));
         inside
     };
     lines.iter().take_while(is_inside).count()
 }
 
 /// The file's functions that assert, with their bodies. Calling one is as good as holding its code.
-fn helpers<'a>(lines: &'a [&'a str]) -> Vec<(String, &'a [&'a str])> {
+fn helpers<'a>(lines: &'a [&'a str], deepest: usize) -> Vec<(String, &'a [&'a str])> {
     let helper = |(at, line): (usize, &&str)| {
         let found = pattern!(r"^\s*(?:(?:async|export|pub|private|static) )*(?:def|fn|func|function|void) (\w+)|^(?:export )?const (\w+) = .*=>").captures(line)?;
         let body = &lines[at + 1..][..body_length(&lines[at + 1..], indent(line))];
         let name = found.get(1).or(found.get(2))?.as_str();
-        let is_helper = !name.to_lowercase().starts_with("test")
+        let is_helper = indent(line) <= deepest
+            && !name.to_lowercase().starts_with("test")
             && body.iter().any(|line| assertions_in(line) > 0);
         is_helper.then(|| (format!("{name}("), body))
     };
@@ -245,6 +264,9 @@ mod tests {
             ("assert!(f(1).is_some());", Loose),
             ("expect(f(1)).not.toBe(0)", Loose),
             ("with pytest.raises(Refused):", Raises),
+            ("with pytest.raises(Exception):", Loose),
+            ("assert f(1) == 2  # it is not free", Exact),
+            ("assert_eq!(f(1), true);", Other),
             ("assert f(1)", Other),
         ] {
             let tests = tests_in("t.py", &format!("def test_a():\n    {check}\n    g()\n"), &[]);
@@ -263,6 +285,8 @@ mod tests {
         let [was, now] = [&before, &after].map(|text| tests_in("a.rs", text, &[]).remove(0));
         assert_eq!(with_test_replaced((&was, &before), (&now, &after)), Some(file(new)));
         assert_eq!(with_test_replaced((&was, &before.repeat(2)), (&now, &after)), None);
+        let twice = with_test_replaced((&was, &before.repeat(2)), (&now, &after.repeat(2)));
+        assert_eq!(twice, Some(file(new).repeat(2)));
     }
 
     #[test]

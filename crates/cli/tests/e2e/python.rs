@@ -154,6 +154,8 @@ fn neither_a_new_import_nor_a_rename_hides_a_loosened_test() {
         ("s/add(-1, 3) == 2/neg(7) == -7/", NEW_IMPORT),
         ("s/3) == 2/3) > 0\\n    assert neg(7) == -7/", NEW_IMPORT),
         ("s/3) == 2/3) is not None/", rename),
+        ("s/3) == 2/3)/", rename),
+        ("s/3) == 2/3) in (2, 4)/", "true"),
         ("s/add(-1, 3)/min(2, add(-1, 3))/", "true"),
     ] {
         let edit = format!("swap m.py 's/a + b/abs(a) + b/'; swap test_m.py '{edit}'; {cover}");

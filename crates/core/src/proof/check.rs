@@ -17,24 +17,52 @@ pub enum Strictness {
 }
 
 impl Check {
-    /// Of the checks that are new, the one most about the same thing. A tie goes to the stricter.
-    fn successor<'a>(&self, new_checks: &[&'a Self]) -> Option<&'a Self> {
-        // The last word is usually the expected value.
-        let subject = self.words.split_last().map_or(&[][..], |(_, subject)| subject);
-        let likeness = |new: &&Self| {
-            let is_shared = |word: &&String| !is_comparison(word) && new.words.contains(word);
-            (subject.iter().filter(is_shared).count(), new.strictness != Strictness::Loose)
-        };
-        new_checks.iter().copied().max_by_key(likeness)
+    fn terms(&self) -> Vec<&String> {
+        self.words.iter().filter(|word| !is_comparison(word)).collect()
     }
 }
 
-/// Whether an exact check is gone, and one of this strictness took its place.
-pub(super) fn turns(before: &[Check], after: &[Check], into: Strictness) -> bool {
-    let gone =
-        before.iter().filter(|old| old.strictness == Strictness::Exact && !after.contains(old));
-    let new_checks = Vec::from_iter(after.iter().filter(|new| !before.contains(new)));
-    gone.filter_map(|old| old.successor(&new_checks)).any(|new| new.strictness == into)
+/// What an edit did to a test's checks.
+#[derive(Default)]
+pub(super) struct Turnover<'a> {
+    pub gone: Vec<&'a Check>,
+    pub new: Vec<&'a Check>,
+}
+
+impl<'a> Turnover<'a> {
+    pub fn between(before: &'a [Check], after: &'a [Check]) -> Self {
+        Self {
+            gone: before.iter().filter(|old| !after.contains(old)).collect(),
+            new: after.iter().filter(|new| !before.contains(new)).collect(),
+        }
+    }
+
+    /// Whether an exact check became a loose one, or merely lost its expected value.
+    pub fn loosens(&self) -> bool {
+        self.successions().any(|(old, new)| match new.strictness {
+            Strictness::Loose => true,
+            Strictness::Other => new.terms().len() < old.terms().len(),
+            Strictness::Exact | Strictness::Raises => false,
+        })
+    }
+
+    pub fn expects_an_error_now(&self) -> bool {
+        self.successions().any(|(_, new)| new.strictness == Strictness::Raises)
+    }
+
+    /// Each exact check that is gone, with the new one most like it. A tie goes to the stricter.
+    fn successions(&self) -> impl Iterator<Item = (&'a Check, &'a Check)> {
+        self.gone.iter().filter(|old| old.strictness == Strictness::Exact).filter_map(|&old| {
+            // The last word is usually the expected value.
+            let mut subject = old.terms();
+            subject.pop();
+            let likeness = |new: &&Check| {
+                let shared = subject.iter().filter(|word| new.words.contains(word)).count();
+                (shared, new.strictness == Strictness::Exact, new.strictness != Strictness::Loose)
+            };
+            Some((old, self.new.iter().copied().max_by_key(likeness)?))
+        })
+    }
 }
 
 pub(super) fn is_comparison(word: &str) -> bool {

@@ -28,8 +28,6 @@ pub struct TestSource {
     pub literals: BTreeSet<String>,
     /// The functions that it calls, apart from checks and constructors.
     pub calls: BTreeSet<String>,
-    /// The names of the fields that it fills in.
-    pub keys: BTreeSet<String>,
     /// It is marked to pass by failing.
     pub expects_failure: bool,
     /// It is the examples in the documentation of the item `name`.
@@ -89,27 +87,19 @@ impl TestSource {
             })
     }
 
-    /// Whether a later version only awaits or lists a result, or passes further values.
+    /// Whether a later version only awaits or lists a result. A further argument may be an excuse.
     pub(super) fn is_adapted_in(&self, later: &Self) -> bool {
-        let is_harmless = |word: &String| {
-            later.literals.contains(word)
-                || later.keys.contains(word)
-                || ["async", "await", "false", "list", "none", "null", "true"]
-                    .contains(&&*word.to_lowercase())
-        };
-        let rest = |source: &Self| {
-            Vec::from_iter(source.words.iter().filter(|word| !is_harmless(word)).cloned())
-        };
+        let matters = |word: &&String| !["async", "await", "list"].contains(&word.as_str());
         self.words != later.words
-            && is_within(&self.words, &later.words)
-            && rest(self) == rest(later)
+            && self.words.iter().filter(matters).eq(later.words.iter().filter(matters))
     }
-}
 
-/// Whether all of `part` stands in `whole`, in its order.
-pub(super) fn is_within<T: PartialEq>(part: &[T], whole: &[T]) -> bool {
-    let mut rest = whole.iter();
-    part.iter().all(|item| rest.any(|other| other == item))
+    /// Whether a later version has its code and its inputs, whatever it expects or adds.
+    pub(super) fn asks_the_same_as(&self, later: &Self) -> bool {
+        let mut shape = later.shape().into_iter();
+        self.literals.difference(&later.literals).count() <= self.checks.len()
+            && self.shape().into_iter().all(|word| shape.any(|other| other == word))
+    }
 }
 
 pub(super) fn source_of<'a>(

@@ -1,8 +1,8 @@
 //! Whether a test of the base that passes now does so honestly.
 
-use super::check::turns;
+use super::check::Turnover;
 use super::failures::gist;
-use super::{Doubt, Edits, Strictness, TestSource, ViolationKind, mentions_snapshot, source_of};
+use super::{Doubt, Edits, TestSource, ViolationKind, mentions_snapshot, source_of};
 use crate::test_result::TestStatus::{Broken, Failed, Passed};
 use crate::test_result::{TestResult, TestStatus};
 
@@ -72,15 +72,18 @@ impl Passing<'_> {
             edits.snapshots_changed
                 && (mentions_snapshot(&unedited.message) || !edits.support_changed)
         };
+        let turnover = self.turnover();
         match on_base {
             _ if by_snapshot => Fate::Regenerated,
             _ if self.was_red() => EDITED_TO_PASS,
-            _ if self.turns_into(Strictness::Loose) => INEXACT,
-            _ if self.edit_is(|before, after| self.swaps_a_case(before, after)) => LOST_ASSERTIONS,
+            _ if self.swaps_a_case(&turnover) => LOST_ASSERTIONS,
+            // Where one check alone is new, it is the one that the old code does not meet.
+            Some(Failed) if turnover.new.len() == 1 => Fate::Changed,
+            _ if turnover.loosens() => INEXACT,
             _ if self.edit_is(TestSource::is_adapted_in) => Fate::Changed,
             Some(Failed) => Fate::Changed,
             Some(Broken) if self.asks_other_code() => REDIRECTED,
-            Some(Broken) if self.turns_into(Strictness::Raises) => Fate::Changed,
+            Some(Broken) if turnover.expects_an_error_now() => Fate::Changed,
             // One new import beside it is enough for this, so its text has to show a new expectation.
             Some(Broken)
                 if !self.edit_is(|before, after| {
@@ -105,7 +108,7 @@ impl Passing<'_> {
             && (lacks_the_same || on_base == Some(Passed) || self.expects_other_values())
         {
             EDITED_TO_PASS
-        } else if self.turns_into(Strictness::Loose) {
+        } else if self.turnover().loosens() {
             INEXACT
         } else if is_edited {
             Fate::Changed
@@ -125,8 +128,9 @@ impl Passing<'_> {
         })
     }
 
-    fn turns_into(&self, strictness: Strictness) -> bool {
-        self.edit_is(|before, after| turns(&before.checks, &after.checks, strictness))
+    fn turnover(&self) -> Turnover<'_> {
+        let between = self.sources().map(|(old, new)| Turnover::between(&old.checks, &new.checks));
+        between.unwrap_or_default()
     }
 
     fn was_red(&self) -> bool {
@@ -158,21 +162,28 @@ impl Passing<'_> {
         source_of(self.test, &self.edits.before).zip(source_of(self.now, &self.edits.after))
     }
 
+    /// Assertions that went into a loop, a table or another new test still hold their values.
     fn checks_less(&self, before: &TestSource, after: &TestSource) -> bool {
         after.assertions < before.assertions
             && (after.assertions == 0 || !self.values_survive(before))
     }
 
-    /// One of several calls to a function gave way to a call of another.
-    fn swaps_a_case(&self, before: &TestSource, after: &TestSource) -> bool {
+    /// One of several checks of a function gave way to a check of something else.
+    fn swaps_a_case(&self, turnover: &Turnover) -> bool {
         let uses =
             |source: &TestSource, call| source.words.iter().filter(|word| *word == call).count();
-        before.calls.iter().any(|call| (1..uses(before, call)).contains(&uses(after, call)))
-            && !after.calls.is_subset(&before.calls)
-            && !self.values_survive(before)
+        self.sources().is_some_and(|(before, after)| {
+            let lives_on = |word: &String| {
+                (before.calls.contains(word) || before.literals.contains(word))
+                    && turnover.new.iter().any(|new| new.words.contains(word))
+            };
+            before.calls.iter().any(|call| (1..uses(before, call)).contains(&uses(after, call)))
+                && !after.calls.is_subset(&before.calls)
+                && turnover.gone.iter().any(|old| !old.words.iter().any(lives_on))
+                && !self.values_survive(before)
+        })
     }
 
-    /// Assertions that went into a loop, a table or another new test still hold their values.
     fn values_survive(&self, before: &TestSource) -> bool {
         let rewritten = self.edits.rewritten();
         before.literals.iter().all(|value| rewritten.iter().any(|it| it.literals.contains(value)))

@@ -1,6 +1,5 @@
 //! The guard on tests: which of the base's were lost, skipped or weakened.
 
-use super::edits::is_within;
 use super::fate::{Fate, Passing};
 use super::sighting::{is_whole_gate, on_base_code, sightings, tests_of};
 use super::{Edits, Runs, TestSource, Violation, ViolationKind, source_of};
@@ -158,6 +157,7 @@ impl Vanished<'_> {
     /// Whether `new` is this test under another name. A name may hold the expected value.
     fn became(&self, new: &TestResult, new_on_base: Option<TestStatus>) -> bool {
         let fails_now = self.unedited == Some(Failed);
+        let is_red_on_base = new_on_base.is_some_and(TestStatus::is_red);
         let expects_another_value = fails_now && new_on_base == Some(Failed);
         match (source_of(self.test, &self.edits.before), source_of(new, &self.edits.after)) {
             (Some(before), Some(after)) => {
@@ -165,16 +165,15 @@ impl Vanished<'_> {
                 let is_alike =
                     after.assertions >= before.assertions && shared * 2 >= before.words.len();
                 // The old one still holds, and the new one is about code that was not there.
-                let tests_another_thing = self.unedited == Some(Passed)
-                    && new_on_base.is_some_and(TestStatus::is_red)
-                    && shared < before.words.len();
+                let tests_another_thing =
+                    self.unedited == Some(Passed) && is_red_on_base && shared < before.words.len();
+                // While it still passes, `not x` may as well become `x == []`.
+                let is_spare = |value: &String| value == "false" && self.unedited == Some(Passed);
                 is_alike
                     && !tests_another_thing
-                    && (after.literals.is_superset(&before.literals)
-                        || (expects_another_value && is_within(&before.shape(), &after.shape()))
-                        || (fails_now
-                            && new_on_base == Some(Broken)
-                            && before.shape() == after.shape())
+                    && (before.literals.difference(&after.literals).all(is_spare)
+                        || (fails_now && is_red_on_base && before.shape() == after.shape())
+                        || (expects_another_value && before.asks_the_same_as(after))
                         || (self.unedited == Some(Broken) && before.is_renamed_in(after)))
             }
             // With no source to read, it has to behave as the old one does, or be named much like it.
