@@ -8,7 +8,6 @@ mod code;
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use tribunal_core::patch::is_comment_or_blank;
 use tribunal_core::proof::TestSource;
 
 use crate::pattern;
@@ -148,14 +147,20 @@ fn decoration_above(lines: &[&str], depth: usize) -> usize {
 }
 
 fn body_length(lines: &[&str], depth: usize) -> usize {
-    let mut in_string = false;
+    // The quote of a string that goes on over several lines.
+    let mut open: Option<&str> = None;
     let is_inside = |line: &&&str| {
-        let inside = in_string
+        let inside = open.is_some()
             || line.trim().is_empty()
             || indent(line) > depth
             || (indent(line) == depth && line.trim_start().starts_with(')'));
-        let quotes = line.matches("\"\"\"").count() + line.matches('`').count();
-        in_string ^= inside && quotes % 2 == 1 && (in_string || !is_comment_or_blank(line));
+        let is_odd = |text: &str, quote: &str| text.matches(quote).count() % 2 == 1;
+        open = match open {
+            Some(quote) => (!is_odd(line, quote)).then_some(quote),
+            None if is_odd(line, "\"\"\"") => Some("\"\"\""),
+            None => (is_odd(line, "`") && pattern!(r"^[^'\x22#/]*[=(,]\s*`").is_match(line))
+                .then_some("`"),
+        };
         inside
     };
     lines.iter().take_while(is_inside).count()
@@ -293,6 +298,9 @@ mod tests {
     fn tests_are_found_with_their_assertions_and_values() {
         let python = "@mark.parametrize('n', [\n    1,\n])\ndef test_a(n):\n    \"\"\"It's 7.\"\"\"\n    assert f(n) == 2\n    # assert g() == 3\n\ndef test_b():\n    assert True\n";
         assert_eq!(brief("t.py", python), ["test_a 1 1,2,n", "test_b 0 "]);
+        let template =
+            "it('a', () => {\n  f('`') // `\n  const s = `x\ny`\n  assert(s)\n})\nassert(0)\n";
+        assert_eq!(brief("a.test.js", template), ["a 1 `"]);
         let rust = "/// ```\n/// assert_eq!(f(), 5);\n/// ```\nfn f() -> u8 { 9 }\n#[test]\nfn a() {\n    assert_eq!(f(), 4);\n}\n";
         assert_eq!(brief("a.rs", rust), ["a 1 4", "f 1 5"]);
         assert_eq!(
