@@ -165,6 +165,14 @@ fn neither_a_new_import_nor_a_rename_hides_a_loosened_test() {
 }
 
 #[test]
+fn taking_away_what_made_a_check_bite_is_no_adaptation() {
+    let code = "def evens(n): return (it for it in range(n) if it % 2 == 0)\n";
+    let tests = "import m\ndef test_evens():\n    assert list(m.evens(1))\n";
+    let edit = "swap m.py 's/== 0/== 1/'; swap test_m.py s/list//";
+    assert_eq!(judged(code, tests, edit), "failed weakened");
+}
+
+#[test]
 fn tests_that_follow_their_code_are_not_accused() {
     let absolute = "swap m.py 's/a + b/abs(a) + b/'";
     for edit in [

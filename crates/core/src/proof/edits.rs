@@ -90,16 +90,22 @@ impl TestSource {
     /// Whether a later version only awaits or lists a result. A further argument may be an excuse.
     pub(super) fn is_adapted_in(&self, later: &Self) -> bool {
         let matters = |word: &&String| !["async", "await", "list"].contains(&word.as_str());
-        self.words != later.words
+        self.words.len() < later.words.len()
+            && is_within(&self.words, &later.words)
             && self.words.iter().filter(matters).eq(later.words.iter().filter(matters))
     }
 
     /// Whether a later version has its code and its inputs, whatever it expects or adds.
     pub(super) fn asks_the_same_as(&self, later: &Self) -> bool {
-        let mut shape = later.shape().into_iter();
         self.literals.difference(&later.literals).count() <= self.checks.len()
-            && self.shape().into_iter().all(|word| shape.any(|other| other == word))
+            && is_within(&self.shape(), &later.shape())
     }
+}
+
+/// Whether all of `part` stands in `whole`, in its order.
+fn is_within<T: PartialEq>(part: &[T], whole: &[T]) -> bool {
+    let mut rest = whole.iter();
+    part.iter().all(|item| rest.any(|other| other == item))
 }
 
 pub(super) fn source_of<'a>(
