@@ -26,7 +26,7 @@ pub(super) fn are_minutes(text: &str) -> bool {
 pub(super) fn work_in(minutes: &str) -> Result<(Plan, String)> {
     let plan = proposal_in(minutes).plan().ok_or_else(|| {
         Error::usage("these minutes have no open action item")
-            .hint("add lines such as `- [ ] developer: what to do` under `## Action Items`")
+            .hint("add lines such as `- [ ] developer: what to do` under `## Action Items`, or give a plan with --plan")
     })?;
     check_tasks(&plan.tasks).map_err(Error::usage)?;
     let title = sections(minutes).into_iter().next().map(|first| first.title).unwrap_or_default();

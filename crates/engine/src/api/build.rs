@@ -95,7 +95,7 @@ impl Engine {
     ) -> Result<Report> {
         let mut options = options.clone();
         let mut minutes = Vec::new();
-        let filed = self.filed_minutes(source).await;
+        let filed = self.filed_minutes(source).await?;
         let (plan, request, effort) = match (filed, source) {
             (Some(text), _) => {
                 let (plan, request) = work_in(&Secrets::of_this_process().redact(&text))?;
@@ -135,16 +135,16 @@ impl Engine {
         .await
     }
 
-    /// A run of that name comes first, since it knows more than its minutes say.
-    async fn filed_minutes(&self, source: &PlanSource) -> Option<String> {
-        match source {
+    /// A name that may be a run's is never taken for minutes.
+    async fn filed_minutes(&self, source: &PlanSource) -> Result<Option<String>> {
+        Ok(match source {
             PlanSource::Markdown(text) => are_minutes(text).then(|| text.clone()),
-            PlanSource::Run(Some(name)) if self.find(Some(name)).await.is_err() => {
+            PlanSource::Run(Some(name)) if self.journal.runs_starting_with(name)?.is_empty() => {
                 let filed = self.meeting(name).await.ok().filter(|it| it.run.is_none());
                 filed.map(|it| it.minutes)
             }
             PlanSource::Run(_) => None,
-        }
+        })
     }
 
     /// What the plan was made with carries over into `options` and `minutes`.
