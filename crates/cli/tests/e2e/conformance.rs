@@ -134,7 +134,13 @@ impl Subject {
     /// What one turn with no access comes to.
     fn ping(&self, script: impl Into<Vec<Move>>) -> String {
         self.model.play(script);
-        let checks = self.world.tribunal(&["doctor", "--live", "--json"]).json()["checks"].take();
+        // By name, or Claude's key would also find `api`, which would take moves of the script.
+        let name = match self.row.split('`').nth(1).unwrap() {
+            "api" | "command" | "cursor" => "mine",
+            name => name,
+        };
+        let asked = self.world.tribunal(&["doctor", "--live", "--backend", name, "--json"]);
+        let checks = asked.json()["checks"].take();
         let is_it = |check: &&Value| check["subject"].as_str().unwrap().ends_with(", live");
         checks.as_array().unwrap().iter().find(is_it).unwrap()["detail"]
             .as_str()
@@ -178,10 +184,10 @@ fn access(subject @ Subject { world, model, write_file, .. }: &Subject) {
 
 fn no_access(subject @ Subject { model, .. }: &Subject) {
     assert_has(subject.ping([Move::Reply(json!({"ok": true}))]), "it answered in");
-    subject.ping([shell("echo r$((1+1))n"), Move::Reply(json!({"ok": true}))]);
+    subject.ping([shell("echo shell-ran-$((40+2))"), Move::Reply(json!({"ok": true}))]);
     subject.is_documented(&[(
         "Shell with `none`",
-        if sent(model).contains("r2n") { "Not stopped" } else { "Refused" },
+        if sent(model).contains("shell-ran-42") { "Not stopped" } else { "Refused" },
     )]);
 }
 
