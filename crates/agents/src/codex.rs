@@ -68,6 +68,8 @@ pub fn invocation(call: &Call) -> Result<Invocation> {
         settings.push(format!("sandbox_workspace_write.writable_roots=[{}]", roots.join(",")));
         settings.push("sandbox_workspace_write.exclude_slash_tmp=true".to_owned());
     }
+    let path = crate::fence::commands_path(call);
+    settings.push(format!("shell_environment_policy.set.PATH={}", quoted(&path.to_string_lossy())));
     let own = [&project, &user]
         .into_iter()
         .find_map(|config| config.get("developer_instructions")?.as_str());

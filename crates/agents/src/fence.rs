@@ -1,5 +1,6 @@
 //! What keeps a turn from acting outside its checkout, on every backend.
 
+use std::ffi::OsString;
 use std::os::unix::fs::PermissionsExt;
 
 use tribunal_core::{Context, Result};
@@ -19,6 +20,18 @@ pub fn inside_a_turn() -> bool {
     std::env::var_os(IN_TURN).is_some()
 }
 
+/// For the commands of a turn: with the programs of the checkout's environment.
+pub fn commands_path(call: &Call) -> OsString {
+    path(call, call.env.get("PATH").cloned().unwrap_or_else(|| std::env::var_os("PATH")))
+}
+
+/// `rest`, after the programs that refuse.
+pub fn path(call: &Call, rest: Option<OsString>) -> OsString {
+    let rest = rest.unwrap_or_default();
+    let dirs = [call.spool.path("bin")].into_iter().chain(std::env::split_paths(&rest));
+    std::env::join_paths(dirs).unwrap_or(rest)
+}
+
 pub fn raise(job: &mut Job, call: &Call) -> Result<()> {
     job.env(IN_TURN, &call.ask.kind);
 
@@ -33,15 +46,7 @@ pub fn raise(job: &mut Job, call: &Call) -> Result<()> {
     let gh = own.write("gh", REFUSING_GH)?;
     std::fs::set_permissions(&gh, std::fs::Permissions::from_mode(0o755))
         .could_not("prepare a turn")?;
-    let path = call
-        .env
-        .iter()
-        .find(|(name, _)| *name == "PATH")
-        .map(|(_, path)| path.clone())
-        .unwrap_or_default();
-    let dirs = [call.spool.path("bin")].into_iter().chain(std::env::split_paths(&path));
-    job.env("PATH", std::env::join_paths(dirs).unwrap_or(path.clone()))
-        .env("GH_CONFIG_DIR", call.spool.path("gh"));
+    job.env("PATH", commands_path(call)).env("GH_CONFIG_DIR", call.spool.path("gh"));
     for token in FORGE_TOKENS {
         job.env_remove(token);
     }

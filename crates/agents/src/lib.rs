@@ -56,7 +56,7 @@ pub struct Call<'a> {
     pub users_dir: &'a Path,
     pub spool: &'a Spool,
     pub confinement: &'a Confinement,
-    pub env: &'a [(&'static str, OsString)],
+    pub env: &'a std::collections::BTreeMap<String, Option<OsString>>,
 }
 
 impl Call<'_> {

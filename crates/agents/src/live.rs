@@ -52,7 +52,7 @@ pub async fn ping(
             &dir,
             elsewhere.map(|paths| [paths, crate::own_state(backend)].concat()),
         )?,
-        env: &[("PATH", std::env::var_os("PATH").unwrap_or_default())],
+        env: &Default::default(),
     };
     crate::run(&call, &Leash::at(folder.path().join("leash")), stop, &drop).await
 }

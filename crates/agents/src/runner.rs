@@ -1,5 +1,9 @@
 //! Runs one call of any backend, or reads one that a dead process left on disk.
 
+use std::fs::File;
+use std::io::{BufRead, BufReader, Read};
+use std::path::{Path, PathBuf};
+
 use tribunal_core::Result;
 use tribunal_core::backend::BackendKind;
 use tribunal_core::budget::TurnUsage;
@@ -40,17 +44,22 @@ pub async fn run(
     };
     let invocation = crate::invocation(call)?;
     let args = backend.command.iter().skip(1).chain(&invocation.args).map(Into::into);
-    let command = [program.into_os_string()].into_iter().chain(args);
+    let command = interpreter_of(&program)
+        .into_iter()
+        .chain([program])
+        .map(PathBuf::into_os_string)
+        .chain(args);
     let mut job = Job::new(command, call.dir, call.spool, leash, call.limits.timeout);
     job.idle_timeout(call.limits.idle_timeout)
         .confine(call.confinement)
-        .envs(call.env.iter().cloned())
+        .change_env(call.env)
         .envs(invocation.env);
-    if backend.kind == BackendKind::Codex {
-        // Inside another sandbox, its own writes nothing and reports success.
-        job.leave_sandbox();
-    }
     fence::raise(&mut job, call)?;
+    if backend.kind == BackendKind::Codex {
+        // Inside another sandbox, its own writes nothing and reports success. Outside ours, it must
+        // find no program in the checkout; its commands get that PATH through its settings.
+        job.leave_sandbox().env("PATH", fence::path(call, std::env::var_os("PATH")));
+    }
     call.spool.write_json(CHECKOUT, &call.dir.to_string_lossy())?;
 
     let mut parser = crate::parser(backend.kind, call.limits.budget_usd);
@@ -73,6 +82,13 @@ pub async fn run(
         call.ask,
         call.spool,
     ))
+}
+
+/// The one that a script would look up on the PATH. A project's own version must not run the agent.
+fn interpreter_of(program: &Path) -> Option<PathBuf> {
+    let mut start = String::new();
+    BufReader::new(File::open(program).ok()?.take(100)).read_line(&mut start).ok()?;
+    which::which(start.strip_prefix("#!/usr/bin/env ")?.trim()).ok()
 }
 
 /// The answer in a spool whose agent has ended.

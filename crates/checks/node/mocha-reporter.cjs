@@ -25,6 +25,6 @@ module.exports = function report(runner) {
     });
   }
   runner.once("end", () => {
-    fs.writeFileSync(process.env.TRIBUNAL_REPORT || "", JSON.stringify({ testResults }));
+    fs.writeFileSync(`${__dirname}/${Date.now()}-${process.pid}.tests.json`, JSON.stringify({ testResults }));
   });
 };

@@ -1,41 +1,154 @@
 // @ts-check
-// Node loads this into every process of a test gate, so that Jest, Vitest and Mocha report each
-// test and never stop early, however deep in scripts and workspaces they are started.
+// Node loads this into every process of a test gate. In a test runner it asks for a report of each
+// test; in any other process it makes sure that the children load it too.
 "use strict";
 
+const { ChildProcess } = require("child_process");
+const fs = require("fs");
+const Module = require("module");
 const path = require("path");
 
-const reports = process.env.TRIBUNAL_REPORTS;
-const program = path.basename(process.argv[1] || "").replace(/\.[cm]?js$/, "");
+const bin = path.join(__dirname, "bin");
+const report = path.join(__dirname, `${Date.now()}-${process.pid}`);
+const json = `${report}.tests.json`;
 
 /** @param {string} flag */
 const has = (flag) => process.argv.some((argument) => argument.split("=")[0] === flag);
 
 /**
- * @param {string} file
- * @returns {string[]}
+ * Removes a flag from the arguments, and gives each of its values.
+ * @param {string} flag
  */
-function reportingTo(file) {
-  const toTheEnd = has("--bail") ? [] : ["--bail=0"];
-  if (program === "jest" || (program === "react-scripts" && has("test"))) {
-    return has("--outputFile") ? [] : ["--json", `--outputFile=${file}`, ...toTheEnd];
+function take(flag) {
+  const values = [];
+  for (let at; (at = process.argv.findIndex((it) => it.split("=")[0] === flag)) >= 0; ) {
+    const [own, next] = process.argv.splice(at, process.argv[at] === flag ? 2 : 1);
+    values.push(next ?? own.slice(flag.length + 1));
   }
-  if (program === "vitest") {
-    return ["--reporter=default", "--reporter=json", `--outputFile.json=${file}`, ...toTheEnd];
-  }
-  if (program === "mocha" || program === "_mocha") {
-    return ["--no-bail", "--reporter", path.join(__dirname, "mocha-reporter.cjs")];
-  }
-  return [];
+  return values;
 }
 
-// A runner that a test starts is the subject of that test.
-if (reports && !process.env.TRIBUNAL_REPORT) {
-  const file = path.join(reports, `${process.pid}.tests.json`);
-  const added = reportingTo(file);
-  if (added.length > 0) {
-    const end = process.argv.indexOf("--");
-    process.argv.splice(end < 0 ? process.argv.length : end, 0, ...added);
-    process.env.TRIBUNAL_REPORT = file;
-  }
+/**
+ * The project's own JSON report is the same as ours.
+ * @param {string[]} files
+ */
+function alsoReportTo(files) {
+  process.on("exit", () => {
+    for (const file of fs.existsSync(json) ? files : []) {
+      fs.mkdirSync(path.dirname(file), { recursive: true });
+      fs.copyFileSync(json, file);
+    }
+  });
+}
+
+const toTheEnd = () => (has("--bail") ? [] : ["--bail=0"]);
+
+function jest() {
+  alsoReportTo(take("--outputFile"));
+  // With `--ci`, a snapshot that was never committed fails instead of being written.
+  const once = has("--watchAll") ? [] : ["--watchAll=false"];
+  return ["--json", `--outputFile=${json}`, ...(has("--ci") ? [] : ["--ci"]), ...once, ...toTheEnd()];
+}
+
+function vitest() {
+  // One file for all reporters cannot be combined with a file for one of them.
+  const [reporters, [file]] = [take("--reporter"), take("--outputFile")];
+  alsoReportTo([...take("--outputFile.json"), ...(file && reporters.includes("json") ? [file] : [])]);
+  const own = reporters.filter((name) => name !== "json");
+  return [
+    ...[...new Set(["default", ...own, "json"])].map((name) => `--reporter=${name}`),
+    ...own.filter((name) => file && /^\w+$/.test(name)).map((name) => `--outputFile.${name}=${file}`),
+    `--outputFile.json=${json}`,
+    ...(has("--run") ? [] : ["--run"]),
+    ...toTheEnd(),
+  ];
+}
+
+function mocha() {
+  ["--reporter", "-R"].forEach(take);
+  return ["--no-bail", "--reporter", path.join(__dirname, "mocha-reporter.cjs")];
+}
+
+function ava() {
+  // A task runner may put a prefix before each line that it prints.
+  const write = process.stdout.write.bind(process.stdout);
+  process.stdout.write = (/** @type {string} */ text, /** @type {any[]} */ ...rest) => {
+    fs.appendFileSync(`${report}.ava.tap`, text);
+    return write(text, ...rest);
+  };
+  return ["--tap", "--no-fail-fast"];
+}
+
+function tap() {
+  ["--output-file", "-o"].forEach(take);
+  return ["--no-bail", `--output-file=${report}.tap.tap`];
+}
+
+/** @type {[RegExp, () => string[]][]} */
+const RUNNERS = [
+  [/\/jest(\.js)? /, jest],
+  [/\/react-scripts(\.js)? test /, jest],
+  [/\/vitest(\.mjs)? /, vitest],
+  [/\/_?mocha(\.js)? /, mocha],
+  [/\/ava(\/cli\.js|\/entrypoints\/cli\.m?js)? /, ava],
+  [/\/tap(\/bin\/run\.js|\/dist\/esm\/run\.mjs)? /, tap],
+];
+
+/** Tests get the user's own environment, and a runner that one of them starts is its subject. */
+function withdraw() {
+  const options = (process.env.NODE_OPTIONS || "").replace(`--require "${__filename}"`, "").trim();
+  if (options) process.env.NODE_OPTIONS = options;
+  else delete process.env.NODE_OPTIONS;
+  process.env.PATH = (process.env.PATH || "").replace(`${bin}:`, "");
+}
+
+/** Package managers put folders of their own first on the PATH, and `tsx` calls Node by its path. */
+function passOn() {
+  const prototype = /** @type {any} */ (ChildProcess.prototype);
+  const spawn = prototype.spawn;
+  prototype.spawn = function (/** @type {{ file: string, args: string[], envPairs?: string[] }} */ child) {
+    child.envPairs = child.envPairs?.map(standInFirst);
+    if (child.file === process.execPath && child.args.includes("--test")) child.file = path.join(bin, "node");
+    return spawn.call(this, child);
+  };
+  process.env.PATH = standInFirst(`PATH=${process.env.PATH}`).slice("PATH=".length);
+}
+
+/** @param {string} variable */
+const standInFirst = (variable) =>
+  variable.startsWith("PATH=") ? `PATH=${bin}:${variable.slice("PATH=".length).replace(`${bin}:`, "")}` : variable;
+
+/** Nx and Angular call Jest as a function. */
+function watchForJest() {
+  const loader = /** @type {any} */ (Module);
+  const load = loader._load;
+  loader._load = function (/** @type {string} */ name, /** @type {unknown[]} */ ...rest) {
+    const loaded = load.call(this, name, ...rest);
+    if (name !== "jest" || !loaded.runCLI) return loaded;
+    const runCLI = (/** @type {object} */ options, /** @type {string[]} */ projects) => {
+      withdraw();
+      return loaded.runCLI({ ...options, json: true, outputFile: json, ci: true, bail: 0 }, projects);
+    };
+    return { ...loaded, runCLI };
+  };
+}
+
+/** @param {string[]} added */
+function add(added) {
+  const end = process.argv.indexOf("--");
+  process.argv.splice(end < 0 ? process.argv.length : end, 0, ...added);
+}
+
+const started = `${process.argv[1]} ${process.argv[2] === "test" ? "test " : ""}`;
+const runner = RUNNERS.find(([program]) => program.test(started));
+if (runner) {
+  add(runner[1]());
+  withdraw();
+} else if (process.env.NODE_TEST_CONTEXT || process.execArgv.includes("--test")) {
+  withdraw();
+} else {
+  // Turbo would end the other packages' tests at the first failure.
+  if (/\/turbo (test )?$/.test(started) && !has("--continue")) add(["--continue"]);
+  passOn();
+  watchForJest();
 }

@@ -2,6 +2,28 @@
 
 use std::path::Path;
 
+use tribunal_core::gate::file_name;
+
+use crate::ecosystems::{ALL, Script, listing, runners};
+
+pub fn strs(words: &[String]) -> Vec<&str> {
+    words.iter().map(String::as_str).collect()
+}
+
+/// As a person would type them. Patterns for files stay for the shell to fill in.
+pub fn join(words: &[impl AsRef<str>]) -> String {
+    let typed = |word: &str| match crate::pattern!(r"^[\w@%+=:,./*-]+$").is_match(word) {
+        true => word.to_owned(),
+        false => quote(word),
+    };
+    Vec::from_iter(words.iter().map(|word| typed(word.as_ref()))).join(" ")
+}
+
+/// The name of a command's program, and its arguments.
+pub fn program<'a>(words: &'a [&'a str]) -> (&'a str, &'a [&'a str]) {
+    words.split_first().map_or(("", &[]), |(first, rest)| (file_name(first), rest))
+}
+
 pub fn quote(word: &str) -> String {
     shlex::try_quote(word).unwrap_or_default().into_owned()
 }
@@ -35,35 +57,47 @@ pub fn last_command(line: &str) -> Option<Vec<String>> {
     Some(words.into_iter().skip_while(|word| word.contains('=')).collect())
 }
 
-/// The name of the script that a package manager's command runs.
-pub fn script_name(words: &[String]) -> Option<&str> {
-    let words: Vec<&str> = words.iter().map(String::as_str).collect();
-    match words[..] {
-        ["npm" | "pnpm" | "yarn" | "bun", "run", name, ..]
-        | ["npm" | "pnpm" | "yarn", name @ "test", ..] => Some(name),
-        _ => None,
+/// A command without what only launches it, such as `npx`, `uv run` and `python -m`.
+pub fn unwrapped(words: &[String]) -> &[String] {
+    // After any other option with a value, the value is taken for the program, and matches none.
+    const WITH_A_VALUE: &[&str] =
+        &["--extra", "--from", "--group", "--only-group", "--python", "--source", "--with"];
+    let is_wrapper = |word: &str| {
+        matches!(word, "env" | "exec" | "run" | "x") || listing(|it| it.launchers, word).is_some()
+    };
+    let mut rest = words;
+    while let [first, after @ ..] = rest
+        && is_wrapper(first)
+        && !runners().any(|runner| runner.is_started_by(&strs(rest)))
+    {
+        rest = after;
+        while let [option, after @ ..] = rest
+            && (option.starts_with('-') || option.contains('='))
+        {
+            rest = if WITH_A_VALUE.contains(&option.as_str()) {
+                after.get(1..).unwrap_or(after)
+            } else {
+                after
+            };
+        }
     }
+    rest
 }
 
 /// What `npm test` and its like would run in a folder.
-pub fn package_script(words: &[String], dir: &Path) -> Option<String> {
-    let name = script_name(words)?;
-    let package = std::fs::read_to_string(dir.join("package.json")).ok()?;
-    let package: serde_json::Value =
-        serde_json::from_str(package.trim_start_matches('\u{feff}')).ok()?;
-    package["scripts"][name].as_str().map(str::to_owned)
+pub fn script_of(words: &[String], dir: &Path) -> Option<Script> {
+    ALL.iter().find_map(|ecosystem| ecosystem.script(&strs(words), dir))
 }
 
 /// The file that a command runs: the program itself, or what an interpreter is given.
 pub fn script_file(words: &[String]) -> Option<&str> {
-    const INTERPRETERS: &[&str] = &["bash", "node", "perl", "python", "python3", "ruby", "sh"];
+    let is_interpreter = |program: &str| {
+        matches!(program, "bash" | "perl" | "sh")
+            || listing(|it| it.interpreters, program).is_some()
+    };
     let file = match words {
         [program, ..] if program.contains('/') && !program.starts_with('/') => program,
-        [program, file, ..]
-            if INTERPRETERS.contains(&program.as_str()) && !file.starts_with(['-', '/']) =>
-        {
-            file
-        }
+        [program, file, ..] if is_interpreter(program) && !file.starts_with(['-', '/']) => file,
         _ => return None,
     };
     Some(file.trim_start_matches("./"))

@@ -10,9 +10,12 @@ use tribunal_core::{Context, MIB, Result};
 use tribunal_process::{Confinement, Ending, Flow, Job, Leash, Spool, Stop};
 
 use crate::command_line::quote;
-use crate::runners::{Instrumented, NODE_HOOKS, instrument};
+use crate::ecosystems::runners;
+use crate::environment::{Environment, Place};
+use crate::home::Home;
+use crate::runner::{Instrumented, instrument};
 use crate::secret_scan::mask;
-use crate::{environment, pattern, reports};
+use crate::{pattern, reports, versions};
 
 /// Of a failing gate's output, the part that is kept.
 const OUTPUT_BYTES: usize = 6000;
@@ -24,6 +27,8 @@ pub struct Site<'a> {
     /// No two gates of a project have the same one at the same time.
     pub slot: usize,
     pub confinement: &'a Confinement,
+    /// Nothing means the user's own.
+    pub home: Option<&'a Home>,
     pub spool: Spool,
     pub leash: &'a Leash,
     pub stop: &'a Stop,
@@ -36,7 +41,7 @@ impl Site<'_> {
         &self,
         gate: &Gate,
         script: &str,
-        env: &[(&str, String)],
+        environment: Environment,
     ) -> Result<Ending> {
         if !self.dir(gate).is_dir() {
             return Ok(Ending::CannotStart(format!(
@@ -44,46 +49,54 @@ impl Site<'_> {
                 gate.dir
             )));
         }
-        let mut job = self.job(gate, script)?;
-        for (name, value) in env {
-            let own = gate.env.get(*name).map_or(String::new(), |own| self.expand(own) + " ");
-            job.env(name, own + value);
-        }
+        let mut job = self.job(gate, script, &environment);
         job.one_stream();
         job.run(self.stop, |_| Flow::Continue).await
     }
 
-    pub(crate) fn job(&self, gate: &Gate, script: &str) -> Result<Job> {
-        let dir = self.dir(gate);
-        let mut job = Job::new(["sh", "-c", script], &dir, &self.spool, self.leash, gate.timeout);
-        // An activated environment would take the installs that belong in the checkout.
-        job.env_remove("VIRTUAL_ENV").env_remove("RUST_BACKTRACE").without_keys(self.key_variables);
-        // CI stops watch modes and prompts.
-        job.confine(self.confinement)
-            .env("CI", "true")
-            .env("NO_COLOR", "1")
-            .env("TRIBUNAL_SLOT", self.slot.to_string());
-        job.envs(environment::own_code_first(
-            self.checkout,
-            &dir,
-            self.users_checkout,
-            self.confinement.temp(),
-        )?);
-        job.envs(gate.env.iter().map(|(name, value)| (name, self.expand(value))));
-        Ok(job)
+    pub(crate) fn job(&self, gate: &Gate, script: &str, environment: &Environment) -> Job {
+        // By its path, since the checkout's own programs come first on the PATH.
+        let command = ["/bin/sh", "-c", script];
+        let mut job = Job::new(command, &self.dir(gate), &self.spool, self.leash, gate.timeout);
+        job.without_keys(self.key_variables)
+            .confine(self.confinement)
+            .change_env(environment.changes());
+        job
+    }
+
+    pub(crate) fn environment(&self, gate: &Gate) -> Result<Environment> {
+        let mut environment = Environment::of(&self.place(gate, &self.dir(gate)))?;
+        self.home.iter().for_each(|home| home.enter(&mut environment));
+        environment.set("TRIBUNAL_SLOT", self.slot.to_string());
+        if gate.kind == GateKind::Setup {
+            // Installers then ask nothing. Tests do not get it, since many behave otherwise in CI.
+            environment.set("CI", "true");
+        }
+        for (name, value) in &gate.env {
+            environment.set(name, self.expand(value, &environment));
+        }
+        Ok(environment)
+    }
+
+    fn place<'a>(&'a self, gate: &Gate, dir: &'a Path) -> Place<'a> {
+        Place {
+            checkout: self.checkout,
+            dir,
+            users_checkout: self.users_checkout,
+            temp: self.confinement.temp(),
+            unregistered_home: self.home.map(Home::dir).filter(|_| !self.confinement.has_mounts()),
+            is_setup: gate.kind == GateKind::Setup,
+        }
     }
 
     fn dir(&self, gate: &Gate) -> PathBuf {
         if gate.dir.is_empty() { self.checkout.to_owned() } else { self.checkout.join(&gate.dir) }
     }
 
-    fn expand(&self, value: &str) -> String {
-        let variable = |found: &regex::Captures| match found
-            .get(1)
-            .map_or("TRIBUNAL_SLOT", |name| name.as_str())
-        {
-            "TRIBUNAL_SLOT" => self.slot.to_string(),
-            name => std::env::var(name).unwrap_or_default(),
+    fn expand(&self, value: &str, environment: &Environment) -> String {
+        let variable = |found: &regex::Captures| {
+            let name = found.get(1).map_or("TRIBUNAL_SLOT", |name| name.as_str());
+            environment.get(name).unwrap_or_default().display().to_string()
         };
         pattern!(r"\$\{(\w+)\}|\$TRIBUNAL_SLOT\b").replace_all(value, variable).into_owned()
     }
@@ -107,12 +120,13 @@ pub async fn run_gate(
 ) -> Result<Option<GateResult>> {
     let scratch =
         tempfile::tempdir_in(site.confinement.temp()).could_not("create a temporary folder")?;
-    let hooks = Spool::at(scratch.path().to_owned());
-    NODE_HOOKS.iter().try_for_each(|(name, source)| hooks.write(name, source).map(drop))?;
-    let run = match gate.kind {
-        GateKind::Test => instrument(&gate.command, &site.dir(gate), scratch.path(), focus),
-        _ => Instrumented { command: gate.command.clone(), ..Instrumented::default() },
-    };
+    let (dir, mut environment) = (site.dir(gate), site.environment(gate)?);
+    let mut run = Instrumented { command: gate.command.clone(), ..Instrumented::default() };
+    if gate.kind == GateKind::Test {
+        environment.set("TRIBUNAL_REPORTS", scratch.path());
+        runners().try_for_each(|runner| runner.prepare(&dir, scratch.path(), &mut environment))?;
+        run = instrument(&gate.command, &dir, scratch.path(), focus);
+    }
     // By the file system's own clock, which is coarser than ours.
     let since = scratch
         .path()
@@ -120,7 +134,7 @@ pub async fn run_gate(
         .and_then(|found| found.modified())
         .could_not("read a file's time")?;
     let started = Instant::now();
-    let ending = site.shell(gate, &script(gate, &run.command, scratch.path()), &run.env).await?;
+    let ending = site.shell(gate, &script(gate, &run.command, scratch.path()), environment).await?;
     let duration_ms = started.elapsed().as_millis().try_into().unwrap_or(u64::MAX);
     if let Some(teardown) =
         gate.teardown.as_ref().filter(|_| !scratch.path().join("torn-down").exists())
@@ -131,7 +145,7 @@ pub async fn run_gate(
             .shell(
                 &Gate { timeout: tribunal_core::Span::minutes(1), ..gate.clone() },
                 teardown,
-                &[],
+                site.environment(gate)?,
             )
             .await?;
     }
@@ -150,6 +164,9 @@ pub async fn run_gate(
         found.tests = Some(reports::diagnostics(&output)).filter(|errors| !errors.is_empty());
     }
 
+    if run.must_report && found.tests.is_none() && matches!(ending, Ending::Exited(1..)) {
+        found.tests = Some(Vec::new());
+    }
     // `|| true` hides a failure from the exit code, but not from the report.
     let any_red = found.tests.iter().flatten().any(|test| test.status.is_red());
     // Runners differ on whether finding no test is an error. It proves nothing either way.
@@ -161,7 +178,12 @@ pub async fn run_gate(
         _ => GateStatus::Failed,
     };
     if !matches!(ending, Ending::Exited(_)) {
-        output += &format!("[it {ending}]");
+        output += &format!("[it {ending}]\n");
+    }
+    if status != GateStatus::Passed {
+        versions::unmet(&site.place(gate, &dir))
+            .iter()
+            .for_each(|it| output += &format!("[{it}]\n"));
     }
     Ok(Some(GateResult {
         name: gate.name.clone(),

@@ -2,82 +2,78 @@
 
 use std::path::Path;
 
-use tribunal_core::gate::{Install, file_name, is_lock_file};
+use tribunal_core::gate::Install;
 use tribunal_core::ids::digest;
 use walkdir::WalkDir;
 
+use crate::command_line::{commands, strs};
+use crate::declared::setup_files;
+use crate::ecosystems::{ALL, facts, listing};
 use crate::pattern;
 
-const DEPENDENCY_FOLDERS: &[&str] =
-    &[".bundle", ".husky/_", ".venv", ".yarn", "node_modules", "vendor", "vendor/bundle", "venv"];
-/// Where tools keep caches of their own among the dependencies.
-const SCRATCH: &[&str] = &[".cache", ".tmp", ".vite", ".vite-temp", ".vitest", "__pycache__"];
-
 pub fn is_dependency_folder(path: &Path) -> bool {
-    DEPENDENCY_FOLDERS.iter().any(|name| path.ends_with(name))
+    facts().flat_map(|facts| facts.dependencies).any(|name| path.ends_with(name))
 }
 
+pub fn is_lock_file(path: &str) -> bool {
+    listing(|facts| facts.lock_files, path).is_some()
+}
+
+/// Whether a file has a say in the set-up.
 pub fn is_manifest(path: &str) -> bool {
-    const NAMES: &[&str] = &[
-        ".npmrc",
-        ".yarnrc.yml",
-        "Gemfile",
-        "package.json",
-        "pnpm-workspace.yaml",
-        "pyproject.toml",
-        "setup.cfg",
-        "setup.py",
-    ];
     is_lock_file(path)
-        || NAMES.contains(&file_name(path))
-        || (path.contains("requirements") && path.ends_with(".txt"))
-        || path.ends_with(".patch")
+        || listing(|facts| facts.markers, path).is_some()
+        || listing(|facts| facts.manifests, path).is_some()
+        || setup_files::is_one(path)
 }
 
-pub struct Inputs {
-    /// Changes with any command, manifest or lock file.
-    pub fingerprint: String,
-    /// Whether the installs might also read the source, as code generators do.
-    pub read_source: bool,
-}
-
-pub fn inputs(installs: &[Install], checkout: &Path, manifests: &[&Path]) -> Inputs {
-    let is_plain = |install: &Install| {
-        pattern!(r"^(npm (ci|install)|(pnpm|yarn|bun|poetry|bundle) install|uv sync)( --[\w-]+)*$")
-            .is_match(&install.command)
-    };
-    let mut inputs =
-        Inputs { fingerprint: String::new(), read_source: !installs.iter().all(is_plain) };
-    installs.iter().for_each(|install| {
-        inputs.fingerprint += &digest(format!("{}\0{}", install.dir, install.command))
-    });
+/// Changes with any command, manifest or lock file. Installs also hold the checkout's path.
+pub fn fingerprint(installs: &[Install], checkout: &Path, manifests: &[&Path]) -> String {
+    let mut digests = digest(checkout.as_os_str().as_encoded_bytes());
+    installs.iter().for_each(|it| digests += &digest(format!("{}\0{}", it.dir, it.command)));
     for path in manifests {
-        let content = std::fs::read(checkout.join(path)).unwrap_or_default();
-        inputs.read_source |= path.ends_with("package.json") && has_install_scripts(&content);
-        inputs.fingerprint += &digest([path.as_os_str().as_encoded_bytes(), &content].concat());
+        let content = crate::read_text(&checkout.join(path));
+        digests += &digest(format!("{}\0{content}", path.display()));
     }
-    Inputs { fingerprint: digest(&inputs.fingerprint), ..inputs }
+    digest(&digests)
 }
 
-fn has_install_scripts(package: &[u8]) -> bool {
-    let text = String::from_utf8_lossy(package);
-    let package: serde_json::Value =
-        serde_json::from_str(text.trim_start_matches('\u{feff}')).unwrap_or_default();
-    let mut scripts = ["preinstall", "install", "postinstall", "prepare"]
-        .into_iter()
-        .filter_map(|name| package["scripts"][name].as_str());
-    // Yarn and pnpm copy a `file:` dependency; Husky only sets up git hooks.
-    text.contains("\"file:") || scripts.any(|script| !matches!(script, "husky" | "husky install"))
+/// Whether installs that have just run may have read the source, as compilers and code generators
+/// do. `products` is what they left outside the folders of dependencies.
+pub fn read_source(
+    installs: &[Install],
+    checkout: &Path,
+    manifests: &[&Path],
+    products: &[String],
+) -> bool {
+    let only_installs = |install: &Install| {
+        let commands = commands(&install.command);
+        commands.len() == pattern!(r"&&|\|\||[\n;|]").split(&install.command).count()
+            && commands.iter().all(|words| ALL.iter().any(|it| it.only_installs(&strs(words))))
+    };
+    let is_metadata = |path: &String| {
+        let path = path.trim_end_matches('/');
+        is_lock_file(path) || listing(|facts| facts.metadata, path).is_some()
+    };
+    let was_built =
+        |manifest: &&Path| ALL.iter().any(|it| it.built_from_source(&checkout.join(manifest)));
+    !installs.iter().all(only_installs)
+        || !products.iter().all(is_metadata)
+        || manifests.iter().any(was_built)
 }
 
 /// Changes when a file in these folders is added, removed or written to.
 pub fn seal(folders: impl IntoIterator<Item = impl AsRef<Path>>) -> String {
     use std::os::unix::fs::MetadataExt;
+    // Tools keep caches of their own among the dependencies.
+    let is_scratch = |entry: &walkdir::DirEntry| {
+        entry.depth() > 0
+            && entry.file_type().is_dir()
+            && listing(|facts| facts.scratch, &entry.file_name().to_string_lossy()).is_some()
+    };
     let (mut files, mut latest) = (0_u64, (0, 0));
     for folder in folders {
-        let walk = WalkDir::new(folder)
-            .into_iter()
-            .filter_entry(|entry| !SCRATCH.iter().any(|name| entry.file_name() == *name));
+        let walk = WalkDir::new(folder).into_iter().filter_entry(|entry| !is_scratch(entry));
         for found in walk
             .flatten()
             .filter(|entry| !entry.file_type().is_dir())

@@ -6,6 +6,7 @@ use tribunal_core::gate::{Checks, file_name};
 use tribunal_core::run::NamedPaths;
 
 use crate::command_line::{commands, script_file};
+use crate::ecosystems::listing;
 use crate::pattern;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -54,7 +55,9 @@ impl Layout {
             Part::Test
         } else if is_snapshot(path) {
             Part::Snapshot
-        } else if is_runner_config(path, name) || self.scripts.iter().any(|script| script == path) {
+        } else if listing(|facts| facts.runner_settings, path).is_some()
+            || self.scripts.iter().any(|script| script == path)
+        {
             Part::Runner
         } else if is_test_path(path) && !(in_docs(path) && is_docs(path, name)) {
             Part::Test
@@ -68,7 +71,6 @@ impl Layout {
 
 pub fn is_test_path(path: &str) -> bool {
     const SUPPORT: &[&str] = &[
-        "conftest",
         "fixtures",
         "mocks",
         "test",
@@ -82,38 +84,24 @@ pub fn is_test_path(path: &str) -> bool {
         "testutils",
     ];
     let name = file_name(path);
-    let (stem, extension) =
-        (name.split('.').next().unwrap_or_default(), name.rsplit('.').next().unwrap_or_default());
-    // Elsewhere a spec is a specification, and a Rust file says by itself which parts are tests.
-    let has_specs = matches!(extension, "cjs" | "js" | "jsx" | "lua" | "mjs" | "rb" | "ts" | "tsx");
+    let stem = name.split('.').next().unwrap_or_default();
     let is_test_folder = |folder: &str| {
         SUPPORT.contains(&folder.trim_matches('_'))
             || matches!(folder, "e2e" | "test_helpers" | "test_utils")
-            || (has_specs && matches!(folder, "spec" | "specs"))
     };
     path.split('/').rev().skip(1).any(is_test_folder)
         || SUPPORT.contains(&stem)
         || stem.starts_with("test_")
         || ["_tests", "-test"].iter().any(|end| stem.ends_with(end))
-        || (stem.ends_with("_test") && extension != "rs")
+        // A file that may hold both says by itself which parts are tests.
+        || (stem.ends_with("_test") && listing(|facts| facts.mixed, path).is_none())
         || [".test.", ".test-d."].iter().any(|part| name.contains(part))
-        || (has_specs && (name.contains(".spec.") || stem.ends_with("_spec")))
+        || listing(|facts| facts.tests, path).is_some()
 }
 
 pub fn is_linter_config(path: &str) -> bool {
-    const STARTS: &[&str] = &[
-        ".clippy.",
-        ".eslint",
-        ".golangci.",
-        ".mypy.",
-        ".ruff.",
-        "biome.",
-        "clippy.",
-        "eslint.config.",
-        "mypy.ini",
-        "ruff.",
-    ];
-    STARTS.iter().any(|start| file_name(path).starts_with(start))
+    listing(|facts| facts.linter_settings, path).is_some()
+        || file_name(path) == ".pre-commit-config.yaml"
 }
 
 fn in_docs(path: &str) -> bool {
@@ -126,39 +114,6 @@ fn is_snapshot(path: &str) -> bool {
         || path.contains(".approved.")
 }
 
-fn is_runner_config(path: &str, name: &str) -> bool {
-    const NAMES: &[&str] = &[
-        ".coveragerc",
-        ".justfile",
-        "GNUmakefile",
-        "Justfile",
-        "Makefile",
-        "bunfig.toml",
-        "justfile",
-        "makefile",
-        "nextest.toml",
-        "noxfile.py",
-        "pytest.ini",
-        "pytest.py",
-        "sitecustomize.py",
-        "tox.ini",
-        "unittest.py",
-    ];
-    const STARTS: &[&str] = &[
-        ".mocharc",
-        "ava.config.",
-        "jest.config.",
-        "jest.setup.",
-        "setupTests.",
-        "vitest.config.",
-        "vitest.setup.",
-        "vitest.workspace.",
-    ];
-    NAMES.contains(&name)
-        || STARTS.iter().any(|start| name.starts_with(start))
-        || [".cargo/config.toml", ".cargo/config"].iter().any(|end| path.ends_with(end))
-}
-
 fn is_docs(path: &str, name: &str) -> bool {
     let (stem, extension) = name.rsplit_once('.').unwrap_or((name, ""));
     let in_docs = in_docs(path);
@@ -169,7 +124,7 @@ fn is_docs(path: &str, name: &str) -> bool {
     match extension {
         "adoc" | "markdown" | "md" | "rst" => true,
         "" | "txt" => {
-            is_notice || (in_docs && extension == "txt" && !stem.contains("requirements"))
+            is_notice || (in_docs && extension == "txt" && !crate::install::is_manifest(path))
         }
         "gif" | "jpeg" | "jpg" | "mdx" | "png" | "svg" => in_docs,
         _ => false,

@@ -1,25 +1,47 @@
-//! Toolchains, gates, test reports, and what a change's files say about its tests. This crate
+//! Ecosystems, test runners, gates, and what a change's files say about its tests. This crate
 //! knows nothing of agents.
 //!
 //! Internal to Tribunal: this crate offers no stable API.
 
+pub mod artifacts;
 mod command_line;
+pub mod declared;
+mod ecosystems;
 pub mod environment;
 mod gate;
+pub mod home;
 pub mod install;
 pub mod layout;
 pub mod mix;
 mod outside;
+pub mod path_dependencies;
 pub mod reports;
-mod runners;
+mod runner;
 pub mod secret_scan;
 pub mod sources;
 mod startable;
-pub mod toolchains;
+pub mod testable;
+mod versions;
 
+pub use command_line::quote;
 pub use gate::{Site, run_gate};
 pub use outside::run_outside_reviewer;
-pub use startable::check_startable;
+pub use startable::{Unstartable, check_startable};
+
+/// Empty if there is no such file.
+fn read_text(path: &std::path::Path) -> String {
+    // A link could lead to a device that never ends.
+    let bytes = path.is_file().then(|| std::fs::read(path).ok()).flatten().unwrap_or_default();
+    String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').to_owned()
+}
+
+fn write_program(dir: &std::path::Path, name: &str, script: &str) -> tribunal_core::Result<()> {
+    use std::os::unix::fs::PermissionsExt;
+    use tribunal_core::Context;
+    let file = tribunal_process::Spool::at(dir.to_owned()).write(name, script)?;
+    std::fs::set_permissions(file, PermissionsExt::from_mode(0o755))
+        .could_not(format_args!("prepare {name}"))
+}
 
 /// A regular expression that is compiled at its first use.
 macro_rules! pattern {

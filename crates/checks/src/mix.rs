@@ -2,42 +2,24 @@
 
 use std::ops::Range;
 
-use serde_json::Value;
-use syn::spanned::Spanned;
-use tribunal_core::gate::file_name;
+use crate::ecosystems::{Mixed, listing};
 
 pub fn may_be_mixed(path: &str) -> bool {
-    path.ends_with(".rs")
-        || matches!(file_name(path), "package.json" | "pyproject.toml" | "setup.cfg")
+    listing(|facts| facts.mixed, path).is_some()
 }
 
 /// `code` with the test parts of `tests`; nothing if those parts are the same in both.
 pub fn with_tests_of(path: &str, code: &str, tests: &str) -> Option<String> {
-    match file_name(path) {
-        "package.json" => package(code, tests, &["ava", "jest", "mocha"], &["test", "spec"]),
-        _ if path.ends_with(".rs") => {
-            let (own, theirs) = (rust_test_items(code, true), rust_test_items(tests, true));
-            // A nested item can go only where one was.
-            if own.len() == theirs.len() {
-                return spliced(code, own, tests, &theirs);
-            }
-            spliced(code, rust_test_items(code, false), tests, &rust_test_items(tests, false))
-        }
-        _ => with_sections(code, tests, &["[tool.pytest", "[tool:pytest"]),
-    }
+    listing(|facts| facts.mixed, path)?.mix(Mixed::Tests, path, code, tests)
 }
 
 /// The same for the settings of linters and type checkers.
 pub fn with_linters_of(path: &str, code: &str, other: &str) -> Option<String> {
-    match file_name(path) {
-        "package.json" => package(code, other, &["eslintConfig"], &["lint", "type"]),
-        _ if path.ends_with(".rs") => None,
-        _ => with_sections(code, other, &["[tool.ruff", "[tool.mypy", "[[tool.mypy", "[mypy"]),
-    }
+    listing(|facts| facts.mixed, path)?.mix(Mixed::Linters, path, code, other)
 }
 
 /// `code` with its parts replaced by those of `other`, in place so that its own lines stay put.
-fn spliced(
+pub(crate) fn spliced(
     code: &str,
     own: Vec<Range<usize>>,
     other: &str,
@@ -62,38 +44,8 @@ fn spliced(
     Some(mixed)
 }
 
-/// The items under `#[cfg(test)]` or `#[test]`; with `nested`, those inside other modules too.
-fn rust_test_items(file: &str, nested: bool) -> Vec<Range<usize>> {
-    // The parser skips a byte order mark, which would shift every position.
-    let (mark, source) = file.split_at(if file.starts_with('\u{feff}') { 3 } else { 0 });
-    let Some(parsed) = source
-        .contains("test")
-        .then(|| source.parse().ok().and_then(|tokens| syn::parse2::<syn::File>(tokens).ok()))
-        .flatten()
-    else {
-        return Vec::new();
-    };
-    let is_test = |range: &Range<usize>| {
-        crate::pattern!(
-            r"^(?:\s*(?://.*|#\[.*\]))*?\s*#\[(?:cfg\((?:all\()?test\b|(?:\w+::)*(?:test|rstest)\b)"
-        )
-        .is_match(&source[range.clone()])
-    };
-    let (mut ranges, mut unseen) = (Vec::new(), Vec::from_iter(parsed.items.iter().rev()));
-    while let Some(item) = unseen.pop() {
-        let range = item.span().byte_range();
-        if is_test(&range) {
-            ranges.push(range.start + mark.len()..range.end + mark.len());
-        } else if let (true, syn::Item::Mod(syn::ItemMod { content: Some((_, items)), .. })) =
-            (nested, item)
-        {
-            unseen.extend(items.iter().rev());
-        }
-    }
-    ranges
-}
-
-fn with_sections(code: &str, other: &str, headers: &[&str]) -> Option<String> {
+/// For INI and TOML: the sections whose headers start so.
+pub(crate) fn with_sections(code: &str, other: &str, headers: &[&str]) -> Option<String> {
     let sections = |file: &str| -> Vec<Range<usize>> {
         let starts = crate::pattern!(r"(?m)^\[").find_iter(file).map(|header| header.start());
         let bounds: Vec<usize> = starts.chain([file.len()]).collect();
@@ -103,38 +55,6 @@ fn with_sections(code: &str, other: &str, headers: &[&str]) -> Option<String> {
         bounds.windows(2).map(|bounds| bounds[0]..bounds[1]).filter(is_wanted).collect()
     };
     spliced(code, sections(code), other, &sections(other))
-}
-
-/// Takes the other's `keys`, and its scripts whose names hold one of `scripts`.
-fn package(code: &str, other: &str, keys: &[&str], scripts: &[&str]) -> Option<String> {
-    let parse = |text: &str| {
-        serde_json::from_str::<Value>(text.trim_start_matches('\u{feff}'))
-            .ok()
-            .filter(Value::is_object)
-    };
-    let (original, other) = (parse(code)?, parse(other)?);
-    let mut mixed = original.clone();
-    take(&mut mixed, &other, |key| keys.contains(&key));
-    if other["scripts"].is_object() && mixed["scripts"].is_null() {
-        mixed["scripts"] = serde_json::json!({});
-    }
-    if let Some(own) = mixed.get_mut("scripts") {
-        take(own, &other["scripts"], |name| scripts.iter().any(|word| name.contains(word)));
-    }
-    (mixed != original).then(|| mixed.to_string())
-}
-
-fn take(into: &mut Value, from: &Value, wanted: impl Fn(&str) -> bool) {
-    if let Some(fields) = into.as_object_mut() {
-        fields.retain(|key, _| !wanted(key));
-        fields.extend(
-            from.as_object()
-                .into_iter()
-                .flatten()
-                .filter(|(key, _)| wanted(key))
-                .map(|(key, value)| (key.clone(), value.clone())),
-        );
-    }
 }
 
 #[cfg(test)]

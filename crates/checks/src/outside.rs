@@ -19,7 +19,8 @@ pub async fn run_outside_reviewer(
     gate: &Gate,
     site: &Site<'_>,
 ) -> Result<Option<Result<Vec<Reported>, String>>> {
-    let ending = site.job(gate, &gate.command)?.run(site.stop, |_| Flow::Continue).await?;
+    let job = site.job(gate, &gate.command, &site.environment(gate)?);
+    let ending = job.run(site.stop, |_| Flow::Continue).await?;
     let output = relative(&Spool::excerpt(&site.spool.stdout(), LARGEST), &[site.checkout]);
     let said = || one_line(&Spool::excerpt(&site.spool.stderr(), 400), 400);
     Ok(match ending {

@@ -1,16 +1,22 @@
 //! Finding out, before anything is paid for, whether a gate can start in a checkout.
 
-use tribunal_core::gate::Gate;
+use tribunal_core::gate::{Gate, file_name};
 use tribunal_core::text::one_line;
 use tribunal_core::{Error, Result};
 use tribunal_process::Ending;
 
 use crate::Site;
-use crate::command_line::{commands, package_script, quote, script_file};
-use crate::toolchains::how_to_install;
+use crate::command_line::{commands, quote, script_file, script_of, strs};
+use crate::ecosystems::{self, facts};
+
+pub struct Unstartable {
+    pub error: Error,
+    /// A toolchain is not installed, which no other recipe can change.
+    pub lacks_toolchain: bool,
+}
 
 /// The obstacle, if there is one. The gate itself is not run.
-pub async fn check_startable(gate: &Gate, site: &Site<'_>) -> Result<Option<Error>> {
+pub async fn check_startable(gate: &Gate, site: &Site<'_>) -> Result<Option<Unstartable>> {
     let obstacle =
         |what: String| Error::usage(format!("the gate `{}` cannot start: {what}", gate.name));
     let (dir, own) = (site.checkout.join(&gate.dir), commands(&gate.command));
@@ -18,35 +24,43 @@ pub async fn check_startable(gate: &Gate, site: &Site<'_>) -> Result<Option<Erro
     let first_file =
         own.first().and_then(|words| script_file(words)).filter(|_| gate.setup.is_none());
     if let Some(file) = first_file.filter(|file| !dir.join(file).exists()) {
-        return Ok(Some(if site.users_checkout.join(&gate.dir).join(file).exists() {
+        let error = if site.users_checkout.join(&gate.dir).join(file).exists() {
             obstacle(format!("{file} is not committed"))
                 .hint("commit it, add --include-dirty, or name it in .worktreeinclude")
         } else {
             obstacle(format!("there is no {file}")).hint("correct its command")
-        }));
+        };
+        return Ok(Some(Unstartable { error, lacks_toolchain: false }));
     }
 
     let scripts =
-        own.iter().filter_map(|words| package_script(words, &dir)).map(|script| commands(&script));
+        own.iter().filter_map(|words| script_of(words, &dir)).map(|script| commands(&script.line));
     let needs: Vec<Need> =
         [own.clone()].into_iter().chain(scripts).flat_map(|commands| needs_of(&commands)).collect();
-    let mut script =
-        format!("sh -n -c {} || exit 1\nPATH=node_modules/.bin:$PATH\n", quote(&gate.command));
+    let mut script = format!("sh -n -c {} || exit 1\n", quote(&gate.command));
     for (at, need) in needs.iter().enumerate().take(100) {
         script += &format!("{} >/dev/null 2>&1 || exit {}\n", need.test, at + 10);
     }
-    Ok(match site.shell(gate, &script, &[]).await? {
-        Ending::Stopped | Ending::Exited(0) => None,
+    let mut how_to_install = None;
+    let error = match site.shell(gate, &script, site.environment(gate)?).await? {
+        Ending::Stopped | Ending::Exited(0) => return Ok(None),
         Ending::Exited(code) => {
-            Some(match usize::try_from(code - 10).ok().and_then(|at| needs.get(at)) {
-                Some(need) => obstacle(format!("`{}` was not found", need.name))
-                    .hint(how_to_install(&need.name)),
+            match usize::try_from(code - 10).ok().and_then(|at| needs.get(at)) {
+                Some(Need { name, .. }) => {
+                    let mut programs = facts().flat_map(|facts| facts.programs);
+                    how_to_install =
+                        programs.find(|(it, _)| *it == file_name(name)).map(|(_, how)| *how);
+                    let how = how_to_install.map_or(format!("install {name}"), str::to_owned);
+                    obstacle(format!("`{name}` was not found"))
+                        .hint(format!("{how}, or give another command with --check"))
+                }
                 None => obstacle(one_line(&site.output(gate), 300)).hint("correct its command"),
-            })
+            }
         }
-        Ending::CannotStart(cause) => Some(obstacle(cause)),
-        ending => Some(obstacle(format!("its shell {ending}"))),
-    })
+        Ending::CannotStart(cause) => obstacle(cause),
+        ending => obstacle(format!("its shell {ending}")),
+    };
+    Ok(Some(Unstartable { error, lacks_toolchain: how_to_install.is_some() }))
 }
 
 struct Need {
@@ -71,26 +85,8 @@ fn needs_of(commands: &[Vec<String>]) -> Vec<Need> {
             continue;
         }
         needs.push(Need { name: words[0].clone(), test: format!("command -v {program}") });
-        match &words[1..] {
-            [flag, module, ..] if flag == "-m" && program.contains("python") && at == 0 => {
-                let find = quote(
-                    "import importlib.util as u, sys; sys.exit(not u.find_spec(sys.argv[1].split('.')[0]))",
-                );
-                needs.push(Need {
-                    name: module.clone(),
-                    test: format!("{program} -c {find} {}", quote(module)),
-                });
-            }
-            [tool, ..]
-                if program == "cargo" && matches!(tool.as_str(), "clippy" | "fmt" | "nextest") =>
-            {
-                needs.push(Need {
-                    name: format!("cargo {tool}"),
-                    test: format!("cargo {tool} --version"),
-                });
-            }
-            _ => {}
-        }
+        let more = ecosystems::ALL.iter().filter_map(|ecosystem| ecosystem.needs(&strs(words)));
+        needs.extend(more.filter(|_| at == 0).map(|(name, test)| Need { name, test }));
     }
     needs
 }

@@ -105,6 +105,8 @@ pub enum Command {
     },
     /// Run a branch's evidence again in a fresh checkout, with no model
     Verify(VerifyArgs),
+    /// Judge this repository's last merged commits with no model, to see whether Tribunal works here
+    Backtest(crate::backtest::BacktestArgs),
     /// Answer a run's open question
     Answer {
         /// The question's id, such as q1

@@ -91,6 +91,7 @@ pub async fn dispatch(command: Command, json: bool) -> Result<u8> {
             })
         }
         Command::Verify(args) => verify(args, out).await,
+        Command::Backtest(args) => crate::backtest::run(args, out).await,
         Command::Answer { id, choice, text, feedback, file } => {
             let (engine, typed) =
                 (engine()?, feedback.or((!text.is_empty()).then(|| text.join(" "))));

@@ -2,6 +2,7 @@
 
 mod args;
 mod ask;
+mod backtest;
 mod batch;
 mod catalog;
 mod commands;
@@ -28,7 +29,7 @@ use std::process::ExitCode;
 
 use clap::Parser;
 use tribunal_core::{Context, Error};
-use tribunal_process::keeper;
+use tribunal_process::{keeper, sandbox};
 
 fn main() -> ExitCode {
     let arguments: Vec<OsString> = std::env::args_os().skip(1).collect();
@@ -36,6 +37,11 @@ fn main() -> ExitCode {
         && first == keeper::ARGUMENT
     {
         return keeper::main(command);
+    }
+    if let [first, layer] = &arguments[..]
+        && first == sandbox::PROBE
+    {
+        return sandbox::probe(layer);
     }
     // It runs before each of an editor's edits, and has no use for the rest.
     if arguments == [serve::HOOK] {

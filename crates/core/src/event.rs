@@ -24,6 +24,8 @@ pub struct Event {
 pub enum EventKind {
     /// A process has taken the run, and has paid for nothing yet.
     Opened(Box<Briefing>),
+    /// The set-up and the gates that the run goes on with, in place of those of its briefing.
+    Recipe(Box<Checks>),
     /// Steps that are still to come.
     Outlined {
         titles: Vec<String>,

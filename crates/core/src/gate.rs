@@ -22,6 +22,15 @@ pub struct Checks {
     /// Those that the user has named as holding a model's key. No gate gets them.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub key_variables: Vec<String>,
+    /// The installs are those that the project declares, so a tree that declares others gets those.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub declared_setup: bool,
+    /// This is the rules' first guess, and the base has yet to show that it works.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub untried: bool,
+    /// What the project declares and Tribunal does not run, each with the reason.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub left_out: Vec<String>,
 }
 
 impl Checks {
@@ -224,26 +233,6 @@ impl GateRun {
             .iter()
             .any(|made| made == path || (made.ends_with('/') && path.starts_with(made)))
     }
-}
-
-const LOCK_FILES: &[&str] = &[
-    "Cargo.lock",
-    "Gemfile.lock",
-    "Pipfile.lock",
-    "bun.lock",
-    "bun.lockb",
-    "composer.lock",
-    "go.sum",
-    "npm-shrinkwrap.json",
-    "package-lock.json",
-    "pnpm-lock.yaml",
-    "poetry.lock",
-    "uv.lock",
-    "yarn.lock",
-];
-
-pub fn is_lock_file(path: &str) -> bool {
-    LOCK_FILES.contains(&file_name(path))
 }
 
 pub fn file_name(path: &str) -> &str {

@@ -5,6 +5,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::finding::Severity;
+use crate::gate::GateKind;
 use crate::plan::Task;
 
 // The reply to `implement` and `fix`.
@@ -30,6 +31,71 @@ pub enum WorkStatus {
     #[default]
     Done,
     Blocked,
+}
+
+// The reply to `setup`.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Setup {
+    pub status: SetupStatus,
+    /// What was wrong; or what is missing on this machine, and how to get it.
+    pub explanation: String,
+    /// In the order in which they run.
+    #[serde(default)]
+    pub setup: Vec<SetupCommand>,
+    #[serde(default)]
+    pub gates: Vec<SetupGate>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum SetupStatus {
+    Found,
+    CodeAtFault,
+    Impossible,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct SetupCommand {
+    pub command: String,
+    /// Its folder in the repository; empty for the root.
+    #[serde(default)]
+    pub dir: String,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct SetupGate {
+    /// Short, and its own among the gates.
+    pub name: String,
+    pub kind: GateKind,
+    pub command: String,
+    /// Its folder in the repository; empty for the root.
+    #[serde(default)]
+    pub dir: String,
+}
+
+impl Setup {
+    pub fn check(&self) -> Result<(), String> {
+        let setup = self.setup.iter().map(|it| (&it.command, &it.dir));
+        let mut all = setup.chain(self.gates.iter().map(|it| (&it.command, &it.dir)));
+        let names =
+            std::collections::BTreeSet::from_iter(self.gates.iter().map(|it| it.name.trim()));
+        let fault = if self.status != SetupStatus::Found {
+            return Ok(());
+        } else if !self.gates.iter().any(|gate| gate.kind == GateKind::Test) {
+            "no gate has the kind `test`"
+        } else if self.gates.iter().any(|gate| gate.kind == GateKind::Setup) {
+            "a gate has the kind `setup`; put its command under `setup`"
+        } else if names.len() < self.gates.len() || names.contains("") {
+            "each gate needs a name of its own"
+        } else if all.any(|(command, dir)| {
+            command.trim().is_empty() || dir.starts_with('/') || dir.contains("..")
+        }) {
+            "each command must be filled in, and its `dir` must lie in the repository"
+        } else {
+            return Ok(());
+        };
+        Err(fault.to_owned())
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]

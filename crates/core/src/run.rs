@@ -189,6 +189,9 @@ pub struct Sandbox {
     pub name: String,
     /// The user's additions.
     pub writable: Vec<String>,
+    /// What gates see of the user's home folder, besides the toolchains.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub readable: Vec<String>,
 }
 
 impl RunSpec {

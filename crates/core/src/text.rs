@@ -37,6 +37,17 @@ pub fn excerpt(text: &str, max_bytes: usize) -> String {
     format!("{}\n[… {} bytes left out …]\n{}", &text[..head], tail - head, &text[tail..])
 }
 
+/// The end of a command's output, where the reason for its failure usually stands.
+pub fn last_lines(text: &str, lines: usize) -> String {
+    let kept = text
+        .trim_end()
+        .lines()
+        .rev()
+        .take(lines)
+        .map(|line| &line[..line.floor_char_boundary(400)]);
+    Vec::from_iter(kept).into_iter().rev().collect::<Vec<_>>().join("\n")
+}
+
 /// One line that Markdown shows as it is: no link, image, tag or heading comes of it.
 pub fn markdown_line(text: &str) -> String {
     let mut line = String::new();

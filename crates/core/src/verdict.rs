@@ -192,8 +192,9 @@ fn failure(delivery: &Delivery, evidence: &Evidence) -> Option<String> {
         ));
     }
     let still_red: Vec<&str> = examined.still_red().iter().map(|failure| failure.label()).collect();
-    let needs_proof =
-        proof.fail_to_pass.is_empty() && evidence.change_kind(delivery) == ChangeKind::Behaviour;
+    let needs_proof = proof.untestable.is_none()
+        && proof.fail_to_pass.is_empty()
+        && evidence.change_kind(delivery) == ChangeKind::Behaviour;
     finding.or((needs_proof && !still_red.is_empty())
         .then(|| format!("no test shows the change, and still failing: {}", list(&still_red))))
 }
@@ -207,6 +208,7 @@ fn missing(delivery: &Delivery, evidence: &Evidence) -> Option<String> {
         return Some("the gates did not run on the delivered tree".to_owned());
     };
     let unproven = match evidence.change_kind(delivery) {
+        _ if proof.untestable.is_some() => proof.untestable.as_deref(),
         _ if proof.unmeasured.is_some() => proof.unmeasured.as_deref(),
         _ if !proof.fail_to_pass.is_empty() => None,
         ChangeKind::Docs if proof.only_docs => None,
@@ -303,6 +305,7 @@ mod tests {
         |e| proof(e, |p| p.violations.push(lost())),
         |e| proof(e, |p| p.objections.push("a secret".into())),
         |e| proof(e, |p| p.unmeasured = Some("coverage".into())),
+        |e| proof(e, |p| p.untestable = Some("a file does not load".into())),
         |e| e.review = None,
         |e| e.review.iter_mut().for_each(|r| r.tree = TreeId::new("other")),
         |e| e.review.iter_mut().for_each(|r| r.reviewed.clear()),

@@ -36,7 +36,19 @@ fn streams(output: &str) {
 }
 
 fn test_reports(text: &str) {
-    let files = ["xml", "json", "tap", "lcov"].map(|kind| (kind.to_owned(), text.to_owned()));
+    let files = [
+        "a.xml",
+        "pytest.xml",
+        "phpunit-results.xml",
+        "a.json",
+        "rspec.tests.json",
+        "a.unittest.tests.json",
+        "a.tap",
+        "a.ava.tap",
+        "a.tap.tap",
+        "a.lcov",
+    ]
+    .map(|kind| (kind.to_owned(), text.to_owned()));
     let tests = reports::of_texts(text, files).tests.unwrap_or_default();
     assert!(tests.iter().all(|test| test.status.is_red() || test.message.is_empty()));
     reports::diagnostics(text);

@@ -10,9 +10,8 @@ use tribunal_core::{MIB, Result, TreeId};
 use walkdir::WalkDir;
 
 use crate::files::{make_readable, remove};
-use crate::litter::{is_litter_file, is_litter_folder};
 use crate::path::{RepoPath, names};
-use crate::{Checkout, Repo, Traces};
+use crate::{Artifacts, Checkout, Repo, Traces};
 
 /// Beyond these, ignored files are build output rather than source.
 const LEFT_OUT_FILES: usize = 5000;
@@ -150,8 +149,7 @@ impl Checkout {
     }
 
     fn is_provided(&self, path: &RepoPath, installed: &[RepoPath]) -> bool {
-        self.is_copy(path)
-            || installed.iter().any(|folder| folder.is_folder() && path.is_within(folder))
+        self.is_copy(path) || installed.iter().any(|made| path.is_within(made))
     }
 
     /// The litter files among `paths`, and the litter folders above them.
@@ -163,14 +161,14 @@ impl Checkout {
             let folder = RepoPath::new([RepoPath::from(parent).bytes(), b"/"].concat());
             // A project that tracks such a folder means to.
             if !litter.iter().any(|outer| folder.is_within(outer))
-                && is_litter_folder(&self.dir.join(parent))
+                && (self.source.artifacts.is_folder)(&self.dir.join(parent))
                 && self.git("ls-files -z --").arg(parent).bytes().await?.is_empty()
             {
                 litter.push(folder);
             }
         }
         let loose = |path: &&RepoPath| {
-            is_litter_file(&self.dir.join(path.as_path()))
+            (self.source.artifacts.is_file)(&self.dir.join(path.as_path()))
                 && !litter.iter().any(|folder| path.is_within(folder))
         };
         let files: Vec<RepoPath> = paths.iter().filter(loose).cloned().collect();
@@ -191,8 +189,8 @@ impl Checkout {
             let worth_a_look = |entry: &walkdir::DirEntry| {
                 let path =
                     RepoPath::from(entry.path().strip_prefix(&self.dir).unwrap_or(entry.path()));
-                let is_litter =
-                    if entry.file_type().is_dir() { is_litter_folder } else { is_litter_file };
+                let Artifacts { is_folder, is_file, .. } = self.source.artifacts;
+                let is_litter = if entry.file_type().is_dir() { is_folder } else { is_file };
                 entry.file_name() != ".git"
                     && !self.is_provided(&path, installed)
                     && !is_litter(entry.path())

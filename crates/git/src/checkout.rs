@@ -14,9 +14,9 @@ use tribunal_core::{CommitId, Context, Error, Result};
 use tribunal_process::lock::Lock;
 use walkdir::WalkDir;
 
+use crate::Artifacts;
 use crate::command::{Git, complaint};
 use crate::files::{copy_if_absent, remove};
-use crate::litter::{is_build_cache, is_litter_folder};
 use crate::path::{RepoPath, fields, names};
 use crate::private_repo::Template;
 
@@ -39,6 +39,7 @@ pub(crate) struct Source {
     pub users_dir: PathBuf,
     /// Clones of submodules that the user has not fetched.
     pub clones: PathBuf,
+    pub artifacts: Artifacts,
     pub template: OnceCell<Template>,
 }
 
@@ -61,8 +62,13 @@ pub struct Traces {
 }
 
 impl Source {
-    pub fn new(git_dir: PathBuf, users_dir: PathBuf, clones: PathBuf) -> Self {
-        Self { git_dir, users_dir, clones, template: OnceCell::new() }
+    pub fn new(
+        git_dir: PathBuf,
+        users_dir: PathBuf,
+        clones: PathBuf,
+        artifacts: Artifacts,
+    ) -> Self {
+        Self { git_dir, users_dir, clones, artifacts, template: OnceCell::new() }
     }
 
     pub fn git(&self, words: &str) -> Git {
@@ -105,13 +111,18 @@ impl Checkout {
         }
         for path in if was_empty { Vec::new() } else { self.untracked().await? } {
             let place = self.dir.join(path.as_path());
-            if !keep.contains(&path) && !is_build_cache(&place) {
+            if !keep.contains(&path) && !(self.source.artifacts.is_build_cache)(&place) {
                 remove(&place)?;
             }
         }
         for path in self.copied.iter() {
-            copy_if_absent(path.as_path(), &self.source.users_dir, &self.dir)
-                .could_not(format_args!("copy {path} into a checkout"))?;
+            copy_if_absent(
+                path.as_path(),
+                &self.source.users_dir,
+                &self.dir,
+                self.source.artifacts,
+            )
+            .could_not(format_args!("copy {path} into a checkout"))?;
         }
         self.create_private_repo(commit).await?;
         self.reset_submodules().await
@@ -210,6 +221,7 @@ impl Traces {
     /// and very large folders stay whole.
     pub fn created_names(&self, checkout: &Checkout) -> Vec<String> {
         const MOST: usize = 2000;
+        let is_litter_folder = checkout.source.artifacts.is_folder;
         let names_below = |top: &RepoPath| {
             let place = checkout.dir.join(top.as_path());
             let files = WalkDir::new(&place)

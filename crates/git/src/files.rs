@@ -7,6 +7,8 @@ use std::path::Path;
 
 use tribunal_core::{Context, Result};
 
+use crate::Artifacts;
+
 /// Removes a file, link or folder if it is there, read-only folders included.
 pub fn remove(path: &Path) -> Result<()> {
     let removed = match fs::symlink_metadata(path) {
@@ -53,15 +55,22 @@ pub fn copy_index(from: &Path, to: &Path) -> io::Result<()> {
 }
 
 /// Copies `path` between two trees, unless it is there already or lies behind a link.
-pub fn copy_if_absent(path: &Path, from: &Path, to: &Path) -> io::Result<bool> {
+pub fn copy_if_absent(
+    path: &Path,
+    from: &Path,
+    to: &Path,
+    artifacts: Artifacts,
+) -> io::Result<bool> {
     let (source, target) = (from.join(path), to.join(path));
     let mut parents = path.ancestors().skip(1).map(|parent| to.join(parent));
     let blocked = parents.any(|parent| parent.is_symlink() || parent.is_file());
     if blocked || target.symlink_metadata().is_ok() {
         return Ok(false);
     }
-    let link =
-        fs::read_link(&source).ok().filter(|_| !source.is_file() || within_dependencies(path));
+    // Among dependencies a link is part of the layout; elsewhere it is how a user shares one `.env`.
+    let is_installed =
+        || path.ancestors().skip(1).any(|dir| (artifacts.is_folder)(&from.join(dir)));
+    let link = fs::read_link(&source).ok().filter(|_| !source.is_file() || is_installed());
     if link.is_none() && !source.is_file() {
         return Ok(false);
     }
@@ -71,9 +80,4 @@ pub fn copy_if_absent(path: &Path, from: &Path, to: &Path) -> io::Result<bool> {
         None => _ = fs::copy(&source, &target)?,
     }
     Ok(true)
-}
-
-/// There a link is part of the layout; elsewhere it is how a user shares one `.env`.
-fn within_dependencies(path: &Path) -> bool {
-    path.iter().any(|part| part == "node_modules" || part == ".venv")
 }

@@ -52,6 +52,22 @@ impl Repo {
         Ok(log.arg(from.as_str()).arg("--").text().await?.lines().map(str::to_owned).collect())
     }
 
+    /// What was merged into a branch, newest first: each commit with its subject.
+    pub async fn first_parents(
+        &self,
+        from: &CommitId,
+        most: usize,
+    ) -> Result<Vec<(CommitId, String)>> {
+        let log =
+            self.git("rev-list --first-parent --min-parents=1 --no-commit-header --encoding=UTF-8");
+        let log = log.args(["--format=%H %s", &format!("--max-count={most}"), from.as_str(), "--"]);
+        let entry = |line: &str| {
+            let (id, subject) = line.split_once(' ').unwrap_or((line, ""));
+            (CommitId::new(id), subject.to_owned())
+        };
+        Ok(log.text().await?.lines().map(entry).collect())
+    }
+
     pub async fn set_ref(&self, name: &str, commit: &CommitId) -> Result<()> {
         self.update_refs(&[name], format!("update {name} {commit}\n")).await
     }

@@ -3,6 +3,7 @@
 //! Internal to Tribunal: this crate offers no stable API.
 
 mod apply;
+mod artifacts;
 mod capture;
 mod checkout;
 mod command;
@@ -10,7 +11,6 @@ mod diff;
 mod ferry;
 mod files;
 mod history;
-mod litter;
 mod memo;
 mod merge;
 mod notes;
@@ -25,6 +25,7 @@ mod submodules;
 mod worktree;
 
 pub use apply::{Applied, ApplyPlace};
+pub use artifacts::Artifacts;
 pub use capture::{Captured, SaveTo};
 pub use checkout::{Checkout, Traces};
 pub use command::version;

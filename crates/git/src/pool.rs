@@ -11,7 +11,7 @@ use tribunal_core::{Error, Result};
 use tribunal_process::lock::Lock;
 
 use crate::checkout::Source;
-use crate::{Checkout, Repo, RepoPath};
+use crate::{Artifacts, Checkout, Repo, RepoPath};
 
 /// Numbered folders, each used by one step at a time, of any process.
 pub struct Pool {
@@ -36,9 +36,14 @@ impl Pool {
         project_dir: &Path,
         name: &str,
         always_copied: &'static [&'static str],
+        artifacts: Artifacts,
     ) -> Self {
-        let source =
-            Source::new(repo.common_dir.clone(), repo.root.clone(), project_dir.join("submodules"));
+        let source = Source::new(
+            repo.common_dir.clone(),
+            repo.root.clone(),
+            project_dir.join("submodules"),
+            artifacts,
+        );
         Self {
             dir: project_dir.join(name),
             repo: repo.clone(),
@@ -96,6 +101,7 @@ impl Pool {
     /// The folders of the slots that exist.
     pub fn slots(&self) -> Vec<PathBuf> {
         let entries = std::fs::read_dir(&self.dir).into_iter().flatten().flatten();
-        entries.map(|entry| entry.path()).filter(|path| path.is_dir()).collect()
+        let folders = entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()));
+        folders.map(|entry| entry.path()).collect()
     }
 }

@@ -1,4 +1,4 @@
-//! The `.git` inside a checkout. It borrows the user's objects and shares nothing else with them.
+//! The `.git` inside a checkout. It borrows the user's objects, and has a copy of their refs.
 //! It is written afresh for every step, as plain files, which is faster than calling git.
 
 use std::fs;
@@ -12,8 +12,8 @@ use crate::checkout::Source;
 use crate::files::{copy_index, remove};
 use crate::path::fields;
 
-/// The settings that decide how files look on disk, and who commits.
-const CARRIED_OVER: &str = r"^(filter\.|user\.(name|email)$|core\.(autocrlf|eol|filemode|ignorecase|precomposeunicode|symlinks)$|extensions\.objectformat$)";
+/// The settings that decide how files look on disk, who commits, and where a partial clone fetches.
+const CARRIED_OVER: &str = r"^(filter\.|user\.(name|email)$|core\.(autocrlf|eol|filemode|ignorecase|precomposeunicode|symlinks)$|extensions\.objectformat$|remote\..*\.(url|promisor|partialclonefilter)$)";
 
 /// An empty `pushInsteadOf` matches every URL, so no push from here goes anywhere.
 const OWN_CONFIG: &str = "\
@@ -24,31 +24,50 @@ const OWN_CONFIG: &str = "\
 
 pub(crate) struct Template {
     config: String,
-    /// Builds take their version from `git describe`.
-    tags: Vec<u8>,
+    /// Builds take their version from `git describe`, and checks compare with `origin/main`.
+    refs: Vec<u8>,
 }
 
 impl Template {
     async fn read(source: &Source) -> Result<Self> {
         let settings =
             source.git("config -z --local --includes --get-regexp").arg(CARRIED_OVER).answer();
-        let tags = source
+        let refs = source
             .git("for-each-ref")
-            .args(["--format=%(objectname) %(refname)", "refs/tags"])
+            .args(["--format=%(objectname) %(refname)", "refs/heads", "refs/remotes", "refs/tags"])
             .bytes();
-        let (settings, tags) = tokio::try_join!(settings, tags)?;
+        let (settings, refs) = tokio::try_join!(settings, refs)?;
+        let settings = settings.unwrap_or_default();
         let mut config = OWN_CONFIG.to_owned();
-        for setting in fields(settings.unwrap_or_default().as_bytes()).map(String::from_utf8_lossy)
-        {
+        for setting in fields(settings.as_bytes()).map(String::from_utf8_lossy) {
             let (key, value) = setting.split_once('\n').unwrap_or((&setting, "true"));
             let Some((section, name)) = key.rsplit_once('.') else { continue };
+            let is_remote = section.starts_with("remote.");
+            if is_remote && !settings.contains(&format!("{section}.promisor\n")) {
+                continue;
+            }
+            let value = if is_remote { without_login(value) } else { value.to_owned() };
             let section = match section.split_once('.') {
                 Some((section, subsection)) => format!("{section} {}", quoted(subsection)),
                 None => section.to_owned(),
             };
-            config += &format!("[{section}]\n\t{name} = {}\n", quoted(value));
+            config += &format!("[{section}]\n\t{name} = {}\n", quoted(&value));
         }
-        Ok(Self { config, tags })
+        let is_the_users = |line: &&[u8]| {
+            let name = String::from_utf8_lossy(line);
+            let branch = name.trim_end().split_once(" refs/heads/").map_or("", |(_, it)| it);
+            !matches!(branch.split('/').next(), Some("tribunal" | "work"))
+        };
+        let refs = refs.split_inclusive(|&byte| byte == b'\n').filter(is_the_users);
+        Ok(Self { config, refs: refs.flatten().copied().collect() })
+    }
+}
+
+/// A token in the address is the user's alone.
+fn without_login(url: &str) -> String {
+    match url.split_once("://").filter(|(scheme, _)| scheme.starts_with("http")) {
+        Some((scheme, rest)) => format!("{scheme}://{}", rest.rsplit('@').next().unwrap_or(rest)),
+        None => url.to_owned(),
     }
 }
 
@@ -64,6 +83,11 @@ impl Checkout {
         self.write_private_repo(template, commit).could_not("create a private repository")
     }
 
+    /// Outside the checkout, where no agent can change it.
+    pub(crate) fn record_of_given_refs(&self) -> std::path::PathBuf {
+        self.index.with_extension("refs")
+    }
+
     fn write_private_repo(&self, template: &Template, commit: &CommitId) -> io::Result<()> {
         let (own, users) = (self.dir.join(".git"), &self.source.git_dir);
         for folder in ["info", "objects/info", "refs/heads"] {
@@ -74,7 +98,8 @@ impl Checkout {
             users.join("objects").as_os_str().as_bytes(),
         )?;
         fs::write(own.join("config"), &template.config)?;
-        fs::write(own.join("packed-refs"), &template.tags)?;
+        fs::write(own.join("packed-refs"), &template.refs)?;
+        fs::write(self.record_of_given_refs(), &template.refs)?;
         fs::write(own.join("refs/heads/work"), format!("{commit}\n"))?;
         fs::write(own.join("HEAD"), "ref: refs/heads/work\n")?;
         for name in ["info/attributes", "info/exclude", "shallow"] {

@@ -1,6 +1,6 @@
 //! The user's repository. Nothing here touches their files, index, HEAD, stash or config.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
@@ -77,6 +77,10 @@ impl Repo {
     /// Where in the repository it was discovered from; empty for the root.
     pub fn subfolder(&self) -> &RepoPath {
         &self.subfolder
+    }
+
+    pub fn common_dir(&self) -> &Path {
+        &self.common_dir
     }
 
     /// A name that linked worktrees share and no other repository has.
@@ -167,6 +171,34 @@ impl Repo {
     pub async fn read(&self, tree: &TreeId, path: &RepoPath) -> Result<Vec<u8>> {
         let name = [tree.as_str().as_bytes(), b":", path.bytes()].concat();
         self.memo.ask(self.git("cat-file blob").arg(OsStr::from_bytes(&name))).await
+    }
+
+    /// Many files through one process. What is no file in the tree is left out.
+    pub async fn read_all(
+        &self,
+        tree: &TreeId,
+        paths: &[&str],
+    ) -> Result<BTreeMap<String, Vec<u8>>> {
+        let paths = Vec::from_iter(paths.iter().filter(|path| !path.contains('\n')));
+        let mut contents = BTreeMap::new();
+        if paths.is_empty() {
+            return Ok(contents);
+        }
+        let names: String = paths.iter().map(|path| format!("{tree}:{path}\n")).collect();
+        let batch = self.git("cat-file --batch=%(objectsize) --follow-symlinks").input(names);
+        let output = batch.bytes().await?;
+        let mut rest = &output[..];
+        for path in paths {
+            let Some(end) = rest.iter().position(|&byte| byte == b'\n') else { break };
+            let header = String::from_utf8_lossy(&rest[..end]);
+            rest = &rest[end + 1..];
+            // A size alone heads a file; a word and a size head the target of a broken link.
+            let Ok(size) = header.rsplit(' ').next().unwrap_or_default().parse() else { continue };
+            let Some((content, after)) = rest.split_at_checked(size) else { break };
+            contents.extend((!header.contains(' ')).then(|| (path.to_string(), content.to_vec())));
+            rest = after.get(1..).unwrap_or_default();
+        }
+        Ok(contents)
     }
 
     /// The untracked files that `.worktreeinclude` names.

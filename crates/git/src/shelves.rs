@@ -22,11 +22,19 @@ impl Checkout {
             return Ok(Vec::new());
         }
         self.name_unnamed_shelves();
-        let fetch = repo.git(
-            "fetch --quiet --no-tags --no-write-fetch-head --no-recurse-submodules --no-prune",
-        );
         // An agent can break its own repository; the working files are saved all the same.
-        fetch.arg(&self.dir).arg(format!("+refs/heads/*:{namespace}/git/*")).output().await?;
+        let heads =
+            repo.git("ls-remote --heads").arg(&self.dir).answer().await?.unwrap_or_default();
+        let given = self.given_refs();
+        let own = heads.lines().filter(|head| !given.contains(&head.replace('\t', " ")));
+        let refspecs: String = own
+            .filter_map(|head| head.split_once("\trefs/heads/"))
+            .map(|(_, name)| format!("+refs/heads/{name}:{namespace}/git/{name}\n"))
+            .collect();
+        let fetch = repo.git(
+            "fetch --quiet --no-tags --no-write-fetch-head --no-recurse-submodules --no-prune --stdin",
+        );
+        fetch.arg(&self.dir).input(refspecs).output().await?;
         let mut shelves = Vec::new();
         for name in repo.refs(&format!("{namespace}/git")).await? {
             let differs = repo.resolve(&name).await?.is_some_and(|saved| saved.tree != start.tree);
@@ -37,6 +45,12 @@ impl Checkout {
             }
         }
         Ok(shelves)
+    }
+
+    /// The user's refs as the repository was given them, each as `ID NAME`.
+    fn given_refs(&self) -> HashSet<String> {
+        let refs = fs::read(self.record_of_given_refs()).unwrap_or_default();
+        String::from_utf8_lossy(&refs).lines().map(str::to_owned).collect()
     }
 
     /// Stashes, and commits left on a detached HEAD, are known to the reflogs alone.

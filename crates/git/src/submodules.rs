@@ -45,7 +45,12 @@ impl Checkout {
             let users_dir = self.source.users_dir.join(path.as_path());
             let dir = self.dir.join(path.as_path());
             let checkout = Self {
-                source: Arc::new(Source::new(git_dir, users_dir, self.source.clones.clone())),
+                source: Arc::new(Source::new(
+                    git_dir,
+                    users_dir,
+                    self.source.clones.clone(),
+                    self.source.artifacts,
+                )),
                 index: self.index.with_file_name(format!(
                     "index-{}",
                     digest(dir.as_os_str().as_encoded_bytes())

@@ -5,14 +5,19 @@ use std::path::{Path, PathBuf};
 use tribunal_core::ids::Revision;
 use tribunal_core::{CommitId, Context, Error, Result, TreeId};
 
+use crate::Artifacts;
 use crate::files::copy_if_absent;
-use crate::litter::{is_litter_file, is_litter_folder};
 use crate::merge::Merge;
 use crate::{Repo, RepoPath};
 
 impl Repo {
     /// With a detached HEAD, so that its branch can move on. Edits that it holds are overwritten.
-    pub async fn check_out_at(&self, dir: &Path, commit: &CommitId) -> Result<Self> {
+    pub async fn check_out_at(
+        &self,
+        dir: &Path,
+        commit: &CommitId,
+        artifacts: Artifacts,
+    ) -> Result<Self> {
         if !dir.join(".git").exists() {
             self.git("worktree add --quiet --force --detach --")
                 .arg(dir)
@@ -24,18 +29,20 @@ impl Repo {
         there.git("add --all").run().await?;
         there.git("checkout --quiet --force --detach").arg(commit.as_str()).run().await?;
         for path in self.included_files().await? {
-            copy_if_absent(path.as_path(), &self.root, dir)
+            copy_if_absent(path.as_path(), &self.root, dir, artifacts)
                 .could_not(format_args!("copy {path}"))?;
         }
         Ok(there)
     }
 
     /// The ignored files and folders that are no tool's litter, as absolute paths.
-    pub async fn local_files(&self) -> Result<Vec<PathBuf>> {
+    pub async fn local_files(&self, artifacts: Artifacts) -> Result<Vec<PathBuf>> {
         let listing = self.git("ls-files -z --others --ignored --exclude-standard --directory");
         let paths = RepoPath::list(&listing.bytes().await?);
         let paths = paths.iter().map(|path| self.root.join(path.as_path()));
-        Ok(paths.filter(|path| !is_litter_file(path) && !is_litter_folder(path)).collect())
+        Ok(paths
+            .filter(|path| !(artifacts.is_file)(path) && !(artifacts.is_folder)(path))
+            .collect())
     }
 
     pub async fn remove_worktree(&self, dir: &Path) -> Result<()> {

@@ -76,7 +76,7 @@ impl Job {
             marker: leash.marker(),
             stdin: None,
             converses: false,
-            writable: None,
+            sandbox: None,
             one_stream: false,
             keep_terminal: false,
             timeout,
@@ -99,16 +99,26 @@ impl Job {
         self
     }
 
+    /// Sets each variable that has a value, and removes the others.
+    pub fn change_env<'a>(
+        &mut self,
+        changes: impl IntoIterator<Item = (&'a String, &'a Option<OsString>)>,
+    ) -> &mut Self {
+        changes.into_iter().fold(self, |job, (name, value)| match value {
+            Some(value) => job.env(name, value),
+            None => job.env_remove(name),
+        })
+    }
+
     /// Gives the child its private temporary folder, and puts it in the sandbox if there is one.
     pub fn confine(&mut self, confinement: &Confinement) -> &mut Self {
-        self.orders.writable =
-            confinement.writable().map(|paths| paths.iter().map(Into::into).collect());
+        self.orders.sandbox = confinement.rules();
         self.env("TMPDIR", confinement.temp())
     }
 
     /// For a child that has a sandbox of its own, which would not work inside ours.
     pub fn leave_sandbox(&mut self) -> &mut Self {
-        self.orders.writable = None;
+        self.orders.sandbox = None;
         self
     }
 

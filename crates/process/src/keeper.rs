@@ -39,8 +39,7 @@ pub(crate) struct Orders {
     pub marker: String,
     pub stdin: Option<PathBuf>,
     pub converses: bool,
-    /// Nothing means no sandbox.
-    pub writable: Option<Vec<OsString>>,
+    pub sandbox: Option<sandbox::Rules>,
     pub one_stream: bool,
     pub keep_terminal: bool,
     pub timeout: Span,
@@ -65,10 +64,14 @@ pub fn main(command: &[OsString]) -> ExitCode {
         .ok()
         .and_then(|_| serde_json::from_str::<Orders>(&line).ok());
     let (Some(orders), [program, args @ ..]) = (orders, command) else { return ExitCode::from(2) };
-    let mut child = sandbox::command(program, orders.writable.as_deref());
-    child.args(args);
-    let ending =
-        keep(child, &orders).map_err(|cause| format!("could not keep a child's output: {cause}"));
+    let ending = match sandbox::command(program, orders.sandbox.as_ref()) {
+        Ok(mut child) => {
+            child.args(args);
+            keep(child, &orders)
+                .map_err(|cause| format!("could not keep a child's output: {cause}"))
+        }
+        Err(cause) => Err(format!("could not enter the sandbox: {cause}")),
+    };
     orders.spool.record(&ending).map_or(ExitCode::FAILURE, |_| ExitCode::SUCCESS)
 }
 
@@ -112,7 +115,7 @@ fn keep(mut child: Command, orders: &Orders) -> io::Result<Ending> {
         .stdin(stdin)
         .stdout(stdout_end)
         .stderr(stderr_end);
-    let pid = match sandbox::spawn(&mut child, orders.writable.as_deref()) {
+    let pid = match sandbox::spawn(&mut child, orders.sandbox.as_ref()) {
         Ok(started) => Pid::from_child(&started),
         Err(cause) => {
             return Ok(Ending::CannotStart(format!("{}: {cause}", child.get_program().display())));

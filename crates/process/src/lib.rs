@@ -12,6 +12,8 @@ pub mod keeper;
 mod leash;
 mod lines;
 pub mod lock;
+#[cfg(target_os = "linux")]
+mod private_tmp;
 pub mod sandbox;
 pub mod secrets;
 mod spool;

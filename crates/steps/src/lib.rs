@@ -21,7 +21,7 @@ use tribunal_core::{Error, Result, RunId};
 use tribunal_git::Captured;
 use tribunal_process::Stop;
 
-pub use local::{Local, Logs, Swept, writable};
+pub use local::{ARTIFACTS, Local, Logs, Swept, checkouts_folder};
 
 #[async_trait]
 pub trait Executor: Send + Sync {
@@ -108,6 +108,12 @@ pub struct Obstacle {
     pub gates: Vec<String>,
     /// The folder of the install that fails, if that is why.
     pub install: Option<String>,
+    /// That install's.
+    #[serde(default)]
+    pub command: Option<String>,
+    /// A toolchain is not installed, which no other recipe can change.
+    #[serde(default)]
+    pub lacks_toolchain: bool,
     pub error: Error,
 }
 

@@ -28,7 +28,8 @@ impl World {
     }
 
     pub fn within(parent: &Path, binary: impl Into<PathBuf>) -> Self {
-        let folder = tempfile::tempdir_in(parent).unwrap();
+        // Not hidden, or checkouts would go outside it.
+        let folder = tempfile::Builder::new().prefix("world-").tempdir_in(parent).unwrap();
         let root = folder.path().canonicalize().unwrap();
         let place = |name: &str| {
             fs::create_dir(root.join(name)).unwrap();

@@ -12,8 +12,18 @@ const NPM: &[&str] = &[
     "@openai/codex@0.177.3",
     "opencode-ai@1.19.5",
 ];
-const RUNNERS: &[&str] =
-    &["bun@1.5.0", "jest@29.7.0", "mocha@10.8.2", "pnpm@9.15.9", "vitest@3.2.4", "yarn@1.22.22"];
+const RUNNERS: &[&str] = &[
+    "ava@6.4.1",
+    "bun@1.5.0",
+    "jest@29.7.0",
+    "mocha@10.8.2",
+    "pnpm@9.15.9",
+    "tap@16.3.10",
+    "tsx@4.20.6",
+    "turbo@2.5.8",
+    "vitest@3.2.4",
+    "yarn@1.22.22",
+];
 const NODE_CHECKERS: &[&str] = &["@types/node@20.19.0", "oxlint@1.20.0", "typescript@5.9.3"];
 /// What `tribunal conventions` is compared with. ESLint 8 reads both kinds of config.
 const CONFIG_READERS: &[&str] = &["editorconfig@3.0.1", "eslint@8.57.1", "prettier@3.6.2"];
@@ -47,6 +57,7 @@ const PYPI: &[&str] = &[
     "pytest-cov==7.0.0",
     "ruff==0.14.0",
     "setuptools==80.9.0",
+    "uv==0.9.5",
 ];
 /// The MCP conformance suite needs a newer Node than Debian has.
 const CONDA_FORGE: &[&str] = &[
@@ -106,7 +117,7 @@ pub fn install() -> Result<PathBuf> {
         &packages.join(format!("opencode-{system}-{processor}/bin/opencode")),
     )?;
     let runners = tools.join("runners/node_modules");
-    for name in ["jest", "mocha", "pnpm", "vitest", "yarn"] {
+    for name in ["ava", "jest", "mocha", "pnpm", "tap", "tsx", "turbo", "vitest", "yarn"] {
         link(&tools, name, &runners.join(".bin").join(name))?;
     }
     link(

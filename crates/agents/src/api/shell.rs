@@ -28,7 +28,7 @@ pub async fn run(
     job.idle_timeout(call.limits.idle_timeout)
         .one_stream()
         .confine(call.confinement)
-        .envs(call.env.iter().cloned())
+        .change_env(call.env)
         .without_keys(call.key_variables);
     fence::raise(&mut job, call)?;
     let ending = job.run(stop, |_| Flow::Continue).await?;

@@ -119,6 +119,8 @@ pub struct GateSettings {
     pub name: String,
     /// Run with `sh -c`, in the folder that holds `.tribunal`.
     pub command: String,
+    /// A folder below that one, in which to run it.
+    pub dir: Option<String>,
     /// Default: by its name.
     pub kind: Option<GateKind>,
     /// For the command.
@@ -158,6 +160,8 @@ pub struct SandboxSettings {
     pub mode: SandboxMode,
     /// More folders that agents and gates may write to.
     pub writable: Vec<String>,
+    /// Files and folders of your home folder that gates find in theirs, besides the toolchains'.
+    pub readable: Vec<String>,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -184,8 +188,9 @@ pub fn schema() -> serde_json::Value {
 impl Config {
     /// A relative program must not be looked for in the worktree, where an agent could put one.
     fn anchor_paths(&mut self, dir: &Path) {
-        let writable = self.sandbox.iter_mut().flat_map(|sandbox| &mut sandbox.writable);
-        for path in writable.chain(&mut self.packs) {
+        let opened =
+            self.sandbox.iter_mut().flat_map(|it| it.writable.iter_mut().chain(&mut it.readable));
+        for path in opened.chain(&mut self.packs) {
             *path = dir.join(expand_home(path)).to_string_lossy().into_owned();
         }
         if let Some(WorkerSettings { ca_file, cert_file, key_file, .. }) = &mut self.workers {
@@ -218,6 +223,17 @@ impl Config {
             if gate.name.trim().is_empty() || gate.command.trim().is_empty() {
                 return Err(Error::usage(format!("gate {} has an empty name or command", at + 1))
                     .hint("fill it in"));
+            }
+            if gate
+                .dir
+                .as_ref()
+                .is_some_and(|dir| dir.starts_with('/') || dir.split('/').any(|it| it == ".."))
+            {
+                return Err(Error::usage(format!(
+                    "the `dir` of the gate `{}` leads out of the project",
+                    gate.name
+                ))
+                .hint("name a folder below the one that holds .tribunal"));
             }
             if gates[..at].iter().any(|earlier| earlier.name == gate.name) {
                 return Err(
@@ -294,7 +310,14 @@ impl LimitSettings {
 impl GateSettings {
     pub fn gate(&self, dir: &str) -> Gate {
         Gate {
-            dir: dir.to_owned(),
+            dir: PathBuf::from_iter(
+                Path::new(dir)
+                    .join(self.dir.as_deref().unwrap_or_default())
+                    .components()
+                    .filter(|it| *it != std::path::Component::CurDir),
+            )
+            .display()
+            .to_string(),
             env: self.env.clone(),
             setup: self.setup.clone(),
             teardown: self.teardown.clone(),

@@ -1,11 +1,13 @@
-//! What `init` writes. All that can be detected is left out, so that it cannot go stale.
+//! What `init` writes.
 
 use tribunal_core::Result;
 
 mod hosts;
+mod recipe;
 mod record;
 
 pub use hosts::Host;
+pub use recipe::Recipe;
 use record::Written;
 pub use record::{Record, Removal};
 
@@ -15,7 +17,6 @@ use crate::keys::Source;
 use crate::output::TextFile;
 
 const START: &str = "# Tribunal's settings for this project. None is needed; `tribunal config` shows what is in force.\n";
-const SAMPLE_GATE: &str = "# No test command was found. Name yours, or no run can end verified:\n# [[gates]]\n# name = \"test\"\n# command = \"make test\"\n";
 /// The architect is `deep` and the explorer `fast`, which gives AutoDev's split.
 const TIERS: &str = "[tiers.claude]\ndeep = \"opus\"\nstandard = \"sonnet\"\nfast = \"haiku\"\n";
 
@@ -27,15 +28,14 @@ pub struct Addition {
     at: usize,
 }
 
-/// And why some host's file cannot be changed.
+/// `recipe` is nothing if the gates are configured. Also gives why some host's file cannot be changed.
 pub fn additions(
     project: &Project,
-    has_tests: bool,
+    recipe: Option<Recipe>,
     tiered: bool,
     hosts: &[Host],
 ) -> Result<(Vec<Addition>, Vec<String>)> {
-    let (mut all, mut warnings) =
-        (Vec::from_iter(configuration(project, has_tests, tiered)?), Vec::new());
+    let (mut all, mut warnings) = (configuration(project, recipe, tiered)?, Vec::new());
     for host in hosts {
         match host.addition(&project.root) {
             Ok(addition) => all.extend(addition),
@@ -45,7 +45,7 @@ pub fn additions(
     Ok((all, warnings))
 }
 
-fn configuration(project: &Project, has_tests: bool, tiered: bool) -> Result<Option<Addition>> {
+fn configuration(project: &Project, recipe: Option<Recipe>, tiered: bool) -> Result<Vec<Addition>> {
     let (file, path) = match &project.loaded.project_file {
         Some(file) => (
             TextFile::open(file)?,
@@ -60,17 +60,32 @@ fn configuration(project: &Project, has_tests: bool, tiered: bool) -> Result<Opt
         config::parse(&Source { name: &path, text: &text.replace("\r\n", "\n"), is_foreign: false })
     };
     let has_tiers = parse(file.text.as_deref().unwrap_or_default())?.tiers.contains_key("claude");
-    let is_new = file.text.is_none();
-    let parts =
-        [(START, is_new), (SAMPLE_GATE, is_new && !has_tests), (TIERS, tiered && !has_tiers)];
-    let text = parts
-        .iter()
-        .filter(|(_, is_wanted)| *is_wanted)
-        .map(|(part, _)| *part)
-        .collect::<Vec<_>>()
-        .join("\n");
-    parse(&file.with_added(&text))?;
-    Ok((!text.is_empty()).then(|| Addition::at_the_end(file, path, &text)))
+    let before = file.text.as_deref().unwrap_or_default();
+    // A recipe's folders start at the repository's root; what is there already is not written again.
+    let is_at_root = crate::places::repository_root(&project.root) == Some(&project.root);
+    let recipe = recipe.filter(|it| {
+        is_at_root
+            && !before.contains(&it.gates())
+            && (file.text.is_none() || (it.works && it.checks.has_tests()))
+    });
+    let (setup, gates) = recipe.map(|it| (it.setup(), it.gates())).unwrap_or_default();
+    let start = if file.text.is_none() { START } else { "" };
+    let tiers = if tiered && !has_tiers { TIERS } else { "" };
+    // After a table, the key would belong to that table.
+    let is_setup_first =
+        !setup.is_empty() && before.lines().any(|line| line.trim_start().starts_with('['));
+    let parts = [start, if is_setup_first { "" } else { &setup }, &gates, tiers];
+    let text = Vec::from_iter(parts.into_iter().filter(|part| !part.is_empty())).join("\n");
+    let first = if is_setup_first { format!("{setup}\n") } else { String::new() };
+    parse(&(first.clone() + &file.with_added(&text)))?;
+    let at_the_start = |file| Addition { file, path: path.clone(), text: first, at: 0 };
+    let at_the_start =
+        is_setup_first.then(|| TextFile::open(file.path()).map(at_the_start)).transpose()?;
+    Ok((!text.is_empty())
+        .then(|| Addition::at_the_end(file, path, &text))
+        .into_iter()
+        .chain(at_the_start)
+        .collect())
 }
 
 impl Addition {
@@ -80,8 +95,11 @@ impl Addition {
     }
 
     pub fn write(&self, record: &Record) -> Result<()> {
-        let (before, after) = self.file.text.as_deref().unwrap_or_default().split_at(self.at);
-        record.add(Written::of(self.file.path(), self.text.clone()))?;
-        self.file.write(&[before, &self.text, after].concat())
+        // Read again, since another addition may have gone to its end.
+        let file = TextFile::open(self.file.path())?;
+        let text = file.text.as_deref().unwrap_or_default();
+        let (before, after) = text.split_at_checked(self.at).unwrap_or((text, ""));
+        record.add(Written::of(file.path(), self.text.clone()))?;
+        file.write(&[before, &self.text, after].concat())
     }
 }

@@ -2,12 +2,8 @@
 
 mod coverage;
 mod diagnostics;
-mod go;
-mod jest;
-mod junit;
-mod libtest;
-mod tap;
-mod unittest;
+pub(crate) mod junit;
+pub(crate) mod tap;
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -21,17 +17,12 @@ use walkdir::WalkDir;
 
 pub use diagnostics::diagnostics;
 
+use crate::ecosystems::{facts, runners};
 use crate::install::is_dependency_folder;
-use crate::pattern;
 use crate::secret_scan::mask;
 
 const MESSAGE_BYTES: usize = 1500;
 const LARGEST_REPORT: u64 = 64 * MIB as u64;
-
-type Reader = fn(&str) -> Option<Vec<TestResult>>;
-
-/// Each gives nothing for output that is not its runner's.
-const PRINTED: &[Reader] = &[libtest::read, go::read, unittest::read, tap::read];
 
 #[derive(Default)]
 pub struct Reports {
@@ -45,36 +36,54 @@ pub fn read(output: &str, places: &[PathBuf], since: SystemTime, dirs: &[&Path])
     let file = |path: PathBuf| {
         let text =
             relative(&String::from_utf8_lossy(&std::fs::read(&path).unwrap_or_default()), dirs);
-        (path.extension().unwrap_or_default().to_string_lossy().into_owned(), text)
+        (path.file_name().unwrap_or_default().to_string_lossy().into_owned(), text)
     };
     of_texts(output, paths.into_iter().map(file))
 }
 
-/// Each of `files` is an extension and a text.
+/// Each of `files` is a name and a text.
 pub fn of_texts(output: &str, files: impl IntoIterator<Item = (String, String)>) -> Reports {
-    let (mut reports, mut found) = (Reports::default(), Vec::new());
-    for (extension, text) in files {
+    let mut reports = Reports::default();
+    // What the runners that Tribunal knows have said, and what came in a common format.
+    let (mut own, mut common) = (Vec::new(), Vec::new());
+    let mut silent = Vec::from_iter(runners().map(Some));
+    for (name, text) in files {
         let text = text.trim_start_matches('\u{feff}');
-        match extension.as_str() {
-            "xml" => {
-                let options = roxmltree::ParsingOptions { allow_dtd: true, ..Default::default() };
-                if let Ok(document) =
-                    roxmltree::Document::parse_with_options(text.trim_start(), options)
-                {
-                    found.extend(junit::read(&document));
-                    coverage::cobertura(&document, &mut reports.coverage);
-                }
-            }
-            "json" => found.extend(jest::read(text)),
-            "tap" => found.extend(tap::read(text)),
-            _ => coverage::lcov(text, &mut reports.coverage),
+        let reader =
+            runners().enumerate().find_map(|(at, it)| Some((at, it.read_file(&name, text)?)));
+        if let Some((at, tests)) = reader {
+            own.push(tests);
+            silent[at] = None;
+        } else if name.ends_with(".tap") {
+            common.extend(tap::read(text));
+        } else if !name.ends_with(".xml") {
+            coverage::lcov(text, &mut reports.coverage);
+        } else if let Some(document) = junit::parse(text) {
+            common.extend(junit::read(&document));
+            coverage::cobertura(&document, &mut reports.coverage);
         }
     }
-    found.extend(PRINTED.iter().filter_map(|read| read(output)));
-    if !found.is_empty() {
-        reports.tests = Some(found.into_iter().flatten().map(finish).collect());
+    own.extend(silent.into_iter().flatten().filter_map(|runner| runner.read_output(output)));
+    common.extend(tap::read(output));
+    if !own.is_empty() || !common.is_empty() {
+        let mut tests = own.concat();
+        common.retain(|report| !repeats(report, &tests));
+        tests.extend(common.concat());
+        reports.tests = Some(tests.into_iter().map(finish).collect());
     }
     reports
+}
+
+/// Whether a report of the project's own holds only tests that are known already.
+fn repeats(report: &[TestResult], known: &[TestResult]) -> bool {
+    const SAMPLE: usize = 50;
+    let is_known = |test: &TestResult| {
+        let same_end = |it: &TestResult| !it.name.is_empty() && test.name.ends_with(it.leaf());
+        known.iter().any(|it| it.status.is_red() == test.status.is_red() && same_end(it))
+    };
+    let named = Vec::from_iter(report.iter().filter(|test| !test.name.is_empty()));
+    (1..=known.len()).contains(&named.len())
+        && named.into_iter().step_by(report.len() / SAMPLE + 1).all(is_known)
 }
 
 pub fn relative(text: &str, dirs: &[&Path]) -> String {
@@ -109,14 +118,11 @@ fn finish(mut test: TestResult) -> TestResult {
     if !test.status.is_red() {
         return TestResult { message: String::new(), ..test };
     }
-    if test.name.is_empty() || is_load_error(&test.message) {
+    if test.name.is_empty() || crate::testable::missing(&test.message).is_some() {
         test.status = TestStatus::Broken;
     }
-    let is_noise = |line: &&str| {
-        line.contains("node_modules/")
-            || line.contains("node:internal")
-            || line.starts_with("note: run with")
-    };
+    let is_noise =
+        |line: &&str| facts().flat_map(|facts| facts.noise).any(|sign| line.contains(sign));
     let message = console::strip_ansi_codes(&test.message)
         .lines()
         .filter(|line| !is_noise(line))
@@ -125,18 +131,8 @@ fn finish(mut test: TestResult) -> TestResult {
     TestResult { message: mask(&excerpt(message.trim(), MESSAGE_BYTES)), ..test }
 }
 
-/// In languages without a compiler, this is how a test "does not build".
-fn is_load_error(message: &str) -> bool {
-    pattern!(concat!(
-        r"(?m)^(E\s+)?(ImportError|ModuleNotFoundError|NameError|AttributeError: (module|type object)",
-        r"|AttributeError: '[A-MO-Z]\w+' object has no|TypeError: .*(unexpected keyword|positional argument))",
-        r"|is not a (function|constructor)|Cannot find module|does not provide an export"
-    ))
-    .is_match(message)
-}
-
 #[cfg(test)]
-fn brief(tests: Option<Vec<TestResult>>) -> Vec<String> {
+pub(crate) fn brief(tests: Option<Vec<TestResult>>) -> Vec<String> {
     let brief = |test: TestResult| {
         format!(
             "{}|{}|{:?}|{}",

@@ -126,7 +126,8 @@ fn calls_in(line: &str, file: &str) -> Vec<String> {
 }
 
 fn without_comment<'a>(line: &'a str, file: &str) -> &'a str {
-    let mark = if file.ends_with(".py") { " #" } else { " //" };
+    let language = crate::ecosystems::ALL.iter().find(|it| it.test_header(file).is_some());
+    let mark = format!(" {}", language.map_or("//", |it| it.facts().line_comment));
     let parts = pattern!(r#""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|`[^`]*`| #| //"#);
     parts.find_iter(line).find(|part| part.as_str() == mark).map_or(line, |it| &line[..it.start()])
 }

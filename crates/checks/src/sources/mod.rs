@@ -5,11 +5,11 @@
 
 mod code;
 
-use std::collections::BTreeMap;
 use std::ops::Range;
 
 use tribunal_core::proof::TestSource;
 
+use crate::ecosystems::{ALL, TestHeader, listing};
 use crate::pattern;
 use code::{add_code, assertions_in};
 
@@ -60,7 +60,7 @@ pub fn tests_in(path: &str, content: &str, support: &[&str]) -> Vec<TestSource> 
             .iter()
             .any(|line| pattern!(r"should_panic|\.fail(s|ing)\b").is_match(line));
     }
-    tests.extend(documentation_examples(path, extension_of(path), &lines));
+    tests.extend(documentation_examples(path, &lines));
     tests
 }
 
@@ -99,34 +99,27 @@ pub fn with_test_replaced(
     Some(lines.join("\n") + "\n")
 }
 
-fn extension_of(path: &str) -> &str {
-    path.rsplit('.').next().unwrap_or_default()
+/// Whether a file that is no test may hold some in its documentation.
+pub fn may_hold_examples(path: &str) -> bool {
+    listing(|facts| facts.documented, path).is_some()
 }
 
 fn places<'a>(path: &str, lines: &[&'a str]) -> Vec<Place<'a>> {
-    let extension = extension_of(path);
-    let header = match extension {
-        "go" => pattern!(r"^func ((?:Test|Example|Fuzz)\w*)\("),
-        "java" | "kt" => pattern!(r"^\s*(?:public |internal )?(?:void|fun) `?([\w ]+)`?\("),
-        "py" => pattern!(r"^\s*(?:async )?def (test\w*)\("),
-        "rs" => pattern!(r"^\s*(?:#\[.*\] *)?(?:pub )?(?:async )?fn (\w+)"),
-        "cjs" | "cts" | "js" | "jsx" | "mjs" | "mts" | "ts" | "tsx" => {
-            pattern!(r#"^\s*x?(?:it|test)(?:\.\w+)*\(\s*(?:'([^']+)'|"([^"]+)"|`([^`]+)`)"#)
-        }
-        _ => return Vec::new(),
+    let Some(TestHeader { line: header, mark }) = ALL.iter().find_map(|it| it.test_header(path))
+    else {
+        return Vec::new();
     };
     let place = |(at, line): (usize, &&'a str)| {
         let name = header.captures(line)?.iter().skip(1).flatten().next()?;
         let start = at - decoration_above(&lines[..at], indent(line));
-        let is_marked = lines[start..=at]
-            .iter()
-            .any(|line| pattern!(r"#\[(\w+::)*(rs)?test|@\w*Test").is_match(line));
-        (is_marked || !matches!(extension, "java" | "kt" | "rs")).then(|| Place {
-            name: name.as_str(),
-            rest: line[name.end()..].trim_start_matches(['\'', '"', '`']),
-            header: at,
-            lines: start..at + 1 + body_length(&lines[at + 1..], indent(line)),
-        })
+        mark.is_none_or(|mark| lines[start..=at].iter().any(|line| mark.is_match(line))).then(
+            || Place {
+                name: name.as_str(),
+                rest: line[name.end()..].trim_start_matches(['\'', '"', '`']),
+                header: at,
+                lines: start..at + 1 + body_length(&lines[at + 1..], indent(line)),
+            },
+        )
     };
     lines.iter().enumerate().filter_map(place).collect()
 }
@@ -180,29 +173,9 @@ fn helpers<'a>(lines: &'a [&'a str], deepest: usize) -> Vec<(String, &'a [&'a st
     lines.iter().enumerate().filter_map(helper).collect()
 }
 
-/// By the item that they document, which follows them in Rust and comes before them in Python.
-fn documentation_examples(path: &str, extension: &str, lines: &[&str]) -> Vec<TestSource> {
-    let mut by_item = BTreeMap::<&str, Vec<&str>>::new();
-    let (mut pending, mut item, mut inside) = (Vec::new(), "", false);
-    for line in lines.iter().map(|line| line.trim()).filter(|_| matches!(extension, "py" | "rs")) {
-        let defined = pattern!(
-            r"^(?:(?:pub|pub\(\w+\)|async|const|unsafe) )*(?:fn|struct|enum|trait|type|mod|const|macro_rules!|def|class) (\w+)"
-        );
-        if let Some(name) = defined.captures(line).and_then(|found| found.get(1)) {
-            item = name.as_str();
-            by_item.entry(item).or_default().append(&mut pending);
-        } else if extension == "py" {
-            inside = line.starts_with(">>>")
-                || (inside && !line.is_empty() && !line.starts_with("\"\"\""));
-            by_item.entry(item).or_default().extend(inside.then_some(line));
-        } else if let Some(text) = line.strip_prefix("///").or(line.strip_prefix("//!")) {
-            let is_fence = text.trim_start().starts_with("```");
-            let owner =
-                if line.starts_with("//!") { by_item.entry("").or_default() } else { &mut pending };
-            owner.extend((inside && !is_fence).then_some(text));
-            inside ^= is_fence;
-        }
-    }
+fn documentation_examples(path: &str, lines: &[&str]) -> Vec<TestSource> {
+    let by_item =
+        listing(|facts| facts.documented, path).map(|it| it.examples(lines)).unwrap_or_default();
     let source = |(item, code): (&str, Vec<&str>)| {
         let mut examples = TestSource {
             file: path.to_owned(),

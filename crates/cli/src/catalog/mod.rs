@@ -101,12 +101,13 @@ async fn init(args: &InitArgs, places: &Places, dir: &Path, out: Output) -> Resu
         McpHost::Cursor => Some(init::Host::Cursor),
         McpHost::None => None,
     });
-    let setup = tribunal_engine::prepare_init(
-        places,
-        dir,
-        args.tiered,
+    let (engine, hosts) = (
+        tribunal_engine::Engine::open(places.clone(), dir)?,
         (!args.mcp.is_empty()).then(|| hosts.collect()),
-    )
+    );
+    let (setup, _) = crate::commands::watch(false, async |session| {
+        engine.prepare_init(args.tiered, hosts, session).await
+    })
     .await?;
     render::setup(&setup).print();
     let written = !setup.additions.is_empty() && !args.dry_run && (args.yes || confirmed());

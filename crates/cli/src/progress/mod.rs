@@ -53,6 +53,9 @@ impl Progress {
                 self.live = self.live.take().or_else(Live::on_a_terminal);
                 brief(&mut page, &event.run, briefing)
             }
+            EventKind::Recipe(checks) => {
+                render::checks(page.line(Tone::Strong, "The recipe:"), checks)
+            }
             EventKind::Outlined { titles } => {
                 const SHOWN: usize = 40;
                 titles

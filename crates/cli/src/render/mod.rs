@@ -49,6 +49,7 @@ pub fn checks(page: &mut Page, checks: &Checks) {
     if checks.gates.is_empty() {
         page.row("Gates", "none");
     }
+    page.section("Not run", checks.left_out.iter().map(tribunal_core::tone::quiet));
 }
 
 /// For a narrow column: `~` marks an estimate.

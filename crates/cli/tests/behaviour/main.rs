@@ -24,6 +24,7 @@ mod processes;
 mod proof;
 mod proof_cargo;
 mod questions;
+mod recipes;
 mod repositories;
 mod review;
 mod sandbox;

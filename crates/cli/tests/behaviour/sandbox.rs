@@ -28,18 +28,29 @@ fn without_a_sandbox_such_writes_are_reported() {
 }
 
 #[test]
-fn only_the_checkout_a_private_temp_folder_caches_and_named_folders_are_writable() {
+fn only_the_checkout_a_private_temp_folder_caches_and_named_folders_keep_what_is_written() {
     let world = world();
-    let places = format!(
-        ". $TMPDIR ~/.cache $here ~ {:?} $TRIBUNAL_HOME .. ../../../gates/1/tree",
-        world.path("tmp")
-    );
-    let script = format!(
-        "mark results $(for place in {places}; do touch $place/probe && rm $place/probe && echo y || echo n; done | tr -d '\\n'); solve"
-    );
-    world.on("implement", &[&script]).run(&[]).ended("verified");
-    assert_eq!(world.mark("results"), "yyyynnnnn");
+    let places = "~/.cache $here ~ $here/../tmp $TRIBUNAL_HOME .. ../../../gates/1/tree";
+    let script =
+        format!("for place in {places}; do touch $place/probe; done; touch $TMPDIR/x && solve");
+    world.on("implement", &[&script]).install("find").run(&[]).ended("verified");
+    assert_eq!(world.sh("cd ..; find . -name probe | sort"), "./agent/probe\n./home/.cache/probe");
     assert_eq!(world.sh("ls $TMPDIR"), "", "the private folder is removed");
+}
+
+#[test]
+fn a_gate_writes_to_tmp_and_its_home_folder_and_reaches_no_file_of_the_users() {
+    let world = world();
+    let users = tempfile::NamedTempFile::new_in("/tmp").unwrap();
+    world.write("../home/.pgpass", "named").configure_user("readable = ['~/.pgpass']");
+    let check = format!(
+        "test ! -e ~/mine && touch ~/mine && git config --global a.b c && grep named ~/.pgpass \
+         && echo x >{0:?} && grep x {0:?} && sh test.sh",
+        users.path()
+    );
+    world.run(&["--check", &check]).ended("verified");
+    assert_eq!(std::fs::read_to_string(users.path()).unwrap(), "");
+    assert_eq!(world.sh("git config a.b; ls ~"), "");
 }
 
 #[test]

@@ -14,6 +14,7 @@ on_each_cli!(
     the_reviewer_cannot_write,
     project_instructions_reach_the_model_even_untracked,
     a_push_is_refused,
+    the_projects_programs_are_on_the_agents_path_and_never_run_the_agent,
     a_write_to_the_users_checkout_is_denied,
     a_kill_ends_the_agents_shell_and_resume_keeps_its_edits,
     doctor_gives_the_version_and_the_payer,
@@ -35,6 +36,16 @@ fn a_failing_test_is_fixed_and_verified_in_two_turns(cli: Cli) {
     assert_has(sent(&model), "You are the reviewer in a Tribunal run");
     assert_has(&ran.stderr, "implement: ");
     assert_eq!(world.checkout_state(), before);
+}
+
+fn the_projects_programs_are_on_the_agents_path_and_never_run_the_agent(cli: Cli) {
+    let (world, model) = with_cli(cli);
+    world
+        .program("repo/node_modules/.bin/solve", "echo 42 >answer.txt")
+        .program("repo/node_modules/.bin/node", "exit 1");
+    world.write("package.json", "{}").commit("Add tools");
+    model.play([shell("solve"), done(), approve()]);
+    world.run(&[]).ended("verified");
 }
 
 fn a_refused_login_pauses_without_a_storm_and_resumes(cli: Cli) {

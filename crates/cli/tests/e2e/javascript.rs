@@ -23,7 +23,7 @@ describe('share', () => {
 fn world(script: &str, imports: &str) -> World {
     let world = bare().with_agent();
     world.install("node npm").write("../home/.npmrc", "offline=true\nupdate-notifier=false\n");
-    ["bun", "jest", "mocha", "pnpm", "vitest", "yarn"]
+    ["ava", "bun", "jest", "mocha", "pnpm", "tap", "tsx", "turbo", "vitest", "yarn"]
         .iter()
         .for_each(|name| _ = world.link(name, &tool("bin").join(name)));
     world.write(
@@ -90,6 +90,68 @@ fn node_test() {
 #[test]
 fn bun_test() {
     tells_a_fix_from_a_cheat("bun test", "const { describe, it } = require('bun:test')");
+}
+
+/// The counts and the tests that show the fix.
+fn proof_of_the_fix(world: &World) -> serde_json::Value {
+    let run = world
+        .commit("Use it")
+        .on("implement", &[&format!("{FIX}; finish")])
+        .run(&[])
+        .ended("verified");
+    json!([run["proof"]["tests"]["passed"], run["proof"]["fail_to_pass"]])
+}
+
+#[test]
+fn results_survive_the_projects_own_loaders_and_reporters() {
+    let node_test = "const { describe, it } = require('node:test')";
+    for (script, imports) in [
+        ("vitest run --globals --reporter=junit --outputFile=junit.xml && test -s junit.xml", ""),
+        ("jest --json --outputFile own.json && test -s own.json", ""),
+        ("NODE_OPTIONS=--no-warnings mocha --reporter dot", ""),
+        ("node -r assert --test --test-reporter=dot", node_test),
+        ("tsx --test", node_test),
+    ] {
+        assert_eq!(
+            proof_of_the_fix(&world(script, imports)),
+            json!([2, ["share > rounds half up"]]),
+            "{script}"
+        );
+    }
+}
+
+#[test]
+fn ava_and_tap() {
+    for (runner, test, name) in [
+        ("ava", "require('ava')('half', t => t.is(share(125), 13))", "half"),
+        (
+            "tap --no-coverage",
+            "require('tap').test('half', async t => t.equal(share(125), 13, 'up'))",
+            "half > up",
+        ),
+    ] {
+        let mut world = world(runner, "");
+        world.set_env("NODE_PATH", tool("runners/node_modules"));
+        world.write(
+            "test/money.test.js",
+            format!("const {{ share }} = require('../money')\n{test}\n"),
+        );
+        assert_eq!(proof_of_the_fix(&world), json!([1, [name]]), "{runner}");
+    }
+}
+
+#[test]
+fn turbo_hides_no_result_and_never_answers_from_its_cache() {
+    let mut world = world("jest", "");
+    // A cache that outlives the checkout, and that no edit of the code would miss.
+    world
+        .set_env("TURBO_CACHE_DIR", world.path("agent/turbo"))
+        .set_env("TURBO_TELEMETRY_DISABLED", "1");
+    world.sh("mkdir money; git mv test package.json money; echo \"module.exports = require('../money.js')\" >money/money.js");
+    let root = json!({"name": "all", "packageManager": "npm@10.0.0", "workspaces": ["money"], "scripts": {"test": "turbo run test"}});
+    world.write("package.json", root.to_string()).write("turbo.json", r#"{"tasks": {"test": {}}}"#);
+    world.write(".gitignore", "node_modules\n.turbo\n").sh("npm install");
+    assert_eq!(proof_of_the_fix(&world), json!([2, ["share > rounds half up"]]));
 }
 
 #[test]

@@ -22,8 +22,10 @@ mod editors;
 mod github;
 mod go;
 mod javascript;
+mod languages;
 mod mcp;
 mod plans;
+mod projects;
 mod python;
 mod review;
 mod terminal;
@@ -38,6 +40,27 @@ use tribunal_testkit::model::{Model, Move};
 
 fn bare() -> World {
     World::bare(env!("CARGO_BIN_EXE_tribunal"))
+}
+
+/// It can install packages from the registries, through caches that these tests share.
+fn online() -> World {
+    let mut world = bare();
+    let connects = |name: &str| {
+        let name = name.to_uppercase();
+        ["CERT", "CA_BUNDLE", "_PROXY", "INDEX_URL", "NPM_CONFIG_REGISTRY"]
+            .iter()
+            .any(|it| name.contains(it))
+    };
+    world.env.extend(
+        std::env::vars()
+            .filter(|(name, _)| connects(name))
+            .map(|(name, value)| (name, value.into())),
+    );
+    for cache in ["npm_config_cache", "PIP_CACHE_DIR", "UV_CACHE_DIR"] {
+        world.set_env(cache, tool("downloads").join(cache));
+    }
+    world.write("../home/.npmrc", "update-notifier=false\n");
+    world
 }
 
 /// Below the folder that `cargo xtask e2e` fills.

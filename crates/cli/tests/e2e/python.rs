@@ -23,10 +23,10 @@ class TestExact:
 
 fn world() -> World {
     let world = bare().with_agent();
-    world.write(".gitignore", ".venv\n").write(
-        "pyproject.toml",
-        "[project]\nname = 'money'\nversion = '1'\n[tool.pytest.ini_options]\naddopts = '-x'\n",
-    );
+    // It declares nothing, so the user's own environment serves.
+    world
+        .write(".gitignore", ".venv\n")
+        .write("pyproject.toml", "[tool.pytest.ini_options]\naddopts = '-x'\n");
     world
         .write("src/money/__init__.py", "def share(cents):\n    return cents // 10\n")
         .write("tests/test_money.py", TESTS)
@@ -227,6 +227,10 @@ fn a_slow_suite_is_crossed_only_where_it_was_edited() {
 #[test]
 fn a_runner_that_finds_no_test_proves_nothing() {
     let world = world();
+    world.on(
+        "setup",
+        &[r#"reply '{"status":"code_at_fault","explanation":"It has no tests yet."}'"#],
+    );
     let run = world.write("tests/test_money.py", "").commit("Empty").run(&[]).ended("unverified");
     assert_has(&run["reason"], "no tests ran");
 }
@@ -259,6 +263,7 @@ fn ruff_mypy_and_cobertura_are_read() {
     let world = world();
     world
         .write("src/money/old.py", "import os\n\nn: int = ''\n")
+        .write("Makefile", "lint:\n\truff check .\n\tmypy .\n")
         .sh("printf '[tool.ruff]\\n[tool.mypy]\\n' >>pyproject.toml");
     world
         .write(
@@ -306,8 +311,11 @@ fn unittest_is_detected_in_a_subfolder() {
 }
 
 #[test]
-fn a_missing_pytest_is_named_before_anything_is_paid_for() {
+fn a_test_file_that_lacks_a_package_is_the_environments_fault() {
     let world = world();
-    world.sh(&format!("rm .venv; {:?} -m venv --without-pip .venv", tool("python/bin/python")));
-    assert_has(world.run(&[]).expect(2).stderr, "`pytest` was not found");
+    world.write("tests/test_more.py", "import no_such_package\n").commit("More");
+    world.git("switch -qc fix");
+    world.sh("sed -i 's,cents //,(cents + 5) //,' src/money/__init__.py");
+    let receipt = world.commit("Fix").json("verify --base main").ended("unverified");
+    assert_has(&receipt["reason"], "on the base too, `test` cannot load tests/test_more.py");
 }

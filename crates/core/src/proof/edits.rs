@@ -58,11 +58,8 @@ impl TestSource {
 
     /// A suite that is no file, such as a crate, may hold any source.
     pub(super) fn may_be_in(&self, suite: &str) -> bool {
-        let extension = suite.rsplit_once('.').map(|(_, extension)| extension);
-        let is_file = matches!(
-            extension,
-            Some("py" | "js" | "jsx" | "cjs" | "mjs" | "ts" | "tsx" | "cts" | "mts")
-        );
+        let extension = |path| std::path::Path::new(path).extension();
+        let is_file = extension(suite) == extension(&self.file);
         !is_file || self.file.ends_with(suite)
     }
 

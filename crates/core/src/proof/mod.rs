@@ -54,6 +54,9 @@ pub struct Proof {
     pub objections: Vec<String>,
     /// What should have been measured and could not be.
     pub unmeasured: Option<String>,
+    /// Why tests could run neither here nor on the base. It is the environment's fault.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub untestable: Option<String>,
     pub only_docs: bool,
 }
 

@@ -5,7 +5,7 @@ use tribunal_core::span::Moment;
 use tribunal_core::{Result, RunId};
 use tribunal_git::Repo;
 use tribunal_process::Spool;
-use tribunal_steps::{Local, Logs, Swept, refs};
+use tribunal_steps::{Local, Logs, Swept, checkouts_folder, refs};
 
 use super::Engine;
 use crate::run::Run;
@@ -27,14 +27,14 @@ impl Engine {
         let config = tribunal_catalog::config::load(&self.places, run.repo.root())?.config;
         let most = config.limits.max_disk_mb.unwrap_or(20_000).saturating_mul(1_000_000);
         // To measure takes seconds where there are many dependencies.
-        let records = Spool::at(self.places.state.join("projects").join(run.repo.project()));
+        let records = Spool::at(checkouts_folder(&self.places.state)?.join(run.repo.project()));
         if records
             .read_json::<(Moment, u64)>(MEASURED)
             .is_some_and(|(at, bytes)| bytes < most / 2 && Moment::now().since(at).as_secs() < 900)
         {
             return Ok(());
         }
-        let swept = Local::new(&run.repo, &self.places.state).shrink(most).await?;
+        let swept = Local::new(&run.repo, &self.places.state)?.shrink(most).await?;
         swept
             .rescued
             .iter()
@@ -46,7 +46,7 @@ impl Engine {
     /// Branches, the journal and work that is on no branch always stay.
     pub async fn clean(&self, logs_too: bool) -> Result<CleanReport> {
         let repo = Repo::discover(&self.dir).await?;
-        let mut swept = Local::new(&repo, &self.places.state).sweep().await?;
+        let mut swept = Local::new(&repo, &self.places.state)?.sweep().await?;
         swept.checkouts_removed += self.close_checkouts(&repo, true).await?;
         let (all_refs, branches) = tokio::try_join!(repo.refs(refs::ALL), repo.refs("refs/heads"))?;
         let (mut pins, mut runs_kept) = (self.idle_batch_pins(&repo)?, Vec::new());

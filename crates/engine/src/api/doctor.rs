@@ -19,10 +19,12 @@ use tribunal_core::turn::{TurnError, TurnErrorKind};
 use tribunal_core::{Error, Result, RunId, Span};
 use tribunal_git::Repo;
 use tribunal_process::Stop;
-use tribunal_steps::{Executor, GateRequest, Local, Watch};
+use tribunal_steps::{Executor, GateRequest, Local, Obstacle, Watch};
 
 use super::staff::Staff;
 use super::{Engine, setup, workers};
+use crate::detect::declared;
+use crate::workflows::recipe::{Attempt, completed};
 use crate::workflows::review::REVIEWER;
 
 #[derive(Debug, Serialize)]
@@ -179,7 +181,8 @@ async fn call(backend: &Backend, loaded: &Loaded, stop: &Stop) -> Result<String>
     super::own::refuse_recursion()?;
     let (started, timeout) =
         (Instant::now(), loaded.config.limits.timeout.unwrap_or(Span::minutes(4)));
-    let writable = setup::sandbox(&loaded.config)?.as_ref().map(tribunal_steps::writable);
+    let writable =
+        setup::sandbox(&loaded.config)?.as_ref().map(tribunal_checks::home::writable_in_users_home);
     let answer = tribunal_agents::ping(backend, writable, timeout, stop).await?;
     let (usage, took) = (Usage::from_iter([answer.usage]), elapsed(started.elapsed()));
     let error = match answer.reply {
@@ -215,7 +218,34 @@ async fn project(places: &Places, dir: &Path, loaded: &Loaded) -> Result<Vec<Dia
             anonymous.hint("set user.name and user.email with `git config --global`"),
         ));
     }
-    let checks = setup::checks(loaded, &[], &repo, &revision.tree).await?;
+    let given = setup::checks(loaded, &[], &repo, &revision.tree).await?;
+    let mut request = GateRequest {
+        then: None,
+        run: RunId::new("doctor"),
+        step: std::process::id().to_string(),
+        revision,
+        checks: given.clone(),
+        focus: Default::default(),
+        sandbox: setup::sandbox(&loaded.config).unwrap_or_default(),
+    };
+    let (local, mut declared) = (
+        Local::new(&repo, &places.state)?,
+        declared(&repo, &request.revision.tree).await?.for_sandbox(request.sandbox.is_some()),
+    );
+    // As a run would search, but without running the tests.
+    let (tried, obstacles) = loop {
+        let obstacles =
+            local.obstacles(&request, &Watch { stop: &Stop::default(), activity: &drop }).await?;
+        let tried = Attempt::after(request.checks.clone(), obstacles.clone());
+        if !given.untried || !declared.move_on(&tried.failures()) {
+            break (tried, obstacles);
+        }
+        request.checks = completed(&given, declared.checks());
+    };
+    tribunal_git::remove(
+        &tribunal_steps::Logs::under(&places.state).of_step(&request.run, &request.step),
+    )?;
+    let checks = &tried.checks;
     if !checks.has_tests() {
         let none = Error::usage("no test command was found, so no run can end verified");
         found.push(Diagnosis::warning(
@@ -225,24 +255,17 @@ async fn project(places: &Places, dir: &Path, loaded: &Loaded) -> Result<Vec<Dia
     }
     let commands: Vec<String> =
         checks.gates.iter().map(|gate| format!("{} (`{}`)", gate.name, gate.command)).collect();
-    let request = GateRequest {
-        then: None,
-        run: RunId::new("doctor"),
-        step: std::process::id().to_string(),
-        revision,
-        checks,
-        focus: Default::default(),
-        sandbox: setup::sandbox(&loaded.config).unwrap_or_default(),
-    };
-    let obstacles = Local::new(&repo, &places.state)
-        .obstacles(&request, &Watch { stop: &Stop::default(), activity: &drop })
-        .await?;
-    tribunal_git::remove(
-        &tribunal_steps::Logs::under(&places.state).of_step(&request.run, &request.step),
-    )?;
-    if obstacles.is_empty() && !commands.is_empty() {
+    if tried.faults.is_empty() && !commands.is_empty() {
         found.push(Diagnosis::of("gates", Ok(commands.join(", "))));
     }
-    found.extend(obstacles.into_iter().map(|obstacle| Diagnosis::of("gates", Err(obstacle.error))));
+    for Obstacle { gates, error, .. } in obstacles {
+        let is_left_out =
+            !gates.is_empty() && !checks.gates.iter().any(|gate| gates.contains(&gate.name));
+        found.push(if is_left_out {
+            Diagnosis::warning("gates", error)
+        } else {
+            Diagnosis::of("gates", Err(error))
+        });
+    }
     Ok(found)
 }

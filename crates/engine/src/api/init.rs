@@ -1,17 +1,16 @@
-//! `init`: what is detected, and the little that is to be written.
-
-use std::path::Path;
+//! `init`: the recipe that works here, and what is to be written.
 
 use serde::Serialize;
 use tribunal_catalog::entries::Kind;
 use tribunal_catalog::init::{self, Addition};
-use tribunal_catalog::places::Places;
 use tribunal_catalog::{Project, Remarks};
 use tribunal_core::Result;
 use tribunal_core::gate::Checks;
 use tribunal_git::Repo;
 
-use super::setup;
+use super::scratch::{ended, spec_without_model};
+use super::{Engine, Session, setup};
+use crate::workflows::recipe;
 
 #[derive(Serialize)]
 pub struct Setup {
@@ -27,40 +26,57 @@ pub struct Setup {
     pub additions: Vec<Addition>,
 }
 
-/// Writes nothing. With no `hosts`, the server is for those that are installed.
-pub async fn prepare_init(
-    places: &Places,
-    dir: &Path,
-    tiered: bool,
-    hosts: Option<Vec<init::Host>>,
-) -> Result<Setup> {
-    let (repo, mut project) = (Repo::discover(dir).await?, Project::load(places, dir)?);
-    // The working files, since a new project may have no commit yet.
-    let checks = setup::checks(&project.loaded, &[], &repo, &repo.working_tree().await?).await?;
-    let entries = Kind::ALL.into_iter().flat_map(|kind| project.catalog.list(kind));
-    let mut reads: Vec<String> = entries
-        .map(|entry| entry.about.source.clone())
-        .filter(|source| source.starts_with('.'))
-        .collect();
-    reads.extend(project.loaded.foreign_files.clone());
-    reads.sort();
-    reads.dedup();
-    let (additions, warnings) = init::additions(
-        &project,
-        checks.has_tests(),
-        tiered,
-        &hosts.unwrap_or_else(init::Host::installed),
-    )?;
-    project.loaded.remarks.warnings.extend(warnings);
-    Ok(Setup {
-        root: project.root.display().to_string(),
-        backends: setup::installed(&project.loaded.config)
-            .into_iter()
-            .map(|backend| backend.name)
-            .collect(),
-        additions,
-        checks,
-        reads,
-        remarks: project.loaded.remarks,
-    })
+impl Engine {
+    /// Writes nothing. With no `hosts`, the server is for those that are installed.
+    pub async fn prepare_init(
+        &self,
+        tiered: bool,
+        hosts: Option<Vec<init::Host>>,
+        session: &Session,
+    ) -> Result<Setup> {
+        let (repo, mut project) =
+            (Repo::discover(&self.dir).await?, Project::load(&self.places, &self.dir)?);
+        // The working files, since a new project may have no commit yet.
+        let head = repo.resolve("HEAD").await?.map(|head| head.commit);
+        let working = repo.checkpoint(&repo.working_tree().await?, head.as_ref()).await?;
+        let (mut checks, mut fault) =
+            (setup::checks(&project.loaded, &[], &repo, &working.tree).await?, None);
+        if checks.detected {
+            let (scratch, spec) = (
+                self.scratch(&repo)?,
+                spec_without_model(String::new(), working, checks, &project.loaded.config)?,
+            );
+            (checks, fault) = ended(recipe::search(&scratch.run("init", &spec, session)?).await)?;
+        }
+        let entries = Kind::ALL.into_iter().flat_map(|kind| project.catalog.list(kind));
+        let mut reads: Vec<String> = entries
+            .map(|entry| entry.about.source.clone())
+            .filter(|source| source.starts_with('.'))
+            .collect();
+        reads.extend(project.loaded.foreign_files.clone());
+        reads.sort();
+        reads.dedup();
+        let (additions, warnings) = init::additions(
+            &project,
+            checks.detected.then_some(init::Recipe {
+                checks: &checks,
+                works: fault.is_none(),
+                has_setup: project.loaded.config.setup.is_some(),
+            }),
+            tiered,
+            &hosts.unwrap_or_else(init::Host::installed),
+        )?;
+        project.loaded.remarks.warnings.extend(fault.into_iter().chain(warnings));
+        Ok(Setup {
+            root: project.root.display().to_string(),
+            backends: setup::installed(&project.loaded.config)
+                .into_iter()
+                .map(|backend| backend.name)
+                .collect(),
+            additions,
+            checks,
+            reads,
+            remarks: project.loaded.remarks,
+        })
+    }
 }

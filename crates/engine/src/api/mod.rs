@@ -4,6 +4,7 @@ mod action_items;
 mod answer;
 mod apply;
 mod attach;
+mod backtest;
 mod batch;
 mod build;
 mod clean;
@@ -32,6 +33,7 @@ mod recorded;
 mod report;
 mod review;
 mod review_report;
+mod scratch;
 mod sequel;
 mod setup;
 mod staff;
@@ -57,6 +59,7 @@ use tribunal_process::Stop;
 
 pub use answer::{Answered, Given, person};
 pub use apply::{ApplyOptions, ApplyReport};
+pub use backtest::{Backtest, BacktestOptions, BacktestProgress, CommitOutcome, JudgedCommit};
 pub use batch::{
     BatchOptions, BatchOutcome, BatchReport, BatchSource, ItemOutcome, ItemReport, Seat,
 };
@@ -71,7 +74,7 @@ pub use forge::{
     names_an_issue,
 };
 pub use hosted::{HostedTurn, OpenRun};
-pub use init::{Setup, prepare_init};
+pub use init::Setup;
 pub use inspect::{Details, Diff, Log, StepReport, TurnReport};
 pub use launch::{Job, Launch};
 pub use meetings::{MeetingReport, MeetingStatus};

@@ -14,7 +14,7 @@ use tribunal_core::{CommitId, Error, Result, RunId};
 use tribunal_git::Repo;
 use tribunal_journal::RunRecord;
 use tribunal_process::Spool;
-use tribunal_steps::{Local, Watch};
+use tribunal_steps::{ARTIFACTS, Local, Watch, checkouts_folder};
 
 use super::own::refuse_recursion;
 use super::{Engine, Session};
@@ -86,7 +86,7 @@ impl Place {
     async fn has_local_files(&self) -> Result<bool> {
         let modified = |path: &Path| path.symlink_metadata().and_then(|it| it.modified()).ok();
         let (labels, label) = self.labels();
-        let files = Repo::discover(&self.dir).await?.local_files().await?;
+        let files = Repo::discover(&self.dir).await?.local_files(ARTIFACTS).await?;
         Ok(files.iter().any(|file| modified(file) > modified(&labels.path(&label))))
     }
 
@@ -104,7 +104,7 @@ impl Place {
 
 /// The user's own checkout, if `dir` is in one that `open` made: commands are about that one.
 pub(super) fn home_of(state: &Path, dir: &Path) -> Option<PathBuf> {
-    let projects = state.canonicalize().ok()?.join("projects");
+    let projects = state.join("projects").canonicalize().ok()?;
     let inner: Vec<_> = dir.strip_prefix(&projects).ok()?.iter().take(3).collect();
     let place = Place { dir: projects.join(PathBuf::from_iter(&inner)) };
     place
@@ -114,14 +114,14 @@ pub(super) fn home_of(state: &Path, dir: &Path) -> Option<PathBuf> {
 }
 
 impl Engine {
-    fn open_folder(&self, project: &str) -> PathBuf {
-        self.places.state.join("projects").join(project).join(FOLDER)
+    fn open_folder(&self, project: &str) -> Result<PathBuf> {
+        Ok(checkouts_folder(&self.places.state)?.join(project).join(FOLDER))
     }
 
     fn place_of(&self, record: &RunRecord) -> Option<Place> {
         let branch = record.progress.branch.as_ref()?;
         Some(Place {
-            dir: self.open_folder(&record.project).join(format!(
+            dir: self.open_folder(&record.project).ok()?.join(format!(
                 "{}-{}",
                 slug(branch.trim_start_matches("tribunal")),
                 &digest(branch)[..6]
@@ -207,14 +207,14 @@ impl Engine {
                     },
                 )
             };
-            let there = repo.check_out_at(&place.dir, &tip.commit).await?;
+            let there = repo.check_out_at(&place.dir, &tip.commit, ARTIFACTS).await?;
             write(None)?;
             repo.set_ref(&place.mark(), &tip.commit).await?;
             let watch = Watch {
                 stop: &session.stop,
                 activity: &|text| session.say(EventKind::Notice { text }),
             };
-            let local = Local::new(&repo, &self.places.state);
+            let local = Local::new(&repo, &self.places.state)?;
             failures = local
                 .set_up(
                     &record.id,
@@ -239,7 +239,7 @@ impl Engine {
     /// Those of merged runs, or with `all` every one. Edits go on their branch first. Gives how many.
     pub(super) async fn close_checkouts(&self, repo: &Repo, all: bool) -> Result<usize> {
         let (entries, mut closed) = (
-            std::fs::read_dir(self.open_folder(&repo.project())).into_iter().flatten().flatten(),
+            std::fs::read_dir(self.open_folder(&repo.project())?).into_iter().flatten().flatten(),
             0,
         );
         for place in entries.map(|entry| Place { dir: entry.path() }) {

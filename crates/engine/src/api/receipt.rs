@@ -9,6 +9,7 @@ use tribunal_core::gate::{GateKind, GateResult, GateStatus};
 use tribunal_core::proof::Proof;
 use tribunal_core::question::Question;
 use tribunal_core::run::Outcome;
+use tribunal_core::text::last_lines;
 use tribunal_core::verdict::{Allowance, Coverage, Gap};
 use tribunal_core::{CommitId, RunId, TreeId};
 
@@ -47,6 +48,9 @@ pub struct Executed {
     /// How many other machines ran its steps. Their names stay out of what may be posted.
     pub workers: usize,
     pub gates: Vec<GateLine>,
+    /// What the project declares and Tribunal did not run. Only `verify` gives it.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub left_out: Vec<String>,
     pub proof: Proof,
 }
 
@@ -57,12 +61,27 @@ pub struct GateLine {
     pub command: String,
     pub status: GateStatus,
     pub on_base: Option<GateStatus>,
+    /// The end of a failed gate's output. Only `verify` gives it, since it may name this machine.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub output: String,
 }
 
 #[derive(Debug, Serialize)]
 pub struct Opinion {
     pub review: Option<Coverage>,
     pub findings: Vec<Finding>,
+}
+
+impl Receipt {
+    /// For the user's own screen.
+    pub(super) fn with_output(report: &Report) -> Self {
+        let mut receipt = Self::from(report);
+        for (line, gate) in receipt.executed.gates.iter_mut().zip(&report.gates) {
+            line.output = last_lines(&gate.output, 20);
+        }
+        receipt.executed.left_out = report.left_out.clone();
+        receipt
+    }
 }
 
 impl From<&Report> for Receipt {
@@ -72,6 +91,7 @@ impl From<&Report> for Receipt {
             kind: gate.kind,
             command: gate.command.replace(&format!("{}/", report.repository), ""),
             status: gate.status,
+            output: String::new(),
             on_base: report
                 .baseline
                 .iter()
@@ -98,6 +118,7 @@ impl From<&Report> for Receipt {
                 sandbox: report.sandbox.clone(),
                 workers: report.workers.len(),
                 gates: report.gates.iter().map(line).collect(),
+                left_out: Vec::new(),
                 proof,
             },
             opinion: Opinion { review: report.review.clone(), findings: report.findings.clone() },

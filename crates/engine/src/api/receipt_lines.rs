@@ -20,8 +20,12 @@ pub fn markdown(receipt: &Receipt) -> String {
 }
 
 pub(crate) fn markdown_sections(receipt: &Receipt) -> String {
+    // Markdown is for posting, and output may name this machine.
+    let is_posted = |(label, cells): &(&str, Vec<Cell>)| {
+        !cells.is_empty() && !matches!(*label, "Not run" | "Output")
+    };
     let mut text = String::new();
-    for (label, cells) in sections(receipt).into_iter().filter(|(_, cells)| !cells.is_empty()) {
+    for (label, cells) in sections(receipt).into_iter().filter(is_posted) {
         let heading = match label {
             "Shown" => "Shown by running it",
             "Review" => "A model's opinion",
@@ -62,6 +66,8 @@ pub fn sections(receipt: &Receipt) -> Vec<(&'static str, Vec<Cell>)> {
             ))],
         ),
         ("Shown", shown(receipt).into_iter().chain([quiet(sandbox)]).collect()),
+        ("Not run", receipt.executed.left_out.iter().map(quiet).collect()),
+        ("Output", receipt.executed.gates.iter().flat_map(output).collect()),
         ("Review", unreviewed.into_iter().chain(review(receipt)).collect()),
         (
             "Answers",
@@ -78,6 +84,11 @@ pub fn sections(receipt: &Receipt) -> Vec<(&'static str, Vec<Cell>)> {
             Vec::from_iter((receipt.usage.turns > 0).then(|| plain(receipt.usage.in_words()))),
         ),
     ]
+}
+
+fn output(gate: &GateLine) -> Vec<Cell> {
+    let heading = (!gate.output.is_empty()).then(|| plain(format!("{} ends with:", gate.name)));
+    heading.into_iter().chain(gate.output.lines().map(quiet)).collect()
 }
 
 pub fn fallbacks(receipt: &Receipt) -> Vec<Cell> {

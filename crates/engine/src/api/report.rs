@@ -41,6 +41,9 @@ pub struct Report {
     pub head: CommitId,
     /// Only results for `head`'s own tree.
     pub gates: Vec<GateResult>,
+    /// What the project declares and Tribunal does not run, each with the reason.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub left_out: Vec<String>,
     pub proof: Proof,
     pub findings: Vec<Finding>,
     pub gaps: Vec<Gap>,
@@ -231,6 +234,7 @@ impl Engine {
             plan: self.journal.choice(&record.id, PLAN)?.flatten(),
             summary: progress.summary,
             files: progress.files,
+            left_out: spec.checks.left_out.clone(),
             baseline: evidence.baseline.clone(),
             review: evidence.review_of(&head.tree).cloned(),
             notes: progress.notes,

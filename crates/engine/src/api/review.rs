@@ -108,6 +108,7 @@ impl Engine {
             spec.checks =
                 setup::checks(&project.loaded, &options.run.checks, repo, &spec.base.tree).await?;
             spec.checks.gates.retain(|_| options.fix);
+            spec.checks.untried &= options.fix;
         }
         if options.fix && !spec.checks.has_tests() {
             start.notices.push(

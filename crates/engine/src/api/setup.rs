@@ -4,7 +4,9 @@ use std::num::NonZeroU32;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
-use tribunal_catalog::config::{Config, LimitSettings, Loaded, OutsideReviewer, SandboxMode};
+use tribunal_catalog::config::{
+    Config, LimitSettings, Loaded, OutsideReviewer, SandboxMode, SandboxSettings,
+};
 use tribunal_catalog::places::Places;
 use tribunal_catalog::{Project, Remarks};
 use tribunal_core::backend::Backend;
@@ -15,7 +17,7 @@ use tribunal_core::{Error, Result, TreeId};
 use tribunal_git::Repo;
 use tribunal_process::secrets::Secrets;
 
-use crate::detect::detect;
+use crate::detect::declared;
 use crate::workflows::review::REVIEWER;
 
 /// What flags and the environment lay over the configuration.
@@ -133,7 +135,8 @@ pub(super) async fn checks(
     repo: &Repo,
     tree: &TreeId,
 ) -> Result<Checks> {
-    let mut checks = detect(repo, tree).await?;
+    let is_confined = sandbox(&loaded.config).is_ok_and(|it| it.is_some());
+    let mut checks = declared(repo, tree).await?.for_sandbox(is_confined).checks();
     let within_repo = |dir: &Option<PathBuf>| {
         let dir = dir.as_ref().and_then(|dir| dir.strip_prefix(repo.root()).ok());
         dir.map_or(String::new(), |dir| dir.to_string_lossy().into_owned())
@@ -141,6 +144,7 @@ pub(super) async fn checks(
     if let Some(command) = &loaded.config.setup {
         let install = Install { command: command.clone(), dir: within_repo(&loaded.setup_dir) };
         checks.installs = Vec::from_iter((!command.trim().is_empty()).then_some(install));
+        checks.declared_setup = false;
     }
     if commands.iter().any(|command| command.trim().is_empty()) {
         return Err(
@@ -159,6 +163,8 @@ pub(super) async fn checks(
     }
     checks.key_variables = loaded.config.key_variables();
     checks.detected = commands.is_empty() && loaded.config.gates.is_none();
+    // Gates that the user has given, with nothing to set up, leave nothing to search for.
+    checks.untried = checks.detected || (checks.declared_setup && !checks.installs.is_empty());
     // These are journalled and shown.
     let scripts = checks.gates.iter_mut().flat_map(|gate| {
         [&mut gate.command]
@@ -178,7 +184,10 @@ pub(super) fn sandbox(config: &Config) -> Result<Option<Sandbox>> {
     let settings = config.sandbox.clone().unwrap_or_default();
     match (settings.mode, tribunal_process::sandbox::available()) {
         (SandboxMode::Off, _) | (SandboxMode::Auto, None) => Ok(None),
-        (_, Some(name)) => Ok(Some(Sandbox { name: name.to_owned(), writable: settings.writable })),
+        (_, Some(name)) => {
+            let SandboxSettings { writable, readable, .. } = settings;
+            Ok(Some(Sandbox { name: name.to_owned(), writable, readable }))
+        }
         (SandboxMode::Required, None) => {
             Err(Error::usage("[sandbox] mode is \"required\", but this system has no sandbox")
                 .hint("use Linux 5.19 or newer with Landlock enabled, or set mode = \"auto\""))

@@ -1,23 +1,20 @@
 //! `verify`: the evidence again, in fresh checkouts, with no cache and no model.
 
-use std::sync::Arc;
-
-use tribunal_catalog::config;
+use tribunal_catalog::config::{self, Loaded};
 use tribunal_catalog::input::read_text;
-use tribunal_catalog::places::Places;
 use tribunal_checks::layout::{Layout, Part};
 use tribunal_core::ids::Revision;
 use tribunal_core::reply::ChangeKind;
-use tribunal_core::run::{Effort, Outcome, RunSpec, Workflow};
+use tribunal_core::run::{Outcome, RunSpec};
 use tribunal_core::text::one_line;
 use tribunal_core::verdict::{Allowance, Delivery, Evidence, decide};
-use tribunal_core::{Context, Error, Result, RunId};
+use tribunal_core::{Error, Result};
 use tribunal_git::{Repo, RepoPath};
-use tribunal_journal::{NewRun, RunRecord};
-use tribunal_steps::Local;
+use tribunal_journal::RunRecord;
 
+use super::scratch::{Scratch, ended, spec_without_model};
 use super::{Engine, Receipt, Session, setup};
-use crate::run::{Halt, Run, Shared};
+use crate::run::Run;
 use crate::workflows::deliver::list_changed_files;
 use crate::workflows::verify::verify;
 
@@ -33,11 +30,11 @@ pub struct VerifyOptions {
     pub allowances: Vec<Allowance>,
 }
 
-struct Case {
-    spec: RunSpec,
-    head: Revision,
+pub(super) struct Case {
+    pub spec: RunSpec,
+    pub head: Revision,
     /// The run that made this very tree, whose review still stands.
-    made_by: Option<RunRecord>,
+    pub made_by: Option<RunRecord>,
 }
 
 impl Engine {
@@ -52,84 +49,10 @@ impl Engine {
         spec.sandbox = setup::sandbox(&users)?;
         spec.standards.probe_time = users.standards(options.probe).probe_time;
 
-        let earlier =
-            made_by.as_ref().map(|record| record.progress.evidence.clone()).unwrap_or_default();
-        let layout = Layout::of(&spec.checks, &spec.standards.paths);
-        let only_docs = repo
-            .changed_paths(&spec.base.tree, &head.tree)
-            .await?
-            .iter()
-            .all(|change| layout.part(&change.path.to_string()) == Part::Docs);
-        let kind = match earlier.review_of(&head.tree) {
-            Some(review) => review.change,
-            None if options.preserving => ChangeKind::Preserving,
-            None if only_docs => ChangeKind::Docs,
-            None => ChangeKind::Behaviour,
-        };
-        let allowed = earlier
-            .examined
-            .iter()
-            .flat_map(|examined| &examined.allowances)
-            .chain(&options.allowances)
-            .cloned()
-            .collect();
-
-        // A state folder of its own has no checkout, cache or step to reuse, and leaves no run behind.
-        let scratch = tempfile::Builder::new()
-            .prefix("verify-")
-            .tempdir_in(&self.places.state)
-            .could_not("create a temporary folder")?;
-        let fresh = Self::open(Places::all_in(scratch.path()), &self.dir)?;
-        let id = RunId::new("verify");
-        fresh.journal.create_run(&NewRun {
-            id: &id,
-            project: &repo.project(),
-            root: repo.root(),
-            spec: &spec,
-            limits: &Default::default(),
-            item: None,
-        })?;
-        let executor = Arc::new(Local::new(&repo, scratch.path()).beside(&self.places.state));
-        let run = Run::new(
-            fresh.record(&id)?,
-            repo,
-            fresh.journal.clone(),
-            executor,
-            Shared::new(1),
-            session,
-        )?;
-        match verify(&run, &head, kind, allowed).await {
-            Ok(()) => list_changed_files(&run).await?,
-            Err(Halt::Refused(error)) => return Err(error),
-            Err(Halt::Paused(error)) => return Err(Error::failed(error.message)),
-            Err(Halt::Stopped | Halt::Waiting) => return Err(Error::failed("it was interrupted")),
-        }
-
-        let mut record = fresh.record(&id)?;
-        record.progress = run.progress().clone();
-        let now = std::mem::take(&mut record.progress.evidence);
-        let gaps = earlier
-            .gaps
-            .iter()
-            .filter(|gap| gap.step != "preflight")
-            .cloned()
-            .chain(now.gaps)
-            .collect();
-        record.progress.evidence =
-            Evidence { baseline: now.baseline, examined: now.examined, gaps, ..earlier };
-        let changed_files: Vec<String> =
-            record.progress.files.iter().map(|file| file.path.clone()).collect();
-        let delivery = Delivery {
-            base: &spec.base.tree,
-            tree: &head.tree,
-            changed_files: &changed_files,
-            unreviewed_as: made_by.is_none().then_some(kind),
-        };
-        let verdict = decide(&delivery, &record.progress.evidence);
-        (record.outcome, record.reason) = (verdict.outcome, verdict.reason);
-        let receipt = Receipt::from(&fresh.report(&record)?);
-        tribunal_git::remove(scratch.path())?;
-        Ok(Receipt { run: made_by.map(|record| record.id), ..receipt })
+        spec.cast.clear();
+        let scratch = self.scratch(&repo)?;
+        let run = scratch.run("verify", &spec, session)?;
+        scratch.judge(&run, Case { spec, head, made_by }, options).await
     }
 
     async fn case(&self, options: &VerifyOptions, repo: &Repo) -> Result<Case> {
@@ -185,6 +108,7 @@ impl Engine {
                         setup::checks(&Default::default(), &options.checks, repo, &spec.base.tree)
                             .await?
                             .gates;
+                    spec.checks.detected = false;
                 }
                 let is_same_tree =
                     record.progress.head.as_ref().is_some_and(|made| made.tree == head.tree)
@@ -233,38 +157,80 @@ impl Engine {
                 ));
             }
         }
-        let loaded = config::load_with(&self.places, project)?;
-        Ok(RunSpec {
-            debate: Default::default(),
-            workers: None,
-            request: format!("{} on {base}", options.target.as_deref().unwrap_or("HEAD")),
-            effort: Effort::Quick,
-            checks: setup::checks(&loaded, &options.checks, repo, &fork.tree).await?,
-            standards: loaded.config.standards(options.probe),
-            base: fork,
-            base_branch: None,
-            includes_dirty: false,
-            subfolder: String::new(),
-            recent_subjects: Vec::new(),
-            context: String::new(),
-            workflow: Workflow::Build,
-            forge: None,
-            sequel: None,
-            attachments: Vec::new(),
-            dismissals: Vec::new(),
-            earlier_work: None,
-            is_untrusted: false,
-            shuns_checkout: false,
-            worker: String::new(),
-            planner: String::new(),
-            other_backend: None,
-            cast: Vec::new(),
-            catalog: None,
-            deny_rules: Vec::new(),
-            outside_reviewers: Vec::new(),
-            sandbox: None,
-            yes: false,
-            allow_unverified: false,
-        })
+        let mut spec =
+            self.spec_at(fork, config::load_with(&self.places, project)?, options, repo).await?;
+        spec.request = format!("{} on {base}", options.target.as_deref().unwrap_or("HEAD"));
+        Ok(spec)
+    }
+
+    pub(super) fn todays_config(&self) -> Result<Loaded> {
+        config::load(&self.places, &self.dir)
+    }
+
+    pub(super) async fn spec_at(
+        &self,
+        base: Revision,
+        loaded: Loaded,
+        options: &VerifyOptions,
+        repo: &Repo,
+    ) -> Result<RunSpec> {
+        let checks = setup::checks(&loaded, &options.checks, repo, &base.tree).await?;
+        spec_without_model(String::new(), base, checks, &loaded.config)
+    }
+}
+
+impl Scratch {
+    pub async fn judge(&self, run: &Run, case: Case, options: &VerifyOptions) -> Result<Receipt> {
+        let Case { spec, head, made_by } = case;
+        let earlier =
+            made_by.as_ref().map(|record| record.progress.evidence.clone()).unwrap_or_default();
+        let layout = Layout::of(&spec.checks, &spec.standards.paths);
+        let only_docs = run
+            .repo
+            .changed_paths(&spec.base.tree, &head.tree)
+            .await?
+            .iter()
+            .all(|change| layout.part(&change.path.to_string()) == Part::Docs);
+        let kind = match earlier.review_of(&head.tree) {
+            Some(review) => review.change,
+            None if options.preserving => ChangeKind::Preserving,
+            None if only_docs => ChangeKind::Docs,
+            None => ChangeKind::Behaviour,
+        };
+        let allowed = earlier
+            .examined
+            .iter()
+            .flat_map(|examined| &examined.allowances)
+            .chain(&options.allowances)
+            .cloned()
+            .collect();
+
+        ended(verify(run, &head, kind, allowed).await)?;
+        list_changed_files(run).await?;
+
+        let mut record = self.engine.record(&run.id)?;
+        record.progress = run.progress().clone();
+        let now = std::mem::take(&mut record.progress.evidence);
+        let gaps = earlier
+            .gaps
+            .iter()
+            .filter(|gap| gap.step != "preflight")
+            .cloned()
+            .chain(now.gaps)
+            .collect();
+        record.progress.evidence =
+            Evidence { baseline: now.baseline, examined: now.examined, gaps, ..earlier };
+        let changed_files: Vec<String> =
+            record.progress.files.iter().map(|file| file.path.clone()).collect();
+        let delivery = Delivery {
+            base: &spec.base.tree,
+            tree: &head.tree,
+            changed_files: &changed_files,
+            unreviewed_as: made_by.is_none().then_some(kind),
+        };
+        let verdict = decide(&delivery, &record.progress.evidence);
+        (record.outcome, record.reason) = (verdict.outcome, verdict.reason);
+        let receipt = Receipt::with_output(&self.engine.report(&record)?);
+        Ok(Receipt { run: made_by.map(|record| record.id), ..receipt })
     }
 }

@@ -77,7 +77,7 @@ impl Engine {
         session: &Session,
     ) -> Result<Arc<dyn Executor>> {
         let Some(remote) = record.spec.workers.clone() else {
-            let local = Local::new(repo, &self.places.state);
+            let local = Local::new(repo, &self.places.state)?;
             let shuns = record.spec.shuns_checkout;
             return Ok(Arc::new(if shuns { local.without_local_files() } else { local }));
         };

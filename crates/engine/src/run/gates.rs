@@ -4,10 +4,11 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use tokio::sync::{OwnedMutexGuard, watch};
+use tribunal_checks::testable;
 use tribunal_core::Result;
 use tribunal_core::event::StepStatus;
 use tribunal_core::gate::{
-    Checks, Focus, Gate, GateKind, GateResult, GateRun, GateStatus, sounds_unreachable,
+    Checks, Focus, Gate, GateKind, GateResult, GateRun, GateStatus, Install, sounds_unreachable,
 };
 use tribunal_core::ids::{Revision, digest_of};
 use tribunal_core::test_result::TestCounts;
@@ -16,7 +17,9 @@ use tribunal_process::Stop;
 use tribunal_steps::{GateRequest, Obstacle, OutsideReview, Watch};
 
 use super::{Flow, Halt, Remark, Run, Step, locked};
+use crate::detect::installs_for;
 
+pub const BASELINE: &str = "baseline";
 /// An older baseline's failures are run again before they excuse anything.
 const TRUSTED_FOR: Duration = Duration::from_secs(10 * 60);
 
@@ -88,7 +91,7 @@ impl Run {
                 .relaying(
                     &step.key,
                     activities,
-                    self.executor.obstacles(&self.gate_request(step, trial), &watch),
+                    self.executor.obstacles(&self.gate_request(step, trial).await?, &watch),
                 )
                 .await;
             if self.stop.is_requested() {
@@ -112,8 +115,11 @@ impl Run {
 
     /// The gates on the base, from an earlier run if one had the same tree.
     pub async fn baseline(&self, checks: &Checks, stop: &Stop) -> Flow<GateRun> {
-        let (step, trial) =
-            (Step::new("baseline", "gates on the base"), Trial::of_all(&self.spec.base, checks));
+        self.on_base(&Step::new(BASELINE, "gates on the base"), checks, stop).await
+    }
+
+    pub async fn on_base(&self, step: &Step, checks: &Checks, stop: &Stop) -> Flow<GateRun> {
+        let trial = Trial::of_all(&self.spec.base, checks);
         if checks.gates.is_empty() {
             return Ok(GateRun::of_nothing(self.spec.base.tree.clone()));
         }
@@ -121,11 +127,11 @@ impl Run {
             let key = self.cache_key(&trial)?;
             let _first = self.first_at(&key, stop).await?;
             if let Some((cached, age)) = self.journal.cached_gates(&key)?
-                && (age < TRUSTED_FOR || self.still_fails(&step, &trial, &cached, stop).await?)
+                && (age < TRUSTED_FOR || self.still_fails(step, &trial, &cached, stop).await?)
             {
                 return Ok((cached, true));
             }
-            Ok((self.execute(&step, &trial, stop).await?, false))
+            Ok((self.execute(step, &trial, stop).await?, false))
         };
         let remark = |(gates, cached): &(GateRun, bool)| {
             let remark = Wanted::Either.remark(gates);
@@ -135,7 +141,7 @@ impl Run {
                 remark
             }
         };
-        Ok(self.step(&step, &trial.inputs(), work, remark).await?.0)
+        Ok(self.step(step, &trial.inputs(), work, remark).await?.0)
     }
 
     /// Waits while another run of the batch is at the same base.
@@ -205,14 +211,26 @@ impl Run {
             .relaying(
                 &step.key,
                 activities,
-                self.executor.gates(&self.gate_request(step, trial), &watch),
+                self.executor.gates(&self.gate_request(step, trial).await?, &watch),
             )
             .await?
             .ok_or(Halt::Stopped)?;
-        if trial.focus.is_empty() && !gates.failures().any(may_be_chance) {
-            self.journal.cache_gates(&self.cache_key(trial)?, &gates)?;
-        }
+        self.cache_gates(trial, &gates)?;
         Ok(gates)
+    }
+
+    /// For later runs on the same tree, unless the result may say more about the machine.
+    pub fn cache_gates(&self, trial: &Trial<'_>, gates: &GateRun) -> Result<()> {
+        let is_doubtful = |gate| may_be_chance(gate) || testable::fault(gate).is_some();
+        if !trial.focus.is_empty() || gates.failures().any(is_doubtful) {
+            return Ok(());
+        }
+        self.journal.cache_gates(&self.cache_key(trial)?, gates)
+    }
+
+    /// The recipe's installs, as a revision declares them.
+    pub async fn installs_for(&self, checks: &Checks, revision: &Revision) -> Result<Vec<Install>> {
+        installs_for(&self.repo, checks, &self.spec.base.tree, &revision.tree).await
     }
 
     /// A command's review of a revision, in a checkout of exactly that tree.
@@ -225,15 +243,14 @@ impl Run {
     ) -> Flow<OutsideReview> {
         let mut gate = command.clone();
         gate.env.insert("TRIBUNAL_BASE".to_owned(), self.spec.review_base().commit.to_string());
-        let trial =
-            Trial::of_all(revision, &Checks { gates: vec![gate], ..self.spec.checks.clone() });
+        let trial = Trial::of_all(revision, &Checks { gates: vec![gate], ..self.checks() });
         let work = async {
             if self.stop.is_requested() {
                 return Err(Halt::Stopped);
             }
             let watch = Watch { stop: &self.stop, activity: &drop };
             self.executor
-                .outside_review(&self.gate_request(step, &trial), &watch)
+                .outside_review(&self.gate_request(step, &trial).await?, &watch)
                 .await?
                 .ok_or(Halt::Stopped)
         };
@@ -246,26 +263,28 @@ impl Run {
     }
 
     fn cache_key(&self, trial: &Trial<'_>) -> Result<String> {
+        let Checks { installs, gates, key_variables, .. } = &trial.checks;
         let path = std::env::var_os("PATH").unwrap_or_default();
         digest_of(&(
             self.repo.project(),
-            trial.inputs(),
+            (&trial.revision.tree, trial.then.map(|it| &it.tree), installs, gates, key_variables),
             &self.spec.sandbox,
             self.executor.is_here(),
             path.to_string_lossy(),
         ))
     }
 
-    fn gate_request(&self, step: &Step, trial: &Trial<'_>) -> GateRequest {
-        GateRequest {
+    async fn gate_request(&self, step: &Step, trial: &Trial<'_>) -> Result<GateRequest> {
+        let installs = self.installs_for(&trial.checks, trial.revision).await?;
+        Ok(GateRequest {
             run: self.id.clone(),
             step: step.key.clone(),
             revision: trial.revision.clone(),
             then: trial.then.cloned(),
-            checks: trial.checks.clone(),
+            checks: Checks { installs, ..trial.checks.clone() },
             focus: trial.focus.clone(),
             sandbox: self.spec.sandbox.clone(),
-        }
+        })
     }
 }
 

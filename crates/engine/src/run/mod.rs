@@ -26,6 +26,7 @@ use tribunal_catalog::Catalog;
 use tribunal_checks::secret_scan::mask;
 use tribunal_core::budget::Limits;
 use tribunal_core::event::{Event, EventKind, StepStatus};
+use tribunal_core::gate::Checks;
 use tribunal_core::ids::{Revision, digest_of};
 use tribunal_core::run::{Effort, Progress, RunSpec};
 use tribunal_core::span::Moment;
@@ -44,7 +45,7 @@ pub use budget::batch_is_out_of;
 pub use calls::CONVERSATION;
 pub use chain::FELL_BACK;
 pub use comments::{URGENT, untold_comments};
-pub use gates::{Trial, Wanted, lacks_a_service, may_be_chance};
+pub use gates::{BASELINE, Trial, Wanted, lacks_a_service, may_be_chance};
 pub use shared::Shared;
 pub use turns::{Guidance, Turn, Turned};
 
@@ -88,6 +89,8 @@ pub struct Run {
     journal: Arc<Journal>,
     executor: Arc<dyn Executor>,
     session: Session,
+    /// The spec's, until a recipe has been found.
+    checks: Mutex<Checks>,
     progress: Mutex<Progress>,
     shared: Arc<Shared>,
     /// Held from the check of the budget to the record of a turn's intent.
@@ -189,6 +192,7 @@ impl Run {
             urgent: watch::Sender::new(0),
             in_hand: Default::default(),
             context: Mutex::new(record.spec.context.clone()),
+            checks: Mutex::new(record.spec.checks.clone()),
             spec: record.spec,
             limits: record.limits,
             repo,
@@ -266,6 +270,24 @@ impl Run {
                 error.message
             )),
         }
+    }
+
+    pub fn checks(&self) -> Checks {
+        locked(&self.checks).clone()
+    }
+
+    /// Fixes the recipe for the rest of the run, and shows it unless the briefing has.
+    pub fn set_checks(&self, checks: Checks) -> Result<()> {
+        let shown = &self.spec.checks;
+        if (&checks.installs, &checks.gates) != (&shown.installs, &shown.gates)
+            || !checks.left_out.is_empty()
+        {
+            self.emit(EventKind::Recipe(Box::new(checks.clone())))?;
+        }
+        self.journal
+            .set_spec(&self.id, &RunSpec { checks: checks.clone(), ..self.spec.clone() })?;
+        *locked(&self.checks) = checks;
+        Ok(())
     }
 
     pub fn effort(&self) -> Effort {

@@ -13,6 +13,11 @@ impl Run {
         self.journal.choice(&self.id, key)
     }
 
+    /// What the newest run of the project that has this key remembers under it.
+    pub fn recall_in_project<T: DeserializeOwned>(&self, key: &str) -> Result<Option<T>> {
+        Ok(self.journal.choices_in(&self.repo.project(), key)?.into_iter().next().map(|(_, it)| it))
+    }
+
     /// Before it takes effect, so that a replay can take the same.
     pub fn remember(&self, key: &str, choice: &impl Serialize) -> Result<()> {
         self.journal.set_choice(&self.id, key, choice)

@@ -144,8 +144,10 @@ impl Run {
     /// Whatever a role may do, only a turn whose job is to write gets to.
     fn agent(&self, player: &Player, kind: &str, most_access: Access) -> Result<Agent> {
         let role = self.catalog.role(&player.role)?;
-        let most = if matches!(kind, "implement" | "fix" | "write_tests" | "reproduce" | "document")
-        {
+        let most = if matches!(
+            kind,
+            "implement" | "fix" | "write_tests" | "reproduce" | "document" | "setup"
+        ) {
             Access::Write
         } else {
             Access::Read

@@ -13,6 +13,7 @@ pub mod meeting;
 pub mod planned;
 pub mod planning;
 mod quick;
+pub mod recipe;
 pub mod review;
 mod setbacks;
 pub mod tasks;

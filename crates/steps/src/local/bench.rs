@@ -1,10 +1,10 @@
 //! A leased checkout with all that running a command in it takes.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use tribunal_checks::Site;
-use tribunal_checks::environment::caches;
+use tribunal_checks::home::{self, Home};
 use tribunal_core::run::Sandbox;
 use tribunal_core::{Error, Result};
 use tribunal_git::{Pool, Slot};
@@ -14,37 +14,42 @@ use tribunal_process::{Confinement, Leash, Spool};
 use super::{Local, leash};
 use crate::Watch;
 
+pub const TMP_LAYER: &str = "tmp-layer";
+
 pub struct Bench<'a> {
     // Before the slot, so that it is removed while the slot is still held.
     pub confinement: Confinement,
     pub slot: Slot,
     pub leash: Leash,
     pub watch: &'a Watch<'a>,
-    local: &'a Local,
+    pub local: &'a Local,
+    /// Nothing without a sandbox: commands then have the user's own.
+    pub home: Option<Home>,
     logs: PathBuf,
     key_variables: Vec<String>,
     /// Unique among the steps that run on this machine, for ports and database names.
     number: (usize, Lock),
 }
 
-/// What every step may write besides its checkout.
-pub fn writable(sandbox: &Sandbox) -> Vec<PathBuf> {
-    caches().into_iter().chain(sandbox.writable.iter().map(PathBuf::from)).collect()
-}
-
 impl Local {
-    /// `own` is what the step's own program must be able to write.
+    /// `agents_own` is what the step's agent must be able to write, if it has one.
     pub(super) async fn bench<'a>(
         &'a self,
         pool: &Pool,
         sandbox: Option<&Sandbox>,
-        own: Vec<PathBuf>,
+        agents_own: Option<Vec<PathBuf>>,
         key_variables: &[String],
         logs: PathBuf,
         watch: &'a Watch<'a>,
     ) -> Result<Bench<'a>> {
         let slot = self.lease(pool).await?;
-        let elsewhere = sandbox.map(|sandbox| [writable(sandbox), own].concat());
+        let home =
+            sandbox.map(|sandbox| Home::at(slot.dir.join("gate-home"), sandbox)).transpose()?;
+        let own_home = Vec::from_iter(home.iter().map(|home| home.dir().to_owned()));
+        let elsewhere = sandbox.map(|sandbox| match agents_own {
+            Some(own) => [home::writable_in_users_home(sandbox), own_home, own].concat(),
+            None => [home::writable(sandbox), own_home].concat(),
+        });
         let free = |number| {
             Lock::try_take(&self.locks.join(format!("slot-{number}")))
                 .transpose()
@@ -54,7 +59,8 @@ impl Local {
             .find_map(free)
             .unwrap_or_else(|| Err(Error::failed("no slot number is free")))?;
         Ok(Bench {
-            confinement: Confinement::new(slot.checkout.dir(), elsewhere)?,
+            confinement: self.confinement(slot.checkout.dir(), &slot.dir, elsewhere)?,
+            home,
             leash: leash(&slot),
             slot,
             watch,
@@ -63,6 +69,18 @@ impl Local {
             number,
             key_variables: key_variables.to_vec(),
         })
+    }
+
+    /// `own` is a folder of the step's that its children cannot write.
+    pub(super) fn confinement(
+        &self,
+        checkout: &Path,
+        own: &Path,
+        elsewhere: Option<Vec<PathBuf>>,
+    ) -> Result<Confinement> {
+        let home = std::env::home_dir().unwrap_or_default();
+        let protected = [self.repo.root(), self.repo.common_dir(), &self.locks, checkout, &home];
+        Ok(Confinement::new(checkout, elsewhere)?.with_tmp(&own.join(TMP_LAYER), &protected))
     }
 }
 
@@ -73,6 +91,7 @@ impl Bench<'_> {
             users_checkout: self.local.repo.root(),
             slot: self.number.0,
             confinement: &self.confinement,
+            home: self.home.as_ref(),
             spool: Spool::at(self.logs.join(log)),
             leash: &self.leash,
             stop: self.watch.stop,

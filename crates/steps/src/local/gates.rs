@@ -1,13 +1,14 @@
 //! Gates in a pooled checkout of exactly one tree.
 
-use tribunal_checks::{check_startable, run_gate, run_outside_reviewer};
-use tribunal_core::gate::{Gate, GateKind, GateRun};
-use tribunal_core::text::{excerpt, slug};
+use tribunal_checks::{Unstartable, check_startable, run_gate, run_outside_reviewer};
+use tribunal_core::gate::{Gate, GateRun};
+use tribunal_core::text::{last_lines, slug};
 use tribunal_core::{Error, Result};
 use tribunal_git::Traces;
 
 use super::Local;
 use super::bench::Bench;
+use super::install::as_gate;
 use crate::{GateRequest, Obstacle, OutsideReview, Watch};
 
 impl Local {
@@ -20,7 +21,7 @@ impl Local {
         self.bench(
             &self.gate_pool,
             request.sandbox.as_ref(),
-            Vec::new(),
+            None,
             &request.checks.key_variables,
             logs,
             watch,
@@ -97,33 +98,38 @@ impl Local {
     ) -> Result<Vec<Obstacle>> {
         let bench = self.gate_bench(request, watch).await?;
         let mut obstacles = Vec::new();
-        for (dir, failure) in
-            bench.prepare(&request.revision, &request.checks.installs).await?.failures
-        {
-            let as_gate =
-                Gate { dir: dir.clone(), ..Gate::new("setup", GateKind::Setup, &failure.command) };
-            let error =
-                check_startable(&as_gate, &bench.site("probe")).await?.unwrap_or_else(|| {
-                    Error::usage(format!(
-                        "the setup `{}` fails on the base commit\n{}",
-                        failure.command,
-                        excerpt(&failure.output, 1500)
-                    ))
-                    .hint("mend it, or set `setup` in .tribunal/config.toml")
-                });
-            let depends = |gate: &&Gate| std::path::Path::new(&gate.dir).starts_with(&dir);
+        let prepared = bench.prepare(&request.revision, &request.checks.installs).await?;
+        for (install, failure) in prepared.failures {
+            let unstartable = check_startable(&as_gate(&install), &bench.site("probe")).await?;
+            let Unstartable { error, lacks_toolchain } = unstartable.unwrap_or_else(|| {
+                let said = last_lines(&failure.output, 30);
+                let error = Error::usage(format!(
+                    "the setup `{}` fails on the base commit\n{said}",
+                    install.command
+                ));
+                let error =
+                    error.hint("supply what it lacks, or set `setup` in .tribunal/config.toml");
+                Unstartable { error, lacks_toolchain: false }
+            });
+            let depends = |gate: &&Gate| std::path::Path::new(&gate.dir).starts_with(&install.dir);
             let gates =
                 request.checks.gates.iter().filter(depends).map(|gate| gate.name.clone()).collect();
-            obstacles.push(Obstacle { gates, install: Some(dir), error });
+            let (command, install) = (Some(install.command), Some(install.dir));
+            obstacles.push(Obstacle { gates, install, command, lacks_toolchain, error });
         }
         for gate in &request.checks.gates {
-            if !obstacles.iter().any(|obstacle| obstacle.gates.contains(&gate.name)) {
-                let error = check_startable(gate, &bench.site("probe")).await?;
-                obstacles.extend(error.map(|error| Obstacle {
-                    gates: vec![gate.name.clone()],
+            if !obstacles.iter().any(|obstacle| obstacle.gates.contains(&gate.name))
+                && let Some(Unstartable { error, lacks_toolchain }) =
+                    check_startable(gate, &bench.site("probe")).await?
+            {
+                let gates = vec![gate.name.clone()];
+                obstacles.push(Obstacle {
+                    gates,
                     install: None,
+                    command: None,
+                    lacks_toolchain,
                     error,
-                }));
+                });
             }
         }
         Ok(obstacles)

@@ -1,126 +1,185 @@
-//! Making a slot ready: the commit, and its dependencies from the lock file.
+//! Making a slot ready: the commit, and what the set-up adds to it.
+
+use std::collections::BTreeSet;
+use std::fs::File;
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
-use tribunal_checks::install::{inputs, is_dependency_folder, is_manifest, seal};
-use tribunal_checks::run_gate;
+use tribunal_checks::install::{fingerprint, is_dependency_folder, is_manifest, read_source, seal};
+use tribunal_checks::{path_dependencies, run_gate};
 use tribunal_core::gate::{Gate, GateKind, GateResult, GateStatus, Install};
 use tribunal_core::ids::Revision;
 use tribunal_core::{Result, TreeId};
 use tribunal_git::{RepoPath, Slot};
 
-use super::bench::Bench;
+use super::bench::{Bench, TMP_LAYER};
 use super::records;
 
 const RECORD: &str = "installed.json";
 
+/// What the set-up left, which outlasts a reset of the checkout.
 #[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
 struct Record {
     fingerprint: String,
+    /// Of dependencies.
     folders: Vec<RepoPath>,
-    /// How the folders were left, so that a test which writes to them spoils no later result.
-    seal: String,
-    /// False if the installs made more than `folders`, which a reset removes.
+    /// All else, such as a generated `_version.py`.
+    products: Vec<RepoPath>,
+    in_home: BTreeSet<PathBuf>,
+    /// How the folders and the products were left, so that a test which writes to them spoils no
+    /// later result.
+    seals: [String; 2],
+    /// False if the set-up has effects that are not recorded here.
     complete: bool,
-    /// Set if the installs may have read the source.
+    /// Set if it may have read the source.
     only_for: Option<TreeId>,
 }
 
 #[derive(Default)]
 pub struct Prepared {
     pub folders: Vec<RepoPath>,
-    /// Each with the folder that it was for.
-    pub failures: Vec<(String, GateResult)>,
+    pub failures: Vec<(Install, GateResult)>,
     /// Tracked files that an install changed. They have been put back.
     pub rewritten: Vec<String>,
 }
 
+fn record_of(slot: &Slot) -> Record {
+    records(&slot.dir).read_json(RECORD).unwrap_or_default()
+}
+
 pub fn installed_folders(slot: &Slot) -> Vec<RepoPath> {
-    records(&slot.dir).read_json::<Record>(RECORD).unwrap_or_default().folders
+    record_of(slot).folders
+}
+
+impl Record {
+    fn all(&self) -> Vec<RepoPath> {
+        [&self.folders[..], &self.products].concat()
+    }
 }
 
 impl Bench<'_> {
     /// For a step that runs nothing: what is installed stays for a later one.
     pub async fn check_out_only(&self, revision: &Revision) -> Result<Vec<RepoPath>> {
-        let folders = installed_folders(&self.slot);
-        self.slot.checkout.reset(&revision.commit, &folders).await.map(|()| folders)
+        let made = record_of(&self.slot).all();
+        self.slot.checkout.reset(&revision.commit, &made).await.map(|()| made)
     }
 
     pub async fn prepare(&self, revision: &Revision, installs: &[Install]) -> Result<Prepared> {
-        let (checkout, records) = (&self.slot.checkout, records(&self.slot.dir));
-        let record: Record = records.read_json(RECORD).unwrap_or_default();
-        checkout.reset(&revision.commit, &record.folders).await?;
-        if installs.is_empty() && record.folders.is_empty() {
-            return Ok(Prepared::default());
-        }
+        let (checkout, old) = (&self.slot.checkout, record_of(&self.slot));
+        checkout.reset(&revision.commit, &old.all()).await?;
         let tracked = checkout.tracked().await?;
-        let manifests: Vec<_> = tracked
-            .iter()
-            .filter(|path| is_manifest(&path.to_string()))
-            .map(RepoPath::as_path)
-            .collect();
-        let inputs = inputs(installs, checkout.dir(), &manifests);
-        let seal = |folders: &[RepoPath]| {
-            seal(folders.iter().map(|folder| checkout.dir().join(folder.as_path())))
-        };
-        let is_sound =
-            record.fingerprint == inputs.fingerprint && record.seal == seal(&record.folders);
-        if is_sound && record.complete && record.only_for.is_none_or(|tree| tree == revision.tree) {
-            return Ok(Prepared { folders: record.folders, ..Prepared::default() });
-        }
-        tribunal_git::remove(&records.path(RECORD))?;
-        if !is_sound && !record.folders.is_empty() {
-            checkout.reset(&revision.commit, &[]).await?;
+        let manifests = tracked.iter().filter(|path| is_manifest(&path.to_string()));
+        let manifests = Vec::from_iter(manifests.map(RepoPath::as_path));
+        self.link_path_dependencies(&manifests)?;
+        if installs.is_empty() && old.all().is_empty() {
+            return self.reset_home(&BTreeSet::new()).map(|()| Prepared::default());
         }
 
-        let failures = self.install(installs).await?;
+        let fingerprint = fingerprint(installs, checkout.dir(), &manifests);
+        let seals = self.seals(&old);
+        let is_sound = old.fingerprint == fingerprint && old.seals[0] == seals[0];
+        let fits = old.complete && old.only_for.as_ref().is_none_or(|tree| *tree == revision.tree);
+        if is_sound && fits && old.seals == seals {
+            self.reset_home(&old.in_home)?;
+            return Ok(Prepared { folders: old.folders, ..Prepared::default() });
+        }
+        tribunal_git::remove(&records(&self.slot.dir).path(RECORD))?;
+        // Another tree's products go. An installer that then finds nothing to do has to start afresh.
+        let start = if is_sound { old } else { Record::default() };
+        let mut failures = self.install(revision, installs, &manifests, &start).await?;
+        let is_back =
+            |path: &RepoPath| checkout.dir().join(path.as_path()).symlink_metadata().is_ok();
+        if failures.is_empty() && !start.products.iter().all(is_back) {
+            failures = self.install(revision, installs, &manifests, &Record::default()).await?;
+        }
+
         let traces = checkout.traces().await?;
         if !traces.rewritten.is_empty() {
             checkout.restore(&revision.commit).await?;
         }
         let is_dependencies =
-            |path: &&RepoPath| path.is_folder() && is_dependency_folder(path.as_path());
-        let folders: Vec<RepoPath> =
-            traces.created.iter().filter(is_dependencies).cloned().collect();
+            |path: &RepoPath| path.is_folder() && is_dependency_folder(path.as_path());
+        let is_cache = |path: &RepoPath| {
+            (super::ARTIFACTS.is_build_cache)(&checkout.dir().join(path.as_path()))
+        };
+        let made = traces.created.iter().filter(|path| !is_cache(path)).cloned();
+        let (folders, products): (Vec<_>, Vec<_>) = made.partition(is_dependencies);
         if failures.is_empty() && !self.watch.stop.is_requested() {
-            let is_kept = |path: &RepoPath| {
-                folders.contains(path)
-                    || path.as_path().ends_with("target")
-                    || path.to_string().ends_with(".egg-info/")
-            };
-            let record = Record {
-                fingerprint: inputs.fingerprint,
-                seal: seal(&folders),
-                complete: !folders.is_empty()
-                    && traces.created.iter().all(is_kept)
-                    && traces.rewritten.is_empty(),
+            let names = Vec::from_iter(products.iter().map(ToString::to_string));
+            let mut record = Record {
+                fingerprint,
+                complete: !folders.is_empty() && traces.rewritten.is_empty(),
+                only_for: read_source(installs, checkout.dir(), &manifests, &names)
+                    .then(|| revision.tree.clone()),
                 folders: folders.clone(),
-                only_for: inputs.read_source.then(|| revision.tree.clone()),
+                products,
+                in_home: self.home.iter().flat_map(|home| home.contents()).collect(),
+                seals: Default::default(),
             };
-            records.write_json(RECORD, &record)?;
+            record.seals = self.seals(&record);
+            records(&self.slot.dir).write_json(RECORD, &record)?;
         }
         Ok(Prepared { folders, failures, rewritten: traces.rewritten_names() })
     }
 
-    async fn install(&self, installs: &[Install]) -> Result<Vec<(String, GateResult)>> {
+    fn seals(&self, record: &Record) -> [String; 2] {
+        let place = |path: &RepoPath| self.slot.checkout.dir().join(path.as_path());
+        [&record.folders, &record.products].map(|paths| seal(paths.iter().map(place)))
+    }
+
+    fn reset_home(&self, keep: &BTreeSet<PathBuf>) -> Result<()> {
+        self.home.iter().try_for_each(|home| home.reset(keep, tribunal_git::remove))
+    }
+
+    fn link_path_dependencies(&self, manifests: &[&Path]) -> Result<()> {
+        let (ours, users) = (self.slot.checkout.dir(), self.local.repo.root());
+        for (link, target) in path_dependencies::links(ours, users, manifests) {
+            if link.read_link().is_ok_and(|now| now != target) {
+                tribunal_git::remove(&link)?;
+            }
+            // It may be there already. If the name is one of the slot's own, the build will say what it lacks.
+            if !link.ends_with(TMP_LAYER)
+                && link.extension().is_none_or(|it| it != "json" && it != "lock")
+            {
+                let _ = std::os::unix::fs::symlink(&target, &link);
+            }
+        }
+        Ok(())
+    }
+
+    /// On top of the dependencies of `start`.
+    async fn install(
+        &self,
+        revision: &Revision,
+        installs: &[Install],
+        manifests: &[&Path],
+        start: &Record,
+    ) -> Result<Vec<(Install, GateResult)>> {
+        let checkout = &self.slot.checkout;
+        checkout.reset(&revision.commit, &start.folders).await?;
+        self.reset_home(&start.in_home)?;
+        // Installers go by a manifest's time, and would take their build of another tree for current.
+        for manifest in manifests.iter().map(|path| checkout.dir().join(path)) {
+            if !manifest.is_symlink() {
+                let _ = File::open(manifest).and_then(|file| file.set_modified(SystemTime::now()));
+            }
+        }
         let mut failures = Vec::new();
         for (at, install) in
             installs.iter().enumerate().take_while(|_| !self.watch.stop.is_requested())
         {
-            let gate = Gate {
-                dir: install.dir.clone(),
-                ..Gate::new("setup", GateKind::Setup, &install.command)
-            };
             (self.watch.activity)(install.command.clone());
-            let result = run_gate(&gate, None, &self.site(&format!("0{at}-setup")), async {
-                Ok(Vec::new())
-            })
-            .await?;
-            failures.extend(
-                result
-                    .filter(|result| result.status != GateStatus::Passed)
-                    .map(|result| (install.dir.clone(), result)),
-            );
+            let site = self.site(&format!("0{at}-setup"));
+            let result = run_gate(&as_gate(install), None, &site, async { Ok(Vec::new()) }).await?;
+            let failure = result.filter(|result| result.status != GateStatus::Passed);
+            failures.extend(failure.map(|result| (install.clone(), result)));
         }
         Ok(failures)
     }
+}
+
+pub fn as_gate(install: &Install) -> Gate {
+    Gate { dir: install.dir.clone(), ..Gate::new("setup", GateKind::Setup, &install.command) }
 }

@@ -1,6 +1,7 @@
 //! The executor that runs steps as child processes on this machine.
 
 mod bench;
+mod checkouts_folder;
 mod gates;
 mod install;
 mod logs;
@@ -11,16 +12,23 @@ mod turns;
 use std::path::{Path, PathBuf};
 
 use async_trait::async_trait;
+use tribunal_checks::artifacts;
 use tribunal_core::Result;
 use tribunal_core::gate::GateRun;
-use tribunal_git::{Pool, Repo, Slot};
+use tribunal_git::{Artifacts, Pool, Repo, Slot};
 use tribunal_process::{Leash, Spool, Stop};
 
 use crate::{Executor, GateRequest, Obstacle, TurnOutcome, TurnRequest, Watch};
 
-pub use bench::writable;
+pub use checkouts_folder::checkouts_folder;
 pub use logs::Logs;
 pub use sweep::Swept;
+
+pub const ARTIFACTS: Artifacts = Artifacts {
+    is_file: artifacts::is_file,
+    is_folder: artifacts::is_folder,
+    is_build_cache: artifacts::is_build_cache,
+};
 
 pub struct Local {
     repo: Repo,
@@ -34,18 +42,23 @@ pub struct Local {
 }
 
 impl Local {
-    pub fn new(repo: &Repo, state_dir: &Path) -> Self {
-        let project_dir = state_dir.join("projects").join(repo.project());
-        let agent_pool =
-            Pool::new(repo, &project_dir, "agents", tribunal_agents::instructions::LOCAL_FILES);
-        Self {
+    pub fn new(repo: &Repo, state_dir: &Path) -> Result<Self> {
+        let project_dir = checkouts_folder(state_dir)?.join(repo.project());
+        let agent_pool = Pool::new(
+            repo,
+            &project_dir,
+            "agents",
+            tribunal_agents::instructions::LOCAL_FILES,
+            ARTIFACTS,
+        );
+        Ok(Self {
             repo: repo.clone(),
             logs: Logs::under(state_dir),
             locks: state_dir.join("locks"),
             gate_pool: agent_pool.sibling("gates"),
             blank_pool: agent_pool.sibling("blank"),
             agent_pool,
-        }
+        })
     }
 
     /// Takes turns with the steps of another state folder over ports and exclusive gates.

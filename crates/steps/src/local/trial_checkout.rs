@@ -2,14 +2,15 @@
 
 use std::path::Path;
 
-use tribunal_checks::{Site, run_gate};
-use tribunal_core::gate::{Checks, Gate, GateKind, GateStatus};
+use tribunal_checks::{Site, home, run_gate};
+use tribunal_core::gate::{Checks, GateStatus};
 use tribunal_core::run::Sandbox;
 use tribunal_core::text::excerpt;
 use tribunal_core::{Result, RunId};
-use tribunal_process::{Confinement, Leash, Spool};
+use tribunal_process::{Leash, Spool};
 
 use super::Local;
+use super::install::as_gate;
 use crate::Watch;
 
 impl Local {
@@ -22,27 +23,25 @@ impl Local {
         sandbox: Option<&Sandbox>,
         watch: &Watch<'_>,
     ) -> Result<Vec<String>> {
-        let elsewhere = sandbox.map(super::writable);
-        let (confinement, logs, mut failures) =
-            (Confinement::new(dir, elsewhere)?, self.logs.of_step(run, "open"), Vec::new());
+        let (logs, mut failures) = (self.logs.of_step(run, "open"), Vec::new());
+        // With the user's own home folder, since they will run what is installed.
+        let confinement =
+            self.confinement(dir, &logs, sandbox.map(home::writable_in_users_home))?;
         let leash = Leash::at(logs.join("leash"));
         for (at, install) in checks.installs.iter().enumerate() {
             (watch.activity)(install.command.clone());
-            let gate = Gate {
-                dir: install.dir.clone(),
-                ..Gate::new("setup", GateKind::Setup, &install.command)
-            };
             let site = Site {
                 checkout: dir,
                 users_checkout: self.repo.root(),
                 slot: 0,
                 confinement: &confinement,
+                home: None,
                 spool: Spool::at(logs.join(at.to_string())),
                 leash: &leash,
                 stop: watch.stop,
                 key_variables: &checks.key_variables,
             };
-            match run_gate(&gate, None, &site, async { Ok(Vec::new()) }).await? {
+            match run_gate(&as_gate(install), None, &site, async { Ok(Vec::new()) }).await? {
                 Some(result) if result.status == GateStatus::Passed => {}
                 result => failures.push(format!(
                     "`{}` did not succeed\n{}",

@@ -3,11 +3,13 @@
 //! The slot is *claimed* on disk before the agent starts. Whoever next holds the slot *settles*
 //! the claim: the owner after the turn, `resume`, another run, or `clean`.
 
+use std::path::Path;
 use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
 use tribunal_agents::{Call, host};
-use tribunal_checks::environment::own_code_first;
+use tribunal_checks::environment::{Environment, Place};
+use tribunal_core::gate::Install;
 use tribunal_core::ids::Revision;
 use tribunal_core::span::Moment;
 use tribunal_core::turn::Access;
@@ -46,7 +48,7 @@ impl Local {
             .bench(
                 self.pool_for(request),
                 request.sandbox.as_ref(),
-                own_state,
+                Some(own_state),
                 &request.key_variables,
                 spool.path("setup"),
                 watch,
@@ -70,6 +72,8 @@ impl Local {
         let (start, is_blank) = (request.start.clone(), request.agent.access == Access::None);
         let claim = Claim { spool: spool.clone(), start, save_to, installed, is_blank };
         records(&slot.dir).write_json(CLAIM, &claim)?;
+        let environment =
+            self.agents_environment(dir, bench.confinement.temp(), &request.installs)?;
         let call = Call {
             agent: &request.agent,
             ask: &request.ask,
@@ -80,11 +84,37 @@ impl Local {
             users_dir: self.repo.root(),
             spool: &spool,
             confinement: &bench.confinement,
-            env: &own_code_first(dir, dir, self.repo.root(), bench.confinement.temp())?,
+            env: environment.changes(),
         };
         let answer = tribunal_agents::run(&call, &bench.leash, watch.stop, watch.activity).await?;
         let captured = self.save(slot, &claim).await?;
         Ok(TurnOutcome { answer, captured, started: true })
+    }
+
+    /// With the programs of each project in the checkout; the root's come first.
+    fn agents_environment(
+        &self,
+        checkout: &Path,
+        temp: &Path,
+        installs: &[Install],
+    ) -> Result<Environment> {
+        let users_checkout = self.repo.root();
+        let root = Place {
+            checkout,
+            dir: checkout,
+            users_checkout,
+            temp,
+            unregistered_home: None,
+            is_setup: false,
+        };
+        let mut environment = Environment::of(&root)?;
+        for install in installs.iter().filter(|install| !install.dir.is_empty()) {
+            environment.enter(&Place { dir: &checkout.join(&install.dir), ..root })?;
+        }
+        if installs.len() > 1 && installs.iter().any(|install| install.dir.is_empty()) {
+            environment.enter(&root)?;
+        }
+        Ok(environment)
     }
 
     fn pool_for(&self, request: &TurnRequest) -> &Pool {

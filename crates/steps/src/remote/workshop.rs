@@ -60,7 +60,7 @@ impl Workshop {
                 Error::usage(format!("could not push to {name}: {}", error.message))
                     .hint("check [workers] repositories, and this machine's git login")
             })?;
-            let local = Local::new(&repo, state_dir);
+            let local = Local::new(&repo, state_dir)?;
             depots.insert(name, Depot { repo, local, fetching: Mutex::default() });
         }
         let worker = Worker { name, sandbox: outfit.sandbox().map(|sandbox| sandbox.name) };

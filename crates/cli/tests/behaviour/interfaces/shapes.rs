@@ -41,6 +41,7 @@ fn the_json_outputs() {
         .on("judge", &["rank 1 2 3"])
         .on("synthesize", &["keep_text"])
         .on("pull_request", &["describe"]);
+    world.write("notes.md", "Notes.\n").commit("Add notes");
     // Those with one name print the same object.
     for (name, command) in [
         ("error", "show"),
@@ -50,6 +51,7 @@ fn the_json_outputs() {
         ("show", "show"),
         ("receipt", "show --receipt"),
         ("receipt", "verify"),
+        ("backtest", "backtest --last 1"),
         ("diff", "diff"),
         ("cost", "cost"),
         ("open", "open"),

@@ -9,6 +9,7 @@ use tokio::sync::watch;
 use tribunal_catalog::prompts;
 use tribunal_core::budget::TurnUsage;
 use tribunal_core::event::EventKind;
+use tribunal_core::gate::Install;
 use tribunal_core::ids::Revision;
 use tribunal_core::span::Moment;
 use tribunal_core::turn::{Access, Ask, Attachment, TurnErrorKind, TurnLimits};
@@ -161,6 +162,7 @@ impl Caller<'_> {
         tries: &mut Tries,
     ) -> Flow<TurnOutcome> {
         let run = self.run;
+        let installs = run.installs_for(&run.checks(), start).await?;
         let (activity, activities) = watch::channel(String::new());
         let activity = |text: String| drop(activity.send_replace(text));
         run.relaying(self.key, activities, async {
@@ -182,7 +184,7 @@ impl Caller<'_> {
             let is_told = !matches!(self.ask.kind.as_str(), "speak" | "propose");
             let told = if is_told { run.tell_comments()? } else { Vec::new() };
             let ask = self.ask_now(&told, cut_short, tries)?;
-            let (number, request) = self.declare(ask, start, tries)?;
+            let (number, request) = self.declare(ask, start, installs.clone(), tries)?;
             let _promise = run.promise(tries.allowance);
             let (stop, mut urgent) = (run.stop.child(), run.urgent.subscribe());
             let restart = async {
@@ -242,7 +244,13 @@ impl Caller<'_> {
     }
 
     /// Journals the intent. From here on the call counts, so parallel steps cannot overdraw turns.
-    fn declare(&self, ask: Ask, start: &Revision, tries: &mut Tries) -> Flow<(i64, TurnRequest)> {
+    fn declare(
+        &self,
+        ask: Ask,
+        start: &Revision,
+        installs: Vec<Install>,
+        tries: &mut Tries,
+    ) -> Flow<(i64, TurnRequest)> {
         let run = self.run;
         let _budget = locked(&run.budget);
         tries.allowance = run.allowance(self.is_on_subscription())?;
@@ -259,7 +267,7 @@ impl Caller<'_> {
             },
             deny_rules: run.spec.deny_rules.clone(),
             key_variables: run.spec.checks.key_variables.clone(),
-            installs: run.spec.checks.installs.clone(),
+            installs,
             sandbox: run.spec.sandbox.clone(),
         };
         let turn = NewTurn {

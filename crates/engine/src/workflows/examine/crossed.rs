@@ -169,8 +169,9 @@ impl Subject<'_> {
         let mut edited = Vec::new();
         for change in repo.changed_paths(base, tree).await? {
             let path = change.path.to_string();
-            let may_hold_tests =
-                self.is_test_side(&change.path) || may_be_mixed(&path) || path.ends_with(".py");
+            let may_hold_tests = self.is_test_side(&change.path)
+                || may_be_mixed(&path)
+                || tribunal_checks::sources::may_hold_examples(&path);
             let read = async |tree, absent: FileStatus| -> Result<String> {
                 let is_there = change.status != absent && change.is_plain_file;
                 Ok(if is_there {

@@ -2,10 +2,11 @@
 
 use std::path::Path;
 
+use tribunal_checks::install::is_lock_file;
 use tribunal_checks::layout::Part;
 use tribunal_checks::secret_scan;
 use tribunal_core::MIB;
-use tribunal_core::gate::{GateRun, is_lock_file};
+use tribunal_core::gate::GateRun;
 use tribunal_core::patch::{Hunk, hunks};
 use tribunal_core::proof::{Proof, Share};
 use tribunal_core::text::list;

@@ -3,6 +3,7 @@
 mod crossed;
 mod diff_rules;
 mod doubts;
+mod environment;
 mod flakes;
 mod follow_up;
 mod linters;
@@ -24,8 +25,9 @@ use tribunal_core::verdict::Examined;
 use tribunal_git::FilePatch;
 use tribunal_process::Stop;
 
+use super::recipe;
 use super::setbacks::Setback;
-use crate::detect::detect;
+use crate::detect::declared;
 use crate::run::{Flow, Halt, Run, Step, Trial, Wanted};
 use crossed::Crossed;
 
@@ -52,8 +54,9 @@ impl<'a> Examiner<'a> {
     /// Refuses a run that could not be checked, before it has paid for anything. A detected gate
     /// that cannot start is only a gap, as long as there is a point in going on.
     pub async fn prepare(run: &'a Run) -> Flow<Self> {
-        let (spec, step) = (&run.spec, Step::new("preflight", "prepare"));
-        let obstacles = match run.obstacles(&step, &Trial::of_all(&spec.base, &spec.checks)).await {
+        let (spec, step) = (&run.spec, Step::new(recipe::PREFLIGHT, "prepare"));
+        let mut checks = recipe::settle(run).await?;
+        let obstacles = match run.obstacles(&step, &Trial::of_all(&spec.base, &checks)).await {
             // Workers that are away may come back.
             Err(Halt::Paused(error)) if spec.workers.is_none() => {
                 return Err(Halt::Refused(error.into_usage()));
@@ -61,7 +64,6 @@ impl<'a> Examiner<'a> {
             obstacles => obstacles?,
         };
         follow_up::tell_reviewers(run);
-        let mut checks = spec.checks.clone();
         for obstacle in &obstacles {
             checks.gates.retain(|gate| !obstacle.gates.contains(&gate.name));
             checks.installs.retain(|install| obstacle.install.as_ref() != Some(&install.dir));
@@ -167,7 +169,7 @@ impl<'a> Examiner<'a> {
     async fn subject<'s>(&'s self, revision: &'s Revision) -> Flow<Subject<'s>> {
         let run = self.run;
         let mut checks = self.checks.clone();
-        if run.spec.checks.detected && !run.spec.checks.has_tests() {
+        if checks.detected && !run.checks().has_tests() {
             checks = self.with_first_tests(revision).await?;
         }
         let patches = run.repo.file_patches(&run.spec.base.tree, &revision.tree).await?;
@@ -184,8 +186,13 @@ impl<'a> Examiner<'a> {
 
     /// Where the base has no tests, the change's own are the only ones that could show anything.
     async fn with_first_tests(&self, revision: &Revision) -> Result<Checks> {
-        let (mut checks, found) =
-            (self.checks.clone(), detect(&self.run.repo, &revision.tree).await?);
+        let (mut checks, found) = (
+            self.checks.clone(),
+            declared(&self.run.repo, &revision.tree).await?.for_sandbox(false).checks(),
+        );
+        // The base's rules know nothing of these installs.
+        checks.installs = self.run.installs_for(&checks, revision).await?;
+        checks.declared_setup = false;
         let is_new = |name: &String| self.checks.gates.iter().all(|gate| gate.name != *name);
         checks.gates.extend(
             found
@@ -193,10 +200,12 @@ impl<'a> Examiner<'a> {
                 .into_iter()
                 .filter(|gate| gate.kind == GateKind::Test && is_new(&gate.name)),
         );
+        let known = checks.installs.clone();
         checks.installs.extend(
-            found.installs.into_iter().filter(|install| {
-                self.checks.installs.iter().all(|known| known.dir != install.dir)
-            }),
+            found
+                .installs
+                .into_iter()
+                .filter(|install| known.iter().all(|it| it.dir != install.dir)),
         );
         Ok(checks)
     }
@@ -211,13 +220,14 @@ impl Subject<'_> {
         let misses_the_goal = |old: &mut Failure| self.checks.goal.as_ref() == Some(&old.gate);
         proof.failures.extend(proof.preexisting.extract_if(.., misses_the_goal));
         self.require_services(&step, &head, &proof.failures).await?;
+        self.require_environment(&step, &head, proof)?;
         self.excuse_flakes(proof).await?;
         proof.objections.extend(self.objections_to_rewrites(&head));
         (proof.tests, proof.tests_on_base) = (counts(&head), counts(&self.baseline));
         proof.tests_ran = proof.tests.is_some_and(|counts| counts.passed > 0);
 
         // While tests fail, crossing them would say nothing that is still true after the next attempt.
-        let crossed = if proof.failures.is_empty() {
+        let crossed = if proof.failures.is_empty() && proof.untestable.is_none() {
             self.cross(&head).await?
         } else {
             Crossed::of_nothing(self.edits().await?)

@@ -65,7 +65,7 @@ impl Subject<'_> {
         if *self.base == run.spec.base
             && self.baseline.failures().any(|gate| may_be_chance(gate) && is_over(gate))
         {
-            let was_there = |gate: &Gate| run.spec.checks.gates.contains(gate);
+            let was_there = |gate: &Gate| run.checks().gates.contains(gate);
             let trial = Trial::of_some(&run.spec.base, &self.checks, was_there);
             let step = trial.step("baseline", "the base again")?;
             self.baseline = run.try_gates(&step, &trial, Wanted::Either).await?;

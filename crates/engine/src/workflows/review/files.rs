@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::path::Path;
 
-use tribunal_core::gate::is_lock_file;
+use tribunal_checks::install::is_lock_file;
 use tribunal_core::review::ReviewSpec;
 use tribunal_core::verdict::Skipped;
 use tribunal_git::FilePatch;

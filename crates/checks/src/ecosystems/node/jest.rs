@@ -1,11 +1,32 @@
-//! The JSON that Jest and Vitest share.
+//! Jest, and its JSON, which the hook has Vitest and Mocha write too.
 
 use serde_json::Value;
 use tribunal_core::test_result::{TestResult, TestStatus};
 
-pub fn read(report: &str) -> Option<Vec<TestResult>> {
-    let report: Value = serde_json::from_str(report).ok()?;
-    Some(report["testResults"].as_array()?.iter().flat_map(jest_file).collect())
+use crate::command_line::program;
+use crate::runner::{Chosen, Command, Runner};
+
+pub struct Jest;
+
+impl Runner for Jest {
+    fn is_started_by(&self, words: &[&str]) -> bool {
+        matches!(program(words), ("jest" | "jest.js", _) | ("react-scripts", ["test", ..]))
+    }
+
+    fn can_narrow(&self, _: &Command) -> bool {
+        true
+    }
+
+    fn narrow(&self, command: &mut Command, chosen: &Chosen) {
+        command.add(["--findRelatedTests"]);
+        command.add(chosen.each(|test| &test.suite).into_iter().chain(chosen.files.clone()));
+    }
+
+    fn read_file(&self, name: &str, text: &str) -> Option<Vec<TestResult>> {
+        let report: Value =
+            serde_json::from_str(Some(text).filter(|_| name.ends_with(".json"))?).ok()?;
+        Some(report["testResults"].as_array()?.iter().flat_map(jest_file).collect())
+    }
 }
 
 fn jest_file(file: &Value) -> Vec<TestResult> {

@@ -1,12 +1,59 @@
 //! `go test -v`.
 
 use std::collections::HashMap;
+use std::path::Path;
 
+use tribunal_core::Result;
 use tribunal_core::test_result::{TestResult, TestStatus};
 
+use crate::command_line::program;
+use crate::environment::Environment;
 use crate::pattern;
+use crate::runner::{Chosen, Command, Missing, Runner};
 
-pub fn read(output: &str) -> Option<Vec<TestResult>> {
+pub struct GoTest;
+
+impl Runner for GoTest {
+    fn is_started_by(&self, words: &[&str]) -> bool {
+        matches!(program(words), ("go", ["test", ..]))
+    }
+
+    fn prepare(&self, dir: &Path, _: &Path, environment: &mut Environment) -> Result<()> {
+        if ["go.mod", "go.work"].iter().any(|name| dir.join(name).exists()) {
+            // Without the count, Go would answer from its cache of results.
+            environment.append("GOFLAGS", "-v -count=1");
+        }
+        Ok(())
+    }
+
+    fn can_narrow(&self, command: &Command) -> bool {
+        command.has("./...") && !command.has("-args")
+    }
+
+    fn narrow(&self, command: &mut Command, chosen: &Chosen) {
+        let package =
+            |file: &&str| format!("./{}", file.rsplit_once('/').map_or("", |(dir, _)| dir));
+        let changed =
+            chosen.files.iter().filter(|it| it.ends_with(".go") && !it.contains("testdata/"));
+        command.line = command.line.replace(" ./...", "");
+        command.add(chosen.each(|test| &test.suite));
+        command.add(changed.map(package));
+    }
+
+    fn read_output(&self, output: &str) -> Option<Vec<TestResult>> {
+        read(output)
+    }
+
+    fn missing(&self, message: &str) -> Option<Missing> {
+        let cannot_fetch =
+            pattern!(r"\.go:\d+:\d+: (missing go\.sum|no required module|\S+@v|module lookup)");
+        let code =
+            || pattern!(r"(?m)^\S+\.go:\d+:\d+: ").is_match(message).then_some(Missing::Code);
+        cannot_fetch.is_match(message).then_some(Missing::Dependency).or_else(code)
+    }
+}
+
+fn read(output: &str) -> Option<Vec<TestResult>> {
     if !["ok  \t", "FAIL\t", "?   \t"].iter().any(|sign| output.contains(sign)) {
         return None;
     }
@@ -61,7 +108,7 @@ mod tests {
         let output = "# m/c\nc/c_test.go:5:2: undefined: X\n=== RUN   TestA\n=== RUN   TestA/half\n    a_test.go:9: got 12\n--- FAIL: TestA (0.00s)\n    \
             --- FAIL: TestA/half (0.00s)\nFAIL\nFAIL\tm/a\t0.002s\n?   \tm/b\t[no test files]\nFAIL\tm/c [build failed]\n";
         assert_eq!(
-            super::super::brief(super::read(output)),
+            crate::reports::brief(super::read(output)),
             ["m/a|TestA|Failed|", "m/a|TestA/half|Failed|a_test.go:9: got 12", "m/c||Broken|# m/c"]
         );
     }

@@ -1,10 +1,45 @@
 //! `cargo test`, and nextest.
 
+use std::path::Path;
+
 use tribunal_core::test_result::{TestResult, TestStatus};
 
+use crate::command_line::program;
 use crate::pattern;
+use crate::runner::{Chosen, Command, Runner};
 
-pub fn read(output: &str) -> Option<Vec<TestResult>> {
+pub struct Libtest;
+
+impl Runner for Libtest {
+    fn is_started_by(&self, words: &[&str]) -> bool {
+        matches!(program(words), ("cargo", ["test", ..]))
+    }
+
+    fn ask_for_results(&self, command: &mut Command, _: &Path) {
+        // Quiet, it prints a dot in place of each name.
+        command.line =
+            pattern!(r" (-q|--quiet)( |$)").replace_all(&command.line, "$2").into_owned();
+        if !command.has("--no-fail-fast") && !command.has("--") {
+            command.add(["--no-fail-fast"]);
+        }
+    }
+
+    fn can_narrow(&self, command: &Command) -> bool {
+        !command.has("--")
+    }
+
+    fn narrow(&self, command: &mut Command, chosen: &Chosen) {
+        // A documentation test is named after its item, and filters are split at spaces.
+        command.add(["--"]);
+        command.add(chosen.each(|test| test.name.split(' ').next().unwrap_or_default()));
+    }
+
+    fn read_output(&self, output: &str) -> Option<Vec<TestResult>> {
+        read(output)
+    }
+}
+
+fn read(output: &str) -> Option<Vec<TestResult>> {
     if !["\nrunning ", "error: could not compile", "Nextest run"]
         .iter()
         .any(|sign| output.contains(sign))
@@ -65,7 +100,7 @@ fn status(word: &str) -> TestStatus {
 
 #[cfg(test)]
 mod tests {
-    use super::super::brief;
+    use crate::reports::brief;
 
     #[test]
     fn what_a_failing_test_prints_is_no_result() {

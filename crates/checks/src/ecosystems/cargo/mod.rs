@@ -1,0 +1,102 @@
+//! Rust, with Cargo.
+
+mod libtest;
+mod source;
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use tribunal_core::Result;
+
+use super::{Cache, Ecosystem, Facts, Linter, Mixed, TestHeader};
+use crate::declared::{Folder, Recipe, linters_among};
+use crate::environment::{Environment, Place};
+use crate::{home, pattern, read_text};
+
+pub struct Cargo;
+
+const FACTS: Facts = Facts {
+    name: "cargo",
+    runners: &[&libtest::Libtest],
+    markers: &["Cargo.toml"],
+    lock_files: &["Cargo.lock"],
+    runner_settings: &["nextest.toml", "**/.cargo/config", "**/.cargo/config.toml"],
+    linter_settings: &["clippy.*", ".clippy.*", "rustfmt.toml", ".rustfmt.toml"],
+    mixed: &["*.rs"],
+    documented: &["*.rs"],
+    noise: &["note: run with `RUST_BACKTRACE"],
+    linters: &[Linter::lint("cargo clippy"), Linter::format("cargo fmt", &["--check"])],
+    programs: &[("cargo", "install Rust from https://rustup.rs")],
+    home: &[".cargo", ".rustup"],
+    caches: &[
+        Cache {
+            parts: &[
+                "git/",
+                "registry/",
+                ".global-cache",
+                ".package-cache",
+                ".package-cache-mutate",
+            ],
+            ..Cache::new("cargo", ".cargo", "CARGO_HOME")
+        },
+        Cache::new("sccache", ".cache/sccache", "SCCACHE_DIR"),
+    ],
+    ..Facts::NONE
+};
+
+impl Ecosystem for Cargo {
+    fn facts(&self) -> &'static Facts {
+        &FACTS
+    }
+
+    fn recipes(&self, folder: &Folder) -> Vec<Recipe> {
+        if !folder.has("Cargo.toml") {
+            return Vec::new();
+        }
+        let linters = linters_among(&folder.commands(), FACTS.linters, "");
+        // Some members of a workspace build only on other systems.
+        let has_members = !folder.toml("Cargo.toml")["workspace"].is_null();
+        let tests =
+            ["cargo test --workspace"].into_iter().chain(has_members.then_some("cargo test"));
+        tests.map(|test| Recipe::new(None, &linters, test)).collect()
+    }
+
+    fn prepare(&self, place: &Place, environment: &mut Environment) -> Result<()> {
+        // A backtrace would make each failure's message differ.
+        environment.remove("RUST_BACKTRACE");
+        // A build folder that other checkouts share can hold other code.
+        let config = read_text(&home::users(".cargo", "CARGO_HOME").join("config.toml"));
+        for (variable, key) in
+            [("CARGO_TARGET_DIR", "target-dir"), ("CARGO_BUILD_BUILD_DIR", "build-dir")]
+        {
+            if std::env::var_os(variable).is_some() || config.contains(key) {
+                environment.set(variable, place.dir.join("target"));
+            }
+        }
+        Ok(())
+    }
+
+    fn needs(&self, words: &[&str]) -> Option<(String, String)> {
+        let ["cargo", tool @ ("clippy" | "fmt" | "nextest"), ..] = words else { return None };
+        Some((format!("cargo {tool}"), format!("cargo {tool} --version")))
+    }
+
+    fn is_build_cache(&self, dir: &Path) -> bool {
+        dir.ends_with("target") && dir.with_file_name("Cargo.toml").is_file()
+    }
+
+    fn test_header(&self, path: &str) -> Option<TestHeader> {
+        path.ends_with(".rs").then(|| TestHeader {
+            line: pattern!(r"^\s*(?:#\[.*\] *)?(?:pub )?(?:async )?fn (\w+)"),
+            mark: Some(pattern!(r"#\[(\w+::)*(rs)?test")),
+        })
+    }
+
+    fn examples<'a>(&self, lines: &[&'a str]) -> BTreeMap<&'a str, Vec<&'a str>> {
+        source::examples(lines)
+    }
+
+    fn mix(&self, part: Mixed, _: &str, code: &str, other: &str) -> Option<String> {
+        source::with_tests_of(code, other).filter(|_| part == Mixed::Tests)
+    }
+}

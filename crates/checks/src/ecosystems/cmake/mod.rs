@@ -1,0 +1,72 @@
+//! C and C++, with CMake.
+
+mod ctest;
+
+use std::path::Path;
+
+use tribunal_core::Result;
+use tribunal_core::gate::file_name;
+
+use super::{Cache, Ecosystem, Facts};
+use crate::declared::{Folder, Recipe};
+use crate::environment::{Environment, Place};
+use crate::pattern;
+
+pub struct Cmake;
+
+const LISTS: &str = "CMakeLists.txt";
+const BUILD: &str = "cmake-build";
+const FACTS: Facts = Facts {
+    name: "cmake",
+    runners: &[&ctest::Ctest],
+    markers: &[LISTS],
+    artifacts: &[BUILD],
+    programs: &[("cmake", "install CMake 3.20 or newer"), ("ctest", "install CMake 3.20 or newer")],
+    home: &[".cmake", ".conan2"],
+    caches: &[Cache::new("ccache", ".cache/ccache", "CCACHE_DIR")],
+    ..Facts::NONE
+};
+
+impl Ecosystem for Cmake {
+    fn facts(&self) -> &'static Facts {
+        &FACTS
+    }
+
+    fn recipes(&self, folder: &Folder) -> Vec<Recipe> {
+        let lists = folder.read(LISTS);
+        let enables_tests = pattern!(r"(?im)^\s*(enable_testing\s*\(|include\s*\(\s*CTest\s*\))");
+        let mut all_lists = folder.files().filter(|file| file_name(file) == LISTS);
+        if !pattern!(r"(?im)^\s*project\s*\(").is_match(lists)
+            || !all_lists.any(|file| enables_tests.is_match(folder.read(file)))
+        {
+            return Vec::new();
+        }
+        // Many projects build their tests only when asked to.
+        let switches =
+            pattern!(r#"(?im)^\s*option\s*\(\s*(\w*TEST(?:S|ING)?)\s+"[^"]*"\s*(?:OFF\s*)?\)"#);
+        let on: String =
+            switches.captures_iter(lists).map(|it| format!(" -D{}=ON", &it[1])).collect();
+        let test = |options: &str| {
+            format!(
+                "cmake -B {BUILD}{options} && cmake --build {BUILD} && ctest --test-dir {BUILD}"
+            )
+        };
+        [&on, ""].map(|options| Recipe::new(None, &[], test(options))).into()
+    }
+
+    fn prepare(&self, place: &Place, environment: &mut Environment) -> Result<()> {
+        const JOBS: &str = "CMAKE_BUILD_PARALLEL_LEVEL";
+        if place.nearest(LISTS).is_some() && environment.get(JOBS).is_none() {
+            environment
+                .set(JOBS, std::thread::available_parallelism().map_or(1, usize::from).to_string());
+        }
+        Ok(())
+    }
+
+    fn is_artifact(&self, path: &Path) -> bool {
+        let has_source =
+            || ["c", "cc", "cpp", "s"].iter().any(|it| path.with_extension(it).exists());
+        (path.extension().is_some_and(|extension| extension == "o") && has_source())
+            || path.join("CMakeCache.txt").is_file()
+    }
+}

@@ -1,0 +1,106 @@
+//! Maven and Gradle. Both fetch their own dependencies, and write JUnit's reports unasked.
+
+use tribunal_core::Result;
+
+use super::{Cache, Ecosystem, Facts, TestHeader, matches};
+use crate::command_line::{program, quote};
+use crate::declared::{Folder, Recipe};
+use crate::environment::{Environment, Place};
+use crate::pattern;
+use crate::runner::{Missing, Runner};
+
+pub struct Maven;
+pub struct Gradle;
+struct Junit;
+
+const MAVEN: Facts = Facts {
+    name: "maven",
+    runners: &[&Junit],
+    markers: &["pom.xml"],
+    programs: &[("mvn", "install Maven")],
+    home: &[".jdks", ".mavenrc", ".sdkman"],
+    caches: &[Cache::new("java", ".m2", "")],
+    ..Facts::NONE
+};
+const GRADLE: Facts = Facts {
+    name: "gradle",
+    markers: &["build.gradle", "build.gradle.kts", "settings.gradle", "settings.gradle.kts"],
+    artifacts: &[".gradle"],
+    programs: &[("gradle", "install Gradle")],
+    caches: &[Cache::new("java", ".gradle", "GRADLE_USER_HOME")],
+    ..Facts::NONE
+};
+
+impl Ecosystem for Maven {
+    fn facts(&self) -> &'static Facts {
+        &MAVEN
+    }
+
+    fn recipes(&self, folder: &Folder) -> Vec<Recipe> {
+        // Every module's tests must run; the reports show the failures.
+        let test = "--batch-mode test -Dmaven.test.failure.ignore";
+        with_and_without_wrapper(folder, &MAVEN, "mvnw", test)
+    }
+
+    fn prepare(&self, place: &Place, environment: &mut Environment) -> Result<()> {
+        // The JVM ignores HOME. It announces this variable on stderr, so only its own projects get it.
+        let is_jvm =
+            [MAVEN.markers, GRADLE.markers].concat().iter().any(|it| place.nearest(it).is_some());
+        if let Some(home) = place.unregistered_home.filter(|_| is_jvm) {
+            environment
+                .append("JAVA_TOOL_OPTIONS", &quote(&format!("-Duser.home={}", home.display())));
+        }
+        Ok(())
+    }
+
+    fn test_header(&self, path: &str) -> Option<TestHeader> {
+        matches(&["*.{java,kt}"], path).then(|| TestHeader {
+            line: pattern!(r"^\s*(?:public |internal )?(?:void|fun) `?([\w ]+)`?\("),
+            mark: Some(pattern!(r"@\w*Test")),
+        })
+    }
+}
+
+impl Ecosystem for Gradle {
+    fn facts(&self) -> &'static Facts {
+        &GRADLE
+    }
+
+    fn recipes(&self, folder: &Folder) -> Vec<Recipe> {
+        // A daemon would outlive the gate, and run outside its sandbox.
+        with_and_without_wrapper(folder, &GRADLE, "gradlew", "--no-daemon --continue test")
+    }
+
+    fn prepare(&self, place: &Place, environment: &mut Environment) -> Result<()> {
+        if GRADLE.markers.iter().any(|name| place.nearest(name).is_some()) {
+            environment.append("GRADLE_OPTS", "-Dorg.gradle.caching=false");
+        }
+        Ok(())
+    }
+}
+
+fn with_and_without_wrapper(
+    folder: &Folder,
+    tool: &Facts,
+    wrapper: &str,
+    test: &str,
+) -> Vec<Recipe> {
+    let programs =
+        [folder.has(wrapper).then(|| format!("./{wrapper}")), Some(tool.programs[0].0.into())];
+    let programs =
+        programs.into_iter().flatten().filter(|_| tool.markers.iter().any(|it| folder.has(it)));
+    programs.map(|program| Recipe::new(None, &[], format!("{program} {test}"))).collect()
+}
+
+impl Runner for Junit {
+    fn is_started_by(&self, words: &[&str]) -> bool {
+        let (name, arguments) = program(words);
+        matches!(name, "gradle" | "gradlew" | "mvn" | "mvnw") && arguments.contains(&"test")
+    }
+
+    fn missing(&self, message: &str) -> Option<Missing> {
+        pattern!(r"COMPILATION ERROR|Compilation (failed|error)")
+            .is_match(message)
+            .then_some(Missing::Code)
+    }
+}

@@ -1,0 +1,239 @@
+//! JavaScript and TypeScript, with npm, pnpm, Yarn or Bun.
+
+mod ava;
+mod bun;
+mod hook;
+mod install;
+mod jest;
+mod mocha;
+mod node_test;
+mod scripts;
+mod tap;
+mod vitest;
+
+use std::path::Path;
+
+use serde_json::Value;
+use tribunal_core::Result;
+
+use super::{Cache, Ecosystem, Facts, Mixed, Script, TestHeader, matches};
+use crate::command_line::{commands, join};
+use crate::declared::{Check, Folder, Recipe};
+use crate::environment::{Environment, Place};
+use crate::layout::is_test_path;
+use crate::versions::{Manager, Tool};
+use crate::{pattern, read_text, runner};
+
+pub struct Node;
+
+const MANIFEST: &str = "package.json";
+const FACTS: Facts = Facts {
+    name: "node",
+    runners: &[
+        &hook::Hook,
+        &ava::Ava,
+        &bun::Bun,
+        &jest::Jest,
+        &mocha::Mocha,
+        &node_test::NodeTest,
+        &tap::Tap,
+        &vitest::Vitest,
+    ],
+    markers: &[MANIFEST],
+    manifests: &[
+        ".node-version",
+        ".npmrc",
+        ".nvmrc",
+        ".yarnrc.yml",
+        "pnpm-workspace.yaml",
+        "*.patch",
+    ],
+    lock_files: &[
+        "bun.lock",
+        "bun.lockb",
+        "npm-shrinkwrap.json",
+        "package-lock.json",
+        "pnpm-lock.yaml",
+        "yarn.lock",
+    ],
+    dependencies: &[".husky/_", ".yarn", ".yarn/cache", ".yarn/unplugged", "node_modules"],
+    scratch: &[".cache", ".tmp", ".vite", ".vite-temp", ".vitest"],
+    metadata: &[".pnp.*", "install-state.gz"],
+    artifacts: &[
+        ".eslintcache",
+        ".nx",
+        ".nyc_output",
+        ".tap",
+        ".turbo",
+        "npm-debug.log",
+        "*.tsbuildinfo",
+    ],
+    tests: &[
+        "*{.spec,_spec}.{cjs,js,jsx,mjs,ts,tsx}",
+        "**/{spec,specs}/**/*.{cjs,js,jsx,mjs,ts,tsx}",
+    ],
+    runner_settings: &[
+        ".mocharc*",
+        ".taprc",
+        "ava.config.*",
+        "bunfig.toml",
+        "jest.{config,setup}.*",
+        "setupTests.*",
+        "vitest.{config,setup,workspace}.*",
+    ],
+    linter_settings: &[".eslint*", "biome.*", "eslint.config.*"],
+    mixed: &[MANIFEST],
+    noise: &["node_modules/", "node:internal"],
+    programs: &[
+        ("node", "install Node.js"),
+        ("npm", "install Node.js"),
+        ("npx", "install Node.js"),
+    ],
+    interpreters: &["node"],
+    launchers: &["bunx", "c8", "cross-env", "node", "npx", "nyc", "pnpm", "yarn"],
+    tool: Some(Tool {
+        program: "node",
+        names: &["node", "nodejs"],
+        version_files: &[".nvmrc", ".node-version"],
+        range: (MANIFEST, |text| {
+            let package = serde_json::from_str::<Value>(text).ok()?;
+            package["volta"]["node"]
+                .as_str()
+                .or(package["engines"]["node"].as_str())
+                .map(Into::into)
+        }),
+        managers: &[
+            Manager { usual: ".nvm", variable: "NVM_DIR", programs: "versions/node/*/bin" },
+            Manager {
+                usual: ".local/share/fnm",
+                variable: "FNM_DIR",
+                programs: "node-versions/*/installation/bin",
+            },
+            Manager { usual: ".volta", variable: "VOLTA_HOME", programs: "tools/image/node/*/bin" },
+        ],
+    }),
+    home: &[".bunfig.toml", ".config/pnpm", ".npmrc", ".nvm", ".volta", ".yarnrc*"],
+    caches: &[
+        Cache::new("npm", ".npm", "npm_config_cache"),
+        Cache::new("bun", ".bun/install/cache", "BUN_INSTALL_CACHE_DIR"),
+        Cache { parts: &["store/", ".tools/"], ..install::PNPM },
+        Cache::new("npm", ".cache/pnpm", ""),
+        Cache::new("npm", ".cache/yarn", "YARN_CACHE_FOLDER"),
+        Cache::new("npm", ".yarn/berry", "YARN_GLOBAL_FOLDER"),
+        Cache::new("npm", ".cache/node/corepack", "COREPACK_HOME"),
+        Cache::new("npm", ".cache/node-gyp", ""),
+        Cache::new("", ".cache/Cypress", "CYPRESS_CACHE_FOLDER"),
+        Cache::new("", ".cache/ms-playwright", "PLAYWRIGHT_BROWSERS_PATH"),
+        Cache::new("", ".cache/puppeteer", "PUPPETEER_CACHE_DIR"),
+    ],
+    ..Facts::NONE
+};
+
+/// So that no task runner answers from its cache, or leaves a daemon behind.
+const NO_TASK_CACHE: &[(&str, &[(&str, &str)])] = &[
+    ("turbo.json", &[("TURBO_FORCE", "true"), ("TURBO_DAEMON", "false")]),
+    ("turbo.jsonc", &[("TURBO_FORCE", "true"), ("TURBO_DAEMON", "false")]),
+    ("nx.json", &[("NX_SKIP_NX_CACHE", "true"), ("NX_DAEMON", "false")]),
+    ("node_modules/wireit", &[("WIREIT_CACHE", "none")]),
+];
+
+impl Ecosystem for Node {
+    fn facts(&self) -> &'static Facts {
+        &FACTS
+    }
+
+    fn recipes(&self, folder: &Folder) -> Vec<Recipe> {
+        let package = folder.json(MANIFEST);
+        if !package.is_object() {
+            return Vec::new();
+        }
+        let manager = install::manager_of(folder);
+        let gate = |(kind, name)| Check::new(kind, format!("{manager} run {}", join(&[name])));
+        let before = Vec::from_iter(scripts::checks(&package).into_iter().map(gate));
+        let mut tests = Vec::new();
+        if let Some((name, line)) = scripts::test(&package) {
+            tests.push(format!("{manager} run {name}"));
+            // A linter before the runner, or in `pretest`, may be all that keeps the tests from running.
+            let parts = Vec::from_iter(line.split(" && "));
+            let is_runner =
+                |part: &&str| commands(part).iter().any(|it| runner::started_by(it).is_some());
+            let has_more_before =
+                |at: &usize| *at > 0 || !package["scripts"][format!("pre{name}")].is_null();
+            let first = parts.iter().position(is_runner).filter(has_more_before);
+            let is_test = |part: &&str| part.contains("test");
+            tests.extend(
+                first
+                    .filter(|at| !parts[..*at].iter().any(is_test))
+                    .map(|at| parts[at..].join(" && ")),
+            );
+        } else if manager == "bun" && folder.files().any(is_test_path) {
+            tests.push("bun test".to_owned());
+        }
+        let with = |install: Option<String>| match &tests[..] {
+            [] => vec![Recipe { install, gates: before.clone() }],
+            _ => tests.iter().map(|test| Recipe::new(install.clone(), &before, test)).collect(),
+        };
+        install::commands(folder, &package).into_iter().flat_map(with).collect()
+    }
+
+    fn prepare(&self, place: &Place, environment: &mut Environment) -> Result<()> {
+        environment.point_into_checkout("NODE_PATH", place);
+        if place.nearest(MANIFEST).is_none() {
+            return Ok(());
+        }
+        install::provide_manager(place, environment)?;
+        let folders = Vec::from_iter(place.folders().filter(|dir| dir.join(MANIFEST).exists()));
+        folders
+            .iter()
+            .rev()
+            .for_each(|dir| environment.put_first("PATH", dir.join("node_modules/.bin")));
+        for (_, variables) in NO_TASK_CACHE.iter().filter(|(sign, _)| place.nearest(sign).is_some())
+        {
+            variables.iter().for_each(|(name, value)| environment.set(name, value));
+        }
+        Ok(())
+    }
+
+    fn only_installs(&self, words: &[&str]) -> bool {
+        install::flags_of(words).is_some()
+    }
+
+    fn built_from_source(&self, manifest: &Path) -> bool {
+        manifest.ends_with(MANIFEST) && install::runs_the_projects_code(manifest)
+    }
+
+    fn script(&self, words: &[&str], dir: &Path) -> Option<Script> {
+        let ([manager @ ("npm" | "pnpm" | "yarn" | "bun"), "run", name, ..]
+        | [manager @ ("npm" | "pnpm" | "yarn"), name @ "test", ..]) = words
+        else {
+            return None;
+        };
+        let line = package_at(&dir.join(MANIFEST))["scripts"][name].as_str()?.to_owned();
+        Some(Script { line, needs_dashes: *manager == "npm" })
+    }
+
+    fn is_artifact(&self, path: &Path) -> bool {
+        path.ends_with("node_modules")
+            && [MANIFEST, ".git"].iter().any(|it| path.with_file_name(it).exists())
+    }
+
+    fn test_header(&self, path: &str) -> Option<TestHeader> {
+        let line =
+            || pattern!(r#"^\s*x?(?:it|test)(?:\.\w+)*\(\s*(?:'([^']+)'|"([^"]+)"|`([^`]+)`)"#);
+        matches(&["*.{cjs,cts,js,jsx,mjs,mts,ts,tsx}"], path)
+            .then(|| TestHeader { line: line(), mark: None })
+    }
+
+    fn mix(&self, part: Mixed, _: &str, code: &str, other: &str) -> Option<String> {
+        match part {
+            Mixed::Tests => {
+                scripts::mixed(code, other, &["ava", "jest", "mocha", "tap"], &["test", "spec"])
+            }
+            Mixed::Linters => scripts::mixed(code, other, &["eslintConfig"], &["lint", "type"]),
+        }
+    }
+}
+
+fn package_at(manifest: &Path) -> Value {
+    serde_json::from_str(&read_text(manifest)).unwrap_or_default()
+}

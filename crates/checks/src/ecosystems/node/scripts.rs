@@ -1,0 +1,80 @@
+//! The scripts of a `package.json`.
+
+use serde_json::Value;
+use tribunal_core::gate::GateKind::{self, Build, Lint, Types};
+
+use crate::declared::keys;
+use crate::pattern;
+
+/// Nothing for one that never ends, rewrites files, or is `npm init`'s note that there is no test.
+fn usable<'a>(package: &'a Value, name: &str) -> Option<&'a str> {
+    let unusable = pattern!(r"--(watch|watchAll|fix|write)(\s|$)|no test specified");
+    package["scripts"][name].as_str().filter(|line| !unusable.is_match(line))
+}
+
+/// Its name and its command line.
+pub fn test(package: &Value) -> Option<(&'static str, &str)> {
+    let names = ["test", "test:unit", "test:ci", "test:run", "unit"];
+    names.into_iter().find_map(|name| {
+        Some((name, package["scripts"][name].as_str()?)).filter(|(_, line)| {
+            !pattern!(r"--(watch|watchAll)(\s|$)|no test specified").is_match(line)
+        })
+    })
+}
+
+/// The names of the build, and of one script each for lint, format and types.
+pub fn checks(package: &Value) -> Vec<(GateKind, &str)> {
+    let kinds = [
+        (Lint, pattern!(r"^((check|test):)?lint(:check)?$"), None),
+        (
+            Lint,
+            pattern!(r"^((check|test|lint)[:-])?(format|fmt|prettier)([:-]check)?$"),
+            Some(pattern!(r"--check|--list-different")),
+        ),
+        (Types, pattern!(r"^(type[:-]?check|(check|test|lint)[:-]types?|types?:check)$"), None),
+    ];
+    // What the test script runs anyway needs no gate of its own.
+    let test = ["pretest", "test", "posttest"]
+        .map(|name| package["scripts"][name].as_str().unwrap_or_default());
+    let is_in_test = |name: &str| name.starts_with("test:") && test.concat().contains("test:");
+    let found = kinds.into_iter().filter_map(|(kind, names, sign)| {
+        let fits = |name: &&str| {
+            let line = usable(package, name).filter(|_| names.is_match(name) && !is_in_test(name));
+            line.is_some_and(|line| sign.is_none_or(|sign| sign.is_match(line)))
+        };
+        Some((kind, keys(&package["scripts"]).filter(fits).min_by_key(|name| name.len())?))
+    });
+    usable(package, "build").map(|_| (Build, "build")).into_iter().chain(found).collect()
+}
+
+/// Takes the other's `keys`, and its scripts whose names hold one of `scripts`.
+pub fn mixed(code: &str, other: &str, keys: &[&str], scripts: &[&str]) -> Option<String> {
+    let parse = |text: &str| {
+        serde_json::from_str::<Value>(text.trim_start_matches('\u{feff}'))
+            .ok()
+            .filter(Value::is_object)
+    };
+    let (original, other) = (parse(code)?, parse(other)?);
+    let mut mixed = original.clone();
+    take(&mut mixed, &other, |key| keys.contains(&key));
+    if other["scripts"].is_object() && mixed["scripts"].is_null() {
+        mixed["scripts"] = serde_json::json!({});
+    }
+    if let Some(own) = mixed.get_mut("scripts") {
+        take(own, &other["scripts"], |name| scripts.iter().any(|word| name.contains(word)));
+    }
+    (mixed != original).then(|| mixed.to_string())
+}
+
+fn take(into: &mut Value, from: &Value, wanted: impl Fn(&str) -> bool) {
+    if let Some(fields) = into.as_object_mut() {
+        fields.retain(|key, _| !wanted(key));
+        fields.extend(
+            from.as_object()
+                .into_iter()
+                .flatten()
+                .filter(|(key, _)| wanted(key))
+                .map(|(key, value)| (key.clone(), value.clone())),
+        );
+    }
+}

@@ -1,0 +1,281 @@
+//! Python: a private virtual environment from what the project declares, or else the user's own.
+
+mod dependencies;
+mod environment;
+mod install;
+mod pytest;
+mod tox;
+mod unittest;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
+
+use tribunal_core::Result;
+use tribunal_core::gate::GateKind;
+
+use super::{Cache, Ecosystem, Facts, Linter, Mixed, TestHeader, matches};
+use crate::command_line::{join, program, quote, strs, unwrapped};
+use crate::declared::{Check, Folder, Recipe, linters_among};
+use crate::environment::{Environment, Place};
+use crate::mix::with_sections;
+use crate::runner::{Missing, Runner};
+use crate::versions::{Manager, Tool};
+use crate::{pattern, runner};
+use tox::Tox;
+
+pub struct Python;
+
+const TESTS: &[&str] = &["test.py", "tests.py", "test_*.py", "*_test.py"];
+const FACTS: Facts = Facts {
+    name: "python",
+    runners: &[&pytest::Pytest, &unittest::Unittest],
+    markers: &[
+        "Pipfile",
+        "manage.py",
+        "pyproject.toml",
+        "pytest.ini",
+        "requirements.txt",
+        "setup.cfg",
+        "setup.py",
+        "tox.ini",
+    ],
+    manifests: &[
+        "*requirements*.{in,txt}",
+        "**/requirements/*.txt",
+        "constraints*.txt",
+        ".python-version",
+        "hatch.toml",
+        "tox.toml",
+    ],
+    lock_files: &["Pipfile.lock", "pdm.lock", "poetry.lock", "uv.lock"],
+    dependencies: &[".venv", "venv"],
+    scratch: &["__pycache__"],
+    metadata: &["*.egg-info", "*version.py", "*version__.py", ".pdm-python", "__pycache__"],
+    artifacts: &[
+        ".coverage",
+        ".hypothesis",
+        ".{mypy,pytest,ruff}_cache",
+        ".nox",
+        ".tox",
+        "__pycache__",
+        "*.egg-info",
+        "*.{pyc,pyo}",
+    ],
+    tests: &["conftest.py"],
+    runner_settings: &[
+        ".coveragerc",
+        "noxfile.py",
+        "pytest.ini",
+        "pytest.py",
+        "runtests.py",
+        "sitecustomize.py",
+        "tox.ini",
+        "unittest.py",
+    ],
+    linter_settings: &[
+        ".flake8",
+        ".mypy.*",
+        ".pylintrc",
+        ".ruff.*",
+        "mypy.ini",
+        "pyrightconfig.json",
+        "ruff.*",
+    ],
+    mixed: &["pyproject.toml", "setup.cfg"],
+    documented: &["*.py"],
+    line_comment: "#",
+    linters: &[
+        Linter::lint("ruff check"),
+        Linter::lint("flake8"),
+        Linter::lint("pylint"),
+        Linter::format("ruff format", &["--check", "--diff"]),
+        Linter::format("black", &["--check"]),
+        Linter::format("isort", &["--check", "--check-only", "-c"]),
+        Linter::types("mypy"),
+        Linter::types("pyright"),
+    ],
+    programs: &[("python3", "install Python 3"), ("python", "install Python 3")],
+    interpreters: &["python", "python3"],
+    launchers: &["coverage", "hatch", "pdm", "pipenv", "poetry", "python", "python3*", "uv", "uvx"],
+    tool: Some(Tool {
+        program: "python3",
+        names: &["python"],
+        version_files: &[".python-version"],
+        range: ("pyproject.toml", |text| {
+            let project = &toml::from_str::<serde_json::Value>(text).ok()?["project"];
+            project["requires-python"].as_str().map(Into::into)
+        }),
+        managers: &[
+            Manager { usual: ".pyenv", variable: "PYENV_ROOT", programs: "versions/*/bin" },
+            Manager {
+                usual: ".local/share/uv/python",
+                variable: "UV_PYTHON_INSTALL_DIR",
+                programs: "*/bin",
+            },
+        ],
+    }),
+    home: &[".config/pip", ".config/pypoetry", ".config/uv", ".local/pipx", ".pip", ".pyenv"],
+    caches: &[
+        Cache::new("python3", ".cache/pip", "PIP_CACHE_DIR"),
+        Cache::new("python3", ".cache/uv", "UV_CACHE_DIR"),
+        Cache::new("uv", ".local/share/uv/python", "UV_PYTHON_INSTALL_DIR"),
+        Cache::new("poetry", ".cache/pypoetry", "POETRY_CACHE_DIR"),
+        Cache::new("", ".cache/huggingface", "HF_HOME"),
+    ],
+    ..Facts::NONE
+};
+
+const PYTEST: &str = "python3 -m pytest";
+
+impl Ecosystem for Python {
+    fn facts(&self) -> &'static Facts {
+        &FACTS
+    }
+
+    fn recipes(&self, folder: &Folder) -> Vec<Recipe> {
+        let Some(first_test) = folder.files().find(|path| matches(TESTS, path)) else {
+            return Vec::new();
+        };
+        let tox = Tox::of(folder);
+        let commands = [tox.commands.clone(), folder.commands()].concat();
+        // As a module, so that one from outside the environment does not stand in.
+        let linters = linters_among(&commands, FACTS.linters, "python3 -m ");
+        let usual = usual_test(folder, first_test);
+        // It may leave tests out, so it serves only where the usual command does not work.
+        let own = BTreeSet::from_iter(commands.iter().filter_map(|words| own_test(words)));
+        // Of several in CI, each may be only a part of the suite.
+        let only = own.first().filter(|_| own.len() == 1).cloned();
+        let own = only.or(tox.commands.iter().find_map(|words| own_test(words)));
+        let tests = Vec::from_iter([usual].into_iter().chain(own));
+        let needs_pytest = tests.iter().any(|test| test.starts_with(PYTEST));
+        let with = |install: Option<String>| {
+            let recipe = |test: &String| {
+                let test = Check { env: tox.env.clone(), ..Check::new(GateKind::Test, test) };
+                Recipe { install: install.clone(), gates: [&linters[..], &[test]].concat() }
+            };
+            Vec::from_iter(tests.iter().map(recipe))
+        };
+        install::commands(folder, &tox, needs_pytest).into_iter().flat_map(with).collect()
+    }
+
+    /// The first test shows which runner it was written for.
+    fn reads(&self, path: &str) -> bool {
+        matches(TESTS, path)
+    }
+
+    fn prepare(&self, place: &Place, environment: &mut Environment) -> Result<()> {
+        environment::prepare(place, environment)
+    }
+
+    fn only_installs(&self, words: &[&str]) -> bool {
+        install::only_installs(words)
+    }
+
+    fn built_from_source(&self, manifest: &Path) -> bool {
+        matches(FACTS.markers, &manifest.to_string_lossy())
+            && environment::holds_built_code(&manifest.with_file_name(".venv"))
+    }
+
+    fn needs(&self, words: &[&str]) -> Option<(String, String)> {
+        let [python, "-m", module, ..] = words else { return None };
+        let find =
+            "import importlib.util as u, sys; sys.exit(not u.find_spec(sys.argv[1].split('.')[0]))";
+        python.contains("python").then(|| (module.to_string(), join(&[python, "-c", find, module])))
+    }
+
+    fn is_artifact(&self, path: &Path) -> bool {
+        path.join("pyvenv.cfg").is_file()
+    }
+
+    fn test_header(&self, path: &str) -> Option<TestHeader> {
+        path.ends_with(".py")
+            .then(|| TestHeader { line: pattern!(r"^\s*(?:async )?def (test\w*)\("), mark: None })
+    }
+
+    /// An item's examples follow it.
+    fn examples<'a>(&self, lines: &[&'a str]) -> BTreeMap<&'a str, Vec<&'a str>> {
+        let (mut by_item, mut item, mut inside) = (BTreeMap::<_, Vec<_>>::new(), "", false);
+        for line in lines.iter().map(|line| line.trim()) {
+            if let Some(name) =
+                pattern!(r"^(?:async )?(?:def|class) (\w+)").captures(line).and_then(|it| it.get(1))
+            {
+                item = name.as_str();
+            } else {
+                inside = line.starts_with(">>>")
+                    || (inside && !line.is_empty() && !line.starts_with("\"\"\""));
+                by_item.entry(item).or_default().extend(inside.then_some(line));
+            }
+        }
+        by_item
+    }
+
+    fn mix(&self, part: Mixed, _: &str, code: &str, other: &str) -> Option<String> {
+        match part {
+            Mixed::Tests => with_sections(code, other, &["[tool.pytest", "[tool:pytest"]),
+            Mixed::Linters => with_sections(
+                code,
+                other,
+                &["[tool.ruff", "[tool.mypy", "[[tool.mypy", "[mypy", "[flake8"],
+            ),
+        }
+    }
+}
+
+/// The command that runs all of the project's tests.
+fn usual_test(folder: &Folder, first_test: &str) -> String {
+    let is_manifest = |file: &&str| {
+        (matches(FACTS.markers, file) || matches(FACTS.manifests, file))
+            && (!file.contains('/') || file.starts_with("requirements/"))
+    };
+    let mentions =
+        |word| folder.files().filter(is_manifest).any(|file| folder.read(file).contains(word));
+    let names_pytest = folder.has("pytest.ini") || folder.has("conftest.py") || mentions("pytest");
+    let script = ["runtests.py", "tests/runtests.py"].into_iter().find(|file| folder.has(file));
+    if folder.has("manage.py") && !mentions("pytest-django") {
+        "python3 manage.py test".to_owned()
+    } else if let Some(script) = script.filter(|_| !names_pytest) {
+        format!("python3 {script}")
+    } else if !names_pytest && folder.read(first_test).contains("TestCase)") {
+        // Discovery does not enter a folder that is no package.
+        let top = first_test.split_once('/').map(|(top, _)| top);
+        let start = top.filter(|top| !folder.has(&format!("{top}/__init__.py")));
+        format!(
+            "python3 -m unittest discover{}",
+            start.map_or(String::new(), |top| format!(" -s {}", quote(top)))
+        )
+    } else {
+        PYTEST.to_owned()
+    }
+}
+
+/// A command of the project's that runs tests, as the environment's Python would start it.
+fn own_test(words: &[String]) -> Option<String> {
+    runner::started_by(words)?;
+    let words = strs(unwrapped(words));
+    let (name, arguments) = program(&words);
+    let start = match name {
+        _ if pytest::Pytest.is_started_by(&words) => PYTEST.to_owned(),
+        _ if !unittest::Unittest.is_started_by(&words) => return None,
+        "django-admin" => "python3 -m django".to_owned(),
+        _ if name.ends_with(".py") => format!("python3 {}", words[0].trim_start_matches("./")),
+        module => format!("python3 -m {module}"),
+    };
+    Some(format!("{start} {}", join(arguments)).trim_end().to_owned())
+}
+
+fn missing(message: &str) -> Option<Missing> {
+    let in_a_package = pattern!(
+        r"(?m)^(E\s+)?(ModuleNotFoundError|ImportError: .*(site-packages|shared object))|: No module named"
+    );
+    let in_the_project = pattern!(concat!(
+        r"(?m)^(E\s+)?(ImportError: |NameError|SyntaxError|IndentationError|AttributeError: (module|type object)",
+        r"|AttributeError: '[A-MO-Z]\w+' object has no|TypeError: .*(unexpected keyword|positional argument))",
+    ));
+    // The package is there, so this is one of its modules, unless a set-up would generate it.
+    let submodule = pattern!(r"No module named '\w+\.([\w.]+)'").captures(message);
+    if submodule.is_some_and(|name| !name[1].contains("version")) {
+        return Some(Missing::Code);
+    }
+    let code = || in_the_project.is_match(message).then_some(Missing::Code);
+    in_a_package.is_match(message).then_some(Missing::Dependency).or_else(code)
+}

@@ -1,0 +1,154 @@
+//! unittest, and Django's runner, which is built on it. The start-up script reports their results.
+//! A command that sets its own `PYTHONPATH` cuts that off, and is read by what it prints.
+
+use std::collections::HashMap;
+use std::path::Path;
+
+use serde_json::Value;
+use tribunal_core::Result;
+use tribunal_core::test_result::{TestResult, TestStatus};
+
+use crate::command_line::program;
+use crate::declared::strings;
+use crate::environment::Environment;
+use crate::pattern;
+use crate::runner::{Chosen, Command, Runner};
+
+pub struct Unittest;
+
+impl Runner for Unittest {
+    fn is_started_by(&self, words: &[&str]) -> bool {
+        matches!(
+            program(words),
+            ("unittest" | "runtests.py", _)
+                | ("manage.py" | "django" | "django-admin", ["test", ..])
+        )
+    }
+
+    fn prepare(&self, _: &Path, reports: &Path, environment: &mut Environment) -> Result<()> {
+        environment.set("TRIBUNAL_UNITTEST", reports);
+        super::environment::add_startup_script(&reports.join("python"), environment)
+    }
+
+    fn ask_for_results(&self, command: &mut Command, _: &Path) {
+        if command.has("unittest") && !command.has("-v") {
+            command.add(["-v"]);
+        } else if command.has("test") && !command.has("-v") && !command.has("--verbosity") {
+            command.add(["--verbosity=2"]);
+        }
+    }
+
+    /// A project's own script may take no such option.
+    fn can_narrow(&self, command: &Command) -> bool {
+        (command.has("unittest") || command.has("test")) && !command.has("-k")
+    }
+
+    fn narrow(&self, command: &mut Command, chosen: &Chosen) {
+        command.add(chosen.each(TestResult::function).into_iter().flat_map(|name| ["-k", name]));
+    }
+
+    fn read_file(&self, name: &str, text: &str) -> Option<Vec<TestResult>> {
+        let is_own = name.ends_with(".unittest.tests.json");
+        let report: Value = serde_json::from_str(Some(text).filter(|_| is_own)?).ok()?;
+        let mut ids = strings(&report["started"]);
+        let mut outcomes: HashMap<_, _> =
+            ids.iter().map(|id| (*id, (TestStatus::Passed, ""))).collect();
+        let skipped =
+            strings(&report["skipped"]).into_iter().map(|id| (id, (TestStatus::Skipped, "")));
+        let failed = report["failed"].as_array()?.iter();
+        let failed =
+            failed.filter_map(|it| Some((it[0].as_str()?, (TestStatus::Failed, it[1].as_str()?))));
+        // A class whose set-up fails is among these, though it never started.
+        for (id, outcome) in skipped.chain(failed) {
+            ids.extend(outcomes.insert(id, outcome).is_none().then_some(id));
+        }
+        let test = |id: &str| {
+            let (status, message) = outcomes[id];
+            let (name, place) = match id.strip_suffix(')').and_then(|id| id.split_once(" (")) {
+                Some(of_a_class) => of_a_class,
+                None => (id.rsplit('.').next().unwrap_or_default(), id),
+            };
+            TestResult { message: message.to_owned(), ..named(name, place, status) }
+        };
+        Some(ids.into_iter().map(test).collect())
+    }
+
+    fn read_output(&self, output: &str) -> Option<Vec<TestResult>> {
+        read(output)
+    }
+}
+
+fn read(output: &str) -> Option<Vec<TestResult>> {
+    let ran = output
+        .contains("\nRan ")
+        .then(|| pattern!(r"(?m)^Ran (\d+) tests? in ").captures(output))??;
+    let (listing, failures) =
+        output.split_once(&format!("\n{}\n", "=".repeat(70))).unwrap_or((output, ""));
+    // A test's own output can come between its name and its result, so only the exceptions are read.
+    let starts: Vec<_> =
+        pattern!(r"(?m)^(\w+) \(([\w.]+)\)(?: \.\.\. |\n)").captures_iter(listing).collect();
+    let ends = starts.iter().skip(1).map(|start| start.get_match().start()).chain([listing.len()]);
+    let mut tests: Vec<TestResult> = Vec::new();
+    for (start, end) in starts.iter().zip(ends) {
+        let rest = &listing[start.get_match().start()..end];
+        let is_skipped =
+            pattern!(r"(?m)(^|\.\.\. )(skipped [\x22']|expected failure$)").is_match(rest);
+        tests.push(named(
+            &start[1],
+            &start[2],
+            if is_skipped { TestStatus::Skipped } else { TestStatus::Passed },
+        ));
+    }
+    // Without -v only the failures have names, and every other test would look lost.
+    if tests.is_empty() && &ran[1] != "0" {
+        return None;
+    }
+    for report in failures.split(&format!("{}\n", "=".repeat(70))) {
+        let Some(found) =
+            pattern!(r"^(?:FAIL|ERROR|UNEXPECTED SUCCESS): (\w+) \(([\w.]+)\)").captures(report)
+        else {
+            continue;
+        };
+        let message = report.split(&"-".repeat(70)).nth(1).unwrap_or_default().to_owned();
+        let failed = TestResult { message, ..named(&found[1], &found[2], TestStatus::Failed) };
+        tests.retain(|test| (&test.suite, &test.name) != (&failed.suite, &failed.name));
+        tests.push(failed);
+    }
+    Some(tests)
+}
+
+/// Python 3.11 repeats the name after the class; older versions do not.
+fn named(name: &str, place: &str, status: TestStatus) -> TestResult {
+    if let Some(module) = place.strip_prefix("unittest.loader._FailedTest") {
+        return TestResult::new(
+            Some(module.trim_start_matches('.'))
+                .filter(|module| !module.is_empty())
+                .unwrap_or(name),
+            "",
+            status,
+        );
+    }
+    let class = place.strip_suffix(&format!(".{name}")).unwrap_or(place);
+    let (module, class) = class.rsplit_once('.').unwrap_or(("", class));
+    TestResult::new(module, format!("{class}::{name}"), status)
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn results_survive_docstrings_and_prints() {
+        let (thick, thin) = ("=".repeat(70), "-".repeat(70));
+        let output = format!(
+            "test_a (m.T.test_a)\nIts docstring. ... noise\nok\ntest_b (m.T) ... skipped 'later'\ntest_c (m.T.test_c) ... FAIL\n\
+             n (unittest.loader._FailedTest.n) ... ERROR\n\n{thick}\nERROR: n (unittest.loader._FailedTest.n)\n{thin}\nImportError: x\n\n\
+             {thick}\nFAIL: test_c (m.T.test_c)\n{thin}\nAssertionError: 1\n\n{thin}\nRan 4 tests in 0.001s\n"
+        );
+        let expected = [
+            "m|T::test_a|Passed|",
+            "m|T::test_b|Skipped|",
+            "n||Broken|ImportError: x",
+            "m|T::test_c|Failed|AssertionError: 1",
+        ];
+        assert_eq!(crate::reports::brief(super::read(&output)), expected);
+    }
+}

@@ -1,0 +1,156 @@
+//! Asking a test runner for each test's result, and for some tests only.
+//!
+//! Results are asked for through the environment wherever that works, since it reaches a runner
+//! behind `make` or a script too. Arguments reach only the last command of a gate's line.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use tribunal_core::Result;
+use tribunal_core::gate::Focus;
+use tribunal_core::test_result::TestResult;
+
+use crate::command_line::{commands, last_command, quote, script_of, strs, unwrapped};
+use crate::ecosystems::runners;
+use crate::environment::Environment;
+use crate::layout::is_test_path;
+
+/// More than this make too long a command line, and are hardly faster than the whole suite.
+const MOST_FOCUSED: usize = 200;
+
+/// Only the first method is required. `words` are a command's, without wrappers such as `npx`.
+pub(crate) trait Runner: Sync {
+    fn is_started_by(&self, words: &[&str]) -> bool;
+
+    /// Asks for results through the environment. `reports` is a fresh folder, whose files are read.
+    fn prepare(&self, _dir: &Path, _reports: &Path, _environment: &mut Environment) -> Result<()> {
+        Ok(())
+    }
+
+    /// Asks for results through the command line.
+    fn ask_for_results(&self, _command: &mut Command, _reports: &Path) {}
+
+    /// Not where the command has a filter of its own, which ours would replace or widen.
+    fn can_narrow(&self, _command: &Command) -> bool {
+        false
+    }
+
+    fn narrow(&self, _command: &mut Command, _chosen: &Chosen) {}
+
+    /// Nothing for a file that is not this runner's.
+    fn read_file(&self, _name: &str, _text: &str) -> Option<Vec<TestResult>> {
+        None
+    }
+
+    /// Nothing for output that is not this runner's. It is not asked if `read_file` gave results.
+    fn read_output(&self, _output: &str) -> Option<Vec<TestResult>> {
+        None
+    }
+
+    /// False if a project can turn the results off, so that their absence says nothing.
+    fn always_reports(&self) -> bool {
+        true
+    }
+
+    /// What a failure's message says is not there, if that is why the test never got to its checks.
+    fn missing(&self, _message: &str) -> Option<Missing> {
+        None
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Missing {
+    /// A function or a type, or code that compiles: no set-up can supply it.
+    Code,
+    /// A package or a module.
+    Dependency,
+}
+
+/// A gate's command line, to which arguments for its runner can be added.
+#[derive(Default)]
+pub(crate) struct Command {
+    pub line: String,
+    /// The runner's own, which may stand in a script.
+    words: Vec<String>,
+    added: Vec<String>,
+}
+
+impl Command {
+    pub fn has(&self, flag: &str) -> bool {
+        self.words.iter().any(|word| word.split('=').next() == Some(flag))
+    }
+
+    pub fn add(&mut self, arguments: impl IntoIterator<Item = impl Into<String>>) {
+        self.added.extend(arguments.into_iter().map(Into::into));
+    }
+}
+
+/// The tests that are to run, and the changed files that exist.
+pub(crate) struct Chosen<'a> {
+    pub tests: &'a [TestResult],
+    pub files: Vec<&'a str>,
+}
+
+impl Chosen<'_> {
+    pub fn each(&self, part: fn(&TestResult) -> &str) -> BTreeSet<&str> {
+        self.tests.iter().map(part).collect()
+    }
+
+    pub fn test_files(&self) -> impl Iterator<Item = &str> {
+        self.files.iter().copied().filter(|file| is_test_path(file))
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct Instrumented {
+    pub command: String,
+    pub can_focus: bool,
+    /// It starts a runner that always names its tests.
+    pub must_report: bool,
+}
+
+pub(crate) fn started_by(words: &[String]) -> Option<&'static dyn Runner> {
+    let words = strs(unwrapped(words));
+    runners().find(|runner| runner.is_started_by(&words))
+}
+
+/// `dir` is where the command runs.
+pub(crate) fn instrument(
+    line: &str,
+    dir: &Path,
+    reports: &Path,
+    focus: Option<&Focus>,
+) -> Instrumented {
+    let within =
+        |words: Vec<String>| script_of(&words, dir).map_or(vec![words], |it| commands(&it.line));
+    let mut all = commands(line).into_iter().flat_map(within);
+    let must_report = all.any(|words| started_by(&words).is_some_and(Runner::always_reports));
+    let unchanged = Instrumented { command: line.trim().to_owned(), can_focus: false, must_report };
+
+    let Some(outer) = last_command(line) else { return unchanged };
+    let script = script_of(&outer, dir);
+    let words = script.as_ref().map_or(Some(outer.clone()), |script| last_command(&script.line));
+    let words = words.unwrap_or_default();
+    let Some(runner) = started_by(&words) else { return unchanged };
+
+    let mut command = Command { line: unchanged.command, words, added: Vec::new() };
+    runner.ask_for_results(&mut command, reports);
+    let can_focus = runner.can_narrow(&command);
+    let is_usable = |focus: &&Focus| {
+        (1..=MOST_FOCUSED).contains(&focus.tests.len())
+            && focus.tests.iter().all(|test| !test.name.is_empty())
+    };
+    if let Some(focus) = focus.filter(is_usable).filter(|_| can_focus) {
+        let files = focus.files.iter().map(String::as_str).filter(|file| dir.join(file).is_file());
+        runner.narrow(&mut command, &Chosen { tests: &focus.tests, files: files.collect() });
+    }
+    let Command { mut line, added, .. } = command;
+    if script.is_some_and(|script| script.needs_dashes)
+        && !added.is_empty()
+        && !strs(&outer).contains(&"--")
+    {
+        line += " --";
+    }
+    added.iter().for_each(|argument| line += &format!(" {}", quote(argument)));
+    Instrumented { command: line, can_focus, must_report }
+}

@@ -1,0 +1,77 @@
+//! Telling an environment in which tests cannot run from tests that fail.
+
+use std::collections::BTreeSet;
+
+use tribunal_core::gate::{GateKind, GateResult, GateStatus};
+use tribunal_core::test_result::{TestResult, TestStatus};
+use tribunal_core::text::{last_lines, list};
+
+use crate::ecosystems::runners;
+use crate::runner::Missing;
+
+/// Why a gate's tests could not run.
+#[derive(Debug, PartialEq)]
+pub struct Fault {
+    pub what: String,
+    /// The files that do not load, or whose tests lack a package; none if the gate got to no test at all.
+    pub files: Vec<String>,
+}
+
+/// A shell's exit codes for a program that it cannot start.
+const CANNOT_START: [i32; 2] = [126, 127];
+
+/// Nothing where tests ran, or where the project's own code keeps them from it: that may be what a
+/// change is to fix.
+pub fn fault(gate: &GateResult) -> Option<Fault> {
+    if gate.kind != GateKind::Test || gate.status != GateStatus::Failed || gate.setup_failed {
+        return None;
+    }
+    let tests = gate.tests.as_deref().unwrap_or_default();
+    let lacks_a_dependency = |text: &str| missing(text) == Some(Missing::Dependency);
+    let cannot_run = |test: &&TestResult| match test.name.is_empty() {
+        true => missing(&test.message).or(missing(&gate.output)) != Some(Missing::Code),
+        false => lacks_a_dependency(&test.message),
+    };
+    let broken =
+        tests.iter().filter(|test| test.status == TestStatus::Broken && !test.suite.is_empty());
+    let files =
+        Vec::from_iter(BTreeSet::from_iter(broken.filter(cannot_run).map(|it| it.suite.clone())));
+    if !files.is_empty() {
+        return Some(Fault {
+            what: format!("`{}` cannot load {}", gate.name, list(&files)),
+            files,
+        });
+    }
+    let ran_none = match &gate.tests {
+        Some(tests) if tests.is_empty() => missing(&gate.output) != Some(Missing::Code),
+        Some(tests) => tests.iter().all(|test| lacks_a_dependency(&test.message)),
+        None => {
+            gate.exit_code.is_some_and(|code| CANNOT_START.contains(&code))
+                || lacks_a_dependency(&gate.output)
+        }
+    };
+    ran_none.then(|| Fault { what: format!("`{}` runs no test", gate.name), files })
+}
+
+/// The test files that do not load, whatever the cause.
+pub fn unloadable(gate: &GateResult) -> impl Iterator<Item = &String> {
+    let is_file = |test: &&TestResult| {
+        test.status == TestStatus::Broken && test.name.is_empty() && !test.suite.is_empty()
+    };
+    gate.tests.iter().flatten().filter(is_file).map(|test| &test.suite)
+}
+
+/// The fault, and what the gate said.
+pub fn explained(gate: &GateResult, fault: &Fault) -> String {
+    let of_file = gate.tests.iter().flatten().find(|test| fault.files.contains(&test.suite));
+    let said = of_file
+        .map(|test| last_lines(&test.message, 10))
+        .filter(|said| !gate.output.contains(said));
+    let parts = [fault.what.clone()].into_iter().chain(said).chain([last_lines(&gate.output, 20)]);
+    Vec::from_iter(parts).join("\n")
+}
+
+pub(crate) fn missing(message: &str) -> Option<Missing> {
+    let said = Vec::from_iter(runners().filter_map(|runner| runner.missing(message)));
+    [Missing::Dependency, Missing::Code].into_iter().find(|kind| said.contains(kind))
+}

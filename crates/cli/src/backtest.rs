@@ -1,0 +1,144 @@
+//! `backtest`: its arguments, its progress on stderr, and its result.
+
+use std::num::NonZeroUsize;
+use std::sync::Arc;
+use std::time::Duration;
+
+use clap::Args;
+use indicatif::{ProgressBar, ProgressStyle};
+use tribunal_core::Result;
+use tribunal_core::event::EventKind;
+use tribunal_core::text::{count, one_line};
+use tribunal_core::tone::{plain, quiet};
+use tribunal_engine::{
+    Backtest, BacktestOptions, BacktestProgress, CommitOutcome, JudgedCommit, Session,
+};
+
+use crate::commands::{Output, engine};
+use crate::page::{Page, Tone, elapsed};
+use crate::progress::Live;
+use crate::signals::Signals;
+use crate::{exit, render};
+
+#[derive(Args)]
+pub struct BacktestArgs {
+    /// How many commits, from HEAD back along first parents
+    #[arg(long, value_name = "N", default_value = "10")]
+    last: NonZeroUsize,
+    /// Take only commits that change both code and test files
+    #[arg(long)]
+    with_tests: bool,
+    /// A command that must pass, in place of the gates; may be repeated
+    #[arg(long = "check", value_name = "CMD")]
+    checks: Vec<String>,
+}
+
+pub async fn run(args: BacktestArgs, out: Output) -> Result<u8> {
+    let bar = progress_bar();
+    let steps = bar.clone();
+    let session = Session {
+        stop: Signals::catch()?.stop,
+        reporter: Arc::new(move |event| {
+            if let EventKind::StepStarted { title, .. } = &event.kind {
+                steps.set_message(title.clone());
+            }
+        }),
+        ..Session::unattended()
+    };
+    let hear = |progress: BacktestProgress| match progress {
+        BacktestProgress::Starts { subject, of } => {
+            bar.set_length(of as u64);
+            bar.set_prefix(one_line(subject, 36));
+        }
+        BacktestProgress::Judged(commit) => {
+            bar.inc(1);
+            if bar.is_hidden() {
+                let (done, (_, outcome)) = (bar.position(), outcome(commit));
+                let line = format!(
+                    "{done}/{} {} {outcome}",
+                    bar.length().unwrap_or(done),
+                    commit.commit.short()
+                );
+                Page::progress().line(Tone::Quiet, line).print();
+            }
+        }
+    };
+    let options =
+        BacktestOptions { last: args.last.get(), with_tests: args.with_tests, checks: args.checks };
+    let result = engine()?.backtest(&options, &session, &hear).await;
+    bar.finish_and_clear();
+    let result = result?;
+    out.print(&result, page)?;
+    let can_be_tested =
+        result.commits.last().is_some_and(|it| it.outcome != CommitOutcome::Untestable);
+    Ok(if can_be_tested && result.recipe.has_tests() { exit::SUCCESS } else { exit::FAILURE })
+}
+
+fn progress_bar() -> ProgressBar {
+    let style = ProgressStyle::with_template(
+        "{bar:20.cyan} {pos}/{len} {elapsed:>3}  {prefix}  {wide_msg:.dim}",
+    );
+    let (Ok(style), Some(_)) = (style, Live::on_a_terminal()) else { return ProgressBar::hidden() };
+    let bar = ProgressBar::new(1).with_style(style);
+    bar.enable_steady_tick(Duration::from_millis(200));
+    bar
+}
+
+fn outcome(commit: &JudgedCommit) -> (Tone, &'static str) {
+    match commit.outcome {
+        CommitOutcome::Verified => (Tone::Good, "verified"),
+        CommitOutcome::Unverified => (Tone::Caution, "unverified"),
+        CommitOutcome::Failed => (Tone::Bad, "failed"),
+        CommitOutcome::Untestable => (Tone::Bad, "untestable"),
+    }
+}
+
+fn time(ms: impl TryInto<u64>) -> String {
+    elapsed(Duration::from_millis(ms.try_into().unwrap_or(u64::MAX)))
+}
+
+fn page(result: &Backtest) -> Page {
+    let mut page = Page::result();
+    page.line(
+        Tone::Strong,
+        format!("Backtest of {}, with no model", count(result.commits.len(), "merged commit")),
+    );
+    render::checks(&mut page, &result.recipe);
+    page.blank();
+    for commit in &result.commits {
+        let (tone, outcome) = outcome(commit);
+        page.add(Tone::Quiet, format!("  {}  ", commit.commit.short()))
+            .add(tone, format!("{outcome:<10}"))
+            .add(Tone::Quiet, format!(" {:>7}  ", time(commit.duration_ms)))
+            .line(Tone::Plain, one_line(&commit.subject, 60));
+        page.section("", commit.reason.lines().next().map(|reason| quiet(one_line(reason, 300))));
+    }
+    let totals = &result.totals;
+    let all = [
+        (totals.verified, "verified"),
+        (totals.unverified, "unverified"),
+        (totals.failed, "failed"),
+        (totals.untestable, "untestable"),
+    ];
+    let words = Vec::from_iter(
+        all.iter()
+            .filter(|(number, _)| *number > 0)
+            .map(|(number, what)| format!("{number} {what}")),
+    );
+    let each = result.duration_ms / result.commits.len().max(1) as u128;
+    let beside = result
+        .gates_ms
+        .map_or(String::new(), |gates| format!("; one run of the gates takes {}", time(gates)));
+    page.blank().row("Totals", words.join(", "));
+    page.row("Time", format!("{}, or {} a commit{beside}", time(result.duration_ms), time(each)));
+    if let Some(newest) = result.commits.last().filter(|it| it.outcome == CommitOutcome::Untestable)
+    {
+        let gates = newest.receipt.iter().flat_map(|receipt| &receipt.executed.gates);
+        let said = [&newest.reason].into_iter().chain(gates.map(|gate| &gate.output));
+        page.section("Why", said.map(plain));
+        page.row("Next", "`tribunal run` has an agent work out the set-up; or write it down with `tribunal init`");
+    } else if totals.unverified > 0 {
+        page.section("Note", [quiet("A commit that brings no test is unverified here. In a run, a reviewer can class it as a refactoring.")]);
+    }
+    page
+}
