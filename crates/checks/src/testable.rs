@@ -15,6 +15,8 @@ pub struct Fault {
     pub what: String,
     /// The files that do not load, or whose tests lack a package; none if the gate got to no test at all.
     pub files: Vec<String>,
+    /// False where files fail to load and do not say why, so that the code may be at fault after all.
+    pub is_certain: bool,
 }
 
 /// A shell's exit codes for a program that it cannot start.
@@ -37,8 +39,14 @@ pub fn fault(gate: &GateResult) -> Option<Fault> {
     let files =
         Vec::from_iter(BTreeSet::from_iter(broken.filter(cannot_run).map(|it| it.suite.clone())));
     if !files.is_empty() {
+        let is_certain = tests
+            .iter()
+            .map(|test| &test.message)
+            .chain([&gate.output])
+            .any(|it| lacks_a_dependency(it));
         return Some(Fault {
             what: format!("`{}` cannot load {}", gate.name, list(&files)),
+            is_certain,
             files,
         });
     }
@@ -50,7 +58,11 @@ pub fn fault(gate: &GateResult) -> Option<Fault> {
                 || lacks_a_dependency(&gate.output)
         }
     };
-    ran_none.then(|| Fault { what: format!("`{}` runs no test", gate.name), files })
+    ran_none.then(|| Fault {
+        what: format!("`{}` runs no test", gate.name),
+        files,
+        is_certain: true,
+    })
 }
 
 /// The test files that do not load, whatever the cause.

@@ -57,6 +57,11 @@ fn a_check_is_a_command_that_the_project_runs_with_its_arguments() {
         ]),
         ["lint: go vet ./a/...", "test: go test ./..."]
     );
+    let in_pyproject = "pyproject.toml=[tool.tox.env.typing]\ncommands = [['mypy']]";
+    assert_eq!(
+        gates(&[in_pyproject, "test_a.py"]),
+        ["types: python3 -m mypy", "test: python3 -m pytest"]
+    );
     assert_eq!(gates(&["README.md", "examples/a/Cargo.toml"]), [""; 0]);
 }
 

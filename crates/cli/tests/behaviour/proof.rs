@@ -410,7 +410,7 @@ fn the_baseline_runs_beside_the_first_turn_and_no_tree_is_checked_twice() {
 #[test]
 fn a_detected_gate_whose_program_is_missing_is_a_gap_with_its_fix() {
     let world = bare().with_agent();
-    world.write("api/go.mod", "module api\n").commit("Start");
+    world.write("api/go.mod", "module api\n").write("api/a.go", "package api\n").commit("Start");
     assert_has(world.run(&[]).expect(2).stderr, "install Go");
     let run = world.run(&["--allow-unverified"]).expect(0).json();
     assert_eq!(run["outcome"], "unverified");

@@ -34,7 +34,10 @@ fn only_the_checkout_a_private_temp_folder_caches_and_named_folders_keep_what_is
     let script =
         format!("for place in {places}; do touch $place/probe; done; touch $TMPDIR/x && solve");
     world.on("implement", &[&script]).install("find").run(&[]).ended("verified");
-    assert_eq!(world.sh("cd ..; find . -name probe | sort"), "./agent/probe\n./home/.cache/probe");
+    assert_eq!(
+        world.sh("cd ..; find . -type f -name probe | sort"),
+        "./agent/probe\n./home/.cache/probe"
+    );
     assert_eq!(world.sh("ls $TMPDIR"), "", "the private folder is removed");
 }
 

@@ -21,8 +21,10 @@ pub struct Tox {
 
 impl Tox {
     pub fn of(folder: &Folder) -> Self {
-        let tables = [folder.toml("tox.toml"), folder.toml("pyproject.toml")["tool"]["tox"].take()];
-        let table = tables.into_iter().find(Value::is_object).unwrap_or_default();
+        let table = match folder.has("tox.toml") {
+            true => folder.toml("tox.toml"),
+            false => folder.toml("pyproject.toml")["tool"]["tox"].clone(),
+        };
         match table["legacy_tox_ini"].as_str() {
             _ if folder.has("tox.ini") => Self::of_ini(folder.read("tox.ini")),
             Some(text) => Self::of_ini(text),

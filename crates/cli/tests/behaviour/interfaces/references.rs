@@ -113,7 +113,7 @@ fn completions_and_man_pages_know_the_commands_that_are_for_people() {
             r#"bash -c 'eval "$($TRIBUNAL completions bash)"; COMP_WORDS=(tribunal {words}) COMP_CWORD={count}; _tribunal tribunal {last}; echo ${{COMPREPLY[*]}}'"#
         ))
     };
-    assert_eq!((offered("ba"), offered("run --eff")), ("batch".to_owned(), "--effort".to_owned()));
+    assert_eq!((offered("bat"), offered("run --eff")), ("batch".to_owned(), "--effort".to_owned()));
     assert_lacks(world.tribunal(&["completions", "zsh"]).expect(0).stdout, "__detached");
     world.tribunal(&["completions", "--man", "../man"]).expect(0);
     assert_has(world.read("../man/tribunal-issue-new.1"), r"\-\-body\-file");

@@ -17,6 +17,9 @@ fn built(script: &str, prepare: impl FnOnce(&mut World)) -> World {
 
 fn with_uv(world: &mut World) {
     world.link("uv", &tool("python/bin/uv"));
+    // uv passes over a Python that is in a virtual environment.
+    world.link("python3", &tool("python/bin/python").canonicalize().unwrap());
+    world.set_env("UV_PYTHON_DOWNLOADS", "never");
 }
 
 fn verify(world: &World, branch: &str) -> Value {
@@ -110,7 +113,6 @@ fn a_generated_version_file_is_there_for_every_tree() {
 fn a_change_can_add_a_dependency_to_toxs_list() {
     let mut world = online().with_agent();
     with_uv(&mut world);
-    world.link("python3", &tool("python/bin/python").canonicalize().unwrap());
     world.write("tox.ini", "[tox]\nenvlist = py3\n[testenv]\ndeps =\n    pytest\n    docs: no-such-package\ncommands = pytest\n");
     world.write("calc.py", "def text(): return 1\n");
     world.write("test_calc.py", "import calc\ndef test_text():\n    assert calc.text() == '1'\n");

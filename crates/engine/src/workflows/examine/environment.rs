@@ -18,6 +18,7 @@ impl Subject<'_> {
                 (testable::fault(gate)?, testable::fault(self.baseline.gate(&gate.name)?)?);
             (now == before || now.files.iter().any(|file| before.files.contains(file)))
                 .then_some(now)
+                .filter(|now| now.is_certain)
         };
         let faults =
             Vec::from_iter(head.results.iter().filter_map(|gate| Some((gate, as_on_base(gate)?))));
