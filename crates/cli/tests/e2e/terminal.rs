@@ -32,7 +32,8 @@ impl Drop for Terminal<'_> {
 fn the_live_list_shows_the_role_the_tool_call_and_the_cost_and_obeys_no_color() {
     for no_color in ["", "NO_COLOR=1"] {
         let (world, model) = with_cli(Cli::Claude);
-        let go = world.path("tmp/go");
+        // In a folder that the agent shares with this test.
+        let go = world.path("home/.cache/go");
         model.play([
             solve(),
             shell(&format!(": waiting; until [ -e {go:?} ]; do sleep 0.1; done")),
