@@ -139,9 +139,27 @@ function add(added) {
   process.argv.splice(end < 0 ? process.argv.length : end, 0, ...added);
 }
 
+/**
+ * Tests that run in the runner's own process may read its arguments. Jest and Mocha have read ours
+ * by the time that their main file has run.
+ * @param {string[]} original
+ */
+function restoreArguments(original) {
+  const loader = /** @type {any} */ (Module);
+  const load = loader._load;
+  loader._load = function (/** @type {any[]} */ ...request) {
+    if (request[1]?.id === ".") {
+      loader._load = load;
+      setImmediate(() => process.argv.splice(0, Infinity, ...original));
+    }
+    return load.apply(this, request);
+  };
+}
+
 const started = `${process.argv[1]} ${process.argv[2] === "test" ? "test " : ""}`;
 const runner = RUNNERS.find(([program]) => program.test(started));
 if (runner) {
+  if (runner[1] === jest || runner[1] === mocha) restoreArguments([...process.argv]);
   add(runner[1]());
   withdraw();
 } else if (process.env.NODE_TEST_CONTEXT || process.execArgv.includes("--test")) {

@@ -110,6 +110,7 @@ fn results_survive_the_projects_own_loaders_and_reporters() {
         ("jest --json --outputFile own.json && test -s own.json", ""),
         ("NODE_OPTIONS=--no-warnings mocha --reporter dot", ""),
         ("node -r assert --test --test-reporter=dot", node_test),
+        ("jest -i", "if (process.argv.length > 3) throw Error('arguments were added')"),
         ("tsx --test", node_test),
     ] {
         assert_eq!(
