@@ -41,6 +41,11 @@ impl Lock {
             .is_ok_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)))
     }
 
+    /// To drop it is not enough: a child that is just starting has a copy of the handle for an instant.
+    pub fn release(self) -> Result<()> {
+        self.0.unlock().could_not("release a lock")
+    }
+
     /// A child that inherits this handle keeps the lock until it exits.
     pub fn share(&self) -> Result<File> {
         self.0.try_clone().could_not("share a lock")

@@ -22,7 +22,7 @@ impl Engine {
         let (record, seen) = (self.record(run)?, self.journal.last_event(run)?);
         let root = self.repo_of(&record).await?.root().to_owned();
         let mut owner = detach::spawn(run.as_str(), &root)?;
-        drop(lock);
+        lock.release()?;
         let give_up = Instant::now() + Duration::from_secs(60);
         let has_begun = || {
             Ok::<_, Error>(
