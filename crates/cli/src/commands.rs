@@ -6,11 +6,11 @@ use serde::Serialize;
 use serde_json::json;
 use tribunal_catalog::input::{read_file, read_text};
 use tribunal_catalog::places::Places;
+use tribunal_core::examined::Allowance;
 use tribunal_core::forge::Stage;
 use tribunal_core::question::EDIT;
 use tribunal_core::run::Outcome;
 use tribunal_core::text::one_line;
-use tribunal_core::verdict::Allowance;
 use tribunal_core::{Context, Error, Result};
 use tribunal_engine::{
     ApplyOptions, Debated, Engine, Given, Health, PlanSource, Receipt, Report, ResumeOptions,

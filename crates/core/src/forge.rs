@@ -34,16 +34,6 @@ pub struct ForgeSpec {
     pub remote: Option<String>,
     pub fork_owner: Option<String>,
     pub style: PrStyle,
-    pub errand: Errand,
-}
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Errand {
-    NewIssue(NewIssue),
-    Stages(Box<Stages>),
-    Publish(Publish),
-    Review(PrReview),
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -371,32 +361,6 @@ impl ForgeSpec {
             Target::GitHub { repo, .. } if self.issues != self.pulls => format!("{repo}#{number}"),
             _ => format!("#{number}"),
         }
-    }
-
-    pub fn stages(&self) -> Option<&Stages> {
-        match &self.errand {
-            Errand::Stages(stages) => Some(stages),
-            _ => None,
-        }
-    }
-
-    pub fn review(&self) -> Option<&PrReview> {
-        match &self.errand {
-            Errand::Review(review) => Some(review),
-            _ => None,
-        }
-    }
-
-    /// Those that each get a reviewer of their own.
-    pub fn requirements(&self) -> &[String] {
-        let verified = self.stages().filter(|stages| stages.stages.contains(&Stage::Verify));
-        let of_issue =
-            verified.and_then(|stages| stages.issue.as_ref()).map(|issue| &issue.requirements);
-        of_issue.or(self.review().map(|review| &review.requirements)).map_or(&[], Vec::as_slice)
-    }
-
-    pub fn issue(&self) -> Option<&Brief> {
-        self.stages()?.issue.as_ref()
     }
 }
 

@@ -10,7 +10,7 @@ use crate::plan::Task;
 
 // The reply to `implement` and `fix`.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Work {
+pub struct WorkReply {
     pub status: WorkStatus,
     /// What you changed and why, in a few sentences; or what blocks you.
     pub summary: String,
@@ -99,7 +99,7 @@ impl Setup {
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Review {
+pub struct ReviewReply {
     pub status: ReviewStatus,
     pub findings: Vec<Reported>,
     /// `preserving` if no behaviour changes, `docs` if only documentation does.

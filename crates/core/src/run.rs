@@ -5,15 +5,15 @@ use serde::{Deserialize, Serialize};
 
 use crate::backend::{Backend, BackendKind};
 use crate::debate::{Debate, MeetSpec, RefineSpec};
-use crate::forge::{ForgeLog, ForgeSpec, Stage};
+use crate::forge::{Brief, ForgeSpec, NewIssue, PrReview, Publish, Stage, Stages};
 use crate::gate::{Checks, Gate};
 use crate::ids::Revision;
-use crate::plan::{Milestone, Plan};
-use crate::review::{ReviewLog, ReviewSpec};
+use crate::plan::Plan;
+use crate::review::ReviewSpec;
 use crate::sequel::{Dismissal, Rebase, Sequel};
-use crate::tournament::Tournament;
+
 use crate::turn::{Attachment, Player};
-use crate::verdict::Evidence;
+
 use crate::{CommitId, Span};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -25,7 +25,7 @@ pub enum Outcome {
     Verified,
     Planned,
     Reviewed,
-    /// An errand on a forge that has no work to judge.
+    /// An operation on a forge that has no work to judge.
     Done,
     Unverified,
     Failed,
@@ -73,6 +73,7 @@ pub enum Effort {
     Thorough,
 }
 
+/// The kinds of run. `tribunal-engine` maps each to its function, in `workflows.rs`.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Workflow {
@@ -94,10 +95,46 @@ pub enum Workflow {
     Update(Box<Rebase>),
     /// A meeting that an editor holds, and hands in.
     Recorded,
-    /// The errand in the run's `forge`.
-    Errand,
+    /// This and the next three need the run's `forge`.
+    NewIssue(NewIssue),
+    /// Some of an issue's stages, or a request whose work becomes a pull request.
+    Issue(Box<Stages>),
+    /// From the user's own work to commits and a pull request.
+    PullRequest(Box<Publish>),
+    PullReview(Box<ReviewSpec>, Box<PrReview>),
     /// A command that waits for the person to choose its repository. It then takes this one's place.
-    Undecided { choices: Vec<String>, command: serde_json::Value },
+    Undecided {
+        choices: Vec<String>,
+        command: serde_json::Value,
+    },
+}
+
+impl Workflow {
+    /// The command that starts it.
+    pub fn command(&self) -> &'static str {
+        match self {
+            Self::Build => "run",
+            Self::Plan => "plan",
+            Self::Act(_) => "act",
+            Self::Draft(_) => "new",
+            Self::Review(_) | Self::PullReview(..) => "review",
+            Self::Meet(_) | Self::Recorded => "meet",
+            Self::Refine(_) => "refine",
+            Self::Update(_) => "update",
+            Self::NewIssue(_) | Self::Issue(_) | Self::PullRequest(_) | Self::Undecided { .. } => {
+                "issue"
+            }
+        }
+    }
+
+    /// Whether its job is to change the user's own files.
+    pub fn writes_users_files(&self) -> bool {
+        match self {
+            Self::Meet(spec) => spec.save,
+            Self::Refine(spec) => spec.write_to.is_some(),
+            other => matches!(other, Self::PullRequest(_)),
+        }
+    }
 }
 
 /// Fixed when the run starts, so that a change cannot pick its judge.
@@ -197,8 +234,30 @@ pub struct Sandbox {
 impl RunSpec {
     pub fn review(&self) -> Option<&ReviewSpec> {
         match &self.workflow {
-            Workflow::Review(review) => Some(review),
+            Workflow::Review(review) | Workflow::PullReview(review, _) => Some(review),
             _ => None,
+        }
+    }
+
+    pub fn stages(&self) -> Option<&Stages> {
+        match &self.workflow {
+            Workflow::Issue(stages) => Some(stages),
+            _ => None,
+        }
+    }
+
+    pub fn issue(&self) -> Option<&Brief> {
+        self.stages()?.issue.as_ref()
+    }
+
+    /// Those that each get a reviewer of their own.
+    pub fn requirements(&self) -> &[String] {
+        match (&self.workflow, self.issue()) {
+            (Workflow::PullReview(_, pull), _) => &pull.requirements,
+            (Workflow::Issue(it), Some(issue)) if it.stages.contains(&Stage::Verify) => {
+                &issue.requirements
+            }
+            _ => &[],
         }
     }
 
@@ -212,15 +271,14 @@ impl RunSpec {
 
     /// The one that its work is meant for, where that is not a new one.
     pub fn branch(&self) -> Option<&String> {
-        let of_issue = self.forge.as_ref().and_then(|forge| forge.stages()?.branch.as_ref());
+        let of_issue = self.stages().and_then(|stages| stages.branch.as_ref());
         of_issue.or(self.sequel.as_ref().and_then(|sequel| sequel.branch.as_ref()))
     }
 
     /// Whether it is about a branch of work on a request.
     pub fn builds(&self) -> bool {
-        let stages = self.forge.as_ref().and_then(|forge| forge.stages());
         matches!(self.workflow, Workflow::Build | Workflow::Act(_) | Workflow::Update(_))
-            || stages.is_some_and(|it| {
+            || self.stages().is_some_and(|it| {
                 it.stages.iter().any(|stage| matches!(stage, Stage::Implement | Stage::Verify))
             })
     }
@@ -228,6 +286,11 @@ impl RunSpec {
     /// Where the first writing turn starts.
     pub fn start(&self) -> &Revision {
         self.earlier_work.as_ref().unwrap_or(&self.base)
+    }
+
+    /// The work that a follow-up goes on with, and whether it was verified.
+    pub fn followed_work(&self) -> Option<(&Revision, bool)> {
+        Some((self.earlier_work.as_ref()?, self.sequel.as_ref()?.was_verified))
     }
 
     /// Where the reviewed change starts.
@@ -248,37 +311,6 @@ impl RunSpec {
     pub fn player(&self, role: &str) -> Option<&Player> {
         self.cast.iter().find(|player| player.role == role)
     }
-}
-
-/// How far a run has come. The workflow writes it for reports and never reads it back.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Progress {
-    /// The newest work.
-    pub head: Option<Revision>,
-    pub branch: Option<String>,
-    /// The implementer's own account: an opinion, not evidence.
-    pub summary: String,
-    pub subject: Option<String>,
-    pub files: Vec<FileChange>,
-    pub evidence: Evidence,
-    pub review: ReviewLog,
-    /// What `auto` has come to.
-    pub effort: Option<Effort>,
-    /// How many plans the present milestone has had.
-    pub iterations: u32,
-    /// The first plan's, and how many of them have passed.
-    pub milestones: Vec<Milestone>,
-    pub milestones_done: usize,
-    pub tournaments: Vec<Tournament>,
-    /// The best version so far, in `refine`.
-    pub text: Option<String>,
-
-    pub forge: Option<ForgeLog>,
-    /// What the user should know and no verdict depends on.
-    pub notes: Vec<String>,
-    /// What to do about a pause, where a plain `resume` would not help.
-    pub way_out: Option<String>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]

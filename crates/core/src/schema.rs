@@ -127,11 +127,11 @@ fn drop_nulls(value: &mut Value) {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::reply::{ChangeKind, Review};
+    use crate::reply::{ChangeKind, ReviewReply};
 
     #[test]
     fn strict_mode_requires_every_property_and_lets_optional_ones_be_null() {
-        let schema = strict(&of::<Review>());
+        let schema = strict(&of::<ReviewReply>());
         assert!(schema["required"].as_array().unwrap().contains(&json!("change")));
         assert_eq!(schema["properties"]["change"]["type"], json!(["string", "null"]));
         assert_eq!(schema["properties"]["status"]["type"], json!("string"));
@@ -143,15 +143,17 @@ mod tests {
     #[test]
     fn null_reads_as_absent() {
         let reply = json!({"status": "reviewed", "findings": [], "change": null});
-        assert_eq!(read::<Review>(&reply).unwrap().change, ChangeKind::Behaviour);
+        assert_eq!(read::<ReviewReply>(&reply).unwrap().change, ChangeKind::Behaviour);
         let reply = json!({"status": "reviewed", "findings": null});
-        assert_eq!(read::<Review>(&reply).unwrap_err(), "missing field `findings`");
+        assert_eq!(read::<ReviewReply>(&reply).unwrap_err(), "missing field `findings`");
     }
 
     #[test]
     fn an_error_names_the_field() {
         let reply = json!({"status": "reviewed", "findings": [{"severity": "huge"}]});
-        assert!(read::<Review>(&reply).unwrap_err().starts_with("findings[0].severity: unknown"));
-        assert!(read::<Review>(&json!(["reviewed", []])).is_err());
+        assert!(
+            read::<ReviewReply>(&reply).unwrap_err().starts_with("findings[0].severity: unknown")
+        );
+        assert!(read::<ReviewReply>(&json!(["reviewed", []])).is_err());
     }
 }

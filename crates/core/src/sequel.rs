@@ -3,12 +3,12 @@
 use serde::{Deserialize, Serialize};
 
 use crate::RunId;
+use crate::examined::Allowance;
 use crate::finding::Finding;
 use crate::finding::likeness::{NEAR_LINES, Terms, family};
 use crate::ids::Revision;
 use crate::reply::Reported;
 use crate::turn::Conversation;
-use crate::verdict::Allowance;
 
 /// Far above what makes two findings of one change alike: a wrong match here would hide a bug.
 const SAME: f64 = 0.6;

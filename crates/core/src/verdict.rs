@@ -5,20 +5,22 @@ use std::collections::HashSet;
 use serde::{Deserialize, Serialize};
 
 use crate::TreeId;
+use crate::candidate::Candidate;
+use crate::examined::Examined;
 use crate::finding::{Ledger, Severity};
 use crate::gate::GateResult;
-use crate::proof::{Proof, Violation};
 use crate::reply::ChangeKind;
 use crate::run::Outcome;
 use crate::text::{count, list};
 
-/// Everything that a run has gathered. Each piece names its tree and is void for any other.
+/// Everything that a run has gathered. Gate results and reviews can be read only by naming the tree
+/// that they saw.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Evidence {
     pub baseline: Vec<GateResult>,
-    pub examined: Option<Examined>,
-    pub review: Option<Coverage>,
+    examined: Option<Examined>,
+    review: Option<Coverage>,
     pub findings: Ledger,
     pub gaps: Vec<Gap>,
     /// The agent's own words, when it gave up.
@@ -29,25 +31,6 @@ pub struct Evidence {
     pub not_begun: Vec<String>,
 }
 
-/// What was executed on one tree.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Examined {
-    pub tree: TreeId,
-    pub gates: Vec<GateResult>,
-    pub proof: Proof,
-    pub allowances: Vec<Allowance>,
-}
-
-/// Leave to lose, skip or weaken one test.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Allowance {
-    pub test: String,
-    /// A person, or the reviewer.
-    pub by: String,
-    /// From the reviewer: the words of the request that require it.
-    pub quote: Option<String>,
-}
-
 /// Something that should have been shown and was not. Never a pass.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Gap {
@@ -55,9 +38,10 @@ pub struct Gap {
     pub reason: String,
 }
 
+/// Which files of one tree were reviewed.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Coverage {
-    pub tree: TreeId,
+    tree: TreeId,
     pub reviewed: Vec<String>,
     pub skipped: Vec<Skipped>,
     pub change: ChangeKind,
@@ -103,21 +87,39 @@ pub fn decide(delivery: &Delivery, evidence: &Evidence) -> Verdict {
 }
 
 impl Evidence {
-    /// Why there is no plan, or no more of one was built.
-    pub fn first_obstacle(&self) -> String {
-        self.unfinished
-            .first()
-            .or(self.gaps.first().map(|gap| &gap.reason))
-            .cloned()
-            .unwrap_or_default()
+    pub fn new(
+        candidate: &Candidate,
+        review: Option<Coverage>,
+        findings: Ledger,
+        gaps: Vec<Gap>,
+    ) -> Self {
+        let mut evidence = Self { review, findings, gaps, ..Self::default() };
+        evidence.set_candidate(candidate);
+        evidence
+    }
+
+    pub(crate) fn set_candidate(&mut self, candidate: &Candidate) {
+        self.examined = candidate.examined().cloned();
+        self.blocked.clone_from(&candidate.blocked);
+        self.unfinished.clone_from(&candidate.unfinished);
+        self.not_begun.clone_from(&candidate.not_begun);
+    }
+
+    pub(crate) fn set_review(&mut self, review: Option<Coverage>, findings: Ledger) {
+        (self.review, self.findings) = (review, findings);
     }
 
     pub fn examined_on(&self, tree: &TreeId) -> Option<&Examined> {
-        self.examined.as_ref().filter(|examined| examined.tree == *tree)
+        self.examined.as_ref().filter(|examined| examined.tree() == tree)
     }
 
     pub fn review_of(&self, tree: &TreeId) -> Option<&Coverage> {
-        self.review.as_ref().filter(|review| review.tree == *tree)
+        self.review.as_ref()?.of(tree)
+    }
+
+    /// For the report of `tribunal review`, which delivers no tree.
+    pub fn last_review(&self) -> Option<&Coverage> {
+        self.review.as_ref()
     }
 
     fn change_kind(&self, delivery: &Delivery) -> ChangeKind {
@@ -128,22 +130,18 @@ impl Evidence {
     }
 }
 
-impl Examined {
-    pub fn unallowed(&self) -> Vec<&Violation> {
-        let is_allowed = |violation: &&Violation| {
-            self.allowances.iter().any(|allowance| allowance.test == violation.test)
-        };
-        self.proof.violations.iter().filter(|violation| !is_allowed(violation)).collect()
+impl Coverage {
+    pub fn new(
+        tree: TreeId,
+        reviewed: Vec<String>,
+        skipped: Vec<Skipped>,
+        change: ChangeKind,
+    ) -> Self {
+        Self { tree, reviewed, skipped, change }
     }
 
-    /// Tests that were red on the base and still are.
-    pub fn still_red(&self) -> Vec<&crate::proof::Failure> {
-        let is_test = |name: &str| {
-            self.gates
-                .iter()
-                .any(|gate| gate.name == name && gate.kind == crate::gate::GateKind::Test)
-        };
-        self.proof.preexisting.iter().filter(|failure| is_test(&failure.gate)).collect()
+    pub fn of(&self, tree: &TreeId) -> Option<&Self> {
+        Some(self).filter(|coverage| coverage.tree == *tree)
     }
 }
 
@@ -241,8 +239,9 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
+    use crate::examined::Allowance;
     use crate::finding::tests::found;
-    use crate::proof::{Failure, ViolationKind};
+    use crate::proof::{Failure, Proof, Violation, ViolationKind};
     use crate::test_result::{TestResult, TestStatus};
 
     fn find(evidence: &mut Evidence, title: &str, severity: Severity) {
@@ -255,12 +254,7 @@ mod tests {
         let proof =
             Proof { fail_to_pass: vec!["rounds".into()], tests_ran: true, ..Proof::default() };
         let mut evidence = Evidence {
-            examined: Some(Examined {
-                tree: tree.clone(),
-                gates: vec![],
-                proof,
-                allowances: vec![],
-            }),
+            examined: Some(Examined::new(tree.clone(), vec![], proof, vec![])),
             review: Some(Coverage {
                 tree,
                 reviewed: vec!["a.rs".into()],
@@ -291,7 +285,12 @@ mod tests {
 
     const FLAWS: &[fn(&mut Evidence)] = &[
         |e| e.examined = None,
-        |e| e.examined.iter_mut().for_each(|examined| examined.tree = TreeId::new("other")),
+        |e| {
+            e.examined = e
+                .examined
+                .take()
+                .map(|it| Examined::new(TreeId::new("other"), it.gates, it.proof, vec![]))
+        },
         |e| {
             proof(e, |p| {
                 p.failures.push(Failure {

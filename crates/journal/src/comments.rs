@@ -1,7 +1,7 @@
 use rusqlite::params;
 use tribunal_core::{Result, RunId};
 
-use crate::Journal;
+use crate::{Journal, keys};
 
 impl Journal {
     pub fn add_comment(&self, run: &RunId, text: &str) -> Result<()> {
@@ -28,6 +28,14 @@ impl Journal {
             [run.as_str()],
             |row| row.get(0),
         )
+    }
+
+    /// Those that neither a turn nor a meeting has had.
+    pub fn untold_comments(&self, run: &RunId) -> Result<Vec<String>> {
+        let (told, unheard) =
+            (self.choice(run, keys::TOLD)?.unwrap_or(0), self.comments(run, None)?);
+        let later = self.all_comments(run)?.into_iter().skip(told);
+        Ok(later.filter(|text| unheard.contains(text)).collect())
     }
 
     /// With no listener, those that nobody has heard.

@@ -12,6 +12,7 @@ mod dismissals;
 mod dispatches;
 mod events;
 mod gate_cache;
+pub mod keys;
 mod open;
 mod questions;
 mod runs;

@@ -13,7 +13,8 @@ use tribunal_core::{Error, Result};
 use crate::Journal;
 
 /// A released migration never changes; a new format is a new entry.
-const MIGRATIONS: &[M] = &[M::up(include_str!("../migrations/01.sql"))];
+const MIGRATIONS: &[M] =
+    &[M::up(include_str!("../migrations/01.sql")), M::up(include_str!("../migrations/02.sql"))];
 const VERSION: u32 = MIGRATIONS.len() as u32;
 
 impl Journal {
@@ -59,6 +60,32 @@ fn migrate(connection: &mut Connection, path: &Path) -> Result<(), Box<dyn std::
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn each_forge_operation_of_format_1_becomes_a_workflow() {
+        use serde_json::json;
+        for (workflow, operation, now) in [
+            (json!("errand"), json!({"new_issue": {"a": 1}}), json!({"new_issue": {"a": 1}})),
+            (json!("errand"), json!({"stages": {"a": 1}}), json!({"issue": {"a": 1}})),
+            (json!("errand"), json!({"publish": {"a": 1}}), json!({"pull_request": {"a": 1}})),
+            (
+                json!({"review": {"b": 2}}),
+                json!({"review": {"a": 1}}),
+                json!({"pull_review": [{"b": 2}, {"a": 1}]}),
+            ),
+        ] {
+            let mut db = Connection::open_in_memory().unwrap();
+            let migrations = Migrations::from_slice(MIGRATIONS);
+            migrations.to_version(&mut db, 1).unwrap();
+            let spec = json!({"workflow": workflow, "forge": {"home": "h", "errand": operation}});
+            let insert = "INSERT INTO runs (id, project, root, created_at, updated_at, outcome, limits, progress, spec) VALUES ('a', '', x'', 0, 0, '', '', '', ?)";
+            db.execute(insert, [spec.to_string()]).unwrap();
+            migrations.to_latest(&mut db).unwrap();
+            let spec: serde_json::Value =
+                db.query_row("SELECT spec FROM runs", [], |row| crate::json(row, "spec")).unwrap();
+            assert_eq!(spec, json!({"workflow": now, "forge": {"home": "h"}}));
+        }
+    }
 
     #[test]
     fn many_processes_can_create_the_journal_at_once() {

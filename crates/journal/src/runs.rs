@@ -4,7 +4,8 @@ use std::path::{Path, PathBuf};
 
 use rusqlite::{Row, params};
 use tribunal_core::budget::Limits;
-use tribunal_core::run::{Outcome, Progress, RunSpec};
+use tribunal_core::progress::Progress;
+use tribunal_core::run::{Outcome, RunSpec};
 use tribunal_core::span::Moment;
 use tribunal_core::{Result, RunId};
 

@@ -2,7 +2,7 @@
 //! draw and the count are Tribunal's own, and the judges are arithmetic.
 
 use fastrand::Rng;
-use tribunal_core::tournament::{Ballot, Candidate, Draw, Entrant, Field, Order, Tournament};
+use tribunal_core::tournament::{Ballot, Draw, Entrant, Field, Order, Submission, Tournament};
 
 use crate::Result;
 
@@ -34,7 +34,7 @@ pub fn run() -> Result {
 
 fn share_of_the_best(panel: Panel, bias: f64) -> f64 {
     let mut rng = Rng::with_seed(1);
-    let candidates = ["a", "b", "ab"].map(|text| Candidate::of_text(text.to_owned(), 10));
+    let candidates = ["a", "b", "ab"].map(|text| Submission::of_text(text.to_owned(), 10));
     let best_wins = |round: &u32| {
         let mut quality = [1.0, 0.0, -1.0];
         rng.shuffle(&mut quality);

@@ -13,7 +13,7 @@ use crate::text::{count, list, same_but_for_spaces};
 const WINS_TO_STAY: usize = 2;
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub struct Candidate {
+pub struct Submission {
     /// What the judges read.
     pub text: String,
     /// What was found wrong by running it.
@@ -25,7 +25,7 @@ pub struct Candidate {
 }
 
 /// One round's candidates, in the order of [`Entrant::ALL`].
-pub struct Field<'a>(pub [&'a Candidate; 3]);
+pub struct Field<'a>(pub [&'a Submission; 3]);
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Round {
@@ -64,7 +64,7 @@ pub fn longest_allowed(original: &str) -> usize {
     original.chars().count() * 3 / 2 + 500
 }
 
-impl Candidate {
+impl Submission {
     pub fn of_text(text: String, longest: usize) -> Self {
         let barred = match text.chars().count() {
             _ if text.trim().is_empty() => Some("it is empty".to_owned()),
@@ -89,7 +89,7 @@ impl Candidate {
 }
 
 impl Field<'_> {
-    fn of(&self, entrant: Entrant) -> &Candidate {
+    fn of(&self, entrant: Entrant) -> &Submission {
         self.0[entrant as usize]
     }
 

@@ -2,9 +2,9 @@ use proptest::prelude::*;
 
 use super::*;
 
-fn candidate(text: &str, faults: &[&str]) -> Candidate {
+fn candidate(text: &str, faults: &[&str]) -> Submission {
     let faults = faults.iter().map(ToString::to_string).collect();
-    Candidate { faults, ..Candidate::of_text(text.to_owned(), 100) }
+    Submission { faults, ..Submission::of_text(text.to_owned(), 100) }
 }
 
 fn any_order() -> impl Strategy<Value = Order> {
@@ -18,7 +18,7 @@ fn ballots(rankings: &[Option<Order>]) -> Vec<Ballot> {
     rankings.iter().map(ballot).collect()
 }
 
-fn winner(field: [&Candidate; 3], rankings: &[Option<Order>]) -> Option<Entrant> {
+fn winner(field: [&Submission; 3], rankings: &[Option<Order>]) -> Option<Entrant> {
     let mut tournament = Tournament::new("", 5);
     tournament.record(Vec::new(), &Field(field), ballots(rankings));
     tournament.rounds[0].winner
@@ -73,7 +73,7 @@ proptest! {
     fn red_never_beats_green(is_red in any::<[bool; 3]>(), rankings in [any_order(), any_order(), any_order()]) {
         let [a, b, ab] = [0, 1, 2].map(|at| {
             let (name, faults) = (at.to_string(), [format!("test {at}")]);
-            Candidate { faults: faults.into_iter().filter(|_| is_red[at]).collect(), ..candidate(&name, &[]) }
+            Submission { faults: faults.into_iter().filter(|_| is_red[at]).collect(), ..candidate(&name, &[]) }
         });
         let won = winner([&a, &b, &ab], &rankings.map(Some)).unwrap();
         prop_assert!(!is_red[won as usize] || is_red == [true; 3]);

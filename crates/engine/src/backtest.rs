@@ -1,0 +1,188 @@
+//! `backtest`: `verify` on the repository's own merged commits, which share checkouts and results.
+
+use std::time::Instant;
+
+use serde::Serialize;
+use tribunal_checks::layout::{Layout, Part};
+use tribunal_core::gate::Checks;
+use tribunal_core::ids::Revision;
+use tribunal_core::run::Outcome;
+use tribunal_core::{CommitId, Error, Result};
+use tribunal_git::Repo;
+
+use crate::engine::INTERRUPTED;
+use crate::scratch::Scratch;
+use crate::verify::Case;
+use crate::{Engine, Receipt, Session, VerifyOptions};
+
+/// How far back it looks for commits that it can judge.
+const MOST_SEARCHED: usize = 5000;
+
+pub struct BacktestOptions {
+    pub last: usize,
+    /// Only commits that change both code and tests.
+    pub with_tests: bool,
+    pub checks: Vec<String>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Backtest {
+    /// The newest commit's.
+    pub recipe: Checks,
+    /// Oldest first.
+    pub commits: Vec<JudgedCommit>,
+    pub totals: Totals,
+    pub duration_ms: u128,
+    /// The median time of one run of the gates; nothing if they never ran.
+    pub gates_ms: Option<u64>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct JudgedCommit {
+    pub commit: CommitId,
+    pub subject: String,
+    pub outcome: CommitOutcome,
+    pub reason: String,
+    pub duration_ms: u128,
+    /// One run of the gates on this commit.
+    pub gates_ms: Option<u64>,
+    /// Nothing where the gates could not start.
+    pub receipt: Option<Receipt>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum CommitOutcome {
+    Verified,
+    Unverified,
+    Failed,
+    /// No recipe works on its parent.
+    Untestable,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Totals {
+    pub verified: usize,
+    pub unverified: usize,
+    pub failed: usize,
+    pub untestable: usize,
+}
+
+pub enum BacktestProgress<'a> {
+    Starts { subject: &'a str, of: usize },
+    Judged(&'a JudgedCommit),
+}
+
+struct Merged {
+    head: Revision,
+    parent: Revision,
+    subject: String,
+}
+
+impl Engine {
+    pub async fn backtest(
+        &self,
+        options: &BacktestOptions,
+        session: &Session,
+        hear: &dyn Fn(BacktestProgress),
+    ) -> Result<Backtest> {
+        let (repo, started) = (Repo::discover(&self.dir).await?, Instant::now());
+        let chosen = merged_commits(&repo, options).await?;
+        let scratch = self.scratch(&repo)?;
+        let (mut recipe, mut commits) = (Checks::default(), Vec::new());
+        // Oldest first, since each commit is then the next one's base.
+        for merged in chosen.iter().rev() {
+            hear(BacktestProgress::Starts { subject: &merged.subject, of: chosen.len() });
+            let judged;
+            (recipe, judged) = self.judge_merged(&scratch, &repo, merged, options, session).await?;
+            hear(BacktestProgress::Judged(&judged));
+            commits.push(judged);
+        }
+        let count = |outcome| commits.iter().filter(|it| it.outcome == outcome).count();
+        let mut times = Vec::from_iter(commits.iter().filter_map(|it| it.gates_ms));
+        times.sort_unstable();
+        Ok(Backtest {
+            recipe,
+            totals: Totals {
+                verified: count(CommitOutcome::Verified),
+                unverified: count(CommitOutcome::Unverified),
+                failed: count(CommitOutcome::Failed),
+                untestable: count(CommitOutcome::Untestable),
+            },
+            gates_ms: times.get(times.len() / 2).copied(),
+            duration_ms: started.elapsed().as_millis(),
+            commits,
+        })
+    }
+
+    async fn judge_merged(
+        &self,
+        scratch: &Scratch,
+        repo: &Repo,
+        Merged { head, parent, subject }: &Merged,
+        options: &BacktestOptions,
+        session: &Session,
+    ) -> Result<(Checks, JudgedCommit)> {
+        let started = Instant::now();
+        let options = VerifyOptions { checks: options.checks.clone(), ..VerifyOptions::default() };
+        // Today's configuration, since that is what the user wants to know about.
+        let mut spec = self.spec_at(parent.clone(), self.todays_config()?, &options, repo).await?;
+        spec.request = subject.clone();
+        let (run, progress) = scratch.run(head.commit.as_str(), &spec, session)?;
+        let judged = scratch
+            .judge(&run, &progress, Case { spec, head: head.clone(), made_by: None }, &options)
+            .await;
+        if session.stop.is_requested() {
+            return Err(Error::failed(INTERRUPTED));
+        }
+        let (outcome, reason) = match &judged {
+            Err(error) => (CommitOutcome::Untestable, error.to_string()),
+            Ok(receipt) => match (receipt.outcome, &receipt.executed.proof.untestable) {
+                (Outcome::Verified, _) => (CommitOutcome::Verified, String::new()),
+                (Outcome::Failed, _) => (CommitOutcome::Failed, receipt.reason.clone()),
+                (_, Some(why)) => (CommitOutcome::Untestable, why.clone()),
+                (_, None) => (CommitOutcome::Unverified, receipt.reason.clone()),
+            },
+        };
+        let gates = progress.now().candidate.examined().map(|examined| examined.gates.clone());
+        let gates = gates.filter(|gates| !gates.is_empty());
+        let judged = JudgedCommit {
+            commit: head.commit.clone(),
+            subject: subject.clone(),
+            outcome,
+            reason,
+            duration_ms: started.elapsed().as_millis(),
+            gates_ms: gates.map(|gates| gates.iter().map(|gate| gate.duration_ms).sum()),
+            receipt: judged.ok(),
+        };
+        Ok((run.checks(), judged))
+    }
+}
+
+/// Newest first. A merge counts as one commit, against its first parent.
+async fn merged_commits(repo: &Repo, options: &BacktestOptions) -> Result<Vec<Merged>> {
+    let layout = Layout::of(&Checks::default(), &Default::default());
+    let mut chosen = Vec::new();
+    for (commit, subject) in repo.first_parents(&repo.head().await?.commit, MOST_SEARCHED).await? {
+        let parent = format!("{commit}^");
+        let found = tokio::try_join!(repo.resolve(commit.as_str()), repo.resolve(&parent))?;
+        let (Some(head), Some(parent)) = found else { continue };
+        let changes = repo.changed_paths(&parent.tree, &head.tree).await?;
+        let touches =
+            |part| changes.iter().any(|change| layout.part(&change.path.to_string()) == part);
+        if !changes.is_empty()
+            && (!options.with_tests || (touches(Part::Code) && touches(Part::Test)))
+        {
+            chosen.push(Merged { head, parent, subject });
+        }
+        if chosen.len() == options.last {
+            break;
+        }
+    }
+    if chosen.is_empty() {
+        let kind = if options.with_tests { " and changes both code and test files" } else { "" };
+        return Err(Error::usage(format!("this branch has no commit that has a parent{kind}"))
+            .hint("in a shallow clone, run `git fetch --deepen=50`"));
+    }
+    Ok(chosen)
+}

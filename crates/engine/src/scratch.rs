@@ -1,0 +1,115 @@
+//! Runs with no model, in a state folder of their own: it has no checkout, result or step to reuse,
+//! and leaves no run behind. Only the recipes that agents have worked out carry over.
+
+use std::sync::Arc;
+
+use tribunal_catalog::config::Config;
+use tribunal_catalog::places::Places;
+use tribunal_core::gate::Checks;
+use tribunal_core::ids::Revision;
+use tribunal_core::run::{Effort, RunSpec, Workflow};
+use tribunal_core::{Context, Error, Result, RunId};
+use tribunal_git::Repo;
+use tribunal_journal::NewRun;
+use tribunal_steps::{Local, checkouts_folder};
+
+use crate::{Engine, Session, settings};
+use tribunal_runtime::{Flow, Halt, ProgressReader, Run, Shared};
+use tribunal_verify::recipe::{KEPT, Kept};
+
+pub(crate) struct Scratch {
+    pub engine: Engine,
+    repo: Repo,
+    executor: Arc<Local>,
+    recipes: Vec<Kept>,
+    dir: tempfile::TempDir,
+}
+
+impl Engine {
+    pub(crate) fn scratch(&self, repo: &Repo) -> Result<Scratch> {
+        let dir = tempfile::Builder::new()
+            .prefix("verify-")
+            .tempdir_in(checkouts_folder(&self.places.state)?)
+            .could_not("create a temporary folder")?;
+        let kept = self.journal.choices_in::<Kept>(&repo.project(), KEPT)?.into_iter().rev();
+        Ok(Scratch {
+            engine: Self::open(Places::all_in(dir.path()), &self.dir)?,
+            repo: repo.clone(),
+            executor: Arc::new(Local::new(repo, dir.path())?.beside(&self.places.state)),
+            recipes: kept.map(|(_, kept)| kept).filter(|kept| kept.by_agent).collect(),
+            dir,
+        })
+    }
+}
+
+impl Scratch {
+    pub fn run(
+        &self,
+        id: &str,
+        spec: &RunSpec,
+        session: &Session,
+    ) -> Result<(Run, ProgressReader)> {
+        let (id, repo, journal) = (RunId::new(id), &self.repo, &self.engine.journal);
+        let (project, root, limits) = (&repo.project(), repo.root(), &Default::default());
+        journal.create_run(&NewRun { id: &id, project, root, spec, limits, item: None })?;
+        self.recipes.iter().try_for_each(|kept| journal.set_choice(&id, &kept.key, kept))?;
+        let (record, executor) = (self.engine.record(&id)?, self.executor.clone());
+        Run::new(record, repo.clone(), journal.clone(), executor, Shared::new(1), session)
+    }
+}
+
+impl Drop for Scratch {
+    fn drop(&mut self) {
+        // Unlike the folder's own removal, this copes with read-only files.
+        let _ = tribunal_git::remove(self.dir.path());
+    }
+}
+
+/// Such a run cannot be resumed, so whatever halts it is an error.
+pub(crate) fn ended<T>(flow: Flow<T>) -> Result<T> {
+    flow.map_err(|halt| match halt {
+        Halt::Refused(error) => error,
+        Halt::Paused(error) => Error::failed(error.message),
+        Halt::Stopped | Halt::Waiting => Error::failed(crate::engine::INTERRUPTED),
+    })
+}
+
+pub(crate) fn spec_without_model(
+    request: String,
+    base: Revision,
+    checks: Checks,
+    config: &Config,
+) -> Result<RunSpec> {
+    Ok(RunSpec {
+        request,
+        base,
+        checks,
+        standards: config.standards(false),
+        sandbox: settings::sandbox(config)?,
+        debate: Default::default(),
+        workers: None,
+        effort: Effort::Quick,
+        base_branch: None,
+        includes_dirty: false,
+        subfolder: String::new(),
+        recent_subjects: Vec::new(),
+        context: String::new(),
+        workflow: Workflow::Build,
+        forge: None,
+        sequel: None,
+        attachments: Vec::new(),
+        dismissals: Vec::new(),
+        earlier_work: None,
+        is_untrusted: false,
+        shuns_checkout: false,
+        worker: String::new(),
+        planner: String::new(),
+        other_backend: None,
+        cast: Vec::new(),
+        catalog: None,
+        deny_rules: Vec::new(),
+        outside_reviewers: Vec::new(),
+        yes: false,
+        allow_unverified: false,
+    })
+}

@@ -1,0 +1,185 @@
+//! Closing an issue, which only its own state can allow. It takes no turn.
+
+use tribunal_core::Result;
+use tribunal_core::forge::{Brief, Phase, Stage};
+use tribunal_core::outward::{escaped, prose, unescaped};
+use tribunal_core::run::Outcome;
+use tribunal_core::text::{excerpt, one_line};
+use tribunal_core::verdict::Verdict;
+use tribunal_forge::thread::{Work, cites};
+use tribunal_forge::{Issue, Post, State};
+
+use crate::publisher::{Posting, Publisher, bullets, post_title, section};
+use tribunal_runtime::{Flow, Remark, Step};
+
+const CHECK: &str = "check what is open";
+
+pub async fn close(publisher: &Publisher<'_>, brief: &Brief) -> Flow<Verdict> {
+    let (run, reference) = (publisher.run, publisher.spec.reference(brief.number));
+    publisher.outline(&[CHECK, post_title("close"), "close the issue"])?;
+    // Read anew after a pause, in which a box may have been opened.
+    let issue = publisher.issues.issue(brief.number).await?;
+    let has_begun = issue
+        .comments
+        .iter()
+        .any(|post| post.is_posting(&publisher.marker(Stage::Close.name()).id));
+    if !has_begun {
+        if issue.state != State::Open {
+            run.note("it is closed already".to_owned());
+            return Ok(Verdict { outcome: Outcome::Done, reason: String::new() });
+        }
+        let open = what_is_open(publisher, &issue, &reference).await?;
+        publisher.reach(CHECK)?;
+        let remark = |_: &()| {
+            Remark::new(
+                open.is_empty(),
+                if open.is_empty() {
+                    "nothing".to_owned()
+                } else {
+                    tribunal_core::text::count(open.len(), "item")
+                },
+            )
+        };
+        run.step(&Step::new("check", CHECK), &open, async { Ok(()) }, remark).await?;
+        if !open.is_empty() {
+            return Ok(Verdict {
+                outcome: Outcome::Failed,
+                reason: format!("{reference} stays open:\n{}", open.join("\n")),
+            });
+        }
+    }
+    let commits = citing_commits(publisher, &reference).await?;
+    note_doubts(publisher, &issue, has_begun, !commits.is_empty()).await?;
+    publisher.post(Posting::of(Stage::Close, Phase::Closed, summary(&issue, &commits))).await?;
+    publisher
+        .send(Step::new("close", "close the issue"), publisher.issues.close(brief.number), |()| {
+            format!("close {reference}")
+        })
+        .await?;
+    Ok(Verdict { outcome: Outcome::Done, reason: String::new() })
+}
+
+async fn what_is_open(
+    publisher: &Publisher<'_>,
+    issue: &Issue,
+    reference: &str,
+) -> Flow<Vec<String>> {
+    let boxes = issue.open_boxes().into_iter().map(|text| format!("[ ] {}", one_line(&text, 300)));
+    let pulls =
+        publisher.pulls.open_pulls().await?.into_iter().filter(|pull| pull.cites(issue, reference));
+    let pulls = pulls.map(|pull| {
+        format!(
+            "pull request #{} is not merged: {}",
+            pull.issue.number,
+            one_line(&pull.issue.title, 100)
+        )
+    });
+    Ok(boxes.chain(pulls).chain(abandoned_pull(publisher, issue).await?).collect())
+}
+
+async fn note_doubts(
+    publisher: &Publisher<'_>,
+    issue: &Issue,
+    has_begun: bool,
+    is_cited: bool,
+) -> Flow<()> {
+    let run = publisher.run;
+    let is_verified = has_begun || issue.phase() == Phase::Verified;
+    let doubts = [
+        (!is_verified).then_some("it was not verified"),
+        (!is_cited).then_some("no commit that is known here cites it"),
+    ];
+    doubts.into_iter().flatten().for_each(|doubt| run.note(doubt.to_owned()));
+    if let Some(Work { branch: Some(branch), head, .. }) = issue.verified_work() {
+        if run
+            .repo
+            .tips(&branch, publisher.spec.remote.as_deref())
+            .await?
+            .iter()
+            .any(|tip| tip.commit != head)
+        {
+            run.note(format!("{branch} is no longer at {}, which was verified", head.short()));
+        }
+        issue
+            .unverified_requirements()
+            .iter()
+            .for_each(|text| run.note(format!("this came after the verification: {text}")));
+    }
+    Ok(())
+}
+
+/// One that was closed, unless its work has been merged in another way.
+async fn abandoned_pull(publisher: &Publisher<'_>, issue: &Issue) -> Result<Option<String>> {
+    let Some(Work { branch: Some(branch), base, head, onto }) =
+        issue.comments.iter().rev().find_map(|post| post.marker()?.work)
+    else {
+        return Ok(None);
+    };
+    let (repo, pulls) = (
+        &publisher.run.repo,
+        publisher.pulls.pulls_of(&branch, publisher.spec.fork_owner.as_deref()).await?,
+    );
+    let Some(closed) =
+        pulls.first().filter(|_| pulls.iter().all(|pull| pull.issue.state == State::Closed))
+    else {
+        return Ok(None);
+    };
+    if let Some((base, head)) =
+        repo.resolve(base.as_str()).await?.zip(repo.resolve(head.as_str()).await?)
+    {
+        for tip in repo
+            .tips(&onto.unwrap_or(closed.onto.clone()), publisher.spec.remote.as_deref())
+            .await?
+        {
+            if repo.has_merged(&tip, &base, &head).await? {
+                return Ok(None);
+            }
+        }
+    }
+    Ok(Some(format!("pull request #{} was closed, and is not merged", closed.issue.number)))
+}
+
+async fn citing_commits(publisher: &Publisher<'_>, reference: &str) -> Result<Vec<String>> {
+    let (repo, onto) = (
+        &publisher.run.repo,
+        publisher.run.spec.stages().and_then(|stages| stages.onto.as_deref()),
+    );
+    let tips = repo.tips(onto.unwrap_or("HEAD"), publisher.spec.remote.as_deref()).await?;
+    let mut range = vec![
+        "--fixed-strings".to_owned(),
+        format!("--grep={reference}"),
+        "--max-count=200".to_owned(),
+    ];
+    range.extend(tips.iter().chain([&publisher.run.spec.base]).map(|tip| tip.commit.to_string()));
+    let citing =
+        repo.commits(&range).await?.into_iter().filter(|(_, message)| cites(message, reference));
+    Ok(citing
+        .map(|(commit, message)| {
+            format!("{} {}", commit.short(), message.lines().next().unwrap_or_default())
+        })
+        .collect())
+}
+
+/// From what the stages have posted.
+fn summary(issue: &Issue, commits: &[String]) -> String {
+    let quote = |post: Option<&Post>, title: &str| {
+        let text = post.and_then(|post| post.section(title));
+        text.map_or("Not recorded.".to_owned(), |text| prose(&excerpt(&unescaped(&text), 4000)))
+    };
+    let verified = issue.latest(Stage::Verify).filter(|_| issue.phase() == Phase::Verified);
+    let verification = match verified.map(|post| post.marker().and_then(|marker| marker.work)) {
+        Some(Some(work)) => {
+            format!("Passed, on {}; the receipt is above.", escaped(work.head.short()))
+        }
+        Some(None) => "Passed, by the comment above.".to_owned(),
+        None => "Not verified.".to_owned(),
+    };
+    [
+        section("Problem", &escaped(&issue.title)),
+        section("Root Cause", &quote(issue.latest(Stage::Diagnose), "Root Cause")),
+        section("Solution", &quote(issue.latest(Stage::Implement), "Changes")),
+        section("Verification", &verification),
+        section("Changes", &bullets("-", commits)),
+    ]
+    .concat()
+}

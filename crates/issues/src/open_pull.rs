@@ -1,0 +1,184 @@
+//! Pushing a branch, and opening or updating its pull request.
+
+use tribunal_core::Result;
+use tribunal_core::forge::{PrLanguage, PullDraft, PullLog, Stages};
+use tribunal_core::ids::Revision;
+use tribunal_core::outward::{plain, prose};
+use tribunal_core::run::Outcome;
+use tribunal_core::text::{excerpt, one_line};
+use tribunal_forge::blocks::{block, with_block};
+use tribunal_forge::{LONGEST_TEXT, NewPull, Pull};
+use tribunal_workflows::deliver::Delivered;
+
+use crate::description::{Description, describe, filled, subjects, template};
+use crate::publisher::{Publisher, without_secrets};
+use crate::secrets::{refusal, secrets_in};
+use tribunal_runtime::{Flow, Step};
+
+pub const TITLE: &str = "pull request";
+
+pub struct PullText<'a> {
+    pub branch: &'a str,
+    pub onto: &'a str,
+    pub title: String,
+    /// Tribunal's own part of the body, which an update replaces.
+    pub own: String,
+    /// The filled template, which is the author's from then on.
+    pub template: String,
+    pub draft: bool,
+}
+
+/// `run --pr`, and an issue's work. Gives the reason if it is refused.
+pub async fn deliver_as_a_pull(
+    publisher: &Publisher<'_>,
+    spec: &Stages,
+    delivered: &Delivered,
+) -> Flow<Option<String>> {
+    let Delivered { candidate, branch, verdict, .. } = delivered;
+    let (run, style, head) = (publisher.run, &publisher.spec.style, &candidate.revision);
+    let (Some(branch), Some(onto)) = (branch, &spec.onto) else {
+        return Ok(None);
+    };
+    if let Some(refusal) = refusal(&secrets_in(publisher, &run.spec.base, head, onto).await?) {
+        return Ok(Some(refusal));
+    }
+    let (template, commits) = (template(run).await?, subjects(run, &run.spec.base, head).await?);
+    let title = spec
+        .issue
+        .as_ref()
+        .map(|issue| &issue.title)
+        .or(commits.first())
+        .cloned()
+        .unwrap_or_default();
+    let mut draft = PullDraft { title, summary: candidate.summary.clone(), ..PullDraft::default() };
+    if !template.is_empty() || style.pr_language != PrLanguage::En {
+        let job = Description {
+            style,
+            base: &run.spec.base,
+            head,
+            commits: &commits,
+            files: &[],
+            template: &template,
+        };
+        draft = describe(run, &job).await?.unwrap_or(draft);
+    }
+    let cited = spec
+        .issue
+        .as_ref()
+        .map(|issue| format!("Refs {}\n\n", publisher.spec.reference(issue.number)));
+    let own = format!(
+        "{}\n\n{}## Tribunal receipt: {}\n{}",
+        prose(&excerpt(&draft.summary, 8000)),
+        cited.unwrap_or_default(),
+        verdict.outcome.name(),
+        (publisher.receipt)(verdict)?
+    );
+    let is_draft = verdict.outcome != Outcome::Verified || style.draft_by_default == Some(true);
+    let text = PullText {
+        branch,
+        onto,
+        template: filled(&template, &draft),
+        title: draft.title,
+        own,
+        draft: is_draft,
+    };
+    push(publisher, head, branch).await?;
+    open(publisher, &text).await.map(|()| None)
+}
+
+pub async fn push(publisher: &Publisher<'_>, head: &Revision, branch: &str) -> Flow<()> {
+    let Some(remote) = &publisher.spec.remote else { return Ok(()) };
+    let pushing = publisher.run.repo.push(remote, &head.commit, branch, &publisher.run.stop);
+    publisher
+        .send(Step::new("push", "push"), pushing, |()| format!("push {branch} to {remote}"))
+        .await
+}
+
+pub async fn existing(publisher: &Publisher<'_>, branch: &str) -> Result<Option<Pull>> {
+    let is_ours = |pull: &Pull| {
+        pull.branch == branch
+            && pull.fork.as_ref().map(|owner| owner.to_lowercase())
+                == publisher.spec.fork_owner.as_ref().map(|owner| owner.to_lowercase())
+    };
+    Ok(publisher.pulls.open_pulls().await?.into_iter().find(is_ours))
+}
+
+pub async fn open(publisher: &Publisher<'_>, text: &PullText<'_>) -> Flow<()> {
+    let PullText { branch, onto, draft, .. } = *text;
+    let opening = async {
+        let (pull, is_new) = match existing(publisher, branch).await? {
+            Some(pull) => {
+                let own = text.own_part();
+                publisher
+                    .pulls
+                    .edit_body(pull.issue.number, &|body| with_block(body, &own))
+                    .await?;
+                (pull, false)
+            }
+            None => {
+                let (title, body) = (text.title(), text.body());
+                let new = NewPull {
+                    title: &title,
+                    body: &body,
+                    branch,
+                    fork: publisher.spec.fork_owner.as_deref(),
+                    onto,
+                    draft,
+                };
+                (publisher.pulls.create_pull(&new).await?, true)
+            }
+        };
+        Ok((
+            PullLog {
+                number: pull.issue.number,
+                url: pull.issue.url,
+                draft: pull.draft,
+                ..PullLog::default()
+            },
+            is_new,
+        ))
+    };
+    let in_words = |(pull, is_new): &(PullLog, bool)| {
+        format!(
+            "{} {}pull request #{}",
+            if *is_new { "open" } else { "update" },
+            if pull.draft { "draft " } else { "" },
+            pull.number
+        )
+    };
+    let (pull, _) = publisher.send(Step::new("pull-request", TITLE), opening, in_words).await?;
+    if draft != pull.draft {
+        publisher.run.note(format!(
+            "#{} was {} before, and stays so",
+            pull.number,
+            if pull.draft { "a draft" } else { "ready for review" }
+        ));
+    }
+    publisher.log(|log| {
+        (log.number, log.url) =
+            (log.number.or(Some(pull.number)), log.url.take().or(Some(pull.url.clone())));
+        log.pull_request = Some(pull);
+    });
+    Ok(())
+}
+
+impl PullText<'_> {
+    pub fn title(&self) -> String {
+        plain(&one_line(&without_secrets(&self.title), 200))
+    }
+
+    fn own_part(&self) -> String {
+        excerpt(&without_secrets(&self.own), LONGEST_TEXT / 2)
+    }
+
+    pub fn body(&self) -> String {
+        format!(
+            "{}\n\n{}",
+            block(&self.own_part()),
+            excerpt(&without_secrets(&self.template), LONGEST_TEXT / 2)
+        )
+        .trim_end()
+        .to_owned()
+            + "\n"
+    }
+}

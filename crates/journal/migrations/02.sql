@@ -1,0 +1,8 @@
+-- A run on a forge is a workflow like any other. Format 1 kept its operation under `forge.errand`.
+UPDATE runs SET spec = json_remove(json_set(spec, '$.workflow', CASE
+    WHEN spec -> '$.forge.errand.new_issue' NOT NULL THEN spec -> '$.forge.errand'
+    WHEN spec -> '$.forge.errand.stages' NOT NULL THEN json_object('issue', spec -> '$.forge.errand.stages')
+    WHEN spec -> '$.forge.errand.publish' NOT NULL THEN json_object('pull_request', spec -> '$.forge.errand.publish')
+    ELSE json_object('pull_review', json_array(spec -> '$.workflow.review', spec -> '$.forge.errand.review'))
+END), '$.forge.errand')
+WHERE spec -> '$.forge.errand' NOT NULL;

@@ -1,0 +1,248 @@
+//! The receipt as lines, and as Markdown. The run's summary uses the same lines.
+
+use tribunal_core::finding::{Finding, FindingStatus};
+use tribunal_core::gate::{GateKind, GateStatus};
+use tribunal_core::outward::escaped;
+use tribunal_core::proof::{Failure, Proof};
+use tribunal_core::reply::ChangeKind;
+use tribunal_core::text::{count, list, one_line};
+use tribunal_core::tone::{Cell, Tone, at_most, plain, quiet};
+
+use crate::{GateLine, Receipt};
+
+pub fn markdown(receipt: &Receipt) -> String {
+    format!(
+        "## Tribunal receipt: {}\n\n{}\n{}",
+        receipt.outcome.name(),
+        escaped(&receipt.title),
+        markdown_sections(receipt)
+    )
+}
+
+pub fn markdown_sections(receipt: &Receipt) -> String {
+    // Markdown is for posting, and output may name this machine.
+    let is_posted = |(label, cells): &(&str, Vec<Cell>)| {
+        !cells.is_empty() && !matches!(*label, "Not run" | "Output")
+    };
+    let mut text = String::new();
+    for (label, cells) in sections(receipt).into_iter().filter(is_posted) {
+        let heading = match label {
+            "Shown" => "Shown by running it",
+            "Review" => "A model's opinion",
+            other => other,
+        };
+        text += &format!("\n### {heading}\n\n");
+        cells.iter().for_each(|(_, line)| text += &format!("- {}\n", escaped(line)));
+    }
+    text
+}
+
+pub fn sections(receipt: &Receipt) -> Vec<(&'static str, Vec<Cell>)> {
+    let run = receipt.run.as_ref().map_or(String::new(), |run| format!(", run {run}"));
+    let sandbox = receipt
+        .executed
+        .sandbox
+        .as_ref()
+        .map_or("no sandbox".to_owned(), |name| format!("in the {name} sandbox"));
+    let sandbox = match receipt.executed.workers {
+        0 => sandbox,
+        workers => format!("on {}, {sandbox}", count(workers, "worker")),
+    };
+    let answers = receipt
+        .questions
+        .iter()
+        .filter_map(|question| Some((&question.id, question.answer.as_ref()?)));
+    let unreviewed =
+        receipt.opinion.review.is_none().then(|| quiet("none: no model has judged this tree"));
+    vec![
+        ("Why", Vec::from_iter((!receipt.reason.is_empty()).then(|| plain(&receipt.reason)))),
+        (
+            "Change",
+            vec![plain(format!(
+                "{}..{}, tree {}{run}",
+                receipt.base.short(),
+                receipt.head.short(),
+                receipt.tree.short()
+            ))],
+        ),
+        ("Shown", shown(receipt).into_iter().chain([quiet(sandbox)]).collect()),
+        ("Not run", receipt.executed.left_out.iter().map(quiet).collect()),
+        ("Output", receipt.executed.gates.iter().flat_map(output).collect()),
+        ("Review", unreviewed.into_iter().chain(review(receipt)).collect()),
+        (
+            "Answers",
+            answers
+                .map(|(id, answer)| {
+                    plain(format!("{id}: {}, by {}, {}", answer.choice, answer.by, answer.at))
+                })
+                .collect(),
+        ),
+        ("Stand-in", fallbacks(receipt)),
+        ("Gaps", receipt.gaps.iter().map(|gap| (Tone::Caution, gap.reason.clone())).collect()),
+        (
+            "Cost",
+            Vec::from_iter((receipt.usage.turns > 0).then(|| plain(receipt.usage.in_words()))),
+        ),
+    ]
+}
+
+fn output(gate: &GateLine) -> Vec<Cell> {
+    let heading = (!gate.output.is_empty()).then(|| plain(format!("{} ends with:", gate.name)));
+    heading.into_iter().chain(gate.output.lines().map(quiet)).collect()
+}
+
+pub fn fallbacks(receipt: &Receipt) -> Vec<Cell> {
+    let mut steps = std::collections::BTreeMap::<String, usize>::new();
+    for it in &receipt.fallbacks {
+        *steps
+            .entry(format!(
+                "{} for {} as the {} ({})",
+                it.to,
+                it.from,
+                it.role,
+                it.reason.in_words()
+            ))
+            .or_default() += 1;
+    }
+    at_most(
+        steps
+            .into_iter()
+            .map(|(what, times)| plain(format!("{what}, in {}", count(times, "step")))),
+    )
+}
+
+/// What Tribunal ran itself.
+pub fn shown(receipt: &Receipt) -> Vec<Cell> {
+    let (gates, proof) = (&receipt.executed.gates, &receipt.executed.proof);
+    let mut cells: Vec<Cell> = gates.iter().map(gate).collect();
+    if let Some(counts) = proof.tests {
+        let before =
+            proof.tests_on_base.map_or(String::new(), |before| format!("; on the base {before}"));
+        cells.push(plain(format!("tests: {counts}{before}")));
+    } else if gates.iter().any(|gate| gate.kind == GateKind::Test) {
+        cells.push(quiet("single tests could not be read, so gates are judged by exit code"));
+    }
+    if proof.fail_to_pass.is_empty() && proof.failures.is_empty() && !gates.is_empty() {
+        cells.push((Tone::Caution, "no test shows the change".to_owned()));
+    }
+    let strong: Vec<String> =
+        proof.fail_to_pass.iter().filter(|test| !proof.weak.contains(test)).cloned().collect();
+    let labels = |failures: &[Failure]| {
+        failures.iter().map(|failure| failure.label().to_owned()).collect::<Vec<_>>()
+    };
+    let lists = [
+        (Tone::Good, "failed on the old code, passes now", strong),
+        (
+            Tone::Caution,
+            "could not be built on the old code, passes now (weaker evidence)",
+            proof.weak.clone(),
+        ),
+        (Tone::Bad, "fails", labels(&proof.failures)),
+        (Tone::Caution, "preexisting failures", labels(&proof.preexisting)),
+        (Tone::Caution, "flaky, here and on the base", proof.flaky.clone()),
+        (Tone::Caution, "now expects something else", proof.changed_tests.clone()),
+        (Tone::Caution, "no test notices", proof.unnoticed_hunks.clone()),
+    ];
+    cells.extend(
+        lists
+            .iter()
+            .filter(|(.., names)| !names.is_empty())
+            .map(|(tone, what, names)| (*tone, one_line(&format!("{what}: {}", list(names)), 600))),
+    );
+    cells.extend(at_most(proof.violations.iter().map(|violation| {
+        match receipt.allowances.iter().find(|allowance| allowance.test == violation.test) {
+            Some(allowance) => {
+                let quote = allowance
+                    .quote
+                    .as_ref()
+                    .map_or(String::new(), |quote| format!(", quoting \"{quote}\""));
+                (Tone::Caution, format!("{violation}; allowed by {}{quote}", allowance.by))
+            }
+            None => (Tone::Bad, violation.to_string()),
+        }
+    })));
+    cells.extend(measures(proof));
+    cells
+}
+
+fn measures(proof: &Proof) -> impl Iterator<Item = Cell> {
+    let coverage = proof.coverage.map(|share| {
+        format!("coverage: tests run {} of {}", share.done, count(share.of, "changed line"))
+    });
+    let probes = proof.probes.map(|share| {
+        format!("probes: {} of {} reverted alone", share.done, count(share.of, "hunk"))
+    });
+    coverage
+        .into_iter()
+        .chain(probes)
+        .map(plain)
+        .chain(proof.objections.iter().skip(1).map(|objection| (Tone::Bad, objection.clone())))
+}
+
+pub fn gate(gate: &GateLine) -> Cell {
+    let tone = match gate.status {
+        GateStatus::Passed => Tone::Good,
+        GateStatus::Preexisting => Tone::Caution,
+        GateStatus::Failed | GateStatus::TimedOut => Tone::Bad,
+    };
+    (tone, format!("{} {} ({})", gate.name, gate.status.in_words(), one_line(&gate.command, 60)))
+}
+
+/// What a model thinks.
+pub fn review(receipt: &Receipt) -> Vec<Cell> {
+    let (opinion, mut cells) = (&receipt.opinion, Vec::new());
+    if let Some(review) = opinion.review.as_ref().filter(|review| {
+        !review.reviewed.is_empty() || (receipt.gaps.is_empty() && receipt.outcome.is_final())
+    }) {
+        let findings = if opinion.findings.is_empty() {
+            "no findings".to_owned()
+        } else {
+            count(opinion.findings.len(), "finding")
+        };
+        let class = match review.change {
+            ChangeKind::Behaviour => "",
+            ChangeKind::Preserving => "; it takes the change to alter no behaviour",
+            ChangeKind::Docs => "; it takes the change for documentation",
+        };
+        cells.push(plain(format!(
+            "{} read by a model, {findings}{class}",
+            count(review.reviewed.len(), "file")
+        )));
+        cells.extend(at_most(
+            review
+                .skipped
+                .iter()
+                .map(|skipped| quiet(format!("skipped {}: {}", skipped.file, skipped.rule))),
+        ));
+    }
+    if !receipt.host_attested.is_empty() {
+        cells.push((Tone::Caution, format!("host_attested: the editor took {}, with access and cost that Tribunal could not enforce", count(receipt.host_attested.len(), "turn"))));
+    }
+    let mut findings: Vec<&Finding> = opinion.findings.iter().collect();
+    findings.sort_by_key(|finding| (!finding.status.is_unresolved(), finding.reported.severity));
+    cells.extend(at_most(findings.into_iter().map(finding)));
+    cells
+}
+
+pub fn finding(finding: &Finding) -> Cell {
+    let tone = match finding.status.is_unresolved() {
+        _ if finding.blocks() => Tone::Bad,
+        true => Tone::Caution,
+        false => Tone::Quiet,
+    };
+    let (what, status, place) =
+        (&finding.reported, finding.status.in_words(), one_line(&finding.place(), 120));
+    let is_dismissed = matches!(
+        finding.status,
+        FindingStatus::FalsePositive | FindingStatus::Stale | FindingStatus::Dismissed
+    );
+    let why = finding
+        .reason
+        .as_ref()
+        .filter(|_| is_dismissed)
+        .map_or(String::new(), |reason| format!(": {}", one_line(reason, 200)));
+    (
+        tone,
+        format!("{} {}, {status}: {} ({place}){why}", finding.id, what.severity.name(), what.title),
+    )
+}

@@ -1,0 +1,250 @@
+//! The run object: what `--json` prints.
+
+use std::collections::BTreeSet;
+
+use serde::Serialize;
+use serde_json::json;
+use tribunal_core::backend::{FellBack, HOST};
+use tribunal_core::budget::Usage;
+use tribunal_core::examined::Allowance;
+use tribunal_core::finding::Finding;
+use tribunal_core::forge::ForgeLog;
+use tribunal_core::gate::GateResult;
+use tribunal_core::ids::BatchId;
+use tribunal_core::meeting::Meeting;
+use tribunal_core::plan::Plan;
+use tribunal_core::proof::Proof;
+use tribunal_core::question::Question;
+use tribunal_core::review::Requirement;
+use tribunal_core::run::{Effort, FileChange, Outcome, Workflow};
+use tribunal_core::span::Moment;
+use tribunal_core::text::one_line;
+use tribunal_core::tournament::{Round, Tournament};
+use tribunal_core::verdict::{Coverage, Gap};
+use tribunal_core::workers::Worker;
+use tribunal_core::{CommitId, Result, RunId, TreeId};
+use tribunal_journal::RunRecord;
+use tribunal_process::lock::Lock;
+
+use crate::{Reports, ReviewReport};
+use tribunal_journal::keys::{FELL_BACK, MEETING, PLAN};
+
+#[derive(Debug, Serialize)]
+pub struct Report {
+    pub run: RunId,
+    pub outcome: Outcome,
+    pub reason: String,
+    pub branch: Option<String>,
+    pub base: CommitId,
+    /// The newest work; the base while there is none.
+    pub head: CommitId,
+    /// Only results for `head`'s own tree.
+    pub gates: Vec<GateResult>,
+    /// What the project declares and Tribunal does not run, each with the reason.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub left_out: Vec<String>,
+    pub proof: Proof,
+    pub findings: Vec<Finding>,
+    pub gaps: Vec<Gap>,
+    /// The open ones.
+    pub questions: Vec<Question>,
+    pub usage: Usage,
+    /// The start of the request, on one line.
+    pub title: String,
+    pub effort: Effort,
+    /// The newest one.
+    pub plan: Option<Plan>,
+    /// How many plans the last milestone has had built.
+    pub iterations: u32,
+    /// The developer's own account, which is no evidence.
+    pub summary: String,
+    pub files: Vec<FileChange>,
+    /// The gates on the base.
+    pub baseline: Vec<GateResult>,
+    pub review: Option<Coverage>,
+    /// An issue's, each with its reviewer's opinion.
+    pub requirements: Vec<Requirement>,
+    /// Why the review stage ended, or the tournament of `refine`.
+    pub stop_reason: serde_json::Value,
+    #[serde(flatten)]
+    pub debated: Option<Debated>,
+    #[serde(flatten)]
+    pub forge: Option<ForgeLog>,
+    /// Those over plans and code.
+    pub tournaments: Vec<Tournament>,
+    /// Of `tribunal review` only.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub review_report: Option<ReviewReport>,
+    pub allowances: Vec<Allowance>,
+    pub answered: Vec<Question>,
+    /// The steps whose turns an editor took. Their access and cost could not be enforced.
+    pub host_attested: Vec<String>,
+    pub fallbacks: Vec<FellBack>,
+    /// With workers: nothing unless each of them had one.
+    pub sandbox: Option<String>,
+    /// Those that have taken its steps.
+    pub workers: Vec<Worker>,
+    pub batch: Option<BatchId>,
+    pub tree: TreeId,
+    pub notes: Vec<String>,
+    /// What a pause needs, where a plain `resume` would not help.
+    pub way_out: Option<String>,
+    /// When a running run's usage limit ends.
+    pub limited_until: Option<String>,
+    /// The run that it goes on from.
+    pub follows: Option<RunId>,
+    pub yes: bool,
+    pub allow_unverified: bool,
+    pub repository: String,
+    pub started_at: String,
+    pub duration_ms: u128,
+}
+
+/// What `meet` and `refine` add.
+#[derive(Debug, Serialize)]
+#[serde(untagged)]
+pub enum Debated {
+    Meeting {
+        consensus: bool,
+        rounds: usize,
+        minutes: String,
+    },
+    Refinement {
+        text: String,
+        rounds: Vec<Round>,
+        #[serde(skip)]
+        in_words: String,
+        /// Whether the text goes to its file, and not to the screen.
+        #[serde(skip)]
+        writes: bool,
+    },
+}
+
+impl Report {
+    pub fn has_succeeded(&self) -> bool {
+        match self.outcome {
+            Outcome::Verified | Outcome::Planned | Outcome::Reviewed | Outcome::Done => true,
+            outcome => outcome == Outcome::Unverified && self.allow_unverified,
+        }
+    }
+}
+
+impl Reports {
+    pub fn report(&self, record: &RunRecord) -> Result<Report> {
+        if record.outcome == Outcome::Running && !Lock::is_held(&self.owner_lock(&record.id)) {
+            // Read again: the owner may have closed the run and left since the first look.
+            let mut record = self.record(&record.id)?;
+            if record.outcome == Outcome::Running {
+                (record.outcome, record.reason) =
+                    (Outcome::Paused, "the process that ran it has died".to_owned());
+            }
+            return self.report(&record);
+        }
+        let (spec, mut progress) = (&record.spec, record.progress.clone());
+        let mut stop_reason = json!(progress.review.stop_reason);
+        let debated = match &spec.workflow {
+            Workflow::Meet(_) | Workflow::Recorded => {
+                let meeting: Option<Meeting> =
+                    self.journal.choice(&record.id, &format!("{MEETING}{}", record.id))?;
+                Some(Debated::Meeting {
+                    consensus: meeting.as_ref().is_some_and(Meeting::has_consensus),
+                    rounds: meeting.as_ref().map_or(0, |meeting| meeting.rounds.len()),
+                    minutes: meeting.map(|meeting| meeting.minutes().text).unwrap_or_default(),
+                })
+            }
+            Workflow::Refine(refine) => {
+                let tournament = progress.tournaments.pop().unwrap_or_default();
+                stop_reason = json!(tournament.stop_reason);
+                Some(Debated::Refinement {
+                    text: progress.text.take().unwrap_or(refine.text.clone()),
+                    in_words: tournament.in_words(),
+                    rounds: tournament.rounds,
+                    writes: refine.write_to.is_some(),
+                })
+            }
+            _ => None,
+        };
+        let (head, evidence) = (progress.head.as_ref().unwrap_or(&spec.base), &progress.evidence);
+        let last_active =
+            if record.outcome == Outcome::Running { Moment::now() } else { record.updated_at };
+        let cast = spec.cast.iter().filter(|_| record.outcome == Outcome::Running);
+        let chains: BTreeSet<Vec<String>> = cast
+            .map(|player| player.chain().into_iter().map(|(_, limit)| limit).collect())
+            .collect();
+        // A role waits only while all of its chain do.
+        let free_at = |chain: &Vec<String>| {
+            chain.iter().map(|limit| self.journal.backoff(limit).ok().flatten()).min().flatten()
+        };
+        let limited_until = chains.iter().filter_map(free_at).max();
+        let examined = evidence.examined_on(&head.tree);
+        let (open, answered) = self
+            .journal
+            .questions(&record.id)?
+            .into_iter()
+            .partition(|question| question.answer.is_none());
+        let costs = self.journal.costs(&record.id)?;
+        let usage = costs.iter().map(|cost| cost.usage).collect();
+        let host_attested =
+            costs.into_iter().filter(|cost| cost.backend == HOST).map(|cost| cost.step).collect();
+        let gates = examined.map(|examined| examined.gates.clone()).unwrap_or_default();
+        let dispatches = self.journal.dispatches(&record.id, None)?.into_iter();
+        let workers: BTreeSet<Worker> = dispatches.filter_map(|it| it.worker).collect();
+        let sandbox = match spec.workers {
+            Some(_) => workers.iter().map(|it| it.sandbox.clone()).min().flatten(),
+            None => spec.sandbox.as_ref().map(|sandbox| sandbox.name.clone()),
+        };
+        Ok(Report {
+            review_report: spec
+                .review()
+                .map(|review| ReviewReport::of(record, review, &gates, usage)),
+            stop_reason,
+            debated,
+            forge: progress.forge,
+            requirements: progress.review.requirements,
+            tournaments: progress.tournaments,
+            run: record.id.clone(),
+            outcome: record.outcome,
+            reason: record.reason.clone(),
+            branch: progress.branch,
+            base: spec.base.commit.clone(),
+            head: head.commit.clone(),
+            gates,
+            proof: examined.map(|examined| examined.proof.clone()).unwrap_or_default(),
+            allowances: examined.map(|examined| examined.allowances.clone()).unwrap_or_default(),
+            answered,
+            host_attested,
+            fallbacks: self
+                .journal
+                .choices_of::<Option<FellBack>>(&record.id, FELL_BACK)?
+                .into_iter()
+                .flatten()
+                .collect(),
+            sandbox,
+            workers: Vec::from_iter(workers),
+            batch: self.journal.batch_of(&record.id)?.map(|(batch, _)| batch),
+            tree: head.tree.clone(),
+            findings: evidence.findings.all().to_vec(),
+            gaps: evidence.gaps.clone(),
+            questions: if record.outcome.is_final() { Vec::new() } else { open },
+            usage,
+            title: one_line(spec.title(), 200),
+            effort: progress.effort.unwrap_or(spec.effort),
+            iterations: progress.iterations,
+            plan: self.journal.choice(&record.id, PLAN)?.flatten(),
+            summary: progress.summary,
+            files: progress.files,
+            left_out: spec.checks.left_out.clone(),
+            baseline: evidence.baseline.clone(),
+            review: evidence.review_of(&head.tree).cloned(),
+            notes: progress.notes,
+            way_out: progress.way_out,
+            limited_until: limited_until.map(|until| until.to_string()),
+            follows: spec.sequel.as_ref().map(|sequel| sequel.of.clone()),
+            yes: spec.yes,
+            allow_unverified: spec.allow_unverified,
+            repository: record.root.display().to_string(),
+            started_at: record.created_at.to_string(),
+            duration_ms: last_active.since(record.created_at).as_millis(),
+        })
+    }
+}

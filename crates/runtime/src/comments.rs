@@ -1,0 +1,52 @@
+//! What the person says to a run while it goes on. Meetings hear a comment once; every other turn
+//! is told all of them.
+
+use tribunal_core::Result;
+use tribunal_core::text::one_line;
+use tribunal_journal::keys::{TOLD, URGENT};
+
+use crate::Run;
+
+impl Run {
+    /// The comments that no meeting has heard. On a replay, the same ones as the first time.
+    pub fn hear_comments(&self, listener: &str) -> Result<Vec<String>> {
+        self.journal.hear_comments(&self.id, listener)
+    }
+
+    /// For a call that is about to start.
+    pub(crate) fn tell_comments(&self) -> Result<Vec<String>> {
+        let comments = self.journal.all_comments(&self.id)?;
+        if !comments.is_empty() {
+            self.remember(TOLD, &comments.len())?;
+        }
+        Ok(comments)
+    }
+
+    /// How many there were when the workflow first came to `point`.
+    pub fn comments_at(&self, point: &str) -> Result<usize> {
+        let key = format!("comments/{point}");
+        if let Some(count) = self.recall(&key)? {
+            return Ok(count);
+        }
+        let count = self.journal.all_comments(&self.id)?.len();
+        self.remember(&key, &count).map(|()| count)
+    }
+
+    /// Restarts the calls that have not been told an urgent comment.
+    pub fn look_for_urgent_comments(&self) {
+        if let Ok(Some(count)) = self.recall(URGENT) {
+            self.urgent.send_replace(count);
+        }
+    }
+
+    pub fn untold_comments(&self) -> Result<Vec<String>> {
+        self.journal.untold_comments(&self.id)
+    }
+
+    pub fn note_unheard_comments(&self) -> Result<()> {
+        for text in self.untold_comments()? {
+            self.note(format!("this comment came too late: {}", one_line(&text, 200)));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,171 @@
+//! A turn as a step: one typed request to a role, however many calls it takes.
+
+use schemars::JsonSchema;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+use tribunal_catalog::prompts;
+use tribunal_core::budget::Usage;
+use tribunal_core::ids::{Revision, digest_of};
+
+use tribunal_core::text::list;
+use tribunal_core::turn::{Access, Agent, Ask, Player};
+use tribunal_core::{Result, schema};
+use tribunal_process::secrets::Secrets;
+
+use crate::calls::Caller;
+use crate::fallback::Chain;
+use crate::shared::locked;
+use crate::{Flow, Remark, Run, Step, Turned};
+
+const SHOWN_ATTACHMENTS: &[&str] = &[
+    "diagnose",
+    "fix",
+    "implement",
+    "plan",
+    "reproduce",
+    "requirement",
+    "review",
+    "validate",
+    "write_tests",
+];
+
+pub struct Turn<'a> {
+    pub step: Step,
+    /// Names the prompt template too.
+    pub kind: &'static str,
+    pub input: Value,
+    pub guidance: Guidance,
+    pub start: &'a Revision,
+}
+
+/// What the catalog and the project's conventions add to a turn's input. It follows from the run's
+/// start, so it has no part in whether a finished turn still stands.
+#[derive(Default)]
+pub struct Guidance {
+    pub conventions: Vec<String>,
+    pub skills: Vec<Value>,
+    pub assets: Vec<Value>,
+    pub checklist: Vec<String>,
+}
+
+impl Run {
+    pub async fn turn<Reply>(
+        &self,
+        turn: Turn<'_>,
+        remark: impl FnOnce(&Reply) -> Remark,
+    ) -> Flow<Turned<Reply>>
+    where
+        Reply: JsonSchema + Serialize + DeserializeOwned,
+    {
+        self.checked_turn(turn, |_| Ok(()), remark).await
+    }
+
+    /// A reply that fails `check` is treated like one that breaks the schema.
+    pub async fn checked_turn<Reply>(
+        &self,
+        turn: Turn<'_>,
+        check: impl Fn(&Reply) -> Result<(), String>,
+        remark: impl FnOnce(&Reply) -> Remark,
+    ) -> Flow<Turned<Reply>>
+    where
+        Reply: JsonSchema + Serialize + DeserializeOwned,
+    {
+        let Turn { step, kind, mut input, guidance, start } = turn;
+        let role = step.role.as_deref().unwrap_or_default();
+        let mut turned = Turned {
+            reply: Err(format!("the role {role} is disabled")),
+            revision: start.clone(),
+            left_out: Vec::new(),
+            not_saved: Vec::new(),
+            discarded: Vec::new(),
+        };
+        let Some(player) = step.player.as_ref().or(self.spec.player(role)) else {
+            return Ok(turned);
+        };
+
+        // Taken before redaction, so that a changed environment does not make a paid turn stale.
+        let inputs = digest_of(&(player, kind, &input, start))?;
+        let Guidance { conventions, skills, assets, checklist } = guidance;
+        (input["conventions"], input["skills"]) = (json!(conventions), json!(skills));
+        (input["assets"], input["checklist"]) = (json!(assets), json!(checklist));
+        Secrets::of_this_process().redact_json(&mut input);
+        let work = async {
+            let chain = Chain::new(&self.agent(player, kind, step.most_access)?, player);
+            let ask = Ask {
+                kind: kind.to_owned(),
+                prompt: prompts::render(kind, &input)?,
+                input,
+                schema: schema::of::<Reply>(),
+                attachments: if SHOWN_ATTACHMENTS.contains(&kind) {
+                    self.spec.attachments.clone()
+                } else {
+                    Vec::new()
+                },
+                conversation: None,
+            };
+            Caller {
+                run: self,
+                key: &step.key,
+                saved_to: step.saved_to.as_deref(),
+                line: step.line.as_deref(),
+                inputs: &inputs,
+                chain,
+                ask,
+            }
+            .until_answered(&mut turned, check)
+            .await?;
+            Ok(turned)
+        };
+        let remark = |turned: &Turned<Reply>| {
+            turned.reply.as_ref().map_or_else(|gap| Remark::new(false, gap), remark)
+        };
+        let turned = self.step(&step, &inputs, work, remark).await?;
+        if !turned.discarded.is_empty() {
+            self.note(format!(
+                "the {role} may not write; its changes were discarded: {}",
+                list(&turned.discarded)
+            ));
+        }
+        Ok(turned)
+    }
+
+    /// Whatever a role may do, only a turn whose job is to write gets to.
+    fn agent(&self, player: &Player, kind: &str, most_access: Access) -> Result<Agent> {
+        let role = self.catalog.role(&player.role)?;
+        let most = if matches!(
+            kind,
+            "implement" | "fix" | "write_tests" | "reproduce" | "document" | "setup"
+        ) {
+            Access::Write
+        } else {
+            Access::Read
+        };
+        let access = role.access.min(most).min(most_access);
+        let mut tools = role.tools_in_turn(access);
+        // In a meeting, looking things up outside is the research department's job.
+        tools.retain(|tool| {
+            kind != "speak" || role.department == "research" || !tool.starts_with("Web")
+        });
+        tools.retain(|tool| !self.spec.is_untrusted || !tool.starts_with("Bash"));
+        let system = self.catalog.system_prompt(role, kind, access, &self.spec.request)?;
+        Ok(Agent {
+            role: player.role.clone(),
+            access,
+            tools,
+            system: Secrets::of_this_process().redact(&system),
+            backend: player.backend.clone(),
+            model: player.model.clone(),
+            max_turns: role.settings.max_turns.map(Into::into),
+            mcp_servers: if access == Access::None || self.spec.is_untrusted {
+                Vec::new()
+            } else {
+                player.mcp_servers.clone()
+            },
+        })
+    }
+
+    pub fn usage(&self) -> Usage {
+        locked(&self.costs).values().map(|cost| cost.usage).collect()
+    }
+}

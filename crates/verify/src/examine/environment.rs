@@ -1,0 +1,56 @@
+//! Tests that cannot run on the base, and cannot for the same reason now, say nothing about a change.
+
+use tribunal_checks::testable::{self, Fault};
+use tribunal_core::Error;
+use tribunal_core::gate::{GateResult, GateRun};
+use tribunal_core::proof::{Failure, Proof};
+use tribunal_core::text::list;
+
+use super::subject::Subject;
+use tribunal_runtime::{BASELINE, Flow, Halt, Step};
+
+impl Subject<'_> {
+    /// Pauses the run, since no turn could help. Where there are no turns, it is missing evidence.
+    pub fn require_environment(&self, step: &Step, head: &GateRun, proof: &mut Proof) -> Flow<()> {
+        let run = self.run;
+        let as_on_base = |gate: &'_ GateResult| -> Option<Fault> {
+            let (now, before) =
+                (testable::fault(gate)?, testable::fault(self.baseline.gate(&gate.name)?)?);
+            (now == before || now.files.iter().any(|file| before.files.contains(file)))
+                .then_some(now)
+                .filter(|now| now.is_certain)
+        };
+        let faults =
+            Vec::from_iter(head.results.iter().filter_map(|gate| Some((gate, as_on_base(gate)?))));
+        let Some((gate, fault)) = faults.first() else {
+            // The code may be at fault, and another attempt may fix it. Until then, nothing shows what they would say.
+            let still_unloadable = |gate| {
+                let before =
+                    Vec::from_iter(self.baseline.results.iter().flat_map(testable::unloadable));
+                testable::unloadable(gate).filter(move |file| before.contains(file))
+            };
+            let files = Vec::from_iter(head.results.iter().flat_map(still_unloadable));
+            proof.unmeasured = (!files.is_empty()).then(|| {
+                format!("these tests load neither here nor on the base: {}", list(&files))
+            });
+            return Ok(());
+        };
+        let blame = "the environment is at fault, not the change: on the base too,";
+        if run.spec.cast.is_empty() || run.spec.allow_unverified {
+            let ran_nothing = |failure: &Failure| {
+                faults
+                    .iter()
+                    .any(|(gate, fault)| gate.name == failure.gate && fault.files.is_empty())
+            };
+            proof.failures.retain(|failure| !ran_nothing(failure));
+            proof.untestable = Some(format!("{blame} {}", fault.what));
+            return Ok(());
+        }
+        crate::recipe::distrust(run)?;
+        [&step.key, BASELINE].into_iter().try_for_each(|key| run.forget(key))?;
+        Err(Halt::Paused(Error::failed(format!("{blame} {}", testable::explained(gate, fault))).hint(format!(
+            "supply what is missing, then `tribunal resume {0}`; or keep the work unverified with `tribunal cancel {0}`",
+            run.id
+        ))))
+    }
+}

@@ -1,0 +1,37 @@
+//! A follow-up is held against the earlier work too, or it could delete that work's tests, or
+//! pass on their showing.
+
+use tribunal_checks::layout::Part;
+use tribunal_core::ids::Revision;
+use tribunal_core::proof::Proof;
+
+use super::subject::Subject;
+use tribunal_runtime::{Flow, Trial, Wanted};
+
+impl Subject<'_> {
+    pub async fn prove_follow_up(self, proof: &mut Proof) -> Flow<()> {
+        let run = self.run;
+        let is_due = |(base, _): &(&Revision, bool)| {
+            base.tree != self.revision.tree && proof.failures.is_empty()
+        };
+        let Some((base, was_verified)) = run.spec.followed_work().filter(is_due) else {
+            return Ok(());
+        };
+        let trial = Trial::of_all(base, &self.checks);
+        let step = trial.step("gates", "gates on the earlier work")?;
+        let baseline = run.try_gates(&step, &trial, Wanted::Either).await?;
+        let patches = run.repo.file_patches(&base.tree, &self.revision.tree).await?;
+        let changes_code = patches.iter().any(|patch| self.part(&patch.path) == Part::Code);
+        let mut since = Proof::default();
+        Subject { base, baseline, patches, ..self }.prove(&mut since).await?;
+
+        proof.preexisting.retain(|old| since.failures.iter().all(|new| new.label() != old.label()));
+        proof.failures = since.failures;
+        since.violations.retain(|it| proof.violations.iter().all(|known| known.test != it.test));
+        proof.violations.extend(since.violations);
+        if was_verified && changes_code {
+            (proof.fail_to_pass, proof.weak) = (since.fail_to_pass, since.weak);
+        }
+        Ok(())
+    }
+}

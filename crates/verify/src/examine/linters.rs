@@ -1,0 +1,64 @@
+//! A change cannot quiet its own linter: it is also linted under the base's settings.
+
+use tribunal_checks::layout::is_linter_config;
+use tribunal_checks::mix::{may_be_mixed, with_linters_of};
+use tribunal_core::gate::GateKind;
+use tribunal_core::proof::{self, Violation, ViolationKind};
+use tribunal_core::run::FileStatus;
+
+use super::subject::Subject;
+use tribunal_runtime::{Flow, Trial, Wanted};
+
+impl Subject<'_> {
+    pub async fn quieted_linters(&self) -> Flow<Vec<Violation>> {
+        let (repo, base, tree) = (&self.run.repo, &self.base.tree, &self.revision.tree);
+        let lints = |kind| matches!(kind, GateKind::Lint | GateKind::Types);
+        if !self.checks.gates.iter().any(|gate| lints(gate.kind)) {
+            return Ok(Vec::new());
+        }
+        let (mut settings, mut manifests) = (Vec::new(), Vec::new());
+        for change in repo.changed_paths(base, tree).await? {
+            let path = change.path.to_string();
+            if is_linter_config(&path) {
+                settings.push(change);
+            } else if change.status == FileStatus::Modified
+                && change.is_plain_file
+                && may_be_mixed(&path)
+            {
+                let (before, after) =
+                    tokio::try_join!(repo.read(base, &change.path), repo.read(tree, &change.path))?;
+                let mixed = with_linters_of(
+                    &path,
+                    &String::from_utf8_lossy(&after),
+                    &String::from_utf8_lossy(&before),
+                );
+                manifests.extend(mixed.map(|content| (change.path, content)));
+            }
+        }
+        let as_before = repo.rewrite(&repo.take_back(&settings, tree).await?, &manifests).await?;
+        if as_before == *tree {
+            return Ok(Vec::new());
+        }
+        let revision = self.revision_of(as_before).await?;
+        let trial = Trial::of_some(&revision, &self.checks, |gate| lints(gate.kind));
+        let gates = self
+            .run
+            .try_gates(&trial.step("old-linters", "old lint settings")?, &trial, Wanted::Either)
+            .await?;
+        let mut quieted: Vec<String> = proof::failures(&self.baseline, &gates, "")
+            .new
+            .into_iter()
+            .map(|failure| failure.gate)
+            .collect();
+        quieted.dedup();
+        let detail = "passes only because its settings were edited";
+        Ok(quieted
+            .into_iter()
+            .map(|test| Violation {
+                test,
+                kind: ViolationKind::Weakened,
+                detail: detail.to_owned(),
+            })
+            .collect())
+    }
+}

@@ -1,0 +1,345 @@
+//! Having the developer work until the evidence is in order, or until there is no point.
+
+use serde_json::{Value, json};
+use tribunal_catalog::route::Router;
+use tribunal_checks::secret_scan::mask;
+
+use tribunal_core::TreeId;
+use tribunal_core::candidate::Candidate;
+use tribunal_core::examined::Examined;
+use tribunal_core::ids::Revision;
+use tribunal_core::plan;
+use tribunal_core::reply::{WorkReply, WorkStatus};
+use tribunal_core::text::{excerpt, one_line};
+use tribunal_runtime::{Flow, Guidance, MAIN_LINE, Remark, Run, Step, Turn, Turned};
+
+use crate::context::BuildContext;
+use crate::feedback::{self, Doubts, RetryFeedback};
+use crate::leftovers::{left_out, without_generated};
+
+/// Something for the developer to do.
+pub struct Task {
+    key: String,
+    kind: &'static str,
+    /// What this kind of turn adds to the input.
+    input: Value,
+    /// Those that it is known to concern.
+    files: Vec<String>,
+    /// Whether a test should show the work.
+    needs_test: bool,
+}
+
+impl Task {
+    /// The whole request as one task.
+    pub fn request() -> Self {
+        Self {
+            key: "task/main".to_owned(),
+            kind: "implement",
+            input: json!({"task": {"id": "main"}}),
+            files: Vec::new(),
+            needs_test: true,
+        }
+    }
+
+    /// The one task of a small plan.
+    pub fn planned(prefix: &str, task: &plan::Task) -> Self {
+        Self {
+            key: format!("{prefix}task/{}", task.id),
+            input: json!({"task": task}),
+            files: task.files.clone(),
+            ..Self::request()
+        }
+    }
+
+    /// The checkout holds both sides of each conflict.
+    pub fn resolve(files: Vec<String>) -> Self {
+        let instructions = "The work on this request is done, and has been moved to a newer base. Resolve the conflicts so that both sides' changes hold, and add nothing else.";
+        let task = plan::Task {
+            id: "resolve".to_owned(),
+            title: "Resolve the conflicts".to_owned(),
+            instructions: instructions.to_owned(),
+            files,
+            ..plan::Task::default()
+        };
+        Self::planned("", &task)
+    }
+
+    pub fn fix(pass: u32, findings: Vec<Value>, files: Vec<String>, has_bug: bool) -> Self {
+        Self {
+            key: format!("review/{pass}"),
+            kind: "fix",
+            input: json!({"findings": findings}),
+            files,
+            needs_test: has_bug,
+        }
+    }
+}
+
+pub struct Built {
+    pub candidate: Candidate,
+    pub status: BuildStatus,
+}
+
+#[derive(PartialEq)]
+pub enum BuildStatus {
+    /// It is worth a review.
+    Ready,
+    Unchanged,
+    /// It is a tree that an earlier task had left behind.
+    Undone,
+    GaveUp,
+    NoReply,
+    Faulty(Vec<String>),
+}
+
+/// What the developer has done and been told so far in a run.
+#[derive(Default)]
+pub struct Developer {
+    doubts: Doubts,
+    /// The trees from which tasks have started.
+    starts: Vec<TreeId>,
+    /// The agent's own account of its last turn.
+    pub last_words: String,
+    /// Its last reply that was no giving up.
+    pub last_reply: WorkReply,
+}
+
+/// What the evidence on an attempt calls for.
+#[derive(Default)]
+struct Assessment {
+    /// What goes back to the agent.
+    feedback: Vec<RetryFeedback>,
+    /// What rules the tree out if it stays so.
+    faults: Vec<String>,
+}
+
+impl Developer {
+    pub async fn build(
+        &mut self,
+        context: &BuildContext<'_>,
+        task: &Task,
+        start: Candidate,
+    ) -> Flow<Built> {
+        let run = context.run;
+        let goes_on =
+            task.kind == "implement" && run.spec.earlier_work.as_ref() == Some(&start.revision);
+        let built = self.attempts(context, task, start, Assessment::default()).await?;
+        // The agent takes it to be done already, which is for the gates and the review to say.
+        if goes_on && built.status == BuildStatus::Unchanged {
+            run.note("the agent added nothing to the earlier work".to_owned());
+            return self.finish(context, "", built.candidate, &self.last_reply.clone()).await;
+        }
+        Ok(built)
+    }
+
+    /// Examines work that was made elsewhere, such as a plan's merged tasks, and has what that turns up fixed.
+    pub async fn finish(
+        &mut self,
+        context: &BuildContext<'_>,
+        prefix: &str,
+        merged: Candidate,
+        excuses: &WorkReply,
+    ) -> Flow<Built> {
+        let run = context.run;
+        run.report(&merged);
+        if merged.revision.tree == run.spec.base.tree {
+            return Ok(Built { candidate: merged, status: BuildStatus::Unchanged });
+        }
+        let task = Task {
+            key: format!("{prefix}finish"),
+            input: json!({"task": {"id": "finish"}}),
+            ..Task::request()
+        };
+        let examined = context.examine(&merged.revision).await?;
+        let assessment = self.assess(context, &task, &examined, Some(excuses));
+        let merged = merged.with_evidence(examined);
+        if !assessment.feedback.is_empty() || !assessment.faults.is_empty() {
+            let step = Step::new(format!("{prefix}finish/sent-back"), "the merged whole");
+            let why: Vec<&str> = assessment.feedback.iter().map(RetryFeedback::in_brief).collect();
+            run.open(&step)?;
+            run.close(&step, Remark::new(false, why.join("; ")))?;
+            let mut built = self.attempts(context, &task, merged.clone(), assessment).await?;
+            built.candidate.summary.clone_from(&merged.summary);
+            // A doubt that stays is for the reviewer and the person.
+            if built.status != BuildStatus::Unchanged {
+                return Ok(built);
+            }
+        }
+        Ok(Built { candidate: merged, status: BuildStatus::Ready })
+    }
+
+    async fn attempts(
+        &mut self,
+        context: &BuildContext<'_>,
+        task: &Task,
+        mut candidate: Candidate,
+        mut last: Assessment,
+    ) -> Flow<Built> {
+        let (run, start) = (context.run, candidate.revision.tree.clone());
+        let (most, mut examined, mut seen) =
+            (run.limits.retries.saturating_add(1), None, vec![start.clone()]);
+        self.starts.push(start.clone());
+        for attempt in 1..=most {
+            run.report(&candidate);
+            let turned =
+                take_turn(context, task, attempt, &candidate.revision, &last.feedback).await?;
+            candidate = self.with_reply(candidate.at(&turned.revision), task, &turned);
+            let work = turned.reply.as_ref().ok().filter(|work| work.status != WorkStatus::Blocked);
+            let not_ready = |candidate: Candidate, faults: Vec<String>| {
+                let status = match &turned.reply {
+                    Err(_) => BuildStatus::NoReply,
+                    Ok(_) if !faults.is_empty() => BuildStatus::Faulty(faults),
+                    Ok(_) if work.is_none() => BuildStatus::GaveUp,
+                    Ok(_) if candidate.revision.tree == start => BuildStatus::Unchanged,
+                    Ok(_) => BuildStatus::Undone,
+                };
+                Built { candidate, status }
+            };
+            run.report(&candidate);
+            if self.starts.contains(&turned.revision.tree) && turned.left_out.is_empty() {
+                return Ok(not_ready(candidate, last.faults));
+            }
+            let baseline = context.baseline().await?;
+            let current = without_generated(run, &turned.revision, &baseline).await?;
+            candidate = candidate.at(&current);
+            run.report(&candidate);
+            let left_out = left_out(run, &turned.left_out, &turned.not_saved, &baseline);
+            let is_changed = !self.starts.contains(&current.tree);
+            // The same tree would fail in the same way, unless the work went where git does not look.
+            let is_new = is_changed && !seen.contains(&current.tree);
+            let may_go_on = work.is_some()
+                && attempt < most
+                && (is_new || (attempt == 1 && !left_out.is_empty()));
+            seen.push(current.tree.clone());
+
+            if let Some(before) = examined.as_ref().filter(|_| may_go_on)
+                && let Some(again) =
+                    context.examiner.failing_again(&current, before, &context.goal.due).await?
+            {
+                last.feedback = feedback::of_failures(&again, "fails");
+                continue;
+            }
+            last.feedback.clear();
+            // Also after giving up: the user should know the state of what was left.
+            if is_changed {
+                let now = examined.insert(context.examine(&current).await?);
+                last = self.assess(context, task, now, work);
+                candidate = candidate.with_evidence(now.clone());
+            }
+            if !may_go_on || (is_changed && last.feedback.is_empty()) {
+                return Ok(match work.is_some() && is_changed && last.faults.is_empty() {
+                    true => Built { candidate, status: BuildStatus::Ready },
+                    false => not_ready(candidate, last.faults),
+                });
+            }
+            last.feedback.extend(left_out);
+        }
+        Ok(Built { candidate, status: BuildStatus::Faulty(last.faults) })
+    }
+
+    fn assess(
+        &mut self,
+        context: &BuildContext,
+        task: &Task,
+        examined: &Examined,
+        work: Option<&WorkReply>,
+    ) -> Assessment {
+        let (proof, mut feedback) = (&examined.proof, feedback::faults(examined));
+        let failures = proof.failures.iter().map(|failure| format!("{} fails", failure.label()));
+        let mut faults: Vec<String> = proof.objections.iter().cloned().chain(failures).collect();
+        if context.run.spec.review().is_some() {
+            // No request can call for weaker tests here, and old failures are the user's own affair.
+            faults.extend(proof.violations.iter().map(ToString::to_string));
+            feedback.extend(feedback::weakened_tests(proof, ""));
+            let can_be_shown =
+                task.needs_test && context.examiner.checks().has_tests() && feedback.is_empty();
+            feedback.extend(
+                work.filter(|_| can_be_shown)
+                    .and_then(|work| self.doubts.ask_for_a_test(proof, work)),
+            );
+        } else {
+            let missed = proof.fail_to_pass.is_empty()
+                && examined.still_red().iter().any(|failure| failure.error_changed);
+            faults.extend(missed.then(|| "it only makes red tests fail in another way".to_owned()));
+            feedback.extend(work.map(|work| self.doubts.raise(examined, work)).unwrap_or_default());
+        }
+        Assessment { feedback, faults }
+    }
+
+    fn with_reply(
+        &mut self,
+        mut candidate: Candidate,
+        task: &Task,
+        turned: &Turned<WorkReply>,
+    ) -> Candidate {
+        let Ok(work) = &turned.reply else { return candidate };
+        self.last_words = excerpt(&mask(work.summary.trim()), 4000);
+        if work.status == WorkStatus::Blocked {
+            candidate.blocked = Some(one_line(&self.last_words, 1000));
+            return candidate;
+        }
+        self.last_reply = work.clone();
+        if task.kind == "implement" {
+            let subject = work.subject.as_ref().map(|subject| one_line(&mask(subject), 200));
+            (candidate.summary, candidate.subject) =
+                (self.last_words.clone(), subject.or(candidate.subject));
+        }
+        candidate
+    }
+}
+
+/// With the baseline running beside it, if that is still to do. No reply is a gap.
+async fn take_turn(
+    context: &BuildContext<'_>,
+    task: &Task,
+    attempt: u32,
+    start: &Revision,
+    feedback: &[RetryFeedback],
+) -> Flow<Turned<WorkReply>> {
+    let (run, kind) = (context.run, task.kind);
+    let key = format!("{}/attempt/{attempt}/{kind}", task.key);
+    let title = if attempt == 1 { kind.to_owned() } else { format!("{kind}, try {attempt}") };
+    let mut input = context.turn_input(attempt, feedback);
+    for (key, value) in task.input.as_object().into_iter().flatten() {
+        input[key] = value.clone();
+    }
+    input["needs_test"] = json!(task.needs_test);
+    let step =
+        Step { line: Some(MAIN_LINE.to_owned()), ..Step::new(&key, title).by(&run.spec.worker) };
+    let turn = Turn { step, guidance: guidance(run, task, start).await?, kind, input, start };
+
+    let stop_baseline = run.stop.child();
+    let working = async {
+        let turned = run.turn(turn, Remark::of_work).await;
+        if !turned.as_ref().is_ok_and(|turned| turned.revision.tree != run.spec.base.tree) {
+            stop_baseline.request();
+        }
+        turned
+    };
+    // A baseline that did not finish is run again by whoever needs it.
+    let (turned, _) = tokio::join!(biased; working, context.examiner.baseline(&stop_baseline));
+    turned.inspect(|turned| {
+        turned.reply.as_ref().err().into_iter().for_each(|gap| run.gap(&key, gap.clone()))
+    })
+}
+
+async fn guidance(run: &Run, task: &Task, start: &Revision) -> Flow<Guidance> {
+    let request = run.spec.stated_request().unwrap_or_default();
+    let mut paths = Router::new(&run.catalog, request, &task.files).paths;
+    paths.retain(|path| !path.starts_with('/') && !path.contains(".."));
+    if start.tree != run.spec.base.tree {
+        let changes = run.repo.changed_paths(&run.spec.base.tree, &start.tree).await?;
+        paths.extend(changes.iter().map(|change| change.path.to_string()));
+    }
+    let mut conventions = run.conventions(&paths).await?;
+    // What looked like a path may have been none.
+    if conventions.is_empty() && !paths.is_empty() {
+        conventions = run.conventions(&[]).await?;
+    }
+    Ok(Guidance {
+        conventions,
+        skills: run.catalog.skills_for(request, task.kind),
+        assets: run.catalog.assets_for(request),
+        checklist: Vec::new(),
+    })
+}

@@ -1,0 +1,157 @@
+//! The one review stage: look, validate, fix, and look again, until there is a reason to stop.
+
+mod anchor;
+mod files;
+mod fix;
+mod instructions;
+mod panel;
+mod pass;
+mod prompt;
+mod record;
+mod requirements;
+mod result;
+pub mod standalone;
+mod validate;
+
+use std::collections::HashMap;
+
+use tribunal_core::candidate::Candidate;
+use tribunal_core::finding::{Next, Severity};
+use tribunal_core::review::{FixStatus, StopReason};
+use tribunal_runtime::{Flow, Run};
+
+pub use instructions::as_on_the_base;
+pub use record::Review;
+
+use crate::context::{BuildContext, Goal};
+use crate::developer::Developer;
+use pass::Pass;
+
+/// `review` is what has been reviewed so far. The candidate comes back with the fixes that passed the gates.
+pub(crate) async fn review_and_fix(
+    context: &BuildContext<'_>,
+    developer: &mut Developer,
+    candidate: Candidate,
+    review: Review,
+) -> Flow<(Candidate, Review)> {
+    let fixer = Some((context, developer));
+    ReviewLoop { run: context.run, goal: &context.goal, fixer, candidate, review }.finish().await
+}
+
+/// The candidate comes back unchanged, but for what the reviewer allows of its tests.
+pub async fn review_only(
+    run: &Run,
+    goal: &Goal,
+    candidate: Candidate,
+    review: Review,
+) -> Flow<(Candidate, Review)> {
+    ReviewLoop { run, goal, fixer: None, candidate, review }.finish().await
+}
+
+struct ReviewLoop<'a> {
+    run: &'a Run,
+    goal: &'a Goal,
+    fixer: Option<(&'a BuildContext<'a>, &'a mut Developer)>,
+    candidate: Candidate,
+    review: Review,
+}
+
+impl ReviewLoop<'_> {
+    async fn finish(mut self) -> Flow<(Candidate, Review)> {
+        let reason = self.until_a_stop().await?;
+        let Self { run, candidate, mut review, .. } = self;
+        review.log.stop_reason = Some(match reason {
+            StopReason::Clean | StopReason::Reviewed if review.log.capped => StopReason::Incomplete,
+            reason => reason,
+        });
+        requirements::note_disputes(run, &review);
+        run.report(&candidate);
+        run.report(&review);
+        Ok((candidate, review))
+    }
+
+    async fn until_a_stop(&mut self) -> Flow<StopReason> {
+        let (run, first) = (self.run, self.review.log.passes + 1);
+        // A run pays only to fix what blocks it. Whoever asks for `--fix` wants it all.
+        let least = if run.spec.review().is_some() { Severity::Low } else { Severity::High };
+        // A fix after the last one would be delivered unseen.
+        let (mut passes_allowed, mut has_fixed) = (run.limits.max_iterations, false);
+        for pass in first.. {
+            if let Some(reason) = self.take_pass(pass, least, has_fixed).await? {
+                return Ok(reason);
+            }
+            let next = self.review.findings.next(pass, pass - first + 1 >= passes_allowed, least);
+            // What the person has said meanwhile is part of the request, and gets a pass of its own.
+            if self.review.hear(run.comments_at(&format!("review/{pass}/end"))?) {
+                passes_allowed += 1;
+                if self.fixer.is_none() || matches!(next, Next::Stop(_)) {
+                    continue;
+                }
+            }
+            let Some((context, developer)) = &mut self.fixer else {
+                let is_clean = self.review.findings.all().is_empty();
+                return Ok(if is_clean { StopReason::Clean } else { StopReason::Reviewed });
+            };
+            let findings = match next {
+                Next::Stop(reason) => return Ok(reason),
+                Next::Fix(findings) => findings,
+            };
+            let (work, in_review) = (self.candidate.clone(), &self.review.log.files);
+            let fixed = fix::fix(context, developer, pass, &findings, work, in_review).await?;
+            if fixed.stop.is_none() {
+                self.review.findings.mark_tried(&fixed.record.findings);
+            }
+            self.review.log.fixes.push(fixed.record);
+            (self.candidate, has_fixed) = (fixed.candidate, true);
+            if let Some(reason) = fixed.stop {
+                return Ok(reason);
+            }
+        }
+        Ok(StopReason::PassBudget)
+    }
+
+    /// Gathers findings and has them validated. Gives a reason if the review cannot go on.
+    async fn take_pass(
+        &mut self,
+        number: u32,
+        least: Severity,
+        has_fixed: bool,
+    ) -> Flow<Option<StopReason>> {
+        let (run, goal, review) = (self.run, self.goal, &mut self.review);
+        run.report(&self.candidate);
+        run.report(&*review);
+        if let Some((context, _)) = self.fixer.as_ref().filter(|_| run.spec.review().is_none()) {
+            self.candidate = context.examiner.probe(self.candidate.clone()).await?;
+            run.report(&self.candidate);
+        }
+        review.hear(run.comments_at(&format!("review/{number}"))?);
+        // The scope of `tribunal review` may leave out some of the files that a fix starts from.
+        let work = self.candidate.revision.clone();
+        let subject = run.spec.review().filter(|_| !has_fixed).map_or(&work, |it| &it.subject);
+        let pass = Pass { run, goal, number, subject, examined: self.candidate.examined() };
+        let Some(mut seen) = pass.take(review).await? else { return Ok(Some(StopReason::NoFiles)) };
+        if let Some(examined) = self.candidate.examined_mut() {
+            examined.allowances.extend(seen.allowances);
+        }
+        let earlier = run.spec.sequel.iter().filter(|_| number == 1);
+        seen.findings.extend(earlier.flat_map(|sequel| sequel.open_findings.clone()));
+        let proposals = review.findings.propose(seen.findings);
+        let (mut rulings, mut outcome) = (HashMap::new(), seen.outcome);
+        let was_seen = matches!(outcome, Ok(true));
+        if was_seen && self.fixer.is_some() {
+            let pass = Pass { run, goal, number, subject: &work, examined: None };
+            outcome =
+                validate::validate(&pass, &review.findings, &proposals, least, &mut rulings).await;
+        }
+        // Also before a pause: what was found is not to be missing from the report.
+        review.findings.record(number, proposals, &rulings, was_seen);
+        review.findings.dismiss(&run.spec.dismissals);
+        if was_seen && has_fixed {
+            review.log.checked = Some(work);
+            review.log.fixes.last_mut().into_iter().for_each(|fix| fix.status = FixStatus::Checked);
+        }
+        run.report(&self.candidate);
+        run.report(&*review);
+        Ok((!outcome?).then_some(StopReason::Error))
+    }
+}

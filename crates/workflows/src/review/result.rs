@@ -1,0 +1,31 @@
+//! What one call on one reviewer has brought.
+
+use tribunal_core::reply::{ChangeKind, Reported, RequiredTestChange};
+use tribunal_runtime::{Flow, Step};
+
+pub struct ReviewerResult {
+    pub key: String,
+    pub by: String,
+    pub files: Vec<String>,
+    pub reports: Vec<Reported>,
+    pub is_outside: bool,
+    /// The reason for a gap, if there is one.
+    pub gap: Flow<Option<String>>,
+    pub change: ChangeKind,
+    pub required: Vec<RequiredTestChange>,
+}
+
+impl ReviewerResult {
+    pub fn new(step: &Step, files: Vec<String>) -> Self {
+        Self {
+            key: step.key.clone(),
+            by: step.role.clone().unwrap_or_default(),
+            files,
+            reports: Vec::new(),
+            is_outside: false,
+            gap: Ok(None),
+            change: ChangeKind::Behaviour,
+            required: Vec::new(),
+        }
+    }
+}
