@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 use tribunal_core::Result;
 use tribunal_core::backend::{Prices, Tokens};
 use tribunal_core::budget::TurnUsage;
+use tribunal_core::text::decode;
 use tribunal_core::turn::{Access, TurnError, TurnErrorKind};
 use tribunal_process::{Flow, Spool};
 
@@ -127,9 +128,8 @@ pub fn state() -> Vec<PathBuf> {
 pub fn deny_rules(checkout: &Path) -> Vec<String> {
     let mut rules = Vec::new();
     for file in [".claude/settings.json", ".claude/settings.local.json"] {
-        let content = std::fs::read_to_string(checkout.join(file)).unwrap_or_default();
-        let settings: Value =
-            serde_json::from_str(content.trim_start_matches('\u{feff}')).unwrap_or_default();
+        let content = std::fs::read(checkout.join(file)).unwrap_or_default();
+        let settings: Value = serde_json::from_str(&decode(&content).text).unwrap_or_default();
         let lists =
             ["deny", "ask"].into_iter().filter_map(|list| settings["permissions"][list].as_array());
         rules.extend(lists.flatten().filter_map(Value::as_str).map(str::to_owned));

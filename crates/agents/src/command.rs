@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 use tribunal_core::budget::TurnUsage;
+use tribunal_core::text::decode;
 use tribunal_core::turn::{TurnError, TurnErrorKind};
 use tribunal_process::{Flow, Lines};
 
@@ -105,7 +106,7 @@ impl Parser for Output {
 /// Adds a line to `object`, and gives the answer if that completes one.
 fn take_line(object: &mut Vec<u8>, line: &[u8]) -> Option<Value> {
     let parse = |bytes: &[u8]| serde_json::from_slice::<Value>(bytes);
-    let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line);
+    let line = &decode(line).text.into_bytes();
     if line.starts_with(b"{") && !parse(object).is_err_and(|error| error.is_eof()) {
         object.clear();
     }

@@ -1,26 +1,27 @@
-//! Everything that agents are told, after all layers have had their say.
+//! Everything that agents are told, after all layers are merged.
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use tribunal_core::{Error, Result};
 
 use crate::entries::{
-    About, Asset, Checklist, Entry, Kind, Mode, ModeName, Role, Rule, Saved, Shelf, Skill, missing,
+    About, Asset, Checklist, Entries, Entry, Kind, Mode, ModeName, Role, Rule, Saved, Skill,
+    missing,
 };
 use crate::input::nearest;
 
-/// A run keeps a copy, so that a change cannot pick its judge.
+/// A run keeps a copy, so that a change cannot alter the roles that review it.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Catalog {
-    pub roles: Shelf<Role>,
-    pub skills: Shelf<Skill>,
-    pub rules: Shelf<Rule>,
-    pub checklists: Shelf<Checklist>,
-    pub modes: Shelf<Mode>,
-    pub commands: Shelf<Saved>,
-    pub loops: Shelf<Saved>,
-    pub assets: Shelf<Asset>,
+    pub roles: Entries<Role>,
+    pub skills: Entries<Skill>,
+    pub rules: Entries<Rule>,
+    pub checklists: Entries<Checklist>,
+    pub modes: Entries<Mode>,
+    pub commands: Entries<Saved>,
+    pub loops: Entries<Saved>,
+    pub assets: Entries<Asset>,
     /// For a prompt with no keyword; nothing means PLAN.
     pub default_mode: Option<ModeName>,
     /// Leads ACT unless the prompt names another, or is about tooling.
@@ -69,10 +70,10 @@ impl Catalog {
     pub fn list(&self, kind: Kind) -> Vec<Listed<'_>> {
         fn all<T: Entry + Serialize>(
             kind: Kind,
-            shelf: &Shelf<T>,
+            entries: &Entries<T>,
             text: impl Fn(&T) -> String,
         ) -> Vec<Listed<'_>> {
-            let listed = shelf.iter().map(|entry| Listed {
+            let listed = entries.iter().map(|entry| Listed {
                 kind,
                 about: entry.about(),
                 text: text(entry),
@@ -125,7 +126,7 @@ impl Catalog {
         if let Some(saved) = self.commands.find(name).or(self.loops.find(name)) {
             return Ok(Some((saved, arguments.trim())));
         }
-        // "/login gives a 500" is a request. A name alone, or nearly a known one, is a slip.
+        // "/login gives a 500" is a request. A name alone, or nearly a known one, is a typo.
         let known = || self.commands.iter().chain(self.loops.iter()).map(|saved| &saved.about);
         let names: Vec<&str> = known().map(|about| about.name.as_str()).collect();
         if !name.contains('/') && (arguments.is_empty() || nearest(name, &names).is_some()) {

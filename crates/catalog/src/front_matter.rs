@@ -48,19 +48,16 @@ pub(crate) fn read<T: DeserializeOwned>(
     }
     let fields = yaml.map_or(Ok(Value::Null), |yaml| parse(&yaml, source))?;
     let fields = if fields.is_null() { json!({}) } else { fields };
-    Ok((source.read(fields, remarks)?, tidy(body)))
+    Ok((source.read(fields, remarks)?, trimmed(body)))
 }
 
 /// Without the blank edges and trailing spaces that editors leave.
-pub fn tidy(text: &str) -> String {
+pub fn trimmed(text: &str) -> String {
     let lines: Vec<&str> = text.lines().map(str::trim_end).collect();
     lines.join("\n").trim_matches('\n').to_owned()
 }
 
 pub(crate) fn parse(yaml: &str, source: &Source) -> Result<Value> {
-    if let Some(fields) = lines_of_json(yaml) {
-        return Ok(fields);
-    }
     serde_saphyr::from_str(yaml).or_else(|error: serde_saphyr::Error| {
         serde_saphyr::from_str(&with_prose_quoted(yaml)).map_err(|_| {
             let line = error.location().and_then(|place| usize::try_from(place.line()).ok());
@@ -70,16 +67,6 @@ pub(crate) fn parse(yaml: &str, source: &Source) -> Result<Value> {
                 .hint("put the value in quotes")
         })
     })
-}
-
-/// The form in which the built-in entries are embedded, since it is quick to read.
-fn lines_of_json(yaml: &str) -> Option<Value> {
-    let mut fields = serde_json::Map::new();
-    for line in yaml.lines().filter(|line| !line.is_empty()) {
-        let (key, value) = field(line).filter(|_| indent(line) == 0)?;
-        fields.insert(key.to_owned(), serde_json::from_str(value).ok()?).is_none().then_some(())?;
-    }
-    Some(fields.into())
 }
 
 /// YAML refuses `description: Use when: …` and `files: *.css`, which editors' agents accept.

@@ -34,13 +34,7 @@ impl Catalog {
         self.language.as_deref().or(language::detect(request))
     }
 
-    pub fn system_prompt(
-        &self,
-        role: &Role,
-        kind: &str,
-        access: Access,
-        request: &str,
-    ) -> Result<String> {
+    pub fn system_prompt(&self, role: &Role, kind: &str, access: Access) -> Result<String> {
         // A role that sees only text has no use for rules about the code.
         let rules = self.rules.iter().filter(|rule| {
             rule.turns.as_ref().map_or(access != Access::None, |turns| {
@@ -63,7 +57,7 @@ impl Catalog {
             "access": access,
             "rules": rules.map(|rule| &rule.content).collect::<Vec<_>>(),
             "priority": PRIORITY,
-            "language": language::instruction(self.language_for(request)),
+            "language": language::instruction(self.language.as_deref()),
         });
         prompts::render("system", &input)
     }
@@ -123,7 +117,7 @@ impl Catalog {
         called.map(|asset| json!({"name": asset.about.name, "text": asset.content})).collect()
     }
 
-    /// What these files call for in the chosen domains, the gravest first.
+    /// What these files call for in the chosen domains, the most severe first.
     pub fn checklist_for(&self, files: &[Changed], is_chosen: impl Fn(&str) -> bool) -> Vec<&Item> {
         let lists = self.checklists.iter().filter(|list| is_chosen(&list.about.name));
         let mut items: Vec<(bool, &Item)> = Vec::new();

@@ -1,8 +1,9 @@
-//! Reading text as people save it, and answering their slips.
+//! Reading text files, and suggestions for misspelt words.
 
 use std::io::Read;
 use std::path::Path;
 
+use tribunal_core::text::{self, Decoded};
 use tribunal_core::{Error, MIB, Result};
 
 /// Reads at most 1 MiB of UTF-8, or of UTF-16 with a byte order mark. `name` is for messages.
@@ -11,7 +12,7 @@ pub fn read_text(source: impl Read, name: &str) -> Result<String> {
 }
 
 pub fn read_text_up_to(source: impl Read, most: usize, name: &str) -> Result<String> {
-    Ok(decode(&read_bytes_up_to(source, most, name)?, name)?
+    Ok(checked_text(&read_bytes_up_to(source, most, name)?, name)?
         .replace("\r\n", "\n")
         .replace('\r', "\n"))
 }
@@ -33,12 +34,12 @@ pub fn read_bytes_up_to(source: impl Read, most: usize, name: &str) -> Result<Ve
     Ok(bytes)
 }
 
-pub(crate) fn decode(bytes: &[u8], name: &str) -> Result<String> {
-    let (text, _, malformed) = encoding_rs::UTF_8.decode(bytes);
-    if malformed || text.contains('\0') {
+pub(crate) fn checked_text(bytes: &[u8], name: &str) -> Result<String> {
+    let Decoded { text, is_malformed } = text::decode(bytes);
+    if is_malformed || text.contains('\0') {
         return Err(Error::usage(format!("{name} is not UTF-8 text")).hint("save it as UTF-8"));
     }
-    Ok(text.into_owned())
+    Ok(text)
 }
 
 pub fn read_file(path: &Path) -> Result<String> {

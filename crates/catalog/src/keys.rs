@@ -21,7 +21,7 @@ pub struct Source<'a> {
     pub is_foreign: bool,
 }
 
-/// What reading turned up besides errors.
+/// Warnings and unsupported keys.
 #[derive(Debug, Default, Clone, Serialize)]
 pub struct Remarks {
     pub warnings: Vec<String>,
@@ -34,7 +34,7 @@ pub struct Unsupported {
     pub file: String,
     pub line: Option<usize>,
     pub key: String,
-    /// A supported key that it may be a slip for.
+    /// The supported key that may have been meant.
     pub nearest: Option<String>,
 }
 
@@ -43,14 +43,14 @@ impl Remarks {
     pub fn unsupported_by_file(&self) -> Vec<String> {
         let mut by_file = std::collections::BTreeMap::<&str, Vec<String>>::new();
         for Unsupported { file, line, key, nearest } in &self.unsupported {
-            let slip = nearest
+            let suggestion = nearest
                 .as_ref()
                 .zip(*line)
                 .map(|(meant, line)| format!(" (line {line}; did you mean `{meant}`?)"));
             by_file.entry(file).or_default().push(format!(
                 "{}{}",
                 one_line(key, 80),
-                slip.unwrap_or_default()
+                suggestion.unwrap_or_default()
             ));
         }
         by_file

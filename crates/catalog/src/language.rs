@@ -1,4 +1,4 @@
-//! The language in which agents answer.
+//! The language in which agents answer, and a guess of it for text that no model writes.
 
 use crate::words::{Words, opening};
 
@@ -8,7 +8,8 @@ const LANGUAGES: [(&str, &str); 5] =
 const SPANISH: &str = "el los las y una del con por para qué cómo hay este esta arregla corrige añade agrega crea revisa planificar actuar evaluar automático";
 const ENGLISH: &str = "the and to of is for with in that it this add fix when not don't build make";
 
-/// The code of a prompt's language, if it is one of the five and can be told.
+/// The code of a prompt's language, if it is one of the five and can be told. It is for the
+/// headings of minutes and the `language` field of `route`; a model tells the language itself.
 pub fn detect(prompt: &str) -> Option<&'static str> {
     let prose = without_quotations(opening(prompt));
     let words = Words::of(&prose);
@@ -58,16 +59,11 @@ pub fn code(language: &str) -> Option<&'static str> {
     known(language).map(|(code, _)| code)
 }
 
-/// For a code or a name from the configuration, or a detected code.
+/// For a code or a name from the configuration.
 pub fn instruction(language: Option<&str>) -> String {
-    let Some(language) = language else {
-        return "Answer in the language of the request.".to_owned();
-    };
-    match known(language) {
-        Some(("en", name)) => format!("Answer in {name}."),
-        known => format!(
-            "Answer in {}. Code, comments and commit subjects stay in the project's language.",
-            known.map_or(language, |(_, name)| name)
-        ),
-    }
+    let name = language.map(|given| known(given).map_or(given, |(_, name)| name));
+    format!(
+        "Answer in {}. Code, comments and commit subjects stay in the project's language.",
+        name.unwrap_or("the language of the request")
+    )
 }

@@ -151,7 +151,7 @@ impl NewEntry {
             }
         }
         lines.extend(fields.iter().filter_map(|(key, value)| front_matter::line(key, value)));
-        let text = format!("---\n{lines}---\n{}\n", front_matter::tidy(body));
+        let text = format!("---\n{lines}---\n{}\n", front_matter::trimmed(body));
         if text.len() > MIB {
             return Err(
                 Error::usage(format!("{path} would be over the limit of 1 MiB")).hint("shorten it")

@@ -4,15 +4,14 @@ use std::io::Write;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use encoding_rs::{Encoding, UTF_8, UTF_16LE};
 use tribunal_core::{Context, Error, Result};
 
-use crate::input::{decode, read_bytes};
+use crate::input::{checked_text, read_bytes};
 
 /// A file that may not exist yet. It is written back in the encoding that it came in.
 pub struct TextFile {
     path: PathBuf,
-    mark: Option<&'static Encoding>,
+    old_bytes: Vec<u8>,
     /// With its own line ends.
     pub text: Option<String>,
 }
@@ -20,18 +19,17 @@ pub struct TextFile {
 impl TextFile {
     pub fn open(path: &Path) -> Result<Self> {
         // Writing must reach the target of a link such as AGENTS.md → CLAUDE.md, and keep the link.
-        let mut file = Self { path: resolved(path), mark: None, text: None };
+        let mut file = Self { path: resolved(path), old_bytes: Vec::new(), text: None };
         let name = path.display().to_string();
         if file.path.symlink_metadata().is_ok() {
             if !file.path.is_file() {
                 return Err(Error::usage(format!("{name} is not a file")).hint("move it away"));
             }
-            let bytes = read_bytes(
+            file.old_bytes = read_bytes(
                 std::fs::File::open(&file.path).could_not(format_args!("read {name}"))?,
                 &name,
             )?;
-            file.mark = Encoding::for_bom(&bytes).map(|(encoding, _)| encoding);
-            file.text = Some(decode(&bytes, &name)?);
+            file.text = Some(checked_text(&file.old_bytes, &name)?);
         }
         Ok(file)
     }
@@ -75,15 +73,12 @@ impl TextFile {
 
     /// Whole or not at all.
     pub fn write(&self, text: &str) -> Result<()> {
-        let marked = if self.mark.is_some() { format!("\u{feff}{text}") } else { text.to_owned() };
-        let bytes: Vec<u8> = match self.mark {
-            Some(encoding) if encoding == UTF_16LE => {
-                marked.encode_utf16().flat_map(u16::to_le_bytes).collect()
-            }
-            Some(encoding) if encoding != UTF_8 => {
-                marked.encode_utf16().flat_map(u16::to_be_bytes).collect()
-            }
-            _ => marked.into_bytes(),
+        let marked = format!("\u{feff}{text}");
+        let bytes: Vec<u8> = match self.old_bytes[..] {
+            [0xff, 0xfe, ..] => marked.encode_utf16().flat_map(u16::to_le_bytes).collect(),
+            [0xfe, 0xff, ..] => marked.encode_utf16().flat_map(u16::to_be_bytes).collect(),
+            [0xef, 0xbb, 0xbf, ..] => marked.into(),
+            _ => text.into(),
         };
         let write = || {
             let folder = self.path.parent().unwrap_or(&self.path);

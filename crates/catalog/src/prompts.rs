@@ -50,7 +50,7 @@ pub(crate) fn render_role(body: &str, variables: &Value, source: &Source) -> Res
     if !body.contains("{{") && !body.contains("{%") {
         return Ok(body.to_owned());
     }
-    let mut text = Bounded(Vec::new());
+    let mut text = BoundedBuffer(Vec::new());
     let mut render = || {
         let mut templates = environment()?;
         templates.set_fuel(Some(20_000));
@@ -66,9 +66,9 @@ pub(crate) fn render_role(body: &str, variables: &Value, source: &Source) -> Res
     Ok(String::from_utf8_lossy(&text.0).trim_end().to_owned())
 }
 
-struct Bounded(Vec<u8>);
+struct BoundedBuffer(Vec<u8>);
 
-impl std::io::Write for Bounded {
+impl std::io::Write for BoundedBuffer {
     fn write(&mut self, bytes: &[u8]) -> std::io::Result<usize> {
         if self.0.len() + bytes.len() > MIB {
             return Err(std::io::ErrorKind::FileTooLarge.into());

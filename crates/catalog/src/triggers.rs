@@ -10,7 +10,7 @@ pub struct Triggers {
     /// In the request.
     #[serde(skip_serializing_if = "Names::is_empty")]
     pub words: Names,
-    /// Globs. One with no slash is held against a file's name alone.
+    /// Globs. One with no slash is matched against a file's name alone.
     #[serde(skip_serializing_if = "Names::is_empty")]
     pub files: Names,
     /// Text in the changed lines.
@@ -43,7 +43,7 @@ impl Changed {
     }
 }
 
-/// A glob with no slash is held against the file's name.
+/// A glob with no slash is matched against the file's name.
 pub fn glob_matches(glob: &str, path: &str) -> bool {
     let subject = if glob.contains('/') { path } else { tribunal_core::gate::file_name(path) };
     fast_glob::glob_match(glob.trim_start_matches("./").trim_start_matches('/'), subject)

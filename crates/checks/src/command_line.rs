@@ -2,9 +2,13 @@
 
 use std::path::Path;
 
+use tree_sitter::{Node, Parser, Tree};
 use tribunal_core::gate::file_name;
 
 use crate::ecosystems::{ALL, Script, listing, runners};
+
+/// Recovering from syntax errors takes the parser more than linear time.
+const LONGEST_LINE: usize = 16 * 1024;
 
 pub fn strs(words: &[String]) -> Vec<&str> {
     words.iter().map(String::as_str).collect()
@@ -28,33 +32,95 @@ pub fn quote(word: &str) -> String {
     shlex::try_quote(word).unwrap_or_default().into_owned()
 }
 
-/// The words of each command in a list, less assignments. It ends where only a shell could tell.
+/// The words of each command, less assignments and redirections. It ends where only a shell could tell.
 pub fn commands(line: &str) -> Vec<Vec<String>> {
-    let mut commands = Vec::new();
-    for part in
-        crate::pattern!(r"&&|\|\||[\n;|]").split(line).filter(|part| !part.trim().is_empty())
-    {
-        let words =
-            shlex::split(part.split(['<', '>']).next().unwrap_or_default()).unwrap_or_default();
-        let assignments = words.iter().take_while(|word| word.contains('=')).count();
-        let sets_path = words[..assignments].iter().any(|word| word.starts_with("PATH="));
-        match words.get(assignments) {
-            Some(program)
-                if !sets_path && !program.contains(['$', '`', '(', '{', '~', '*', '#']) =>
-            {
-                commands.push(words[assignments..].to_vec())
-            }
-            _ => break,
+    each_command(line).into_iter().map_while(|words| words).collect()
+}
+
+/// Nothing stands for a command whose program only a shell could tell. A block such as `if` counts
+/// as a command, and those inside it follow.
+pub fn each_command(line: &str) -> Vec<Option<Vec<String>>> {
+    let Some(tree) = parse(line) else { return vec![None] };
+    let mut nodes = Vec::new();
+    for node in top_level(&tree) {
+        if node.is_error() {
+            // It may be the rest of the command before it.
+            nodes.pop();
+        }
+        if node.is_named() && !matches!(node.kind(), "comment" | "file_redirect") {
+            nodes.push(node);
+        }
+        if node.kind().ends_with("_statement") {
+            nodes.extend(flatten(node, |kind| kind != "command"));
         }
     }
-    commands
+    nodes
+        .into_iter()
+        .map(|node| words(line, node).filter(|words| is_literal(words)).map(without_assignments))
+        .collect()
 }
 
 /// The words of the command that appended arguments would reach, if they would reach one.
 pub fn last_command(line: &str) -> Option<Vec<String>> {
-    let last = crate::pattern!(r"&&|[\n;]").split(line.trim()).last()?;
-    let words = shlex::split(last).filter(|_| !last.contains(['|', '<', '>', '&', '#', ')']))?;
-    Some(words.into_iter().skip_while(|word| word.contains('=')).collect())
+    let tree = parse(line)?;
+    let mut nodes = top_level(&tree);
+    let last = nodes.pop().filter(|last| last.kind() == "command")?;
+    let is_plain = nodes.last().is_none_or(|before| !before.kind().starts_with('|'))
+        && !line[last.byte_range()].contains("$(");
+    words(line, last).filter(|_| is_plain).map(without_assignments)
+}
+
+/// The text on each side of every `&&` that is outside quotes and blocks.
+pub fn split_at_and(line: &str) -> Vec<&str> {
+    let (tree, mut parts, mut start) = (parse(line), Vec::new(), 0);
+    for and in tree.iter().flat_map(top_level).filter(|node| node.kind() == "&&") {
+        parts.push(line[start..and.start_byte()].trim());
+        start = and.end_byte();
+    }
+    parts.push(line[start..].trim());
+    parts
+}
+
+fn parse(line: &str) -> Option<Tree> {
+    let mut parser = Parser::new();
+    parser.set_language(&tree_sitter_bash::LANGUAGE.into()).ok()?;
+    // The grammar passes whole code points to C's `isdigit`, which reads out of bounds for large ones.
+    let ascii = Vec::from_iter(line.bytes().map(|byte| if byte.is_ascii() { byte } else { b'_' }));
+    (line.len() <= LONGEST_LINE).then(|| parser.parse(ascii, None))?
+}
+
+/// The commands and blocks, with the operators, redirections and comments between them.
+fn top_level(tree: &Tree) -> Vec<Node<'_>> {
+    flatten(tree.root_node(), |kind| {
+        matches!(kind, "program" | "list" | "pipeline" | "redirected_statement")
+    })
+}
+
+/// In order, with each node of a kind that `is_opened` replaced by its children.
+fn flatten(root: Node<'_>, is_opened: fn(&str) -> bool) -> Vec<Node<'_>> {
+    let (mut nodes, mut waiting) = (Vec::new(), vec![root]);
+    while let Some(node) = waiting.pop() {
+        if is_opened(node.kind()) {
+            waiting.extend(Vec::from_iter(node.children(&mut node.walk())).into_iter().rev());
+        } else {
+            nodes.push(node);
+        }
+    }
+    nodes
+}
+
+fn words(line: &str, node: Node) -> Option<Vec<String>> {
+    // shlex would make an empty word of a continued line.
+    shlex::split(&line.get(node.byte_range())?.replace("\\\n", "")).filter(|_| !node.has_error())
+}
+
+fn is_literal(words: &[String]) -> bool {
+    let program = words.iter().find(|word| !word.contains('=') || word.starts_with("PATH="));
+    program.is_some_and(|it| !it.contains(['=', '$', '`', '(', '{', '~', '*', '#', '<', '>']))
+}
+
+fn without_assignments(words: Vec<String>) -> Vec<String> {
+    words.into_iter().skip_while(|word| word.contains('=')).collect()
 }
 
 /// A command without what only launches it, such as `npx`, `uv run` and `python -m`.
@@ -114,10 +180,61 @@ mod tests {
             commands("A=1 make 'my test'>log && b; $C; d"),
             [vec!["make", "my test"], vec!["b"]]
         );
-        for unsure in ["$RUNNER x", "(cd a; b)", "PATH=bin tool", "grep 'a;b' c", "A=1"] {
+        for unsure in ["$RUNNER x", "(cd a; b)", "PATH=bin tool", "grep 'a c", "A=1"] {
             assert_eq!(commands(unsure).len(), 0, "{unsure}");
         }
         assert_eq!(last_command("tsc && CI=1 jest -i").unwrap(), ["jest", "-i"]);
         assert_eq!(last_command("jest | tee log"), None);
+    }
+
+    #[test]
+    fn an_operator_in_quotes_belongs_to_its_word() {
+        let line = r#"echo "a && b" 'c;d'&&pytest -k 'x|y > é'"#;
+        assert_eq!(commands(line), [["echo", "a && b", "c;d"], ["pytest", "-k", "x|y > é"]]);
+        assert_eq!(last_command(line).unwrap(), ["pytest", "-k", "x|y > é"]);
+        assert_eq!(split_at_and(line), [r#"echo "a && b" 'c;d'"#, "pytest -k 'x|y > é'"]);
+        assert_eq!(
+            split_at_and("(a && b) && c >log && d $(e && f)"),
+            ["(a && b)", "c >log", "d $(e && f)"]
+        );
+    }
+
+    #[test]
+    fn commands_are_read_as_a_shell_reads_them() {
+        for (line, expected) in [
+            ("a -x 2>&1 | b", "a -x, b"),
+            ("# a; b\nc \\\n  -x # d && e", "c -x"),
+            ("a <<END\nb\nEND", "a"),
+            ("a & b || c;", "a, b, c"),
+            ("export A=1; [ -f a ] && b", "export A=1, [ -f a ], b"),
+            (
+                "for f in *.sh\ndo\n  sh test.sh\ndone\nb",
+                "for f in *.sh do sh test.sh done, sh test.sh, b",
+            ),
+            (
+                "pytest {toxinidir}/tests {env:MORE:} --cov={envsitepackagesdir}/a",
+                "pytest {toxinidir}/tests {env:MORE:} --cov={envsitepackagesdir}/a",
+            ),
+            ("cargo clippy && cargo test ${{ matrix.flags }}", "cargo clippy"),
+            ("echo {\u{10ffff}", "echo {\u{10ffff}"),
+        ] {
+            assert_eq!(
+                Vec::from_iter(commands(line).iter().map(|it| it.join(" "))).join(", "),
+                expected,
+                "{line}"
+            );
+        }
+        for line in [
+            "a || jest",
+            "a | jest",
+            "jest >log",
+            "jest # a",
+            "jest &",
+            "jest;",
+            "(jest -i)",
+            "jest 'a",
+        ] {
+            assert_eq!(last_command(line), None, "{line}");
+        }
     }
 }

@@ -6,10 +6,9 @@ use tribunal_core::gate::Install;
 use tribunal_core::ids::digest;
 use walkdir::WalkDir;
 
-use crate::command_line::{commands, strs};
+use crate::command_line::{each_command, strs};
 use crate::declared::setup_files;
 use crate::ecosystems::{ALL, facts, listing};
-use crate::pattern;
 
 pub fn is_dependency_folder(path: &Path) -> bool {
     facts().flat_map(|facts| facts.dependencies).any(|name| path.ends_with(name))
@@ -47,9 +46,9 @@ pub fn read_source(
     products: &[String],
 ) -> bool {
     let only_installs = |install: &Install| {
-        let commands = commands(&install.command);
-        commands.len() == pattern!(r"&&|\|\||[\n;|]").split(&install.command).count()
-            && commands.iter().all(|words| ALL.iter().any(|it| it.only_installs(&strs(words))))
+        each_command(&install.command).into_iter().all(|words| {
+            words.is_some_and(|words| ALL.iter().any(|it| it.only_installs(&strs(&words))))
+        })
     };
     let is_metadata = |path: &String| {
         let path = path.trim_end_matches('/');

@@ -32,7 +32,7 @@ pub use startable::{Unstartable, check_startable};
 fn read_text(path: &std::path::Path) -> String {
     // A link could lead to a device that never ends.
     let bytes = path.is_file().then(|| std::fs::read(path).ok()).flatten().unwrap_or_default();
-    String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').to_owned()
+    tribunal_core::text::decode(&bytes).text
 }
 
 fn write_program(dir: &std::path::Path, name: &str, script: &str) -> tribunal_core::Result<()> {

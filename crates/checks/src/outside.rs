@@ -42,7 +42,6 @@ pub async fn run_outside_reviewer(
 
 fn read(output: &str) -> Option<Result<Vec<Reported>, String>> {
     // Launchers such as npm print a banner first.
-    let output = output.trim_start_matches('\u{feff}');
     let starts = [0].into_iter().chain(output.match_indices("\n{").map(|(at, _)| at + 1)).take(100);
     let documents = starts.filter_map(|at| {
         serde_json::Deserializer::from_str(&output[at..]).into_iter::<Value>().next()?.ok()

@@ -14,7 +14,8 @@ use tribunal_engine::{
     Backtest, BacktestOptions, BacktestProgress, CommitOutcome, JudgedCommit, Session,
 };
 
-use crate::commands::{Output, engine};
+use crate::input::engine;
+use crate::output::Output;
 use crate::page::{Page, Tone, elapsed};
 use crate::progress::Live;
 use crate::signals::Signals;
@@ -45,7 +46,7 @@ pub async fn run(args: BacktestArgs, out: Output) -> Result<u8> {
         }),
         ..Session::unattended()
     };
-    let hear = |progress: BacktestProgress| match progress {
+    let on_event = |progress: BacktestProgress| match progress {
         BacktestProgress::Starts { subject, of } => {
             bar.set_length(of as u64);
             bar.set_prefix(one_line(subject, 36));
@@ -65,7 +66,7 @@ pub async fn run(args: BacktestArgs, out: Output) -> Result<u8> {
     };
     let options =
         BacktestOptions { last: args.last.get(), with_tests: args.with_tests, checks: args.checks };
-    let result = engine()?.backtest(&options, &session, &hear).await;
+    let result = engine()?.backtest(&options, &session, &on_event).await;
     bar.finish_and_clear();
     let result = result?;
     out.print(&result, page)?;

@@ -1,26 +1,25 @@
 //! Each command: arguments to the engine, its answer to the screen.
 
-use std::path::{Path, PathBuf};
-
-use serde::Serialize;
+use clap::CommandFactory;
 use serde_json::json;
-use tribunal_catalog::input::{read_file, read_text};
 use tribunal_catalog::places::Places;
 use tribunal_core::examined::Allowance;
 use tribunal_core::forge::Stage;
 use tribunal_core::question::EDIT;
 use tribunal_core::run::Outcome;
 use tribunal_core::text::one_line;
-use tribunal_core::{Context, Error, Result};
+use tribunal_core::{Error, Result};
 use tribunal_engine::{
-    ApplyOptions, Debated, Engine, Given, Health, PlanSource, Receipt, Report, ResumeOptions,
-    RunOptions, Session, VerifyOptions,
+    ApplyOptions, Debated, Given, Health, PlanSource, Receipt, ResumeOptions, Session,
+    VerifyOptions,
 };
 
-use crate::args::{Command, Consent, HowArgs, RunArgs, ShowArgs, VerifyArgs};
-use crate::page::{self, Page};
+use crate::args::{Cli, Command, ShowArgs, VerifyArgs};
+use crate::common_args::Consent;
+use crate::input::{engine, here, read_input};
+use crate::output::{Output, print_text, watch};
 use crate::signals::Signals;
-use crate::{ask, demo, exit, forge, progress, render};
+use crate::{demo, exit, forge, page, render};
 
 pub async fn dispatch(command: Command, json: bool) -> Result<u8> {
     let out = Output { json };
@@ -68,7 +67,7 @@ pub async fn dispatch(command: Command, json: bool) -> Result<u8> {
         Command::Resume { which, retry_now, allow_paid, consent, limits } => {
             let (engine, options) =
                 (engine()?, ResumeOptions { overrides: limits.into(), retry_now, allow_paid });
-            out.attend(&consent, async |session| {
+            out.follow_run(&consent, async |session| {
                 engine.resume(which.run.as_deref(), &options, session).await
             })
             .await
@@ -79,7 +78,7 @@ pub async fn dispatch(command: Command, json: bool) -> Result<u8> {
         ),
         Command::Status { run, watch: true, .. } => {
             let engine = engine()?;
-            out.attend(&Consent::default(), async |session| {
+            out.follow_run(&Consent::default(), async |session| {
                 engine.watch(run.as_deref(), session).await
             })
             .await
@@ -170,95 +169,11 @@ pub async fn dispatch(command: Command, json: bool) -> Result<u8> {
         Command::Dashboard(args) => crate::dashboard::serve(args, json).await,
         Command::Batch(args) => crate::batch::run(*args, out).await,
         Command::Worker(args) => crate::worker::serve(args).await,
-        Command::Completions(args) => crate::completions::write(&args),
+        Command::Completions(args) => crate::completions::write(&args, &Cli::command()),
         Command::Hook => Ok(crate::serve::hook()),
         Command::Demo => demo::run(out).await,
         Command::DemoAgent => demo::answer().map(|()| exit::SUCCESS),
     }
-}
-
-#[derive(Clone, Copy)]
-pub struct Output {
-    json: bool,
-}
-
-impl Output {
-    pub fn print<T: Serialize>(self, result: &T, render: impl FnOnce(&T) -> Page) -> Result<u8> {
-        if self.json { page::print_json(result) } else { render(result).print_result() }
-            .map(|()| exit::SUCCESS)
-    }
-
-    fn receipt(self, receipt: &Receipt, markdown: bool) -> Result<u8> {
-        self.print(receipt, |receipt| {
-            if markdown {
-                render::text(&tribunal_engine::receipt_lines::markdown(receipt))
-            } else {
-                render::receipt(receipt)
-            }
-        })
-    }
-
-    pub async fn build(
-        self,
-        request: String,
-        how: HowArgs,
-        start: impl AsyncFnOnce(&Engine, &RunOptions, &Session) -> Result<Report>,
-    ) -> Result<u8> {
-        let (consent, in_panes) = (how.consent, how.tmux);
-        if in_panes {
-            crate::panes::require_tmux()?;
-        }
-        let (options, engine) = (run_options(request, how), engine()?);
-        self.attend(&consent, async |session| {
-            let reporter = if in_panes {
-                crate::panes::opening_panes(session.reporter.clone())
-            } else {
-                session.reporter.clone()
-            };
-            start(&engine, &options, &Session { reporter, ..session.clone() }).await
-        })
-        .await
-    }
-
-    /// Shows a run's progress while this process owns it, then its summary.
-    pub async fn attend(
-        self,
-        consent: &Consent,
-        own: impl AsyncFnOnce(&Session) -> Result<Report>,
-    ) -> Result<u8> {
-        let (report, ctrl_c) = watch(consent.yes, async |session| {
-            own(&Session { detach: consent.detach, ..session.clone() }).await
-        })
-        .await?;
-        match &report.debated {
-            // Alone on stdout, so that it can go to a file.
-            Some(Debated::Refinement { text, writes: false, .. }) if !self.json => {
-                render::summary(&report).print();
-                if report.outcome == Outcome::Planned {
-                    print_text(text)?;
-                }
-            }
-            _ => drop(self.print(&report, render::summary)?),
-        }
-        Ok(exit::of_run(&report, consent.allow_unverified, ctrl_c))
-    }
-}
-
-/// The result, and whether the user pressed Ctrl-C.
-pub async fn watch<T>(
-    yes: bool,
-    own: impl AsyncFnOnce(&Session) -> Result<T>,
-) -> Result<(T, bool)> {
-    let signals = Signals::catch()?;
-    let result = own(&Session {
-        reporter: progress::reporter(),
-        stop: signals.stop.clone(),
-        asker: ask::at_the_terminal(),
-        yes,
-        ..Session::unattended()
-    })
-    .await?;
-    Ok((result, signals.saw_ctrl_c()))
 }
 
 async fn verify(args: VerifyArgs, out: Output) -> Result<u8> {
@@ -276,43 +191,6 @@ async fn verify(args: VerifyArgs, out: Output) -> Result<u8> {
     let (receipt, _) = watch(false, async |session| engine.verify(&options, session).await).await?;
     out.receipt(&receipt, markdown)?;
     Ok(if receipt.outcome == Outcome::Verified { exit::SUCCESS } else { exit::FAILURE })
-}
-
-pub fn request(args: &RunArgs) -> Result<String> {
-    match (&args.file, &args.request[..]) {
-        (Some(file), _) => read_input(file, "the request"),
-        (None, words) if words != ["-"] => Ok(words.join(" ")),
-        (None, _) => read_text(std::io::stdin(), "the request"),
-    }
-}
-
-/// `-` is stdin.
-pub fn read_input(file: &Path, what: &str) -> Result<String> {
-    if file.as_os_str() == "-" { read_text(std::io::stdin(), what) } else { read_file(file) }
-}
-
-fn run_options(request: String, args: HowArgs) -> RunOptions {
-    RunOptions {
-        request,
-        effort: args.effort.into(),
-        local: args.local,
-        backend: args.backend.backend,
-        checks: args.checks,
-        follows: None,
-        attachments: args
-            .attachments
-            .iter()
-            .map(|file| std::path::absolute(file).unwrap_or(file.clone()).display().to_string())
-            .collect(),
-        include_dirty: args.include_dirty,
-        probe: args.probe,
-        yes: args.consent.yes,
-        allow_unverified: args.consent.allow_unverified,
-        tournament: args.tournament,
-        judges: args.judges,
-        meeting_rounds: args.max_rounds,
-        overrides: args.limits.into(),
-    }
 }
 
 async fn show(args: &ShowArgs, out: Output) -> Result<u8> {
@@ -358,20 +236,4 @@ async fn show(args: &ShowArgs, out: Output) -> Result<u8> {
                 .hint(format!("`tribunal show {run}` lists them"))
         })?;
     out.print(step, render::step)
-}
-
-/// A file gets it as it is, and a terminal without its control characters.
-fn print_text(text: &str) -> Result<()> {
-    if console::user_attended() {
-        return render::text(text).print_result();
-    }
-    page::print_bytes(format!("{}\n", text.strip_suffix('\n').unwrap_or(text)).as_bytes())
-}
-
-pub fn here() -> Result<PathBuf> {
-    std::env::current_dir().could_not("find the current folder").map_err(Error::into_usage)
-}
-
-pub fn engine() -> Result<Engine> {
-    Engine::open(Places::find()?, &here()?)
 }

@@ -2,11 +2,10 @@
 
 use std::path::PathBuf;
 
-use clap::{Args, CommandFactory};
+use clap::Args;
 use clap_complete::Shell;
 use tribunal_core::{Context, Result};
 
-use crate::args::Cli;
 use crate::{exit, page};
 
 #[derive(Args)]
@@ -19,9 +18,8 @@ pub struct CompletionsArgs {
     man: Option<PathBuf>,
 }
 
-pub fn write(args: &CompletionsArgs) -> Result<u8> {
+pub fn write(args: &CompletionsArgs, all: &clap::Command) -> Result<u8> {
     // The generators offer hidden commands too.
-    let all = Cli::command();
     let shown = all.get_subcommands().filter(|command| !command.is_hide_set()).cloned();
     let mut command = clap::Command::new("tribunal")
         .version(env!("CARGO_PKG_VERSION"))

@@ -6,7 +6,7 @@ use tribunal_conventions::{Conventions, pairs};
 use tribunal_core::Result;
 use tribunal_core::text::one_line;
 
-use crate::commands::Output;
+use crate::output::Output;
 use crate::page::{Page, Tone};
 
 const NAME_WIDTH: usize = 60;

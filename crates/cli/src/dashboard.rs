@@ -9,7 +9,8 @@ use tribunal_core::{Context, Result};
 use tribunal_engine::Engine;
 use tribunal_web::{DEFAULT_PORT, Dashboard};
 
-use crate::commands::{Output, here};
+use crate::input::here;
+use crate::output::Output;
 use crate::page::{self, Page, Tone};
 use crate::signals::Signals;
 use crate::{exit, render};

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use console::{Style, Term, measure_text_width};
 use serde::Serialize;
-use tribunal_core::text::inert;
+use tribunal_core::text::{inert, wrap};
 use tribunal_core::{Context, Result};
 
 pub use tribunal_core::span::elapsed;
@@ -54,14 +54,13 @@ impl Page {
         self
     }
 
-    /// A label, and lines that hang beside it. Nothing if there are none.
+    /// A label, and indented lines beside it. Nothing if there are none.
     pub fn section(&mut self, label: &str, cells: impl IntoIterator<Item = Cell>) -> &mut Self {
         let mut label = label;
         let room = self.columns().map(|columns| columns.saturating_sub(LABEL_WIDTH + 2).max(20));
         for (tone, text) in cells {
-            for line in
-                text.lines().flat_map(|line| wrapped(line, room.filter(|_| tone != Tone::Command)))
-            {
+            let width = room.filter(|_| tone != Tone::Command).unwrap_or(usize::MAX);
+            for line in text.lines().flat_map(|line| wrap(line, width)) {
                 self.add(Tone::Quiet, format!("  {:LABEL_WIDTH$}", std::mem::take(&mut label)))
                     .line(tone, line);
             }
@@ -126,19 +125,6 @@ impl Page {
     pub fn print_result(&self) -> Result<()> {
         print_bytes(self.text.as_bytes())
     }
-}
-
-/// Broken at spaces, where there is a terminal whose `room` it has to fit.
-fn wrapped(mut line: &str, room: Option<usize>) -> Vec<&str> {
-    let mut lines = Vec::new();
-    while let Some((end, _)) = room.and_then(|room| line.char_indices().nth(room))
-        && let Some(at) = line[..end].rfind(' ').filter(|at| *at > 0)
-    {
-        lines.push(&line[..at]);
-        line = &line[at + 1..];
-    }
-    lines.push(line);
-    lines
 }
 
 /// A reader that has seen enough, such as `head`, is no error.

@@ -9,7 +9,7 @@ use tribunal_core::run::is_task_step;
 use tribunal_core::{Error, Result};
 use tribunal_engine::Reporter;
 
-use crate::commands::engine;
+use crate::input::engine;
 use crate::page::{Page, Tone};
 
 /// The first argument that makes the binary a pane.

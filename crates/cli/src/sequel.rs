@@ -6,9 +6,10 @@ use tribunal_core::sequel::Dismissal;
 use tribunal_core::text::one_line;
 use tribunal_engine::RunOptions;
 
-use crate::args::{BackendArg, Consent, LimitArgs, Which};
-use crate::commands::{Output, engine, watch};
+use crate::common_args::{BackendArg, Consent, LimitArgs, Which};
 use crate::exit;
+use crate::input::engine;
+use crate::output::{Output, watch};
 use crate::page::{Page, Tone};
 use crate::render::{plain, quiet};
 
@@ -66,7 +67,7 @@ pub async fn dispatch(command: Command, out: Output) -> Result<u8> {
                 overrides: limits.into(),
                 ..RunOptions::default()
             };
-            out.attend(&consent, async |session| {
+            out.follow_run(&consent, async |session| {
                 engine.update(which.run.as_deref(), onto.as_deref(), &options, session).await
             })
             .await

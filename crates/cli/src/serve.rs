@@ -7,7 +7,7 @@ use tribunal_catalog::input::read_bytes_up_to;
 use tribunal_core::{Error, MIB, Result};
 use tribunal_process::secrets::random_token;
 
-use crate::commands::here;
+use crate::input::here;
 use crate::{exit, page};
 
 pub const HOOK: &str = "hook";

@@ -9,8 +9,8 @@ use tribunal_core::Result;
 use tribunal_core::event::{Event, EventKind};
 use tribunal_engine::{Session, WorkerOptions};
 
-use crate::commands::engine;
 use crate::exit;
+use crate::input::engine;
 use crate::page::{Page, Tone};
 use crate::signals::Signals;
 

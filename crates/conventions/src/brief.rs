@@ -7,9 +7,9 @@ use std::path::Path;
 use tribunal_core::MIB;
 use tribunal_core::text::one_line;
 
-use crate::Files;
 use crate::reader::Reader;
 use crate::settings::pairs;
+use crate::store::Files;
 use crate::target::Target;
 use crate::tools::Tool;
 
@@ -66,7 +66,7 @@ fn essentials(reader: &mut Reader, tool: Tool, target: &Target) -> Vec<String> {
     if target.file.as_ref().is_some_and(|file| !tool.handles(file)) {
         return Vec::new();
     }
-    let settings = reader.resolve(tool, target).0.unwrap_or_default();
+    let settings = tool.resolve(reader, target).0.unwrap_or_default();
     let pairs = pairs(&tool.essentials(settings));
     pairs.into_iter().map(|(name, value)| format!("{name}={value}")).collect()
 }

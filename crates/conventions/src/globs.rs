@@ -5,8 +5,8 @@ const MAX_TRIES: u64 = 1 << 21;
 const MAX_BYTES: usize = 4096;
 const MAX_NESTING: usize = 10;
 
-/// One of the ways in which a pattern can fit a path.
-pub type Fits = fn(&str, &str) -> bool;
+/// Whether a pattern matches a path, by the rules of one tool.
+pub type Matcher = fn(&str, &str) -> bool;
 
 /// Whether a pattern matches a whole path. A leading `!` negates it.
 pub fn matches(pattern: &str, path: &str) -> bool {
@@ -16,7 +16,7 @@ pub fn matches(pattern: &str, path: &str) -> bool {
         return false;
     }
     let pattern = groups_as_braces(pattern);
-    is_affordable(&pattern, 1) && fast_glob::glob_match(&pattern, path) != negated
+    is_cheap_to_match(&pattern, 1) && fast_glob::glob_match(&pattern, path) != negated
 }
 
 /// A pattern with no slash is for the file's name, in any folder.
@@ -40,14 +40,14 @@ pub fn covers_at_any_depth(pattern: &str, path: &str) -> bool {
     }
 }
 
-/// The last pattern that fits decides, and one with `!` takes the path out again.
-pub fn verdict(patterns: &[&str], path: &str, fits: Fits) -> Option<bool> {
+/// The last pattern that matches decides, and one with `!` takes the path out again.
+pub fn last_match(patterns: &[&str], path: &str, matcher: Matcher) -> Option<bool> {
     let mut last_first = patterns.iter().rev().map(|pattern| split_negation(pattern));
-    last_first.find(|(_, pattern)| fits(pattern, path)).map(|(negated, _)| !negated)
+    last_first.find(|(_, pattern)| matcher(pattern, path)).map(|(negated, _)| !negated)
 }
 
-pub fn listed(patterns: &[&str], path: &str, fits: Fits) -> bool {
-    verdict(patterns, path, fits) == Some(true)
+pub fn listed(patterns: &[&str], path: &str, matcher: Matcher) -> bool {
+    last_match(patterns, path, matcher) == Some(true)
 }
 
 fn split_negation(pattern: &str) -> (bool, &str) {
@@ -55,7 +55,7 @@ fn split_negation(pattern: &str) -> (bool, &str) {
 }
 
 /// Matchers backtrack, so choices in a row multiply. A run of stars counts as `star_tries`.
-pub fn is_affordable(pattern: &str, star_tries: u64) -> bool {
+pub fn is_cheap_to_match(pattern: &str, star_tries: u64) -> bool {
     // For each open brace: the tries before it, and those of its finished alternatives.
     let mut open: Vec<(u64, u64)> = Vec::new();
     let (mut tries, mut previous) = (1, ' ');

@@ -1,4 +1,4 @@
-//! Answering a misspelt key or a value of the wrong type.
+//! Warning of a misspelt key or a value of the wrong type.
 
 use serde_json::Value;
 
@@ -8,7 +8,7 @@ use crate::settings::entries;
 use crate::store::Config;
 
 /// Finding a key's line takes a pass over the file.
-const MAX_SLIPS: usize = 20;
+const MAX_MISTAKES: usize = 20;
 
 #[derive(Clone, Copy)]
 pub enum Kind {
@@ -38,20 +38,20 @@ impl Kind {
 }
 
 pub fn check(reader: &mut Reader, config: &Config, object: &Value, known: &Known) {
-    let slip = |key: &str, value: &Value| match known
+    let mistake = |key: &str, value: &Value| match known
         .iter()
         .find(|(_, names)| names.split(' ').any(|name| name == key))
     {
         Some((kind, _)) => Some(format!("`{key}` must be {}", kind.wanted_in_place_of(value)?)),
         None => misspelling(key, known.iter().flat_map(|(_, names)| names.split(' '))),
     };
-    let slips = entries(object).filter_map(|(key, value)| Some((key, slip(key, value)?)));
-    for (key, slip) in slips.take(MAX_SLIPS) {
-        reader.warn_at(config, key, &slip);
+    let mistakes = entries(object).filter_map(|(key, value)| Some((key, mistake(key, value)?)));
+    for (key, mistake) in mistakes.take(MAX_MISTAKES) {
+        reader.warn_at(config, key, &mistake);
     }
 }
 
-/// Plugins and newer versions add keys, so only one that is nearly a known key is a slip.
+/// Plugins and newer versions add keys, so only one that is nearly a known key is a mistake.
 pub fn misspelling<'a>(key: &str, known: impl Iterator<Item = &'a str>) -> Option<String> {
     let alike_in_length = known.filter(|name| name.len().abs_diff(key.len()) <= 2);
     let (edits, nearest) =

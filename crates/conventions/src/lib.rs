@@ -21,14 +21,9 @@ use serde::Serialize;
 pub use brief::brief;
 use reader::Reader;
 pub use settings::{Settings, pairs};
+pub use store::Files;
 use target::Target;
 use tools::Tool;
-
-/// Where files come from: the disk, or a git tree. Paths are absolute and lexically normalised.
-pub trait Files {
-    /// `Ok(None)`: no such regular file. The text is already decoded, with `\n` line ends.
-    fn read(&self, path: &Path) -> tribunal_core::Result<Option<String>>;
-}
 
 /// The reply of `get_code_conventions`.
 #[derive(Debug, Serialize)]
@@ -48,7 +43,7 @@ pub fn read(files: &dyn Files, root: &Path, at: &Path, is_file: bool) -> Convent
     let (mut reader, target) = (Reader::new(files, root), Target::new(at, is_file));
     let (mut tools, mut sources) = (BTreeMap::new(), BTreeMap::new());
     for tool in Tool::ALL {
-        let (settings, read) = reader.resolve(tool, &target);
+        let (settings, read) = tool.resolve(&mut reader, &target);
         if settings.is_some() {
             sources.insert(tool.key(), read);
         }

@@ -1,18 +1,16 @@
 //! Finding a tool's config and what it extends, while noting what was read and what went wrong.
 
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use serde_json::Value;
 use tribunal_core::text::one_line;
 
-use crate::Files;
 use crate::formats::Fault;
 use crate::formats::opaque::{Opaque, without_opaque};
-use crate::settings::{Settings, strings};
-use crate::store::{Config, Store};
-use crate::target::Target;
-use crate::tools::{Tool, editorconfig};
+use crate::settings::strings;
+use crate::store::{Config, Files, Store};
 
 const MAX_WARNINGS: usize = 50;
 const WARNING_WIDTH: usize = 400;
@@ -22,29 +20,37 @@ const MAX_FOLLOWED: usize = 100;
 /// Finds the file that a config in a folder names.
 pub type Locate = fn(&mut Store, &Path, &str) -> Option<PathBuf>;
 
+/// One `.editorconfig`, parsed.
+pub struct EditorConfig {
+    pub name: String,
+    pub bytes: usize,
+    pub is_root: bool,
+    pub sections: Vec<ec4rs::Section>,
+}
+
 pub struct Reader<'a> {
     pub store: Store<'a>,
-    pub editorconfigs: editorconfig::Cache,
+    pub editorconfigs: HashMap<PathBuf, Option<Rc<EditorConfig>>>,
     /// The size of every config that was used, each time it was: a measure of the work done.
     pub bytes_used: usize,
     warnings: Vec<String>,
     sources: Vec<String>,
     /// The configs whose `extends` is being followed, outermost first.
-    trail: Vec<String>,
+    extending: Vec<String>,
     followed: usize,
 }
 
 impl<'a> Reader<'a> {
     pub fn new(files: &'a dyn Files, root: &'a Path) -> Self {
-        let (editorconfigs, warnings, sources, trail) = Default::default();
+        let (editorconfigs, warnings, sources, extending) = Default::default();
         let store = Store::new(files, root);
-        Self { store, editorconfigs, bytes_used: 0, warnings, sources, trail, followed: 0 }
+        Self { store, editorconfigs, bytes_used: 0, warnings, sources, extending, followed: 0 }
     }
 
-    /// A tool's settings, and the files that they came from.
-    pub fn resolve(&mut self, tool: Tool, target: &Target) -> (Option<Settings>, Vec<String>) {
+    /// The files that were used for one tool. The next tool starts afresh.
+    pub fn take_sources(&mut self) -> Vec<String> {
         self.followed = 0;
-        (tool.read(self, target), std::mem::take(&mut self.sources))
+        std::mem::take(&mut self.sources)
     }
 
     pub fn into_warnings(self) -> Vec<String> {
@@ -129,16 +135,18 @@ impl<'a> Reader<'a> {
             self.warn_at(from, name, &format!("`{name}` was not found in the project"));
             return None;
         };
-        self.trail.push(from.name.clone());
-        let visited = if let Some(start) = self.trail.iter().position(|name| *name == base.name) {
-            let cycle = format!("a cycle: {} -> {}", self.trail[start..].join(" -> "), base.name);
+        self.extending.push(from.name.clone());
+        let visited = if let Some(start) = self.extending.iter().position(|name| *name == base.name)
+        {
+            let cycle =
+                format!("a cycle: {} -> {}", self.extending[start..].join(" -> "), base.name);
             self.warn_at(from, name, &cycle);
             None
         } else {
             self.note_use(&base);
             Some(visit(self, base))
         };
-        self.trail.pop();
+        self.extending.pop();
         visited
     }
 

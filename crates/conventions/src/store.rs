@@ -8,11 +8,17 @@ use std::rc::Rc;
 use serde_json::Value;
 
 use crate::formats::{self, Fault};
+use crate::modules;
 use crate::target::{extension, relative};
-use crate::{Files, modules};
 
 const MAX_IMPORT_DEPTH: usize = 4;
 const MAX_IMPORTS: usize = 32;
+
+/// Where files come from: the disk, or a git tree. Paths are absolute and lexically normalised.
+pub trait Files {
+    /// `Ok(None)`: no such regular file. The text is already decoded, with `\n` line ends.
+    fn read(&self, path: &Path) -> tribunal_core::Result<Option<String>>;
+}
 
 #[derive(Default)]
 pub struct Config {
@@ -134,8 +140,8 @@ impl<'a> Store<'a> {
         Ok(exported.value)
     }
 
-    /// Packages are programs, and stay closed, except for their JSON and for Prettier's shared
-    /// configs. So does a file that cannot be read in full.
+    /// Packages are programs, and are not read, except for their JSON and for Prettier's shared
+    /// configs. Nor is a file that cannot be read in full.
     fn import(&mut self, from: &Config, module: &str) -> Option<Rc<Config>> {
         let is_data = modules::is_path(module)
             || module.ends_with(".json")

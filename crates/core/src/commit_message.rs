@@ -1,7 +1,7 @@
 //! Commit messages in the style of the repository.
 
 use crate::outward::without_closing;
-use crate::text::{excerpt, inert, one_line};
+use crate::text::{excerpt, inert, one_line, wrap};
 
 const TYPES: &[&str] =
     &["build", "chore", "ci", "docs", "feat", "fix", "perf", "refactor", "revert", "style", "test"];
@@ -52,7 +52,7 @@ pub fn compose(style: Style, subject: Option<&str>, request: &str, summary: &str
     let line = { first_line }.find(|line| !line.is_empty()).unwrap_or("update");
     let subject = one_line(&style.apply(&one_line(line, 200)), WIDTH);
     let body = inert(&excerpt(summary.trim(), 4000));
-    let body = body.lines().map(wrap).collect::<Vec<_>>().join("\n");
+    let body = wrap(&body, WIDTH).join("\n");
     format!("{}\n", without_closing(format!("{subject}\n\n{body}").trim_end()))
 }
 
@@ -85,21 +85,6 @@ fn recase(subject: &str, change: fn(&str) -> String) -> String {
     let (first, rest) = subject.split_at(subject.ceil_char_boundary(1));
     let is_word = rest.chars().take_while(|c| *c != ' ').all(char::is_lowercase);
     if is_word { change(first) + rest } else { subject.to_owned() }
-}
-
-fn wrap(line: &str) -> String {
-    let mut wrapped = String::new();
-    let mut width = 0;
-    for word in line.split_inclusive(' ') {
-        if width > 0 && width + word.trim_end().chars().count() > WIDTH {
-            wrapped.truncate(wrapped.trim_end().len());
-            wrapped.push('\n');
-            width = 0;
-        }
-        wrapped.push_str(word);
-        width += word.chars().count();
-    }
-    wrapped
 }
 
 #[cfg(test)]

@@ -1,6 +1,24 @@
 //! Making other people's text safe to show and short enough to use.
 
+use std::borrow::Cow;
 use std::fmt::Write;
+
+pub struct Decoded {
+    pub text: String,
+    /// Whether some bytes were replaced with U+FFFD.
+    pub is_malformed: bool,
+}
+
+/// UTF-8, or what a byte order mark names. The mark is dropped.
+pub fn decode(bytes: &[u8]) -> Decoded {
+    let (text, _, is_malformed) = encoding_rs::UTF_8.decode(bytes);
+    Decoded { text: text.into_owned(), is_malformed }
+}
+
+/// For text that another program has decoded, as in an argument or in JSON.
+pub fn without_bom(text: &str) -> &str {
+    text.trim_start_matches('\u{feff}')
+}
 
 /// Shows control and direction-changing characters as escapes, so that a terminal obeys none.
 /// Line breaks and tabs stay.
@@ -25,6 +43,12 @@ pub fn one_line(text: &str, width: usize) -> String {
         return line;
     }
     line.chars().take(width.saturating_sub(1)).chain(['…']).collect()
+}
+
+/// Broken at spaces only, so that paths and URLs stay whole. `width` counts a terminal's columns.
+pub fn wrap(text: &str, width: usize) -> Vec<Cow<'_, str>> {
+    let options = textwrap::Options::new(width).break_words(false);
+    textwrap::wrap(text, options.word_splitter(textwrap::WordSplitter::NoHyphenation))
 }
 
 /// The head and the tail of a text, in about `max_bytes`. Logs end with what matters most.
@@ -68,8 +92,8 @@ pub fn unescaped_line(line: &str) -> String {
 }
 
 pub fn same_but_for_spaces(a: &str, b: &str) -> bool {
-    let is_ink = |c: &char| !c.is_whitespace();
-    a.chars().filter(is_ink).eq(b.chars().filter(is_ink))
+    let is_visible = |c: &char| !c.is_whitespace();
+    a.chars().filter(is_visible).eq(b.chars().filter(is_visible))
 }
 
 /// `1 turn`, `2 turns`.
@@ -143,6 +167,25 @@ mod tests {
             prop_assert!(!line.chars().any(char::is_control) && line.chars().count() <= width);
             prop_assert!(excerpt(&text, width).len() <= width + 40);
         }
+    }
+
+    #[test]
+    fn lines_are_wrapped_by_columns_and_words_stay_whole() {
+        assert_eq!(wrap("반올림 버그 수정", 11), ["반올림 버그", "수정"]);
+        assert_eq!(
+            wrap("a/very-long/path then more\n\n  - b", 6),
+            ["a/very-long/path", "then", "more", "", "  - b"]
+        );
+    }
+
+    #[test]
+    fn a_byte_order_mark_names_the_encoding() {
+        for bytes in
+            [&b"\xc3\xa9"[..], b"\xef\xbb\xbf\xc3\xa9", b"\xff\xfe\xe9\0", b"\xfe\xff\0\xe9"]
+        {
+            assert_eq!(decode(bytes).text, "é");
+        }
+        assert!(decode(b"\xe9").is_malformed);
     }
 
     #[test]

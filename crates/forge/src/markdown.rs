@@ -27,7 +27,7 @@ pub struct Item {
 
 /// A byte order mark is no part of the first line.
 fn events(text: &str) -> impl Iterator<Item = (Event<'_>, Range<usize>)> {
-    let skipped = text.len() - text.trim_start_matches('\u{feff}').len();
+    let skipped = text.len() - tribunal_core::text::without_bom(text).len();
     let events = Parser::new(&text[skipped..]).into_offset_iter();
     events.map(move |(event, place)| (event, place.start + skipped..place.end + skipped))
 }

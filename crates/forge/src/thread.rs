@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use tribunal_core::CommitId;
 use tribunal_core::forge::{Phase, Stage};
 use tribunal_core::outward::unescaped;
-use tribunal_core::text::{excerpt, one_line};
+use tribunal_core::text::{excerpt, one_line, without_bom};
 
 use crate::blocks::{STATUS, own_block, stated_phase};
 use crate::markdown::{Item, Section, find_comment, items, sections};
@@ -83,9 +83,8 @@ impl Post {
 
     /// The stage whose heading it opens with.
     pub fn stage(&self) -> Option<Stage> {
-        let opens = |first: &Section| {
-            self.body[..first.heading.start].trim_start_matches('\u{feff}').trim().is_empty()
-        };
+        let opens =
+            |first: &Section| without_bom(&self.body[..first.heading.start]).trim().is_empty();
         let first = sections(&self.body)
             .into_iter()
             .next()
@@ -97,7 +96,7 @@ impl Post {
     pub fn words(&self) -> String {
         let mut body = self.body.clone();
         own_block(&body).into_iter().for_each(|own| body.replace_range(own, ""));
-        let lines = body.trim_start_matches('\u{feff}').lines().map(str::trim_end);
+        let lines = without_bom(&body).lines().map(str::trim_end);
         let text = lines.filter(|line| !line.starts_with(MARKER)).collect::<Vec<_>>().join("\n");
         text.trim().trim_end_matches(&format!("## {STATUS}")).trim_end().to_owned()
     }

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
+use tribunal_core::text::decode;
 use tribunal_core::{Context, MIB, Result};
 
 use crate::Ending;
@@ -89,7 +90,7 @@ impl Spool {
             let tail = max_bytes * 3 / 4;
             Ok([&part(0, max_bytes / 4)?, CUT, &part(length - tail, tail)?].concat())
         };
-        String::from_utf8_lossy(&read().unwrap_or_default()).trim().to_owned()
+        decode(&read().unwrap_or_default()).text.trim().to_owned()
     }
 
     pub(crate) fn prepare(&self) -> Result<()> {

@@ -6,14 +6,14 @@ use tribunal_checks::declared::{Declared, Project, files_to_read};
 use tribunal_checks::install::is_manifest;
 use tribunal_core::gate::{Checks, Install};
 use tribunal_core::ids::digest_of;
+use tribunal_core::text::decode;
 use tribunal_core::{Result, TreeId};
 use tribunal_git::{Repo, RepoPath};
 
 pub async fn read_project(repo: &Repo, tree: &TreeId) -> Result<Project> {
     let files: BTreeSet<String> = repo.files(tree).await?.iter().map(RepoPath::to_string).collect();
     let contents = repo.read_all(tree, &files_to_read(&files)).await?.into_iter();
-    let contents =
-        contents.map(|(name, bytes)| (name, String::from_utf8_lossy(&bytes).into_owned()));
+    let contents = contents.map(|(name, bytes)| (name, decode(&bytes).text));
     Ok(Project { contents: contents.collect(), files })
 }
 

@@ -148,7 +148,7 @@ impl Run {
             kind != "speak" || role.department == "research" || !tool.starts_with("Web")
         });
         tools.retain(|tool| !self.spec.is_untrusted || !tool.starts_with("Bash"));
-        let system = self.catalog.system_prompt(role, kind, access, &self.spec.request)?;
+        let system = self.catalog.system_prompt(role, kind, access)?;
         Ok(Agent {
             role: player.role.clone(),
             access,

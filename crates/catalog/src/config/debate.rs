@@ -5,10 +5,9 @@ use std::str::FromStr;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use tribunal_core::debate::Debate;
 use tribunal_core::{Error, Result};
 
-use super::{Config, set};
+use super::set;
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
@@ -35,7 +34,7 @@ pub struct TournamentSettings {
 /// A whole number of rotations.
 #[derive(Debug, Clone, Copy, Serialize, Deserialize, JsonSchema)]
 #[serde(try_from = "u32")]
-pub struct Judges(u32);
+pub struct Judges(pub(super) u32);
 
 impl MeetingSettings {
     pub(super) fn overlay(&mut self, over: Self) {
@@ -75,21 +74,6 @@ impl TournamentSettings {
         set(&mut self.max_rounds, max_rounds);
         set(&mut self.plan_rounds, plan_rounds);
         set(&mut self.code_rounds, code_rounds);
-    }
-}
-
-impl Config {
-    /// Unless a number of judges is given, each vendor gets one rotation.
-    pub fn debate(&self, judges: Option<Judges>, vendors: usize) -> Debate {
-        let judges = judges.or(self.tournament.judges);
-        Debate {
-            meeting_rounds: self.meetings.max_rounds.map_or(10, NonZeroU32::get),
-            minutes_folder: self.meetings.folder(),
-            rotations: judges.map_or(vendors.max(1) as u32, |judges| judges.0 / 3),
-            plan_rounds: self.tournament.plan_rounds(),
-            code_rounds: self.tournament.code_rounds(),
-            ..Debate::default()
-        }
     }
 }
 

@@ -5,6 +5,8 @@ mod debate;
 mod file;
 mod hooks;
 mod load;
+mod loaded;
+mod overlay;
 mod review;
 mod roles;
 
@@ -16,6 +18,7 @@ use std::str::FromStr;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tribunal_core::budget::Limits;
+use tribunal_core::debate::Debate;
 use tribunal_core::gate::{DEFAULT_TIMEOUT, Gate, GateKind};
 use tribunal_core::run::{NamedPaths, Standards};
 use tribunal_core::turn::McpServer;
@@ -26,12 +29,13 @@ pub use backends::BackendSettings;
 pub use debate::{Judges, MeetingSettings, TournamentSettings};
 pub(crate) use file::{parse, toml_data};
 pub use hooks::Hook;
-pub use load::{Loaded, load, load_with};
-pub use review::{OutsideReviewer, ReviewSettings, set_review_max_files};
+pub use load::{load, load_with, set_review_max_files};
+pub use loaded::Loaded;
+use overlay::set;
+pub use review::{OutsideReviewer, ReviewSettings};
 pub use roles::AgentSettings;
 
 use crate::entries::Tier;
-
 use crate::sync::Target;
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
@@ -258,6 +262,19 @@ impl Config {
         }
     }
 
+    /// Unless a number of judges is given, each vendor gets one rotation.
+    pub fn debate(&self, judges: Option<Judges>, vendors: usize) -> Debate {
+        let judges = judges.or(self.tournament.judges);
+        Debate {
+            meeting_rounds: self.meetings.max_rounds.map_or(10, NonZeroU32::get),
+            minutes_folder: self.meetings.folder(),
+            rotations: judges.map_or(vendors.max(1) as u32, |judges| judges.0 / 3),
+            plan_rounds: self.tournament.plan_rounds(),
+            code_rounds: self.tournament.code_rounds(),
+            ..Debate::default()
+        }
+    }
+
     pub fn limits(&self) -> Limits {
         let mut limits = self.limits.applied_to(Limits::default());
         limits.max_iterations =
@@ -346,12 +363,6 @@ fn kind_by_name(name: &str) -> GateKind {
         GateKind::Build
     } else {
         GateKind::Test
-    }
-}
-
-fn set<T>(setting: &mut Option<T>, over: Option<T>) {
-    if over.is_some() {
-        *setting = over;
     }
 }
 

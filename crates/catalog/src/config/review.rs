@@ -4,11 +4,9 @@ use std::num::NonZeroU32;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use tribunal_core::{Context, Result, Span};
+use tribunal_core::Span;
 
-use super::{load_with, set};
-use crate::output::TextFile;
-use crate::places::Places;
+use super::set;
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
@@ -44,17 +42,4 @@ impl ReviewSettings {
             set(&mut self.other_vendor, other_vendor);
         }
     }
-}
-
-/// In the user's configuration, which keeps its comments and its order.
-pub fn set_review_max_files(places: &Places, most: NonZeroU32) -> Result<()> {
-    load_with(places, None)?;
-    let file = TextFile::open(&places.user_config)?;
-    let text = file.text.as_deref().unwrap_or_default().replace("\r\n", "\n");
-    let mut document: toml_edit::DocumentMut = text.parse().could_not("read the configuration")?;
-    let setting = &mut document.entry("review").or_insert(toml_edit::table())["max_files"];
-    let decor = setting.as_value().map(|old| old.decor().clone()).unwrap_or_default();
-    *setting = toml_edit::value(i64::from(most.get()));
-    setting.as_value_mut().into_iter().for_each(|new| *new.decor_mut() = decor.clone());
-    file.write(&file.styled(&document.to_string()))
 }

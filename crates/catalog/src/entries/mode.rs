@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use tribunal_core::Result;
 
-use super::{About, Serves, Shelf, text_over};
+use super::{About, Entries, Serves, text_over};
 use crate::front_matter;
 use crate::keys::{Names, Remarks, Source};
 
@@ -65,7 +65,7 @@ impl Mode {
     pub(crate) fn read(
         stem: &str,
         source: &Source,
-        modes: &Shelf<Self>,
+        modes: &Entries<Self>,
         remarks: &mut Remarks,
     ) -> Result<Self> {
         let (file, body): (ModeFile, _) = front_matter::read(source, remarks)?;

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use tribunal_core::Result;
 
-use super::{About, Shelf, TURNS, text_over};
+use super::{About, Entries, TURNS, text_over};
 use crate::front_matter;
 use crate::keys::{Names, Remarks, Source};
 
@@ -31,7 +31,7 @@ impl Rule {
     pub(crate) fn read(
         stem: &str,
         source: &Source,
-        rules: &Shelf<Self>,
+        rules: &Entries<Self>,
         remarks: &mut Remarks,
     ) -> Result<Self> {
         let (file, body): (RuleFile, _) = front_matter::read(source, remarks)?;

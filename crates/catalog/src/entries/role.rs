@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use tribunal_core::turn::Access;
 use tribunal_core::{Error, Result};
 
-use super::{About, BUILT_IN, Kind, Shelf, checked_name, same_name, text_over};
+use super::{About, BUILT_IN, Entries, Kind, checked_name, same_name, text_over};
 use crate::config::AgentSettings;
 use crate::input::suggest;
 use crate::keys::{Names, Source};
@@ -104,7 +104,7 @@ impl RoleFile {
         stem: &str,
         body: String,
         source: &Source,
-        roles: &Shelf<Role>,
+        roles: &Entries<Role>,
     ) -> Result<Role> {
         let name = self.name.as_deref().filter(|name| checked_name(name).is_ok()).unwrap_or(stem);
         // Somebody's own `worker` agent is not meant to be our developer.
@@ -142,7 +142,7 @@ impl RoleFile {
                 None => about.aliases.0.push(alias.to_owned()),
             }
         }
-        let (access, tools) = self.rights(base, source)?;
+        let (access, tools) = self.access_and_tools(base, source)?;
         let triggers =
             self.triggers.or(lower.map(|role| role.triggers.clone())).unwrap_or_default();
         let usual_service = match access {
@@ -183,8 +183,9 @@ impl RoleFile {
         })
     }
 
-    fn rights(&self, base: Option<&Role>, source: &Source) -> Result<(Access, Names)> {
-        let mut tools = self.tools.as_ref().map(|tools| spelt_right(tools, source)).transpose()?;
+    fn access_and_tools(&self, base: Option<&Role>, source: &Source) -> Result<(Access, Names)> {
+        let mut tools =
+            self.tools.as_ref().map(|tools| canonical_tools(tools, source)).transpose()?;
         let implied = match &tools {
             Some(tools) if tools.is_empty() => Access::None,
             Some(tools) if tools.iter().any(|tool| is_among(EDITING, tool)) => Access::Write,
@@ -225,7 +226,7 @@ fn is_among(names: &[&str], tool: &str) -> bool {
     names.contains(&tool.split('(').next().unwrap_or(tool))
 }
 
-fn spelt_right(tools: &Names, source: &Source) -> Result<Names> {
+fn canonical_tools(tools: &Names, source: &Source) -> Result<Names> {
     let known = [READING, SEARCHING, EDITING, OTHERS].concat();
     let words = tools.iter().flat_map(|tool| {
         if tool.contains('(') { vec![tool] } else { tool.split_whitespace().collect() }
@@ -266,7 +267,7 @@ impl Role {
     }
 
     /// In a turn with this much access. A reading role may keep its shell, since its checkout is
-    /// thrown away. No turn starts subagents: the choke point would not see them.
+    /// thrown away. No turn starts subagents: no budget would count them.
     pub fn tools_in_turn(&self, access: Access) -> Vec<String> {
         let is_given = |tool: &&str| match access {
             Access::None => false,

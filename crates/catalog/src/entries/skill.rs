@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use tribunal_core::Result;
 
-use super::{About, Shelf, TURNS, text_over};
+use super::{About, Entries, TURNS, text_over};
 use crate::front_matter;
 use crate::input::nearest;
 use crate::keys::{Names, Remarks, Source};
@@ -60,7 +60,7 @@ impl Skill {
         folder_name: &str,
         folder: Option<String>,
         source: &Source,
-        skills: &Shelf<Self>,
+        skills: &Entries<Self>,
         remarks: &mut Remarks,
     ) -> Result<Self> {
         let (file, body): (SkillFile, _) = front_matter::read(source, remarks)?;

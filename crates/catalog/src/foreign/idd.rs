@@ -67,7 +67,7 @@ pub struct When {
     not: Option<Box<When>>,
 }
 
-/// What a candidate's conditions are held against. Only a new issue has a title, a body and labels.
+/// What a candidate's conditions are matched against. Only a new issue has a title, a body and labels.
 #[derive(Default)]
 pub struct Facts<'a> {
     pub path: &'a str,

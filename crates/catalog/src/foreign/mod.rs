@@ -3,6 +3,7 @@
 mod autodev;
 pub mod codingbuddy;
 pub mod idd;
+mod json;
 pub mod pr_config;
 
 use std::path::Path;
@@ -10,6 +11,8 @@ use std::path::Path;
 use serde_json::Value;
 use tribunal_conventions::formats;
 use tribunal_core::Result;
+
+pub use json::json;
 
 use crate::config::Loaded;
 use crate::input::read_file;
@@ -54,13 +57,4 @@ fn data(source: &Source, warnings: &mut Vec<String>) -> Result<Value> {
         warnings.extend(exported.unread.iter().map(|what| format!("{}: {what}", source.name)));
         Ok(exported.value)
     })
-}
-
-pub fn json(source: &Source) -> Result<Value> {
-    let mut value =
-        formats::json(source.text).map_err(|fault| source.fault_at(fault.line, fault.message))?;
-    let fields =
-        value.as_object_mut().ok_or_else(|| source.fault_at(None, "it is not a JSON object"))?;
-    fields.shift_remove("$schema");
-    Ok(value)
 }

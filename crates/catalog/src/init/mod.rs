@@ -2,13 +2,14 @@
 
 use tribunal_core::Result;
 
+mod addition;
 mod hosts;
 mod recipe;
 mod record;
 
+pub use addition::Addition;
 pub use hosts::Host;
 pub use recipe::Recipe;
-use record::Written;
 pub use record::{Record, Removal};
 
 use crate::Project;
@@ -19,14 +20,6 @@ use crate::output::TextFile;
 const START: &str = "# Tribunal's settings for this project. None is needed; `tribunal config` shows what is in force.\n";
 /// The architect is `deep` and the explorer `fast`, which gives AutoDev's split.
 const TIERS: &str = "[tiers.claude]\ndeep = \"opus\"\nstandard = \"sonnet\"\nfast = \"haiku\"\n";
-
-/// Text that goes into a file, whose other bytes stay.
-pub struct Addition {
-    file: TextFile,
-    pub path: String,
-    pub text: String,
-    at: usize,
-}
 
 /// `recipe` is nothing if the gates are configured. Also gives why some host's file cannot be changed.
 pub fn additions(
@@ -86,20 +79,4 @@ fn configuration(project: &Project, recipe: Option<Recipe>, tiered: bool) -> Res
         .into_iter()
         .chain(at_the_start)
         .collect())
-}
-
-impl Addition {
-    fn at_the_end(file: TextFile, path: String, paragraph: &str) -> Self {
-        let at = file.text.as_ref().map_or(0, String::len);
-        Self { text: file.with_added(paragraph).split_off(at), file, path, at }
-    }
-
-    pub fn write(&self, record: &Record) -> Result<()> {
-        // Read again, since another addition may have gone to its end.
-        let file = TextFile::open(self.file.path())?;
-        let text = file.text.as_deref().unwrap_or_default();
-        let (before, after) = text.split_at_checked(self.at).unwrap_or((text, ""));
-        record.add(Written::of(file.path(), self.text.clone()))?;
-        file.write(&[before, &self.text, after].concat())
-    }
 }

@@ -12,7 +12,7 @@ use crate::input::read_file;
 use crate::keys::Remarks;
 use crate::sync::is_generated;
 
-static EMBEDDED: Dir = include_dir!("$OUT_DIR/builtin");
+static EMBEDDED: Dir = include_dir!("$CARGO_MANIFEST_DIR/builtin");
 
 /// Other tools' folders, lowest first, with the extension that is read in each.
 const FOREIGN: &[(&str, Kind, &str)] = &[
@@ -75,10 +75,7 @@ pub fn built_in(kinds: &[Kind]) -> Vec<File> {
             let stem = entry.path().file_stem().unwrap_or_default().to_string_lossy();
             let file = entry.as_file().or_else(|| EMBEDDED.get_file(kind.path(&stem)));
             let text = file.and_then(|file| file.contents_utf8()).map(str::to_owned);
-            files.extend(text.map(|text| File {
-                is_json: kind == Kind::Checklist,
-                ..File::new(kind, &stem, BUILT_IN, text)
-            }));
+            files.extend(text.map(|text| File::new(kind, &stem, BUILT_IN, text)));
         }
     }
     files

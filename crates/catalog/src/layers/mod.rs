@@ -1,7 +1,7 @@
 //! Building the catalog: built-in entries, then packs, then the user's, then the project's.
 
 mod files;
-mod settle;
+mod finish;
 
 use std::path::{Path, PathBuf};
 
@@ -64,7 +64,7 @@ impl Project {
         };
         layers.into_iter().try_for_each(|layer| reader.read_layer(layer))?;
         let mut catalog = reader.catalog;
-        settle::settle(&mut catalog, &mut loaded)?;
+        finish::finish(&mut catalog, &mut loaded)?;
         Ok(Self { root, loaded, catalog })
     }
 }
@@ -133,15 +133,18 @@ impl Reader<'_> {
                     body = prompts::render_role(&body, &self.variables, source)?;
                 }
                 let role = fields.into_role(stem, body, source, &catalog.roles)?;
-                let twin =
-                    catalog.roles.find(role.name()).map(|twin| Path::new(&twin.about.source));
-                if let Some(twin) = twin.filter(|twin| {
-                    !role.about.is_built_in() && twin.parent() == Path::new(source.name).parent()
+                let duplicate = catalog
+                    .roles
+                    .find(role.name())
+                    .map(|duplicate| Path::new(&duplicate.about.source));
+                if let Some(duplicate) = duplicate.filter(|duplicate| {
+                    !role.about.is_built_in()
+                        && duplicate.parent() == Path::new(source.name).parent()
                 }) {
                     remarks.warnings.push(format!(
                         "{} replaces {}: both are the role `{}`",
                         source.name,
-                        twin.display(),
+                        duplicate.display(),
                         role.name()
                     ));
                 }

@@ -10,7 +10,7 @@ pub use tribunal_core::meeting::record::CHAIR;
 /// Each costs two or three turns a round.
 const MOST_CHOSEN: usize = 6;
 /// These take no part in reviews, so they have no triggers of their own.
-const GUESTS: [(&str, &str); 2] = [
+const BY_TOPIC: [(&str, &str); 2] = [
     (
         "product-manager",
         "user, users, customer*, product, pricing, onboarding, requirement*, scope, roadmap, 사용자, 고객, 제품, 요구사항, 가격, \
@@ -31,7 +31,7 @@ impl<'a> Router<'a> {
             Kind::Design => &["architect", "developer", "verifier"],
             Kind::VerifyRetry => &["developer", "verifier"],
         };
-        let guests = GUESTS
+        let guests = BY_TOPIC
             .iter()
             .filter(|(_, words)| !self.words.matching(words.split(", ")).is_empty())
             .map(|(name, _)| name);

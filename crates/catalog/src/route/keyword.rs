@@ -12,7 +12,7 @@ const GRAMMAR: &str = "す した しま しな され でき が は の に �
 
 /// The mode that a prompt opens with, and the rest of the prompt.
 pub fn split_keyword<'p>(catalog: &Catalog, prompt: &'p str) -> (Option<ModeName>, &'p str) {
-    let prompt = prompt.trim().trim_start_matches('\u{feff}');
+    let prompt = tribunal_core::text::without_bom(prompt.trim());
     let ends = prompt.char_indices().map(|(at, c)| at + c.len_utf8()).take(LONGEST);
     let starts: Vec<(String, &str)> =
         ends.map(|end| (fold(&prompt[..end]), &prompt[end..])).collect();

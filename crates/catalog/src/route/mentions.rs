@@ -55,7 +55,8 @@ impl<'a> Mentions<'a> {
             let before = without_endings(&text[..place.start], &[ARTICLES, AGENT, CHOOSING]);
             let after = without_starts(&text[place.end..], &[AGENT, PARTICLES]);
             found[at].is_refused = continues_a_refusal
-                || (ending(before, NO_BEFORE).is_some() && ending(before, NOT_NO).is_none())
+                || (longest_suffix(before, NO_BEFORE).is_some()
+                    && longest_suffix(before, NOT_NO).is_none())
                 || after == "不要"
                 || start(after, NO_AFTER).is_some();
         }
@@ -89,8 +90,9 @@ fn is_meant(role: &Role, name: &str, before: &str, after: &str) -> bool {
     }
     let (lead_in, rest) =
         (without_endings(before, &[ARTICLES]), without_starts(after, &[PARTICLES]));
-    let is_labelled =
-        before.ends_with('@') || ending(lead_in, AGENT).is_some() || start(rest, AGENT).is_some();
+    let is_labelled = before.ends_with('@')
+        || longest_suffix(lead_in, AGENT).is_some()
+        || start(rest, AGENT).is_some();
     let is_own_name =
         name == role.name() && (role.serves != Serves::None || !role.about.is_built_in());
     let closes = !rest.starts_with(char::is_alphanumeric) || start(rest, PURPOSE).is_some();
@@ -98,12 +100,12 @@ fn is_meant(role: &Role, name: &str, before: &str, after: &str) -> bool {
         || is_labelled
         || (is_own_name
             && closes
-            && ending(lead_in, CHOOSING)
+            && longest_suffix(lead_in, CHOOSING)
                 .is_some_and(|verb| !["to", "for", "be", "any", "you", "que"].contains(&verb)))
 }
 
 /// The longest of the phrases with which a text ends.
-fn ending<'l>(text: &str, phrases: &'l str) -> Option<&'l str> {
+fn longest_suffix<'l>(text: &str, phrases: &'l str) -> Option<&'l str> {
     let text = text.trim_end_matches(' ');
     let fits = |phrase: &&str| {
         text.strip_suffix(*phrase)
@@ -123,7 +125,7 @@ fn start<'l>(text: &str, phrases: &'l str) -> Option<&'l str> {
 
 fn without_endings<'t>(mut text: &'t str, lists: &[&str]) -> &'t str {
     text = text.trim_end_matches(' ');
-    while let Some(phrase) = lists.iter().find_map(|phrases| ending(text, phrases)) {
+    while let Some(phrase) = lists.iter().find_map(|phrases| longest_suffix(text, phrases)) {
         text = text[..text.len() - phrase.len()].trim_end_matches(' ');
     }
     text

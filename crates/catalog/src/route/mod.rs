@@ -7,8 +7,6 @@ mod mentions;
 mod reply;
 mod stack;
 
-use std::path::Path;
-
 use tribunal_core::Result;
 use tribunal_core::turn::Access;
 
@@ -47,11 +45,6 @@ impl<'a> Router<'a> {
             files: paths.iter().map(|path| Changed::new(path, "")).collect(),
             paths,
         }
-    }
-
-    /// `dir` is where the user stands: its manifests decide the default.
-    pub fn lead(&self, mode: ModeName, recommended: Option<&str>, dir: &Path) -> Result<Lead<'a>> {
-        lead::resolve(self, self.catalog.mode(mode)?, recommended, dir)
     }
 
     /// The mode's usual ones, then those that the request or its files call for.

@@ -84,7 +84,7 @@ impl Project {
         let (lead, specialists) =
             (router.lead(mode.mode, recommended, dir)?, router.specialists(mode.mode)?);
         let (name, language) = (name_in(mode, lead.role), catalog.language_for(prompt));
-        let language_instruction = language::instruction(language);
+        let language_instruction = language::instruction(catalog.language.as_deref());
         let next = (mode.mode.led_by() == Serves::Plan)
             .then(|| router.lead(ModeName::Act, None, dir).ok());
         let rules = catalog.rules_in(mode.mode);

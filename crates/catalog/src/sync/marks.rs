@@ -6,7 +6,7 @@ use std::ops::Range;
 use tribunal_core::ids::digest;
 use tribunal_core::{Error, Result};
 
-use crate::front_matter::tidy;
+use crate::front_matter::trimmed;
 
 const FILE: &str = "<!-- tribunal sync ";
 const BEGIN: &str = "<!-- tribunal:begin";
@@ -34,7 +34,7 @@ impl Found {
 
 /// What git and editors do to line ends and blank lines is no edit.
 fn digest_of(text: &str) -> String {
-    let text = tidy(&text.replace('\r', "\n"));
+    let text = trimmed(&text.replace('\r', "\n"));
     digest(text.lines().filter(|line| !line.is_empty()).collect::<Vec<_>>().join("\n"))[..12]
         .to_owned()
 }
@@ -66,7 +66,7 @@ pub fn block(text: &str) -> String {
 }
 
 /// Text that shows a mark must not be taken for one.
-pub fn defused(text: &str) -> String {
+pub fn escaped(text: &str) -> String {
     text.replace("<!-- tribunal", "<!--  tribunal")
 }
 

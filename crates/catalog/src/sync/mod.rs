@@ -2,50 +2,24 @@
 
 mod marks;
 mod render;
+mod target;
 
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 use tribunal_core::{Context, Result};
 use walkdir::WalkDir;
 
 pub(crate) use marks::is_generated;
 
 pub use render::plugin_agents;
+pub use target::Target;
 
 use crate::Project;
 use crate::output::TextFile;
 use marks::Found;
-
-const AGENTS_MD: &str = "AGENTS.md";
-const CLAUDE_PROJECT: &str = ".tribunal/claude-project.md";
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "kebab-case")]
-pub enum Target {
-    Claude,
-    Cursor,
-    AgentsMd,
-    ClaudeAi,
-}
-
-impl Target {
-    pub const ALL: [Self; 4] = [Self::Claude, Self::Cursor, Self::AgentsMd, Self::ClaudeAi];
-
-    /// Where files that it made earlier may be.
-    fn places(self) -> &'static [&'static str] {
-        match self {
-            Self::Claude => {
-                &[".claude/agents", ".claude/skills", ".claude/rules", ".claude/commands"]
-            }
-            Self::Cursor => &[".cursor/rules"],
-            Self::ClaudeAi => &[CLAUDE_PROJECT],
-            Self::AgentsMd => &[],
-        }
-    }
-}
+use target::AGENTS_MD;
 
 #[derive(Debug, Default)]
 pub struct Options {

@@ -4,7 +4,8 @@ use serde_json::{Value, json};
 use tribunal_core::Result;
 use tribunal_core::turn::Access;
 
-use super::{AGENTS_MD, CLAUDE_PROJECT, Target, marks};
+use super::marks;
+use super::target::{AGENTS_MD, CLAUDE_PROJECT, Target};
 use crate::entries::{About, Role, Skill};
 use crate::front_matter::compose;
 use crate::guidance::PRIORITY;
@@ -21,7 +22,7 @@ pub fn files(project: &Project, target: Target) -> Result<Vec<(String, String)>>
             vec![(CLAUDE_PROJECT.to_owned(), overview(catalog, true)?)]
         }
     };
-    Ok(files.into_iter().map(|(path, text)| (path, marks::defused(&text))).collect())
+    Ok(files.into_iter().map(|(path, text)| (path, marks::escaped(&text))).collect())
 }
 
 /// An opt-in role is there to be called by hand.

@@ -66,7 +66,7 @@ impl<'a> Folder<'a> {
     /// Empty if there is no such file.
     pub fn read(&self, name: &str) -> &'a str {
         let content = self.project.contents.get(&format!("{}{name}", self.prefix));
-        content.map_or("", |content| content.trim_start_matches('\u{feff}'))
+        content.map_or("", String::as_str)
     }
 
     /// Null if it is missing or broken; its own tool will say what is wrong with it.

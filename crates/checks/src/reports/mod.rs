@@ -12,7 +12,7 @@ use std::time::SystemTime;
 use tribunal_core::MIB;
 use tribunal_core::gate::LineCoverage;
 use tribunal_core::test_result::{TestResult, TestStatus};
-use tribunal_core::text::excerpt;
+use tribunal_core::text::{decode, excerpt};
 use walkdir::WalkDir;
 
 pub use diagnostics::diagnostics;
@@ -34,8 +34,7 @@ pub struct Reports {
 pub fn read(output: &str, places: &[PathBuf], since: SystemTime, dirs: &[&Path]) -> Reports {
     let paths: BTreeSet<_> = places.iter().flat_map(|place| report_files(place, since)).collect();
     let file = |path: PathBuf| {
-        let text =
-            relative(&String::from_utf8_lossy(&std::fs::read(&path).unwrap_or_default()), dirs);
+        let text = relative(&decode(&std::fs::read(&path).unwrap_or_default()).text, dirs);
         (path.file_name().unwrap_or_default().to_string_lossy().into_owned(), text)
     };
     of_texts(output, paths.into_iter().map(file))
@@ -48,7 +47,7 @@ pub fn of_texts(output: &str, files: impl IntoIterator<Item = (String, String)>)
     let (mut own, mut common) = (Vec::new(), Vec::new());
     let mut silent = Vec::from_iter(runners().map(Some));
     for (name, text) in files {
-        let text = text.trim_start_matches('\u{feff}');
+        let text = text.as_str();
         let reader =
             runners().enumerate().find_map(|(at, it)| Some((at, it.read_file(&name, text)?)));
         if let Some((at, tests)) = reader {

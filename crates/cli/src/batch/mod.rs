@@ -15,9 +15,10 @@ use tribunal_engine::{
     RunOptions, Session,
 };
 
-use crate::args::{BackendArg, Effort};
-use crate::commands::{Output, engine};
+use crate::common_args::{BackendArg, Effort};
 use crate::exit;
+use crate::input::engine;
+use crate::output::Output;
 use crate::signals::Signals;
 
 #[derive(Args)]

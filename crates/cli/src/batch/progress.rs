@@ -11,12 +11,12 @@ use tribunal_core::text::one_line;
 use tribunal_engine::Reporter;
 
 use crate::page::{Page, Tone};
-use crate::progress::{Live, surroundings};
+use crate::progress::{Live, base_and_backends};
 use crate::render;
 
 pub fn reporter() -> Reporter {
     let progress = Mutex::new(Progress { live: Live::on_a_terminal(), ..Progress::default() });
-    Arc::new(move |event| progress.lock().unwrap_or_else(PoisonError::into_inner).hear(event))
+    Arc::new(move |event| progress.lock().unwrap_or_else(PoisonError::into_inner).on_event(event))
 }
 
 #[derive(Default)]
@@ -28,12 +28,12 @@ struct Progress {
 }
 
 impl Progress {
-    fn hear(&mut self, Event { run, kind, .. }: &Event) {
+    fn on_event(&mut self, Event { run, kind, .. }: &Event) {
         let mut page = Page::progress();
         match kind {
             EventKind::Opened(briefing) => {
                 let (title, mut common) = (one_line(&briefing.request, 50), Page::progress());
-                surroundings(&mut common, briefing);
+                base_and_backends(&mut common, briefing);
                 if self.said.insert(common.text().to_owned()) {
                     page.append(&common).blank();
                 }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use clap::{Args, Subcommand, ValueEnum};
 
-use crate::args::BackendArg;
+use crate::common_args::BackendArg;
 
 #[derive(Subcommand)]
 pub enum Command {

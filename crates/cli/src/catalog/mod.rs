@@ -15,8 +15,8 @@ use tribunal_catalog::sync::{self, Action, Target};
 use tribunal_catalog::{Listed, Project, init};
 use tribunal_core::{Error, Result};
 
-use crate::commands::Output;
 use crate::exit;
+use crate::output::Output;
 use crate::page::{Page, Tone};
 use args::{AnyKind, Command, Host, InitArgs, McpHost, Named, SyncArgs};
 
@@ -105,7 +105,7 @@ async fn init(args: &InitArgs, places: &Places, dir: &Path, out: Output) -> Resu
         tribunal_engine::Engine::open(places.clone(), dir)?,
         (!args.mcp.is_empty()).then(|| hosts.collect()),
     );
-    let (setup, _) = crate::commands::watch(false, async |session| {
+    let (setup, _) = crate::output::watch(false, async |session| {
         engine.prepare_init(args.tiered, hosts, session).await
     })
     .await?;

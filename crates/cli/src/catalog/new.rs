@@ -13,8 +13,9 @@ use tribunal_engine::{Engine, RunOptions};
 
 use super::args::{AccessArg, NewArgs, NewKind};
 use super::render;
-use crate::args::Consent;
-use crate::commands::{Output, read_input};
+use crate::common_args::Consent;
+use crate::input::read_input;
+use crate::output::Output;
 
 pub async fn new(args: NewArgs, places: Places, dir: &Path, out: Output) -> Result<u8> {
     let content =
@@ -59,8 +60,10 @@ pub async fn new(args: NewArgs, places: Places, dir: &Path, out: Output) -> Resu
     };
     let engine = Engine::open(places, dir)?;
     let options = RunOptions { request, backend: args.backend.backend, ..RunOptions::default() };
-    out.attend(&Consent::default(), async |session| engine.draft(&entry, &options, session).await)
-        .await
+    out.follow_run(&Consent::default(), async |session| {
+        engine.draft(&entry, &options, session).await
+    })
+    .await
 }
 
 fn hook(args: NewArgs, command: &str, places: &Places, out: Output) -> Result<u8> {

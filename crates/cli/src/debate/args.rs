@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use clap::{Args, Subcommand, ValueEnum};
 use tribunal_catalog::config::Judges;
 
-use crate::args::{BackendArg, LimitArgs};
+use crate::common_args::{BackendArg, LimitArgs};
 
 #[derive(Subcommand)]
 pub enum Command {

@@ -8,8 +8,9 @@ use tribunal_core::meeting::Kind;
 use tribunal_core::{Error, Result};
 use tribunal_engine::{MeetOptions, RefineOptions, RunOptions};
 
-use crate::args::Consent;
-use crate::commands::{Output, engine, read_input};
+use crate::common_args::Consent;
+use crate::input::{engine, read_input};
+use crate::output::Output;
 use args::{Command, MeetArgs, RefineArgs};
 
 pub async fn dispatch(command: Command, out: Output) -> Result<u8> {
@@ -53,7 +54,7 @@ async fn meet(args: MeetArgs, out: Output) -> Result<u8> {
     };
     let (engine, options) = (engine()?, MeetOptions { run, kind, agenda, with, after, save });
     let consent = Consent { yes, ..Consent::default() };
-    out.attend(&consent, async |session| engine.meet(&options, session).await).await
+    out.follow_run(&consent, async |session| engine.meet(&options, session).await).await
 }
 
 async fn refine(args: RefineArgs, out: Output) -> Result<u8> {
@@ -83,5 +84,6 @@ async fn refine(args: RefineArgs, out: Output) -> Result<u8> {
         max_length: max_length.map(Into::into),
     };
     let engine = engine()?;
-    out.attend(&Consent::default(), async |session| engine.refine(&options, session).await).await
+    out.follow_run(&Consent::default(), async |session| engine.refine(&options, session).await)
+        .await
 }

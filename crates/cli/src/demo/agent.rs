@@ -7,9 +7,9 @@ use std::time::Duration;
 use serde_json::{Value, json};
 use tribunal_core::{Context, Result};
 
-use super::{MONEY, write};
 use crate::page;
 
+pub const MONEY: &str = include_str!("../../demo/project/money.sh");
 const HALF_UP: &str = "expect \"half a cent rounds up\" 13 \"$(percent_of 125 10)\"\n";
 const DOLLARS: &str = "# dollars CENTS: the amount as people write it.\ndollars() {\n    printf '$%d.%d\\n' $(($1 / 100)) $(($1 % 100))\n}\n";
 const FIRST_TEST: &str = "expect \"an exact share";
@@ -92,4 +92,11 @@ fn add_test(name: &str, expected: &str, cents: u32) -> Result<()> {
 fn edit(file: &str, old: &str, new: &str) -> Result<()> {
     let text = fs::read_to_string(file).could_not(format_args!("read {file}"))?;
     write(Path::new(file), &text.replacen(old, new, 1))
+}
+
+pub fn write(path: &Path, content: &str) -> Result<()> {
+    let folder = path.parent().map_or(Ok(()), fs::create_dir_all);
+    folder
+        .and_then(|()| fs::write(path, content))
+        .could_not(format_args!("write {}", path.display()))
 }

@@ -2,23 +2,20 @@
 
 mod agent;
 
-use std::fs;
-use std::path::Path;
-
 use serde_json::json;
 use tribunal_catalog::places::Places;
 use tribunal_core::{Context, Result};
 use tribunal_engine::{Engine, RunOptions};
 
 pub use agent::answer;
+use agent::{MONEY, write};
 
-use crate::commands::{Output, watch};
+use crate::output::{Output, watch};
 use crate::page::{Page, Tone};
 use crate::{exit, render};
 
 /// The first argument that makes the binary the scripted agent.
 pub const AGENT_ARGUMENT: &str = "__demo-agent";
-const MONEY: &str = include_str!("../../demo/project/money.sh");
 const TESTS: &str = include_str!("../../demo/project/test.sh");
 const PROJECT: &[(&str, &str)] = &[
     ("money.sh", MONEY),
@@ -73,11 +70,4 @@ pub async fn run(out: Output) -> Result<u8> {
         page
     })?;
     Ok(exit::of_run(&report, false, ctrl_c))
-}
-
-fn write(path: &Path, content: &str) -> Result<()> {
-    let folder = path.parent().map_or(Ok(()), fs::create_dir_all);
-    folder
-        .and_then(|()| fs::write(path, content))
-        .could_not(format_args!("write {}", path.display()))
 }

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::{Args, Subcommand};
 
-use crate::args::{BackendArg, HowArgs, LimitArgs};
+use crate::common_args::{BackendArg, HowArgs, LimitArgs, RepoArg};
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -17,13 +17,6 @@ pub enum Command {
     },
     /// Commit your changes in groups, push them, and open or update the pull request
     Pr(Box<PrArgs>),
-}
-
-#[derive(Args, Default)]
-pub struct RepoArg {
-    /// OWNER/NAME, HOST/OWNER/NAME, or `local` [default: from .claude/.idd, or the remote]
-    #[arg(long, short = 'R', global = true, value_name = "REPO")]
-    pub repo: Option<String>,
 }
 
 #[derive(Subcommand)]

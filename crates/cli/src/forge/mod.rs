@@ -7,8 +7,9 @@ use tribunal_core::forge::{Handover, NewIssue, Stage};
 use tribunal_core::{Error, Result};
 use tribunal_engine::{ForgeCommand, IssueOptions, Listing, PrOptions, RunOptions, names_an_issue};
 
-use crate::args::{Consent, HowArgs, RunArgs};
-use crate::commands::{Output, engine, read_input, request, watch};
+use crate::common_args::{Consent, HowArgs, RunArgs};
+use crate::input::{engine, read_input};
+use crate::output::{Output, watch};
 use args::{Command, IssueCommand, Outward, PrArgs, WorkArgs};
 
 pub async fn dispatch(command: Command, out: Output) -> Result<u8> {
@@ -161,7 +162,7 @@ async fn stages(
 
 async fn errand(command: ForgeCommand, repo: Option<&str>, out: Output) -> Result<u8> {
     let engine = engine()?;
-    out.attend(&Consent::default(), async |session| {
+    out.follow_run(&Consent::default(), async |session| {
         engine.on_the_forge(command, repo, session).await
     })
     .await
@@ -169,4 +170,12 @@ async fn errand(command: ForgeCommand, repo: Option<&str>, out: Output) -> Resul
 
 fn either(yes: bool, no: bool) -> Option<bool> {
     (yes || no).then_some(yes)
+}
+
+fn request(args: &RunArgs) -> Result<String> {
+    match (&args.file, &args.request[..]) {
+        (Some(file), _) => read_input(file, "the request"),
+        (None, words) if words != ["-"] => Ok(words.join(" ")),
+        (None, _) => read_input("-".as_ref(), "the request"),
+    }
 }

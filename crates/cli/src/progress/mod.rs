@@ -19,7 +19,7 @@ pub use live::Live;
 
 pub fn reporter() -> Reporter {
     let progress = Mutex::new(Progress { live: Live::on_a_terminal(), steps: HashMap::new() });
-    Arc::new(move |event| progress.lock().unwrap_or_else(PoisonError::into_inner).hear(event))
+    Arc::new(move |event| progress.lock().unwrap_or_else(PoisonError::into_inner).on_event(event))
 }
 
 struct Progress {
@@ -46,7 +46,7 @@ impl Running {
 }
 
 impl Progress {
-    fn hear(&mut self, event: &Event) {
+    fn on_event(&mut self, event: &Event) {
         let mut page = Page::progress();
         match &event.kind {
             EventKind::Opened(briefing) => {
@@ -133,7 +133,7 @@ fn brief(page: &mut Page, run: &RunId, briefing: &Briefing) {
     if briefing.backends.is_empty() {
         return;
     }
-    surroundings(page, briefing);
+    base_and_backends(page, briefing);
     let (limits, used) = (&briefing.limits, &briefing.usage);
     let so_far =
         if used.turns == 0 { String::new() } else { format!("; used so far: {}", used.in_words()) };
@@ -146,8 +146,7 @@ fn brief(page: &mut Page, run: &RunId, briefing: &Briefing) {
         .blank();
 }
 
-/// What the run stands on, and who pays.
-pub fn surroundings(page: &mut Page, briefing: &Briefing) {
+pub fn base_and_backends(page: &mut Page, briefing: &Briefing) {
     page.row("Base", &briefing.base);
     for backend in &briefing.backends {
         // A whole cast on one backend says nothing, but for its models.

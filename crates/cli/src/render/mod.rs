@@ -1,8 +1,8 @@
 //! The engine's reports as text.
 
 mod lists;
+mod next;
 mod project;
-
 mod steps;
 mod summary;
 
@@ -17,9 +17,10 @@ use tribunal_engine::{Receipt, receipt_lines};
 use crate::page::{Page, Tone};
 
 pub use lists::{cost, diff_stat, patch, status};
+pub use next::next;
 pub use project::{applied, cleaned, diagnoses, saved_setting, settings};
 pub use steps::{details, step};
-pub use summary::{answered, evidence, next, plan, question_text, summary, text};
+pub use summary::{answered, evidence, plan, question_text, summary, text};
 
 pub fn error(error: &Error) -> Page {
     let mut page = Page::progress();

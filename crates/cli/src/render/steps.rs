@@ -3,8 +3,8 @@
 use tribunal_core::text::{list, one_line};
 use tribunal_engine::{Details, Log, StepReport, TurnReport};
 
-use super::summary::{evidence, next};
-use super::{plain, quiet, step_mark};
+use super::summary::evidence;
+use super::{next, plain, quiet, step_mark};
 use crate::page::{Cell, Page, Tone, elapsed_ms};
 use tribunal_engine::receipt_lines::finding;
 

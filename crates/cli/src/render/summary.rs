@@ -8,7 +8,7 @@ use tribunal_core::tournament::Tournament;
 use tribunal_engine::{Answered, Debated, Receipt, Report, receipt_lines};
 
 use super::lists::file_change;
-use super::{at_most, outcome_tone, plain, quiet};
+use super::{at_most, next, outcome_tone, plain, quiet};
 use crate::forge::render as forge;
 use crate::page::{Cell, Page, Tone, elapsed_ms};
 
@@ -119,59 +119,6 @@ fn first_failure(report: &Report) -> Vec<Cell> {
     lines[lines.len().saturating_sub(5)..]
         .iter()
         .map(|line| quiet(format!("  {}", one_line(line, 160))))
-        .collect()
-}
-
-pub fn next(report: &Report) -> Vec<Cell> {
-    let log = report.forge.as_ref().filter(|_| report.outcome.is_final());
-    let stage = log
-        .filter(|log| !log.actions.is_empty())
-        .and_then(|log| forge::next_stage(log.number?, log.phase?));
-    let stage = stage.map(|(tone, command)| match log.and_then(|log| log.pull_request.as_ref()) {
-        Some(pull) if command.contains(" close ") => {
-            (tone, format!("{command}  # once pull request {} is merged", pull.number))
-        }
-        _ => (tone, command),
-    });
-    let is_open = log.is_some_and(|log| log.pull_request.is_some());
-    let commands: &[&str] = match (report.outcome, &report.way_out) {
-        (Outcome::Verified, _) if is_open => &[],
-        _ if log.is_some()
-            && report.branch.is_none()
-            && (report.outcome != Outcome::Failed || report.usage.turns == 0) =>
-        {
-            &[]
-        }
-        (Outcome::Paused, Some(way_out)) => return vec![(Tone::Command, way_out.replace('`', ""))],
-        (Outcome::Paused | Outcome::Waiting, _) => &["resume"],
-        (Outcome::Planned, _) if report.plan.is_some() => &["act"],
-        (Outcome::Planned, _) if matches!(report.debated, Some(Debated::Meeting { .. })) => {
-            &["meetings --transcript"]
-        }
-        (Outcome::Planned | Outcome::Reviewed | Outcome::Done, _) => &["show"],
-        (Outcome::Running, _) => &["status --watch"],
-        _ if report.branch.is_none() => &["show"],
-        (Outcome::Verified, _) => &["diff", "apply"],
-        (Outcome::Unverified | Outcome::Failed | Outcome::Cancelled, _) => &["show", "diff"],
-    };
-    let answer = |question: &Question| {
-        let options = &question.choice.options;
-        let is_plain =
-            options.iter().all(|option| option.chars().all(|c| c.is_alphanumeric() || c == '-'));
-        let names: Vec<String> = (1..)
-            .zip(options)
-            .map(|(number, option)| if is_plain { option.clone() } else { number.to_string() })
-            .collect();
-        format!("tribunal answer {} {}", question.id, names.join("|"))
-    };
-    let commands = commands.iter().map(|command| format!("tribunal {command} {}", report.run));
-    report
-        .questions
-        .iter()
-        .map(answer)
-        .chain(commands)
-        .map(|command| (Tone::Command, command))
-        .chain(stage)
         .collect()
 }
 

@@ -5,7 +5,7 @@ use std::num::NonZeroU32;
 use clap::builder::NonEmptyStringValueParser;
 use clap::{Args, ValueEnum};
 
-use crate::args::{BackendArg, LimitArgs};
+use crate::common_args::{BackendArg, LimitArgs};
 
 #[derive(Args)]
 pub struct ReviewArgs {

@@ -9,8 +9,8 @@ use tribunal_core::{Error, Result};
 use tribunal_engine::Session;
 
 use super::args::{Format, ReviewArgs};
-use crate::commands::engine;
 use crate::exit;
+use crate::input::engine;
 use crate::page::{self, Page, Tone};
 use crate::signals::Signals;
 

@@ -10,7 +10,7 @@ use tribunal_core::text::one_line;
 use super::opaque::Opaque;
 
 pub const MAX_DEPTH: usize = 64;
-/// Constants that use each other twice over grow exponentially, so every copy is paid for.
+/// Constants that use each other twice over grow exponentially, so every copy counts towards this.
 const MAX_COPIED_BYTES: usize = 16 * MIB;
 const CODE_WIDTH: usize = 60;
 
@@ -76,7 +76,7 @@ impl<'a> Scope<'a> {
             }
             "identifier" | "shorthand_property_identifier" => {
                 self.copied.insert(text);
-                paid_copy(self.names.get(text)?, &mut self.bytes_left)
+                copy_within_limit(self.names.get(text)?, &mut self.bytes_left)
             }
             "parenthesized_expression" | "type_assertion" | "await_expression" => {
                 Some(self.value(*children(node).last()?))
@@ -172,7 +172,7 @@ impl<'a> Scope<'a> {
     }
 
     pub fn copy(&mut self, value: &Value) -> Value {
-        paid_copy(value, &mut self.bytes_left).unwrap_or_default()
+        copy_within_limit(value, &mut self.bytes_left).unwrap_or_default()
     }
 
     pub fn imported(&self, node: Node, name: &str) -> Value {
@@ -198,7 +198,7 @@ pub fn spread_into(object: &mut Map<String, Value>, spread: Value) {
     }
 }
 
-fn paid_copy(value: &Value, bytes_left: &mut Option<usize>) -> Option<Value> {
+fn copy_within_limit(value: &Value, bytes_left: &mut Option<usize>) -> Option<Value> {
     *bytes_left = bytes_left.and_then(|left| left.checked_sub(bytes(value, MAX_DEPTH)?));
     bytes_left.map(|_| value.clone())
 }

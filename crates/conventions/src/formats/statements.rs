@@ -6,14 +6,22 @@ use std::time::{Duration, Instant};
 use serde_json::{Value, json};
 use tree_sitter::{Node, ParseOptions, ParseState, Parser, Tree};
 
+use super::Fault;
 use super::expressions::{Import, MAX_DEPTH, Scope, children};
 use super::opaque::Opaque;
-use super::{Exported, Fault};
 
 /// Recovering from errors in a large file can take the parser very long.
 const MAX_PARSE_TIME: Duration = Duration::from_secs(5);
 /// The name in the scope under which the export is kept.
 const EXPORT: &str = "module.exports";
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Exported {
+    /// Without the parts that could not be read; null if that is all of it.
+    pub value: Value,
+    /// A sentence for each of them, which starts with its line.
+    pub unread: Vec<String>,
+}
 
 /// The exported value with its opaque parts, and the statements that were passed over.
 pub fn evaluate(text: &str, file: Option<&str>, import: Import) -> Result<Exported, Fault> {

@@ -1,14 +1,13 @@
 //! `.editorconfig`: the sections that match a file, from the outermost config inwards.
 
-use std::collections::HashMap;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::rc::Rc;
 
 use ec4rs::{ConfigParser, Section};
 use serde_json::Value;
 
 use crate::formats::Fault;
-use crate::reader::Reader;
+use crate::reader::{EditorConfig, Reader};
 use crate::settings::Settings;
 use crate::target::Target;
 use crate::{globs, keys};
@@ -28,16 +27,6 @@ const A_NUMBER: &str = "a number";
 /// How many places this matcher may try for one star, in a name of usual length.
 const STAR_TRIES: u64 = 16;
 const MAX_BAD_LINES: usize = 20;
-
-pub type Cache = HashMap<PathBuf, Option<Rc<Parsed>>>;
-
-#[derive(Default)]
-pub struct Parsed {
-    name: String,
-    bytes: usize,
-    is_root: bool,
-    sections: Vec<Section>,
-}
 
 pub fn read(reader: &mut Reader, target: &Target) -> Option<Settings> {
     let mut configs = Vec::new();
@@ -77,7 +66,7 @@ fn typed(key: &str, text: &str) -> Value {
     }
 }
 
-fn open(reader: &mut Reader, folder: &Path) -> Option<Rc<Parsed>> {
+fn open(reader: &mut Reader, folder: &Path) -> Option<Rc<EditorConfig>> {
     if let Some(known) = reader.editorconfigs.get(folder) {
         return known.clone();
     }
@@ -88,7 +77,7 @@ fn open(reader: &mut Reader, folder: &Path) -> Option<Rc<Parsed>> {
             text.inspect_err(|error| faults.push(Fault::new(None, error))).unwrap_or_default();
         let (is_root, sections) = parse(&text, &mut faults).unwrap_or_default();
         faults.iter().for_each(|fault| reader.warn(&fault.in_file(&name)));
-        Rc::new(Parsed { name, bytes: text.len(), is_root, sections })
+        Rc::new(EditorConfig { name, bytes: text.len(), is_root, sections })
     });
     reader.editorconfigs.insert(folder.to_owned(), parsed.clone());
     parsed
@@ -97,7 +86,8 @@ fn open(reader: &mut Reader, folder: &Path) -> Option<Rc<Parsed>> {
 fn parse(text: &str, faults: &mut Vec<Fault>) -> Option<(bool, Vec<Section>)> {
     let mut lines: Vec<&str> = text.lines().map(str::trim).collect();
     for (line, number) in lines.iter_mut().zip(1..) {
-        if line.starts_with('[') && !(line.contains(']') && globs::is_affordable(line, STAR_TRIES))
+        if line.starts_with('[')
+            && !(line.contains(']') && globs::is_cheap_to_match(line, STAR_TRIES))
         {
             faults.push(Fault::new(Some(number), "this pattern is unclosed or too complex"));
             // Its properties must not fall to the section before it.
@@ -105,8 +95,8 @@ fn parse(text: &str, faults: &mut Vec<Fault>) -> Option<(bool, Vec<Section>)> {
         } else if let Some((key, value)) =
             line.split_once('=').filter(|_| !line.starts_with(['#', ';']))
         {
-            let slip = slip(&key.trim().to_lowercase(), &value.trim().to_lowercase());
-            faults.extend(slip.map(|slip| Fault::new(Some(number), slip)));
+            let mistake = mistake(&key.trim().to_lowercase(), &value.trim().to_lowercase());
+            faults.extend(mistake.map(|mistake| Fault::new(Some(number), mistake)));
         }
     }
     // The parser stops at a bad line, where editors pass over it.
@@ -123,7 +113,7 @@ fn parse(text: &str, faults: &mut Vec<Fault>) -> Option<(bool, Vec<Section>)> {
     None
 }
 
-fn slip(key: &str, value: &str) -> Option<String> {
+fn mistake(key: &str, value: &str) -> Option<String> {
     let Some((_, valid)) = PROPERTIES.iter().find(|(known, _)| *known == key) else {
         return keys::misspelling(key, PROPERTIES.iter().map(|(known, _)| *known));
     };

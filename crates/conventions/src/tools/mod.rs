@@ -1,7 +1,7 @@
 //! The tools whose settings are read.
 
 mod biome;
-pub mod editorconfig;
+mod editorconfig;
 mod eslint;
 mod markdownlint;
 mod prettier;
@@ -77,8 +77,13 @@ impl Tool {
         extensions.iter().flat_map(|list| list.split(' ')).any(|known| known == extension(file))
     }
 
+    /// Its settings, and the files that they came from.
+    pub fn resolve(self, reader: &mut Reader, target: &Target) -> (Option<Settings>, Vec<String>) {
+        (self.read(reader, target), reader.take_sources())
+    }
+
     /// Nothing if the tool has no config.
-    pub fn read(self, reader: &mut Reader, target: &Target) -> Option<Settings> {
+    fn read(self, reader: &mut Reader, target: &Target) -> Option<Settings> {
         match self {
             Self::TypeScript => typescript::read(reader, target),
             Self::Eslint => eslint::read(reader, target),

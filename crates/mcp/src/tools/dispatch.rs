@@ -88,7 +88,7 @@ async fn dispatch_agents(site: &Site, args: Dispatch) -> Result<Value> {
     let (mode, router, language) = (
         catalog.mode(args.mode.into())?,
         Router::new(&catalog, request, files),
-        language::instruction(catalog.language_for(request)),
+        language::instruction(catalog.language.as_deref()),
     );
     let usual = || {
         router
@@ -175,10 +175,8 @@ struct Prepare {
 
 async fn prepare_parallel_agents(site: &Site, args: Prepare) -> Result<Value> {
     let catalog = site.project()?.catalog;
-    let (mode, language) = (
-        catalog.mode(args.mode.into())?,
-        language::instruction(catalog.language_for(&args.shared_context)),
-    );
+    let (mode, language) =
+        (catalog.mode(args.mode.into())?, language::instruction(catalog.language.as_deref()));
     let (roles, failed) = cast(&catalog, &args.specialists, &BTreeMap::new());
     let agent = |role: &Role| {
         let checklist = role

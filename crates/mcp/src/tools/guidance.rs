@@ -119,7 +119,7 @@ async fn activate(site: &Site, args: Activate) -> Result<Value> {
         "primaryAgent": {"name": lead.name(), "displayName": lead.display_name(), "systemPrompt": lead.prompt},
         "specialists": router.specialists(mode)?.into_iter().map(specialist).collect::<Vec<_>>(),
         "skills": catalog.recommend_skills(request).iter().map(|it| it.skill_name).collect::<Vec<_>>(),
-        "languageInstruction": language::instruction(catalog.language_for(&args.prompt)),
+        "languageInstruction": language::instruction(catalog.language.as_deref()),
         "discussion": {"format": "Each answers approve, concern or reject, with a reason.", "consensus": "An answer from all, and no reject.", "crossReview": "Each gives a view alone first, then answers the others."},
         "nativeIntegration": {
             "teams": teams, "memory": "Keep lasting decisions in your own memory; without one, use update_context.",

@@ -20,7 +20,7 @@ pub fn with_tests_of(code: &str, tests: &str) -> Option<String> {
 /// The items under `#[cfg(test)]` or `#[test]`; with `nested`, those inside other modules too.
 fn test_items(file: &str, nested: bool) -> Vec<Range<usize>> {
     // The parser skips a byte order mark, which would shift every position.
-    let (mark, source) = file.split_at(if file.starts_with('\u{feff}') { 3 } else { 0 });
+    let (mark, source) = file.split_at(file.len() - tribunal_core::text::without_bom(file).len());
     let Some(parsed) = source
         .contains("test")
         .then(|| source.parse().ok().and_then(|tokens| syn::parse2::<syn::File>(tokens).ok()))

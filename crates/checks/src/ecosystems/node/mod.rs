@@ -17,7 +17,7 @@ use serde_json::Value;
 use tribunal_core::Result;
 
 use super::{Cache, Ecosystem, Facts, Mixed, Script, TestHeader, matches};
-use crate::command_line::{commands, join};
+use crate::command_line::{commands, join, split_at_and};
 use crate::declared::{Check, Folder, Recipe};
 use crate::environment::{Environment, Place};
 use crate::layout::is_test_path;
@@ -154,7 +154,7 @@ impl Ecosystem for Node {
         if let Some((name, line)) = scripts::test(&package) {
             tests.push(format!("{manager} run {name}"));
             // A linter before the runner, or in `pretest`, may be all that keeps the tests from running.
-            let parts = Vec::from_iter(line.split(" && "));
+            let parts = split_at_and(line);
             let is_runner =
                 |part: &&str| commands(part).iter().any(|it| runner::started_by(it).is_some());
             let has_more_before =

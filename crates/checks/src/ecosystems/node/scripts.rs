@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 use tribunal_core::gate::GateKind::{self, Build, Lint, Types};
+use tribunal_core::text::without_bom;
 
 use crate::declared::keys;
 use crate::pattern;
@@ -49,11 +50,8 @@ pub fn checks(package: &Value) -> Vec<(GateKind, &str)> {
 
 /// Takes the other's `keys`, and its scripts whose names hold one of `scripts`.
 pub fn mixed(code: &str, other: &str, keys: &[&str], scripts: &[&str]) -> Option<String> {
-    let parse = |text: &str| {
-        serde_json::from_str::<Value>(text.trim_start_matches('\u{feff}'))
-            .ok()
-            .filter(Value::is_object)
-    };
+    let parse =
+        |text: &str| serde_json::from_str::<Value>(without_bom(text)).ok().filter(Value::is_object);
     let (original, other) = (parse(code)?, parse(other)?);
     let mut mixed = original.clone();
     take(&mut mixed, &other, |key| keys.contains(&key));

@@ -28,9 +28,9 @@ fn the_worker_gets_its_role_the_matching_skill_and_whom_that_hands_over_to() {
 
     run(&world, "정답을 42로 바꿔 줘");
     assert_lacks(world.prompt("implement", 2), "Skill `");
-    ["implement", "review"]
-        .iter()
-        .for_each(|kind| assert_has(&world.call(kind, 2)["system"], "Answer in Korean"));
+    ["implement", "review"].iter().for_each(|kind| {
+        assert_has(&world.call(kind, 2)["system"], "Answer in the language of the request")
+    });
 }
 
 #[test]

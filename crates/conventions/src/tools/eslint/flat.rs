@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use serde_json::Value;
 
-use super::Resolved;
+use super::resolved::Resolved;
 use crate::formats::opaque::Opaque;
 use crate::globs;
 use crate::reader::Reader;

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use serde_json::Value;
 
-use super::Resolved;
+use super::resolved::Resolved;
 use crate::formats::opaque::Opaque;
 use crate::keys::{self, Kind, Known};
 use crate::reader::Reader;

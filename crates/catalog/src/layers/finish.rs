@@ -1,4 +1,4 @@
-//! After the last layer: the configuration's say on roles, and the names that entries give each other.
+//! After the last layer: the configured role settings, and the references between entries.
 
 use tribunal_core::turn::Access;
 use tribunal_core::{Error, Result};
@@ -7,7 +7,7 @@ use crate::Catalog;
 use crate::config::Loaded;
 use crate::entries::{About, Kind, Role, Serves};
 
-pub fn settle(catalog: &mut Catalog, loaded: &mut Loaded) -> Result<()> {
+pub fn finish(catalog: &mut Catalog, loaded: &mut Loaded) -> Result<()> {
     configure_roles(catalog, loaded)?;
     inherit(catalog)?;
     check_references(catalog, &mut loaded.remarks.warnings)?;
