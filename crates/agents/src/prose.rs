@@ -5,7 +5,7 @@ use tribunal_core::schema::only_object_in;
 use tribunal_core::text::one_line;
 use tribunal_core::turn::{TurnError, TurnErrorKind};
 
-use crate::Call;
+use crate::call::Call;
 
 pub const REMINDER: &str = "Your last message held no JSON object that a program could read. Give your answer now, as that one object and nothing else. If you could not do the work, say so in it.";
 

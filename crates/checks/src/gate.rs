@@ -7,7 +7,7 @@ use tribunal_core::gate::{Focus, Gate, GateKind, GateResult, GateStatus};
 use tribunal_core::text::excerpt;
 use tribunal_core::{Context, MIB, Result};
 
-use tribunal_process::{Confinement, Ending, Flow, Job, Leash, Spool, Stop};
+use tribunal_process::{Confinement, ExitReason, Job, LivenessLock, OutputState, Spool, Stop};
 
 use crate::command_line::quote;
 use crate::ecosystems::runners;
@@ -21,7 +21,7 @@ use crate::{pattern, reports, versions};
 const OUTPUT_BYTES: usize = 6000;
 
 /// Where a command runs.
-pub struct Site<'a> {
+pub struct GateContext<'a> {
     pub checkout: &'a Path,
     pub users_checkout: &'a Path,
     /// No two gates of a project have the same one at the same time.
@@ -30,34 +30,35 @@ pub struct Site<'a> {
     /// Nothing means the user's own.
     pub home: Option<&'a Home>,
     pub spool: Spool,
-    pub leash: &'a Leash,
+    pub liveness_lock: &'a LivenessLock,
     pub stop: &'a Stop,
     pub key_variables: &'a [String],
 }
 
-impl Site<'_> {
+impl GateContext<'_> {
     /// Runs `script` as the gate would be run.
     pub(crate) async fn shell(
         &self,
         gate: &Gate,
         script: &str,
         environment: Environment,
-    ) -> Result<Ending> {
+    ) -> Result<ExitReason> {
         if !self.dir(gate).is_dir() {
-            return Ok(Ending::CannotStart(format!(
+            return Ok(ExitReason::CannotStart(format!(
                 "the folder {} is not in this commit",
                 gate.dir
             )));
         }
         let mut job = self.job(gate, script, &environment);
         job.one_stream();
-        job.run(self.stop, |_| Flow::Continue).await
+        job.run(self.stop, |_| OutputState::Continue).await
     }
 
     pub(crate) fn job(&self, gate: &Gate, script: &str, environment: &Environment) -> Job {
         // By its path, since the checkout's own programs come first on the PATH.
         let command = ["/bin/sh", "-c", script];
-        let mut job = Job::new(command, &self.dir(gate), &self.spool, self.leash, gate.timeout);
+        let mut job =
+            Job::new(command, &self.dir(gate), &self.spool, self.liveness_lock, gate.timeout);
         job.without_keys(self.key_variables)
             .confine(self.confinement)
             .change_env(environment.changes());
@@ -115,7 +116,7 @@ impl Site<'_> {
 pub async fn run_gate(
     gate: &Gate,
     focus: Option<&Focus>,
-    site: &Site<'_>,
+    site: &GateContext<'_>,
     created: impl Future<Output = Result<Vec<PathBuf>>>,
 ) -> Result<Option<GateResult>> {
     let scratch =
@@ -139,17 +140,20 @@ pub async fn run_gate(
     if let Some(teardown) =
         gate.teardown.as_ref().filter(|_| !scratch.path().join("torn-down").exists())
     {
-        let after_all =
-            Site { spool: Spool::at(site.spool.path("teardown")), stop: &Stop::default(), ..*site };
+        let after_all = GateContext {
+            spool: Spool::at(site.spool.path("teardown")),
+            stop: &Stop::default(),
+            ..*site
+        };
         after_all
             .shell(
-                &Gate { timeout: tribunal_core::Span::minutes(1), ..gate.clone() },
+                &Gate { timeout: tribunal_core::HumanDuration::minutes(1), ..gate.clone() },
                 teardown,
                 site.environment(gate)?,
             )
             .await?;
     }
-    if ending == Ending::Stopped {
+    if ending == ExitReason::Stopped {
         return Ok(None);
     }
 
@@ -160,11 +164,11 @@ pub async fn run_gate(
     let mut found = reports::Reports::default();
     if gate.kind == GateKind::Test {
         found = reports::read(&output, &places, since, &[&site.dir(gate), site.checkout]);
-    } else if ending != Ending::Exited(0) {
+    } else if ending != ExitReason::Exited(0) {
         found.tests = Some(reports::diagnostics(&output)).filter(|errors| !errors.is_empty());
     }
 
-    if run.must_report && found.tests.is_none() && matches!(ending, Ending::Exited(1..)) {
+    if run.must_report && found.tests.is_none() && matches!(ending, ExitReason::Exited(1..)) {
         found.tests = Some(Vec::new());
     }
     // `|| true` hides a failure from the exit code, but not from the report.
@@ -173,11 +177,11 @@ pub async fn run_gate(
     let found_none = found.tests.as_ref().is_some_and(Vec::is_empty)
         && pattern!(r"(?i)no tests? (files )?(ran|found)").is_match(&output);
     let status = match ending {
-        Ending::Exited(code) if (code == 0 || found_none) && !any_red => GateStatus::Passed,
-        Ending::TimedOut(_) => GateStatus::TimedOut,
+        ExitReason::Exited(code) if (code == 0 || found_none) && !any_red => GateStatus::Passed,
+        ExitReason::TimedOut(_) => GateStatus::TimedOut,
         _ => GateStatus::Failed,
     };
-    if !matches!(ending, Ending::Exited(_)) {
+    if !matches!(ending, ExitReason::Exited(_)) {
         output += &format!("[it {ending}]\n");
     }
     if status != GateStatus::Passed {
@@ -190,7 +194,7 @@ pub async fn run_gate(
         kind: gate.kind,
         command: gate.command.clone(),
         status,
-        exit_code: if let Ending::Exited(code) = ending { Some(code) } else { None },
+        exit_code: if let ExitReason::Exited(code) = ending { Some(code) } else { None },
         duration_ms,
         output: if status == GateStatus::Passed {
             String::new()

@@ -24,7 +24,7 @@ pub mod testable;
 mod versions;
 
 pub use command_line::quote;
-pub use gate::{Site, run_gate};
+pub use gate::{GateContext, run_gate};
 pub use outside::run_outside_reviewer;
 pub use startable::{Unstartable, check_startable};
 

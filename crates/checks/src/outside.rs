@@ -7,9 +7,9 @@ use tribunal_core::gate::Gate;
 use tribunal_core::reply::Reported;
 use tribunal_core::text::one_line;
 use tribunal_core::{MIB, Result};
-use tribunal_process::{Ending, Flow, Spool};
+use tribunal_process::{ExitReason, OutputState, Spool};
 
-use crate::Site;
+use crate::GateContext;
 use crate::reports::relative;
 
 const LARGEST: usize = 16 * MIB;
@@ -17,16 +17,16 @@ const LARGEST: usize = 16 * MIB;
 /// Its findings, or why it did not review. Nothing means that it was stopped.
 pub async fn run_outside_reviewer(
     gate: &Gate,
-    site: &Site<'_>,
+    site: &GateContext<'_>,
 ) -> Result<Option<Result<Vec<Reported>, String>>> {
     let job = site.job(gate, &gate.command, &site.environment(gate)?);
-    let ending = job.run(site.stop, |_| Flow::Continue).await?;
+    let ending = job.run(site.stop, |_| OutputState::Continue).await?;
     let output = relative(&Spool::excerpt(&site.spool.stdout(), LARGEST), &[site.checkout]);
     let said = || one_line(&Spool::excerpt(&site.spool.stderr(), 400), 400);
     Ok(match ending {
-        Ending::Stopped => None,
+        ExitReason::Stopped => None,
         // Linters exit 1 when they find something, so only a failure with nothing to show is one.
-        Ending::Exited(code) => Some(match read(&output) {
+        ExitReason::Exited(code) => Some(match read(&output) {
             Some(Ok(findings)) if findings.is_empty() && code != 0 => {
                 Err(format!("it {ending} with no finding. {}", said()))
             }

@@ -3,9 +3,9 @@
 use tribunal_core::gate::{Gate, file_name};
 use tribunal_core::text::one_line;
 use tribunal_core::{Error, Result};
-use tribunal_process::Ending;
+use tribunal_process::ExitReason;
 
-use crate::Site;
+use crate::GateContext;
 use crate::command_line::{commands, quote, script_file, script_of, strs};
 use crate::ecosystems::{self, facts};
 
@@ -16,7 +16,7 @@ pub struct Unstartable {
 }
 
 /// The obstacle, if there is one. The gate itself is not run.
-pub async fn check_startable(gate: &Gate, site: &Site<'_>) -> Result<Option<Unstartable>> {
+pub async fn check_startable(gate: &Gate, site: &GateContext<'_>) -> Result<Option<Unstartable>> {
     let obstacle =
         |what: String| Error::usage(format!("the gate `{}` cannot start: {what}", gate.name));
     let (dir, own) = (site.checkout.join(&gate.dir), commands(&gate.command));
@@ -43,8 +43,8 @@ pub async fn check_startable(gate: &Gate, site: &Site<'_>) -> Result<Option<Unst
     }
     let mut how_to_install = None;
     let error = match site.shell(gate, &script, site.environment(gate)?).await? {
-        Ending::Stopped | Ending::Exited(0) => return Ok(None),
-        Ending::Exited(code) => {
+        ExitReason::Stopped | ExitReason::Exited(0) => return Ok(None),
+        ExitReason::Exited(code) => {
             match usize::try_from(code - 10).ok().and_then(|at| needs.get(at)) {
                 Some(Need { name, .. }) => {
                     let mut programs = facts().flat_map(|facts| facts.programs);
@@ -57,7 +57,7 @@ pub async fn check_startable(gate: &Gate, site: &Site<'_>) -> Result<Option<Unst
                 None => obstacle(one_line(&site.output(gate), 300)).hint("correct its command"),
             }
         }
-        Ending::CannotStart(cause) => obstacle(cause),
+        ExitReason::CannotStart(cause) => obstacle(cause),
         ending => obstacle(format!("its shell {ending}")),
     };
     Ok(Some(Unstartable { error, lacks_toolchain: how_to_install.is_some() }))

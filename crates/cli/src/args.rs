@@ -4,7 +4,7 @@ use std::num::NonZeroU32;
 use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand};
-use tribunal_core::Span;
+use tribunal_core::HumanDuration;
 
 use crate::common_args::{BackendArg, Consent, HowArgs, LimitArgs, RunArgs, Which};
 
@@ -48,7 +48,7 @@ pub enum Command {
         #[command(flatten)]
         how: HowArgs,
     },
-    /// Have a panel review your change, and with --fix mend what it finds
+    /// Have a panel review your change, and with --fix have its findings fixed
     #[command(visible_alias = "eval")]
     Review(Box<crate::review::args::ReviewArgs>),
     #[command(flatten)]
@@ -56,7 +56,7 @@ pub enum Command {
     #[command(flatten)]
     Forge(crate::forge::args::Command),
     #[command(flatten)]
-    Sequel(crate::sequel::Command),
+    FollowUp(crate::follow_up::Command),
     /// Take many requests or issues through their runs, under one budget
     Batch(Box<crate::batch::BatchArgs>),
     /// Set your default for `review --max-files`
@@ -100,7 +100,7 @@ pub enum Command {
         uncommitted: bool,
         /// How long your commit hooks and signing may take
         #[arg(long, value_name = "TIME", default_value = "5m")]
-        timeout: Span,
+        timeout: HumanDuration,
     },
     /// Run a branch's evidence again in a fresh checkout, with no model
     Verify(VerifyArgs),
@@ -169,7 +169,7 @@ pub enum Command {
         /// The file to resolve them for; it need not exist
         file: Option<PathBuf>,
     },
-    /// Check agents, git, gates and configuration, and say how to mend each problem
+    /// Check agents, git, gates and configuration, and say how to fix each problem
     Doctor {
         #[command(flatten)]
         backend: BackendArg,

@@ -30,7 +30,7 @@ pub async fn dispatch(command: Command, json: bool) -> Result<u8> {
         Command::Plan(args) => {
             forge::run_or_plan(args, Stage::Plan, Default::default(), None, out).await
         }
-        Command::Sequel(command) => crate::sequel::dispatch(command, out).await,
+        Command::FollowUp(command) => crate::follow_up::dispatch(command, out).await,
         Command::Detached { run } => {
             tribunal_process::detach::leave_the_terminal()?;
             let session = Session { stop: Signals::catch()?.stop, ..Session::unattended() };

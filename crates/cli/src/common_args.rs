@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use clap::builder::NonEmptyStringValueParser;
 use clap::{Args, ValueEnum};
 use tribunal_catalog::config::{Dollars, Judges, LimitSettings};
-use tribunal_core::Span;
+use tribunal_core::HumanDuration;
 use tribunal_engine::Overrides;
 
 #[derive(Args)]
@@ -122,10 +122,10 @@ pub struct LimitArgs {
     budget_usd: Option<Dollars>,
     /// Time for one turn, such as 90s or 1h [default: 30m]
     #[arg(long, env = "TRIBUNAL_TIMEOUT", value_name = "TIME")]
-    timeout: Option<Span>,
+    timeout: Option<HumanDuration>,
     /// How long a turn may be silent [default: 10m]
     #[arg(long, env = "TRIBUNAL_IDLE_TIMEOUT", value_name = "TIME")]
-    idle_timeout: Option<Span>,
+    idle_timeout: Option<HumanDuration>,
     /// Turns at a time [default: 4]
     #[arg(long, short, env = "TRIBUNAL_JOBS", value_name = "N")]
     jobs: Option<NonZeroU32>,

@@ -32,7 +32,7 @@ pub fn edit_plan(markdown: &str, question: &str) -> Result<String> {
     let Some(fault) = fault else { return Ok(edited) };
     let kept = file.into_temp_path().keep().could_not("keep your edits")?;
     Err(Error::usage(fault).hint(format!(
-        "mend the file, then `tribunal answer {question} edit --file {}`",
+        "fix the file, then `tribunal answer {question} edit --file {}`",
         kept.display()
     )))
 }

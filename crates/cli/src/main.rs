@@ -14,6 +14,7 @@ mod debate;
 mod demo;
 mod editor;
 mod exit;
+mod follow_up;
 mod forge;
 mod input;
 mod output;
@@ -22,7 +23,6 @@ mod panes;
 mod progress;
 mod render;
 mod review;
-mod sequel;
 mod serve;
 mod signals;
 mod worker;
@@ -31,15 +31,15 @@ use std::ffi::OsString;
 use std::process::ExitCode;
 
 use clap::Parser;
-use tribunal_core::{Context, Error};
-use tribunal_process::{keeper, sandbox};
+use tribunal_core::{Context, Error, MIB};
+use tribunal_process::{sandbox, supervisor};
 
 fn main() -> ExitCode {
     let arguments: Vec<OsString> = std::env::args_os().skip(1).collect();
     if let [first, command @ ..] = &arguments[..]
-        && first == keeper::ARGUMENT
+        && first == supervisor::ARGUMENT
     {
-        return keeper::main(command);
+        return supervisor::main(command);
     }
     if let [first, layer] = &arguments[..]
         && first == sandbox::PROBE
@@ -70,8 +70,9 @@ fn main() -> ExitCode {
     #[cfg(feature = "temporal")]
     tribunal_engine::install_transport(&tribunal_temporal::Temporal);
     // The work is waiting for children, so one thread is enough and keeps the process small.
-    let runtime =
-        tokio::runtime::Builder::new_current_thread().enable_all().build().could_not("start");
+    let mut builder = tokio::runtime::Builder::new_current_thread();
+    // A server runs workflows on other threads, which need as much stack as this one.
+    let runtime = builder.thread_stack_size(8 * MIB).enable_all().build().could_not("start");
     let exit = runtime.and_then(|runtime| {
         let exit = runtime.block_on(commands::dispatch(cli.command, cli.json));
         // A server's long poll must not hold up the end.

@@ -8,7 +8,7 @@ use serde::Serialize;
 use tribunal_core::text::{inert, wrap};
 use tribunal_core::{Context, Result};
 
-pub use tribunal_core::span::elapsed;
+pub use tribunal_core::time::elapsed;
 pub use tribunal_core::tone::{Cell, Tone};
 
 pub struct Page {

@@ -71,7 +71,7 @@ pub async fn mcp(args: McpArgs) -> Result<u8> {
             return Err(Error::usage(
                 "TRIBUNAL_MCP_TOKEN needs 16 or more letters, digits or hyphens",
             )
-            .hint("mend or unset it"));
+            .hint("fix or unset it"));
         }
         Err(_) => random_token()?,
     };

@@ -10,6 +10,7 @@ use crate::turn::TurnErrorKind;
 /// The name of the backend that is an editor.
 pub const HOST: &str = "host";
 
+// The stored name of a backend. What it stands for is registered in `agents::backends`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum BackendKind {

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::Span;
+use crate::HumanDuration;
 use crate::text::count;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -15,11 +15,11 @@ pub struct Limits {
     #[serde(default)]
     pub is_budget_set: bool,
     /// For one turn.
-    pub timeout: Span,
+    pub timeout: HumanDuration,
     /// How long a turn may print nothing.
-    pub idle_timeout: Span,
+    pub idle_timeout: HumanDuration,
     /// The longest wait for a rate limit; a longer one pauses the run.
-    pub max_wait: Option<Span>,
+    pub max_wait: Option<HumanDuration>,
     /// Turns at a time.
     pub jobs: u32,
     /// How often failing gates go back to the agent.
@@ -33,8 +33,8 @@ impl Default for Limits {
         Self {
             max_turns: 200,
             budget_usd: 20.0,
-            timeout: Span::minutes(30),
-            idle_timeout: Span::minutes(10),
+            timeout: HumanDuration::minutes(30),
+            idle_timeout: HumanDuration::minutes(10),
             max_wait: None,
             is_budget_set: false,
             jobs: 4,
@@ -54,7 +54,7 @@ impl Limits {
     /// By default, a subscription's weekly limit is waited out too.
     pub fn longest_wait(&self, on_subscription: bool) -> Duration {
         self.max_wait
-            .unwrap_or(Span::minutes(if on_subscription { 8 * 24 * 60 } else { 6 * 60 }))
+            .unwrap_or(HumanDuration::minutes(if on_subscription { 8 * 24 * 60 } else { 6 * 60 }))
             .duration()
     }
 

@@ -7,14 +7,14 @@ use crate::budget::{Limits, Usage};
 use crate::gate::Checks;
 use crate::question::Question;
 use crate::run::Outcome;
-use crate::span::Moment;
+use crate::time::Timestamp;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Event {
     /// Rises through the whole journal, so a reader can go on from the last one it saw.
     pub seq: i64,
     pub run: RunId,
-    pub at: Moment,
+    pub at: Timestamp,
     #[serde(flatten)]
     pub kind: EventKind,
 }
@@ -56,7 +56,7 @@ pub enum EventKind {
     },
     /// It waits for a usage limit to end, and then goes on.
     Limited {
-        until: Moment,
+        until: Timestamp,
         text: String,
     },
     Asked(Question),

@@ -11,16 +11,30 @@ use crate::plan::Plan;
 
 /// Where issues or pull requests are kept.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Target {
-    Local,
-    /// `repo` is `owner/name`.
-    GitHub {
-        host: String,
-        repo: String,
-    },
+#[serde(from = "StoredTarget", into = "StoredTarget")]
+pub struct Target {
+    /// Its name in the registry of forges.
+    pub forge: String,
+    /// Nothing for a forge that is on no server, and so is no git remote.
+    pub repository: Option<Repository>,
 }
 
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Repository {
+    pub host: String,
+    /// Such as `owner/name`.
+    pub repo: String,
+}
+
+/// `"FORGE"` or `{"FORGE": REPOSITORY}`.
+#[derive(Serialize, Deserialize)]
+#[serde(untagged)]
+enum StoredTarget {
+    Alone(String),
+    Hosted(BTreeMap<String, Repository>),
+}
+
+/// The host that a repository's name leaves out.
 pub const GITHUB: &str = "github.com";
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -275,27 +289,44 @@ pub struct TemplateSection {
     pub text: String,
 }
 
+impl Target {
+    pub fn has_remote(&self) -> bool {
+        self.repository.is_some()
+    }
+}
+
+impl From<StoredTarget> for Target {
+    fn from(stored: StoredTarget) -> Self {
+        let (forge, repository) = match stored {
+            StoredTarget::Alone(forge) => (Some(forge), None),
+            StoredTarget::Hosted(mut entry) => entry.pop_first().unzip(),
+        };
+        Self { forge: forge.unwrap_or_default(), repository }
+    }
+}
+
+impl From<Target> for StoredTarget {
+    fn from(Target { forge, repository }: Target) -> Self {
+        match repository {
+            Some(repository) => Self::Hosted([(forge, repository)].into()),
+            None => Self::Alone(forge),
+        }
+    }
+}
+
 impl fmt::Display for Target {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Local => f.write_str("local"),
-            Self::GitHub { host, repo } if host == GITHUB => f.write_str(repo),
-            Self::GitHub { host, repo } => write!(f, "{host}/{repo}"),
+        match &self.repository {
+            None => f.write_str(&self.forge),
+            Some(Repository { host, repo }) if host == GITHUB => f.write_str(repo),
+            Some(Repository { host, repo }) => write!(f, "{host}/{repo}"),
         }
     }
 }
 
 impl Phase {
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Created => "created",
-            Self::Diagnosed => "diagnosed",
-            Self::Planning => "planning",
-            Self::Implemented => "implemented",
-            Self::Verified => "verified",
-            Self::NeedsFix => "needs-fix",
-            Self::Closed => "closed",
-        }
+        crate::text::name_of(&self)
     }
 
     /// What is left up to a verification. After that, only the closing.
@@ -313,24 +344,13 @@ impl Phase {
 
 impl Stage {
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Diagnose => "diagnose",
-            Self::Plan => "plan",
-            Self::Implement => "implement",
-            Self::Verify => "verify",
-            Self::Close => "close",
-        }
+        crate::text::name_of(&self)
     }
 }
 
 impl Ci {
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Pass => "PASS",
-            Self::Fail => "FAIL",
-            Self::Pending => "PENDING",
-            Self::None => "NONE",
-        }
+        crate::text::name_of(&self)
     }
 }
 
@@ -346,19 +366,17 @@ impl Recommendation {
     }
 
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Approve => "APPROVE",
-            Self::RequestChanges => "REQUEST_CHANGES",
-            Self::Comment => "COMMENT",
-        }
+        crate::text::name_of(&self)
     }
 }
 
 impl ForgeSpec {
     /// How commits and pull requests cite an issue.
     pub fn reference(&self, number: u64) -> String {
-        match &self.issues {
-            Target::GitHub { repo, .. } if self.issues != self.pulls => format!("{repo}#{number}"),
+        match &self.issues.repository {
+            Some(Repository { repo, .. }) if self.issues != self.pulls => {
+                format!("{repo}#{number}")
+            }
             _ => format!("#{number}"),
         }
     }

@@ -6,9 +6,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::test_result::TestResult;
-use crate::{Span, TreeId};
+use crate::{HumanDuration, TreeId};
 
-pub const DEFAULT_TIMEOUT: Span = Span::minutes(30);
+pub const DEFAULT_TIMEOUT: HumanDuration = HumanDuration::minutes(30);
 
 /// How a tree is checked. Fixed when a run starts.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -66,7 +66,7 @@ pub struct Gate {
     /// Relative to the repository's root; empty for the root.
     pub dir: String,
     pub env: BTreeMap<String, String>,
-    pub timeout: Span,
+    pub timeout: HumanDuration,
     /// Starts or checks what the command needs, such as a database.
     pub setup: Option<String>,
     pub teardown: Option<String>,
@@ -113,13 +113,7 @@ pub enum GateKind {
 
 impl GateKind {
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Setup => "setup",
-            Self::Build => "build",
-            Self::Lint => "lint",
-            Self::Types => "types",
-            Self::Test => "test",
-        }
+        crate::text::name_of(&self)
     }
 }
 

@@ -12,6 +12,7 @@ pub mod error;
 pub mod event;
 pub mod examined;
 pub mod finding;
+pub mod follow_up;
 pub mod forge;
 pub mod gate;
 pub mod ids;
@@ -26,10 +27,9 @@ pub mod reply;
 pub mod review;
 pub mod run;
 pub mod schema;
-pub mod sequel;
-pub mod span;
 pub mod test_result;
 pub mod text;
+pub mod time;
 pub mod tone;
 pub mod tournament;
 pub mod turn;
@@ -38,7 +38,7 @@ pub mod workers;
 
 pub use error::{Context, Error, ErrorKind, Result};
 pub use ids::{CommitId, RunId, TreeId};
-pub use span::Span;
+pub use time::HumanDuration;
 
 pub const MIB: usize = 1 << 20;
 

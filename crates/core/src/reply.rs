@@ -161,7 +161,7 @@ pub struct Reported {
     /// One of bug, security, requirement, tests, performance, accessibility, quality, docs.
     pub category: String,
     pub title: String,
-    /// What goes wrong, for which input, and how to mend it.
+    /// What goes wrong, for which input, and how to fix it.
     pub detail: String,
 }
 

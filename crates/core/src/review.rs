@@ -48,7 +48,7 @@ impl StopReason {
             Self::NoFiles => "there was nothing to review",
             Self::Reviewed => "the review is complete",
             Self::Repeated => "what is left has come up before, so another fix would not help",
-            Self::NothingActionable => "nothing is left that a fix could mend",
+            Self::NothingActionable => "nothing is left that a fix could put right",
             Self::ChecksFailed => "a fix did not pass the checks, and was taken back",
             Self::PassBudget => "the passes are spent",
             Self::Incomplete => "part of the work was not done",

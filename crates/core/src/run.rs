@@ -3,18 +3,17 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::backend::{Backend, BackendKind};
+use crate::backend::Backend;
 use crate::debate::{Debate, MeetSpec, RefineSpec};
+use crate::finding::Dismissal;
+use crate::follow_up::{FollowUp, Rebase};
 use crate::forge::{Brief, ForgeSpec, NewIssue, PrReview, Publish, Stage, Stages};
 use crate::gate::{Checks, Gate};
 use crate::ids::Revision;
 use crate::plan::Plan;
 use crate::review::ReviewSpec;
-use crate::sequel::{Dismissal, Rebase, Sequel};
-
-use crate::turn::{Attachment, Player};
-
-use crate::{CommitId, Span};
+use crate::turn::{Attachment, RoleAssignment};
+use crate::{CommitId, HumanDuration};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -47,18 +46,7 @@ impl Outcome {
     }
 
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Running => "running",
-            Self::Paused => "paused",
-            Self::Waiting => "waiting",
-            Self::Verified => "verified",
-            Self::Planned => "planned",
-            Self::Reviewed => "reviewed",
-            Self::Done => "done",
-            Self::Unverified => "unverified",
-            Self::Failed => "failed",
-            Self::Cancelled => "cancelled",
-        }
+        crate::text::name_of(&self)
     }
 }
 
@@ -146,7 +134,8 @@ pub struct RunSpec {
     pub context: String,
     pub workflow: Workflow,
     pub forge: Option<ForgeSpec>,
-    pub sequel: Option<Sequel>,
+    #[serde(rename = "sequel")]
+    pub follow_up: Option<FollowUp>,
     #[serde(default)]
     pub attachments: Vec<Attachment>,
     #[serde(default)]
@@ -159,8 +148,8 @@ pub struct RunSpec {
     #[serde(default)]
     pub is_untrusted: bool,
     /// Whether the user's checkout may hold the change, so that agents get none of its files.
-    #[serde(default)]
-    pub shuns_checkout: bool,
+    #[serde(default, rename = "shuns_checkout")]
+    pub excludes_checkout: bool,
     /// The user's branch, unless HEAD was detached.
     pub base_branch: Option<String>,
     /// Whether the base is a snapshot of uncommitted edits.
@@ -176,7 +165,8 @@ pub struct RunSpec {
     pub other_backend: Option<Backend>,
     /// Each role that the workflow may call. A disabled one has no entry; the judge has one for
     /// each vendor.
-    pub cast: Vec<Player>,
+    #[serde(rename = "cast")]
+    pub assignments: Vec<RoleAssignment>,
     /// The digest under which the journal keeps the run's catalog.
     pub catalog: Option<String>,
     /// The project's own rules on what Claude Code may not do.
@@ -207,7 +197,7 @@ pub struct Standards {
     pub secrets_allowed_in: Vec<String>,
     pub paths: NamedPaths,
     /// How long probes may take; nothing turns them off.
-    pub probe_time: Option<Span>,
+    pub probe_time: Option<HumanDuration>,
 }
 
 /// Files and folders whose part in the project their names do not show.
@@ -264,7 +254,7 @@ impl RunSpec {
     /// The request; or its first line, if the rest comes from a forge or an earlier run.
     pub fn title(&self) -> &str {
         let is_composed = self.forge.is_some()
-            || self.sequel.is_some()
+            || self.follow_up.is_some()
             || matches!(self.workflow, Workflow::Act(_));
         self.request.lines().next().filter(|_| is_composed).unwrap_or(&self.request)
     }
@@ -272,7 +262,7 @@ impl RunSpec {
     /// The one that its work is meant for, where that is not a new one.
     pub fn branch(&self) -> Option<&String> {
         let of_issue = self.stages().and_then(|stages| stages.branch.as_ref());
-        of_issue.or(self.sequel.as_ref().and_then(|sequel| sequel.branch.as_ref()))
+        of_issue.or(self.follow_up.as_ref().and_then(|follow_up| follow_up.branch.as_ref()))
     }
 
     /// Whether it is about a branch of work on a request.
@@ -290,7 +280,7 @@ impl RunSpec {
 
     /// The work that a follow-up goes on with, and whether it was verified.
     pub fn followed_work(&self) -> Option<(&Revision, bool)> {
-        Some((self.earlier_work.as_ref()?, self.sequel.as_ref()?.was_verified))
+        Some((self.earlier_work.as_ref()?, self.follow_up.as_ref()?.was_verified))
     }
 
     /// Where the reviewed change starts.
@@ -303,13 +293,8 @@ impl RunSpec {
         self.review().is_none_or(|review| review.has_request).then_some(&self.request)
     }
 
-    /// Whether an editor takes any of its turns.
-    pub fn is_hosted(&self) -> bool {
-        self.cast.iter().any(|player| player.backend.kind == BackendKind::Host)
-    }
-
-    pub fn player(&self, role: &str) -> Option<&Player> {
-        self.cast.iter().find(|player| player.role == role)
+    pub fn assignment(&self, role: &str) -> Option<&RoleAssignment> {
+        self.assignments.iter().find(|assignment| assignment.role == role)
     }
 }
 

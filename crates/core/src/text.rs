@@ -1,5 +1,7 @@
 //! Making other people's text safe to show and short enough to use.
 
+use std::fmt::Display;
+
 use std::borrow::Cow;
 use std::fmt::Write;
 
@@ -102,13 +104,18 @@ pub fn count(number: usize, noun: &str) -> String {
 }
 
 /// `a, b, c and 4 more`.
-pub fn list<T: AsRef<str>>(items: &[T]) -> String {
-    const SHOWN: usize = 5;
-    let names = items.iter().take(SHOWN).map(AsRef::as_ref).collect::<Vec<_>>().join(", ");
-    match items.len().saturating_sub(SHOWN) {
+pub fn list(items: impl IntoIterator<Item: Display>) -> String {
+    let mut items = items.into_iter();
+    let names = Vec::from_iter(items.by_ref().take(5).map(|item| item.to_string())).join(", ");
+    match items.count() {
         0 => names,
         more => format!("{names} and {more} more"),
     }
+}
+
+/// A variant as JSON and the configuration spell it.
+pub fn name_of(variant: &impl serde::Serialize) -> &'static str {
+    serde_variant::to_variant_name(variant).unwrap_or_default()
 }
 
 /// `a, b or c`.

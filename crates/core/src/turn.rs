@@ -4,8 +4,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::Span;
-use crate::backend::{Backend, BackendKind, Link};
+use crate::HumanDuration;
+use crate::backend::{Backend, Link};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -17,7 +17,7 @@ pub enum Access {
 
 /// Who plays a role in one run.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Player {
+pub struct RoleAssignment {
     pub role: String,
     pub backend: Backend,
     /// Unset means the backend's own choice.
@@ -29,28 +29,7 @@ pub struct Player {
     pub fallbacks: Vec<Link>,
 }
 
-impl Player {
-    /// Its own backend and then the others, each with the name under which runs share its backoff.
-    pub fn chain(&self) -> Vec<(Link, String)> {
-        let mut chain: Vec<(Link, String)> = Vec::new();
-        for link in [Link { backend: self.backend.clone(), model: self.model.clone() }]
-            .into_iter()
-            .chain(self.fallbacks.clone())
-        {
-            // These limit each model by itself.
-            let is_by_model =
-                matches!(
-                    link.backend.kind,
-                    BackendKind::Cursor | BackendKind::Acp | BackendKind::Api
-                ) || chain.iter().any(|(earlier, _)| earlier.backend.name == link.backend.name);
-            let limit = if is_by_model { link.to_string() } else { link.backend.name.clone() };
-            chain.push((link, limit));
-        }
-        chain
-    }
-}
-
-/// A player, made ready for one turn.
+/// A role and its backend, made ready for one turn.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Agent {
     pub role: String,
@@ -128,8 +107,8 @@ pub struct Conversation {
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub struct TurnLimits {
-    pub timeout: Span,
-    pub idle_timeout: Span,
+    pub timeout: HumanDuration,
+    pub idle_timeout: HumanDuration,
     /// Nothing if dollars do not bound it.
     pub budget_usd: Option<f64>,
 }

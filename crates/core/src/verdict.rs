@@ -69,6 +69,12 @@ pub struct Verdict {
     pub reason: String,
 }
 
+impl Verdict {
+    pub fn new(outcome: Outcome, reason: impl Into<String>) -> Self {
+        Self { outcome, reason: reason.into() }
+    }
+}
+
 pub fn decide(delivery: &Delivery, evidence: &Evidence) -> Verdict {
     let left = (!evidence.not_begun.is_empty())
         .then(|| format!("milestones not begun: {}", list(&evidence.not_begun)));
@@ -180,14 +186,11 @@ fn failure(delivery: &Delivery, evidence: &Evidence) -> Option<String> {
     if !proof.failures.is_empty() {
         return Some(format!(
             "failing: {}",
-            list(&proof.failures.iter().map(|failure| failure.label()).collect::<Vec<_>>())
+            list(proof.failures.iter().map(|failure| failure.label()))
         ));
     }
     if !examined.unallowed().is_empty() {
-        return Some(format!(
-            "not allowed: {}",
-            list(&examined.unallowed().iter().map(ToString::to_string).collect::<Vec<_>>())
-        ));
+        return Some(format!("not allowed: {}", list(examined.unallowed())));
     }
     let still_red: Vec<&str> = examined.still_red().iter().map(|failure| failure.label()).collect();
     let needs_proof = proof.untestable.is_none()

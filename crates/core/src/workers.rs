@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, Result, Span};
+use crate::{Error, HumanDuration, Result};
 
 /// `[workers]` in the user's config.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -32,9 +32,9 @@ pub struct WorkerSettings {
     /// On the server's certificate. Default: the host.
     pub server_name: Option<String>,
     /// How long a worker may be silent before its step is taken for lost. Default: `1m`.
-    pub heartbeat: Span,
+    pub heartbeat: HumanDuration,
     /// For the server or a worker, before a run pauses. Default: `5m`.
-    pub wait: Span,
+    pub wait: HumanDuration,
 }
 
 impl Default for WorkerSettings {
@@ -50,8 +50,8 @@ impl Default for WorkerSettings {
             cert_file: None,
             key_file: None,
             server_name: None,
-            heartbeat: Span::minutes(1),
-            wait: Span::minutes(5),
+            heartbeat: HumanDuration::minutes(1),
+            wait: HumanDuration::minutes(5),
         }
     }
 }

@@ -5,8 +5,8 @@ use tribunal_core::event::EventKind;
 use tribunal_core::plan::Plan;
 use tribunal_core::question::{Answer, EDIT, Question};
 use tribunal_core::run::Outcome;
-use tribunal_core::span::Moment;
 use tribunal_core::text::one_line;
+use tribunal_core::time::Timestamp;
 use tribunal_core::{Error, Result, RunId};
 use tribunal_process::secrets::Secrets;
 
@@ -62,7 +62,7 @@ impl Engine {
                 choice: choice.clone(),
                 by,
                 text: text.clone(),
-                at: Moment::now().to_string(),
+                at: Timestamp::now().to_string(),
             },
         )?;
         let (_, question) = find()?;

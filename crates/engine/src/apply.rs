@@ -1,9 +1,8 @@
 //! `apply`: the one command that changes the user's checkout.
 
 use serde::Serialize;
-
 use tribunal_core::run::Outcome;
-use tribunal_core::{CommitId, Error, Result, RunId, Span};
+use tribunal_core::{CommitId, Error, HumanDuration, Result, RunId};
 use tribunal_git::{ApplyPlace, Repo};
 use tribunal_journal::keys;
 use tribunal_process::Stop;
@@ -18,7 +17,7 @@ pub struct ApplyOptions {
     /// Leave the change as edits, and make no commit.
     pub uncommitted: bool,
     /// For the user's hooks and signing.
-    pub timeout: Span,
+    pub timeout: HumanDuration,
 }
 
 #[derive(Debug, Serialize)]

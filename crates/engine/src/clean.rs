@@ -1,14 +1,14 @@
 //! `clean`: giving back disk space without losing work.
 
 use serde::Serialize;
-use tribunal_core::span::Moment;
+use tribunal_core::time::Timestamp;
 use tribunal_core::{Result, RunId};
 use tribunal_git::Repo;
 use tribunal_process::Spool;
+use tribunal_runtime::Run;
 use tribunal_steps::{Local, Logs, Swept, checkouts_folder, refs};
 
 use crate::Engine;
-use tribunal_runtime::Run;
 
 #[derive(Debug, Serialize)]
 pub struct CleanReport {
@@ -28,10 +28,9 @@ impl Engine {
         let most = config.limits.max_disk_mb.unwrap_or(20_000).saturating_mul(1_000_000);
         // To measure takes seconds where there are many dependencies.
         let records = Spool::at(checkouts_folder(&self.places.state)?.join(run.repo.project()));
-        if records
-            .read_json::<(Moment, u64)>(MEASURED)
-            .is_some_and(|(at, bytes)| bytes < most / 2 && Moment::now().since(at).as_secs() < 900)
-        {
+        if records.read_json::<(Timestamp, u64)>(MEASURED).is_some_and(|(at, bytes)| {
+            bytes < most / 2 && Timestamp::now().since(at).as_secs() < 900
+        }) {
             return Ok(());
         }
         let swept = Local::new(&run.repo, &self.places.state)?.shrink(most).await?;
@@ -40,7 +39,7 @@ impl Engine {
             .iter()
             .for_each(|name| run.note(format!("edits in a pooled checkout were saved to {name}")));
         let needed = if swept.checkouts_removed == 0 { swept.bytes_left } else { most };
-        records.write_json(MEASURED, &(Moment::now(), needed)).map(drop)
+        records.write_json(MEASURED, &(Timestamp::now(), needed)).map(drop)
     }
 
     /// Branches, the journal and work that is on no branch always stay.

@@ -1,8 +1,8 @@
 //! Keeping a finding from blocking later runs.
 
-use tribunal_core::sequel::Dismissal;
-use tribunal_core::span::Moment;
+use tribunal_core::finding::Dismissal;
 use tribunal_core::text::one_line;
+use tribunal_core::time::Timestamp;
 use tribunal_core::{Error, Result};
 use tribunal_git::Repo;
 use tribunal_process::secrets::Secrets;
@@ -31,7 +31,7 @@ impl Engine {
             .ok_or_else(unknown)?;
         if reason.trim().is_empty() {
             return Err(Error::usage("the reason is empty")
-                .hint("say why it need not be mended; later receipts will show that"));
+                .hint("say why it need not be fixed; later receipts will show that"));
         }
         let reason = one_line(&Secrets::of_this_process().redact(reason), 1000);
         let dismissal = Dismissal {
@@ -39,7 +39,7 @@ impl Engine {
             finding: found.reported.clone(),
             reason,
             by,
-            at: Moment::now().to_string(),
+            at: Timestamp::now().to_string(),
         };
         self.journal.add_dismissal(&record.project, &dismissal).map(|()| dismissal)
     }

@@ -10,22 +10,21 @@ use tribunal_catalog::entries::ModeName;
 use tribunal_catalog::places::Places;
 use tribunal_catalog::route::Router;
 use tribunal_catalog::{Catalog, Project};
-
 use tribunal_core::backend::Backend;
 use tribunal_core::budget::Usage;
-use tribunal_core::span::elapsed;
 use tribunal_core::text::one_line;
+use tribunal_core::time::elapsed;
 use tribunal_core::turn::{TurnError, TurnErrorKind};
-use tribunal_core::{Error, Result, RunId, Span};
+use tribunal_core::{Error, HumanDuration, Result, RunId};
 use tribunal_git::Repo;
 use tribunal_process::Stop;
+use tribunal_runtime::declared::declared;
 use tribunal_steps::{Executor, GateRequest, Local, Obstacle, Watch};
+use tribunal_verify::recipe::{Attempt, completed};
+use tribunal_workflows::REVIEWER;
 
 use crate::start::assign_roles::RoleAssigner;
 use crate::{Engine, settings, workers};
-use tribunal_runtime::declared::declared;
-use tribunal_verify::recipe::{Attempt, completed};
-use tribunal_workflows::REVIEWER;
 
 #[derive(Debug, Serialize)]
 pub struct Diagnosis {
@@ -146,13 +145,13 @@ async fn roles(
     );
     let is_here = loaded.config.workers.as_ref().is_none_or(|it| it.remote.is_none());
     let assigner = RoleAssigner { config: &loaded.config, is_here };
-    let mut cast = assigner.cast(&roles, chosen)?;
+    let mut assignments = assigner.assignments(&roles, chosen)?;
     if chosen.is_none() {
-        assigner.judge_apart(&mut cast, &roles[..2]).await;
+        assigner.judge_apart(&mut assignments, &roles[..2]).await;
     }
-    Ok(cast
+    Ok(assignments
         .iter()
-        .map(|player| format!("{}: {}", player.role, player.backend.name))
+        .map(|assignment| format!("{}: {}", assignment.role, assignment.backend.name))
         .collect::<Vec<_>>()
         .join(", "))
 }
@@ -180,7 +179,7 @@ async fn agent(backend: &Backend) -> Diagnosis {
 async fn call(backend: &Backend, loaded: &Loaded, stop: &Stop) -> Result<String> {
     crate::engine::refuse_recursion()?;
     let (started, timeout) =
-        (Instant::now(), loaded.config.limits.timeout.unwrap_or(Span::minutes(4)));
+        (Instant::now(), loaded.config.limits.timeout.unwrap_or(HumanDuration::minutes(4)));
     let writable = settings::sandbox(&loaded.config)?
         .as_ref()
         .map(tribunal_checks::home::writable_in_users_home);

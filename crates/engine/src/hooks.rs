@@ -9,8 +9,8 @@ use tokio::sync::mpsc;
 use tribunal_catalog::config::{self, Hook};
 use tribunal_core::event::Event;
 use tribunal_core::text::one_line;
-use tribunal_core::{Error, Result, RunId, Span};
-use tribunal_process::{Ending, Flow, Job, Leash, Spool, Stop};
+use tribunal_core::{Error, HumanDuration, Result, RunId};
+use tribunal_process::{ExitReason, Job, LivenessLock, OutputState, Spool, Stop};
 use tribunal_steps::Logs;
 
 use crate::{Engine, Report, Session, notify};
@@ -102,9 +102,11 @@ impl Engine {
         let mut message = json!(event);
         (message["event"], message["branch"]) = (json!(name), json!(record.progress.branch));
         let outcome = message["outcome"].as_str().unwrap_or("running").to_owned();
-        let (leash, timeout) =
-            (Leash::at(spool.path("leash")), hook.timeout.unwrap_or(Span::seconds(30)));
-        let mut job = Job::new(["sh", "-c", &hook.command], root, &spool, &leash, timeout);
+        let (liveness_lock, timeout) = (
+            LivenessLock::in_dir(&spool.path("")),
+            hook.timeout.unwrap_or(HumanDuration::seconds(30)),
+        );
+        let mut job = Job::new(["sh", "-c", &hook.command], root, &spool, &liveness_lock, timeout);
         job.stdin(spool.write("event.json", format!("{message}\n"))?).one_stream();
         job.env(IN_HOOK, name)
             .env("TRIBUNAL_RUN", event.run.as_str())
@@ -113,8 +115,8 @@ impl Engine {
             [("TRIBUNAL_TITLE", title), ("TRIBUNAL_MESSAGE", message)]
         }));
         job.env("TRIBUNAL_BRANCH", record.progress.branch.unwrap_or_default());
-        match job.run(&Stop::default(), |_| Flow::Continue).await? {
-            Ending::Exited(0) => Ok(()),
+        match job.run(&Stop::default(), |_| OutputState::Continue).await? {
+            ExitReason::Exited(0) => Ok(()),
             ending => Err(Error::failed(format!(
                 "{ending}. {}",
                 one_line(&Spool::excerpt(&spool.stdout(), 400), 300)

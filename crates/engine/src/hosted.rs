@@ -6,8 +6,8 @@ use serde::Serialize;
 use serde_json::Value;
 use tribunal_agents::host;
 use tribunal_core::run::Outcome;
-use tribunal_core::span::Moment;
 use tribunal_core::text::one_line;
+use tribunal_core::time::Timestamp;
 use tribunal_core::turn::{Access, TurnError, TurnErrorKind};
 use tribunal_core::{Error, Result, RunId};
 use tribunal_journal::TurnRecord;
@@ -46,8 +46,9 @@ impl Engine {
         let open: Vec<TurnRecord<TurnRequest, TurnOutcome>> = self.journal.open_turns(run)?;
         let pending = |TurnRecord { number, step, request, .. }: TurnRecord<TurnRequest, _>| {
             let spool = Logs::under(&self.places.state).of_turn(run, number);
-            let offer = host::offer(&spool)
-                .filter(|offer| offer.deadline > Moment::now() && host::ending(&spool).is_none())?;
+            let offer = host::offer(&spool).filter(|offer| {
+                offer.deadline > Timestamp::now() && host::result(&spool).is_none()
+            })?;
             let (token, deadline) =
                 (format!("{run}.{number}.{}", offer.secret), offer.deadline.to_string());
             let (agent, ask) = (request.agent, request.ask);
@@ -88,7 +89,7 @@ impl Engine {
         });
         match host::end(
             &spool,
-            if Moment::now() < offer.deadline { given.clone() } else { Err(host::expired()) },
+            if Timestamp::now() < offer.deadline { given.clone() } else { Err(host::expired()) },
         )? {
             stands if stands == given => Ok(run),
             Err(error) if error.kind != TurnErrorKind::Other => {
@@ -117,14 +118,14 @@ impl Engine {
         const PLANNING: [&str; 5] = ["plan/", "explore", "research", "meeting/", "diagnose"];
         let mut runs = Vec::new();
         for record in self.journal.open_runs(root)? {
-            let is_hosted = record.spec.is_hosted();
+            let is_hosted = tribunal_agents::is_hosted(&record.spec.assignments);
             let (report, turns) = (
                 self.report(&record)?,
                 if is_hosted { self.hosted_turns(&record.id)? } else { Vec::new() },
             );
             // A run that was left at its question must not lock the editor for good.
             let awaits_approval = report.questions.iter().any(|it| it.choice.document.is_some())
-                && Moment::now().since(record.updated_at).as_secs() < 3600;
+                && Timestamp::now().since(record.updated_at).as_secs() < 3600;
             let is_planning = is_hosted
                 && (awaits_approval
                     || turns

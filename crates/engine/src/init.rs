@@ -7,10 +7,10 @@ use tribunal_catalog::{Project, Remarks};
 use tribunal_core::Result;
 use tribunal_core::gate::Checks;
 use tribunal_git::Repo;
-
-use crate::scratch::{ended, spec_without_model};
-use crate::{Engine, Session, settings};
 use tribunal_verify::recipe;
+
+use crate::scratch::ended;
+use crate::{Engine, Session, settings};
 
 #[derive(Serialize)]
 pub struct Setup {
@@ -44,7 +44,12 @@ impl Engine {
         if checks.detected {
             let (scratch, spec) = (
                 self.scratch(&repo)?,
-                spec_without_model(String::new(), working, checks, &project.loaded.config)?,
+                settings::spec_without_model(
+                    String::new(),
+                    working,
+                    checks,
+                    &project.loaded.config,
+                )?,
             );
             (checks, fault) = ended(recipe::search(&scratch.run("init", &spec, session)?.0).await)?;
         }

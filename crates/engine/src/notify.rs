@@ -2,7 +2,7 @@
 
 use tribunal_catalog::Names;
 use tribunal_catalog::config::{Config, Hook};
-use tribunal_core::Span;
+use tribunal_core::HumanDuration;
 use tribunal_core::event::EventKind;
 use tribunal_core::run::Outcome;
 use tribunal_core::text::one_line;
@@ -26,7 +26,7 @@ pub fn hooks(config: &Config) -> Vec<Hook> {
         name: name.to_owned(),
         on: Names::split("question, paused, limited, finished"),
         command,
-        timeout: Some(Span::seconds(10)),
+        timeout: Some(HumanDuration::seconds(10)),
     };
     desktop.into_iter().chain(own).map(hook).collect()
 }
@@ -38,7 +38,7 @@ pub fn words(
     takes_defaults: bool,
 ) -> Option<(String, String)> {
     let (state, detail) = match kind {
-        _ if record.spec.cast.is_empty() => return None,
+        _ if record.spec.assignments.is_empty() => return None,
         EventKind::Asked(question) if !takes_defaults => ("has a question", &question.choice.text),
         EventKind::Limited { text, .. } => ("waits", text),
         EventKind::Closed { outcome: Outcome::Waiting | Outcome::Cancelled, .. } => return None,

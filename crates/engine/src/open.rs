@@ -11,13 +11,11 @@ use tribunal_core::text::{list, slug};
 use tribunal_core::{CommitId, Error, Result, RunId};
 use tribunal_git::Repo;
 use tribunal_journal::RunRecord;
-
 use tribunal_steps::{ARTIFACTS, Local, Watch, checkouts_folder};
 
 use crate::engine::refuse_recursion;
-use crate::{Engine, Session};
-
 use crate::opened_checkout::{FOLDER, Label, OpenedCheckout};
+use crate::{Engine, Session};
 
 #[derive(Debug, Serialize)]
 pub struct Opened {
@@ -62,7 +60,7 @@ impl Engine {
         let own_head = checkout.own_head(branch).await?;
         let merge = repo.carry_over(&mark.commit, &edited.commit, &tip.tree).await?;
         if !merge.conflicts.is_empty() {
-            let files = list(&merge.conflicts.iter().map(ToString::to_string).collect::<Vec<_>>());
+            let files = list(&merge.conflicts);
             return Err(Error::usage(format!(
                 "your edits in {} conflict with {branch}, in {files}",
                 checkout.dir.display()

@@ -5,21 +5,19 @@ use std::time::Duration;
 
 use futures_util::future::LocalBoxFuture;
 use tribunal_core::event::{Briefing, EventKind};
-
+use tribunal_core::progress::{Progress, ProgressEvent, ProgressView};
 use tribunal_core::review::FixStatus;
 use tribunal_core::run::{Outcome, RunSpec, Workflow};
 use tribunal_core::text::{inert, list, one_line};
 use tribunal_core::verdict::Verdict;
 use tribunal_core::{Context, Error, Result};
 use tribunal_git::{DirtyState, Repo};
-use tribunal_journal::RunRecord;
-use tribunal_process::lock::Lock;
-use tribunal_steps::{Logs, refs};
-
-use tribunal_core::progress::{Progress, ProgressEvent, ProgressView};
 use tribunal_issues::new_issue::keep_record;
+use tribunal_journal::RunRecord;
 use tribunal_journal::keys::SUBSCRIBED;
+use tribunal_process::lock::Lock;
 use tribunal_runtime::{Flow, Halt, OUTLINE, ProgressReader, Run, Shared};
+use tribunal_steps::{Logs, refs};
 use tribunal_workflows::deliver::put_on_a_branch;
 use tribunal_workflows::review::standalone::save_fixes;
 
@@ -82,9 +80,9 @@ impl Engine {
         if options.retry_now {
             record
                 .spec
-                .cast
+                .assignments
                 .iter()
-                .flat_map(|player| player.chain())
+                .flat_map(tribunal_agents::chain)
                 .try_for_each(|(_, limit)| self.journal.clear_backoff(&limit))?;
         }
         if options.allow_paid {
@@ -238,7 +236,7 @@ impl Engine {
         let verdict = match self.run_workflow(run, progress).await {
             Err(_) if self.journal.cancel_requested(&run.id)? => {
                 keep_cancelled_work(run, progress.now()).await?;
-                Verdict { outcome: Outcome::Cancelled, reason: "it was cancelled".to_owned() }
+                Verdict::new(Outcome::Cancelled, "it was cancelled")
             }
             ended => ended?,
         };
@@ -313,7 +311,7 @@ async fn report_stray_writes(run: &Run, progress: &Progress, before: Option<Dirt
     }
     paths.retain(|path| run.spec.forge.is_none() || !path.contains(tribunal_catalog::idd::FOLDER));
     if !paths.is_empty() {
-        let paths = list(&Vec::from_iter(paths));
+        let paths = list(paths);
         run.note(format!("your own checkout changed during this run, which had no sandbox; if that was not you, look at: {paths}"));
     }
 }
@@ -327,7 +325,7 @@ pub(crate) async fn report_changed_files(run: &Run, progress: &ProgressReader) -
 
 fn pause(run: &Run, error: Error) -> Verdict {
     run.report(ProgressEvent::Paused { way_out: error.hint });
-    Verdict { outcome: Outcome::Paused, reason: error.message }
+    Verdict::new(Outcome::Paused, error.message)
 }
 
 /// Says what the run stands on and who pays, before anything is paid for.

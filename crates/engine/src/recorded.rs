@@ -3,29 +3,26 @@
 use std::time::Duration;
 
 use serde_json::Value;
-use tribunal_catalog::Project;
-use tribunal_catalog::language;
 use tribunal_catalog::route::Router;
+use tribunal_catalog::{Project, language};
 use tribunal_checks::secret_scan::mask;
 use tribunal_core::event::EventKind;
 use tribunal_core::meeting::record::{CHAIR, Entry, Record};
-use tribunal_core::meeting::{Call, Ending, Kind, Meeting, Proposal};
+use tribunal_core::meeting::{Call, Kind, Meeting, MeetingEnding, Proposal};
 use tribunal_core::plan::Milestone;
 use tribunal_core::run::{Effort, Outcome, Workflow};
-use tribunal_core::span::Moment;
+use tribunal_core::time::Timestamp;
 use tribunal_core::{Error, Result, RunId};
 use tribunal_git::Repo;
-
+use tribunal_journal::keys::{MEETING, MINUTES, MVPS, PLAN, PLAN_STATE};
 use tribunal_process::lock::Lock;
 use tribunal_process::secrets::Secrets;
+use tribunal_workflows::meeting::minutes;
 
 use crate::engine::refuse_recursion;
 use crate::start::debate::within_limit;
-use crate::{Engine, MeetingReport, Mvp, MvpStatus};
-use tribunal_journal::keys::{MEETING, MINUTES, MVPS, PLAN, PLAN_STATE};
-use tribunal_workflows::meeting::minutes;
-
 use crate::workflows::AWAITS_ENTRIES;
+use crate::{Engine, MeetingReport, Mvp, MvpStatus};
 
 const RECORD: &str = "record";
 const LEADERS: [(&str, &str); 5] = [
@@ -100,7 +97,7 @@ impl Engine {
         let language =
             catalog.language_for(topic).and_then(language::code).unwrap_or("en").to_owned();
         let (date, max_rounds) = (
-            Moment::now().to_string().chars().take(10).collect(),
+            Timestamp::now().to_string().chars().take(10).collect(),
             start.spec.debate.meeting_rounds,
         );
         let called =
@@ -132,7 +129,12 @@ impl Engine {
         Ok(self.journal.choice(run, RECORD)?.map(|record| (run.clone(), record, lock)))
     }
 
-    fn keep_record(&self, run: &RunId, record: &Record, ending: Option<Ending>) -> Result<()> {
+    fn keep_record(
+        &self,
+        run: &RunId,
+        record: &Record,
+        ending: Option<MeetingEnding>,
+    ) -> Result<()> {
         let meeting = Meeting { ending, ..record.meeting() };
         self.journal.set_choice(run, RECORD, record)?;
         self.journal.set_choice(run, &format!("{MEETING}{run}"), &meeting)?;
@@ -211,7 +213,7 @@ impl Engine {
     pub async fn adjourn(&self, name: &str) -> Result<MeetingReport> {
         if let Some((run, mut record, _lock)) = self.record_of(&self.meeting(name).await?).await? {
             self.hear_into(&run, &mut record)?;
-            let undecided = Ending::Undecided { by: "the editor".to_owned(), words: None };
+            let undecided = MeetingEnding::Undecided { by: "the editor".to_owned(), words: None };
             self.keep_record(&run, &record, Some(record.meeting().ending.unwrap_or(undecided)))?;
             let record = self.record(&run)?;
             self.journal.append_event(

@@ -3,19 +3,16 @@
 
 use std::sync::Arc;
 
-use tribunal_catalog::config::Config;
 use tribunal_catalog::places::Places;
-use tribunal_core::gate::Checks;
-use tribunal_core::ids::Revision;
-use tribunal_core::run::{Effort, RunSpec, Workflow};
+use tribunal_core::run::RunSpec;
 use tribunal_core::{Context, Error, Result, RunId};
 use tribunal_git::Repo;
 use tribunal_journal::NewRun;
-use tribunal_steps::{Local, checkouts_folder};
-
-use crate::{Engine, Session, settings};
 use tribunal_runtime::{Flow, Halt, ProgressReader, Run, Shared};
+use tribunal_steps::{Local, checkouts_folder};
 use tribunal_verify::recipe::{KEPT, Kept};
+
+use crate::{Engine, Session};
 
 pub(crate) struct Scratch {
     pub engine: Engine,
@@ -71,45 +68,5 @@ pub(crate) fn ended<T>(flow: Flow<T>) -> Result<T> {
         Halt::Refused(error) => error,
         Halt::Paused(error) => Error::failed(error.message),
         Halt::Stopped | Halt::Waiting => Error::failed(crate::engine::INTERRUPTED),
-    })
-}
-
-pub(crate) fn spec_without_model(
-    request: String,
-    base: Revision,
-    checks: Checks,
-    config: &Config,
-) -> Result<RunSpec> {
-    Ok(RunSpec {
-        request,
-        base,
-        checks,
-        standards: config.standards(false),
-        sandbox: settings::sandbox(config)?,
-        debate: Default::default(),
-        workers: None,
-        effort: Effort::Quick,
-        base_branch: None,
-        includes_dirty: false,
-        subfolder: String::new(),
-        recent_subjects: Vec::new(),
-        context: String::new(),
-        workflow: Workflow::Build,
-        forge: None,
-        sequel: None,
-        attachments: Vec::new(),
-        dismissals: Vec::new(),
-        earlier_work: None,
-        is_untrusted: false,
-        shuns_checkout: false,
-        worker: String::new(),
-        planner: String::new(),
-        other_backend: None,
-        cast: Vec::new(),
-        catalog: None,
-        deny_rules: Vec::new(),
-        outside_reviewers: Vec::new(),
-        yes: false,
-        allow_unverified: false,
     })
 }

@@ -12,11 +12,11 @@ use tribunal_catalog::{Project, Remarks};
 use tribunal_core::backend::Backend;
 use tribunal_core::budget::Limits;
 use tribunal_core::gate::{Checks, Gate, GateKind, Install};
-use tribunal_core::run::Sandbox;
+use tribunal_core::ids::Revision;
+use tribunal_core::run::{Effort, RunSpec, Sandbox, Workflow};
 use tribunal_core::{Error, Result, TreeId};
 use tribunal_git::Repo;
 use tribunal_process::secrets::Secrets;
-
 use tribunal_runtime::declared::declared;
 use tribunal_workflows::REVIEWER;
 
@@ -193,4 +193,44 @@ pub(crate) fn sandbox(config: &Config) -> Result<Option<Sandbox>> {
                 .hint("use Linux 5.19 or newer with Landlock enabled, or set mode = \"auto\""))
         }
     }
+}
+
+pub(crate) fn spec_without_model(
+    request: String,
+    base: Revision,
+    checks: Checks,
+    config: &Config,
+) -> Result<RunSpec> {
+    Ok(RunSpec {
+        request,
+        base,
+        checks,
+        standards: config.standards(false),
+        sandbox: sandbox(config)?,
+        debate: Default::default(),
+        workers: None,
+        effort: Effort::Quick,
+        base_branch: None,
+        includes_dirty: false,
+        subfolder: String::new(),
+        recent_subjects: Vec::new(),
+        context: String::new(),
+        workflow: Workflow::Build,
+        forge: None,
+        follow_up: None,
+        attachments: Vec::new(),
+        dismissals: Vec::new(),
+        earlier_work: None,
+        is_untrusted: false,
+        excludes_checkout: false,
+        worker: String::new(),
+        planner: String::new(),
+        other_backend: None,
+        assignments: Vec::new(),
+        catalog: None,
+        deny_rules: Vec::new(),
+        outside_reviewers: Vec::new(),
+        yes: false,
+        allow_unverified: false,
+    })
 }

@@ -2,20 +2,18 @@
 
 use tribunal_catalog::config::{self, Loaded};
 use tribunal_catalog::input::read_text;
-
-use tribunal_core::ids::Revision;
-
 use tribunal_core::examined::Allowance;
+use tribunal_core::ids::Revision;
 use tribunal_core::run::{Outcome, RunSpec};
 use tribunal_core::text::one_line;
 use tribunal_core::{Error, Result};
 use tribunal_git::{Repo, RepoPath};
 use tribunal_journal::RunRecord;
-
-use crate::scratch::{Scratch, ended, spec_without_model};
-use crate::{Engine, Receipt, Session, settings};
 use tribunal_runtime::{ProgressReader, Run};
 use tribunal_verify::without_model::{Opinions, verify};
+
+use crate::scratch::{Scratch, ended};
+use crate::{Engine, Receipt, Session, settings};
 
 #[derive(Debug, Clone, Default)]
 pub struct VerifyOptions {
@@ -48,7 +46,7 @@ impl Engine {
         spec.sandbox = settings::sandbox(&users)?;
         spec.standards.probe_time = users.standards(options.probe).probe_time;
 
-        spec.cast.clear();
+        spec.assignments.clear();
         let scratch = self.scratch(&repo)?;
         let (run, progress) = scratch.run("verify", &spec, session)?;
         scratch.judge(&run, &progress, Case { spec, head, made_by }, options).await
@@ -178,7 +176,7 @@ impl Engine {
         repo: &Repo,
     ) -> Result<RunSpec> {
         let checks = settings::checks(&loaded, &options.checks, repo, &base.tree).await?;
-        spec_without_model(String::new(), base, checks, &loaded.config)
+        settings::spec_without_model(String::new(), base, checks, &loaded.config)
     }
 }
 

@@ -5,7 +5,6 @@ use std::num::NonZeroU32;
 use std::sync::Arc;
 
 use tribunal_catalog::config::{self, Config};
-use tribunal_core::backend::BackendKind;
 use tribunal_core::event::EventKind;
 use tribunal_core::run::Sandbox;
 use tribunal_core::turn::{Agent, McpServer};
@@ -13,7 +12,9 @@ use tribunal_core::workers::{Dispatch, WorkerSettings, repository_name};
 use tribunal_core::{Error, Result, RunId, TreeId};
 use tribunal_git::Repo;
 use tribunal_journal::{Journal, RunRecord};
-use tribunal_steps::remote::{Ledger, Link, Outfit, Remote, Route, Workshop, transport};
+use tribunal_steps::remote::{
+    DispatchLog, QueueConnection, Remote, Route, StepWorker, WorkerSetup, transport,
+};
 use tribunal_steps::{Executor, Local, Swept, refs};
 
 use crate::{Engine, RunOptions, Session, settings};
@@ -73,13 +74,13 @@ impl Engine {
         &self,
         record: &RunRecord,
         repo: &Repo,
-        link: &Arc<Link>,
+        link: &Arc<QueueConnection>,
         session: &Session,
     ) -> Result<Arc<dyn Executor>> {
         let Some(remote) = record.spec.workers.clone() else {
             let local = Local::new(repo, &self.places.state)?;
-            let shuns = record.spec.shuns_checkout;
-            return Ok(Arc::new(if shuns { local.without_local_files() } else { local }));
+            let excludes = record.spec.excludes_checkout;
+            return Ok(Arc::new(if excludes { local.without_local_files() } else { local }));
         };
         let config = config::load_with(&self.places, None).map(|loaded| loaded.config);
         let unset = || {
@@ -111,7 +112,7 @@ impl Engine {
             if !listings.contains_key(remote) {
                 listings.insert(remote, repo.sent(remote, refs::ALL).await?);
             }
-            let folder = refs::travelling(&journal, &run.id) + "/";
+            let folder = refs::in_transit(&journal, &run.id) + "/";
             if listings[remote].iter().any(|name| name.starts_with(&folder))
                 || self.journal.dispatches(&run.id, None)?.iter().any(|it| !it.has_ended)
             {
@@ -160,10 +161,10 @@ impl Engine {
             names(settings::installed(&config).into_iter().map(|it| it.name).collect()),
             sandbox.as_ref().map_or("none", |it| &it.name),
         );
-        let outfit = Box::new(OwnSetup { config, sandbox, session: session.clone() });
-        let workshop = Workshop::new(name, &self.places.state, &urls, outfit).await?;
-        workshop.say(text);
-        transport.serve(&settings, Arc::new(workshop), jobs as usize, &session.stop).await
+        let setup = Box::new(OwnSetup { config, sandbox, session: session.clone() });
+        let worker = StepWorker::new(name, &self.places.state, &urls, setup).await?;
+        worker.say(text);
+        transport.serve(&settings, Arc::new(worker), jobs as usize, &session.stop).await
     }
 }
 
@@ -182,7 +183,7 @@ struct JournalledDispatches {
     session: Session,
 }
 
-impl Ledger for JournalledDispatches {
+impl DispatchLog for JournalledDispatches {
     fn dispatches(&self, step: Option<&str>) -> Result<Vec<Dispatch>> {
         self.journal.dispatches(&self.run, step)
     }
@@ -206,7 +207,7 @@ struct OwnSetup {
     session: Session,
 }
 
-impl Outfit for OwnSetup {
+impl WorkerSetup for OwnSetup {
     fn sandbox(&self) -> Option<Sandbox> {
         self.sandbox.clone()
     }
@@ -215,9 +216,9 @@ impl Outfit for OwnSetup {
         self.config.key_variables()
     }
 
-    fn equip(&self, agent: &mut Agent) -> Result<()> {
+    fn configure_agent(&self, agent: &mut Agent) -> Result<()> {
         agent.backend = self.config.backend(&agent.backend.name)?;
-        if agent.backend.kind == BackendKind::Host {
+        if tribunal_agents::capabilities(&agent.backend).is_run_by_editor {
             return Err(Error::usage("it has no editor to take a turn").hint("add --local"));
         }
         tribunal_agents::is_installed(&agent.backend)?;

@@ -17,7 +17,7 @@ pub(crate) const AWAITS_ENTRIES: &str = "its editor has not ended the meeting";
 
 impl Engine {
     pub(crate) async fn run_workflow(&self, run: &Run, progress: &ProgressReader) -> Flow<Verdict> {
-        let ended = |outcome, reason: &str| Ok(Verdict { outcome, reason: reason.to_owned() });
+        let ended = |outcome, reason: &str| Ok(Verdict::new(outcome, reason));
         let build = async |plan| {
             Ok(planned::build(run, Planner::new(run, Goal::of(run)), plan).await?.verdict)
         };

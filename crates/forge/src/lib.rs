@@ -2,11 +2,11 @@
 //!
 //! Internal to Tribunal: this crate offers no stable API.
 
-pub mod address;
 pub mod blocks;
 mod github;
 mod local;
 pub mod markdown;
+pub mod registry;
 pub mod thread;
 
 use std::path::PathBuf;
@@ -16,7 +16,7 @@ use std::time::Duration;
 use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
 use tribunal_core::forge::{Ci, Recommendation, Target};
-use tribunal_core::span::Moment;
+use tribunal_core::time::Timestamp;
 use tribunal_core::{CommitId, Error, Result};
 use tribunal_git::Repo;
 use tribunal_process::Stop;
@@ -83,12 +83,52 @@ pub struct Review<'a> {
     pub inline: &'a [(String, u32, String)],
 }
 
+/// A kind of forge: it recognises its own addresses, and opens them. See `registry`.
+trait Provider: Sync {
+    /// Stored with each run.
+    fn name(&self) -> &'static str;
+    fn open(&self, target: &Target, context: ForgeContext) -> Result<Box<dyn Forge>>;
+    /// `parts` are those between slashes. `usual` is the checkout's own repository.
+    fn of_name(&self, parts: &[&str], usual: Option<&Target>) -> Option<Target>;
+
+    /// Only on a host that may be sent the user's token.
+    fn of_remote(&self, _host: &str, _path: &[&str]) -> Option<Target> {
+        None
+    }
+
+    /// With the number of the issue or pull request. The error refuses the host.
+    fn of_item<'a>(&self, _host: &str, _path: &[&'a str]) -> Option<(Result<Target>, &'a str)> {
+        None
+    }
+
+    fn repository_variable(&self) -> Option<&'static str> {
+        None
+    }
+
+    /// As [`Pull::fork`] names it.
+    fn owner(&self, target: &Target) -> Option<String> {
+        Some(target.repository.as_ref()?.repo.split('/').next()?.to_owned())
+    }
+}
+
+pub struct Capabilities {
+    /// Without it, the gates stand in for CI.
+    pub has_ci: bool,
+    /// Without them, every review is a comment.
+    pub has_approvals: bool,
+}
+
+/// One repository's issues and pull requests.
 #[async_trait]
 pub trait Forge: Send + Sync {
+    fn capabilities(&self) -> Capabilities;
+    /// The remote's ref for a pull request's head. Nothing if its branch is in the user's repository.
+    fn head_ref(&self, number: u64) -> Option<String>;
+
     /// With all of its comments.
     async fn issue(&self, number: u64) -> Result<Issue>;
     /// Newest first, and closed ones too if `changed_since` is given.
-    async fn issues(&self, changed_since: Option<Moment>) -> Result<Vec<Issue>>;
+    async fn issues(&self, changed_since: Option<Timestamp>) -> Result<Vec<Issue>>;
     async fn create_issue(&self, title: &str, body: &str, labels: &[String]) -> Result<Issue>;
     async fn comment(&self, number: u64, body: &str) -> Result<()>;
     /// Of an issue or a pull request. `edit` gets the body as it is at that moment.
@@ -116,7 +156,7 @@ pub trait Forge: Send + Sync {
 
 /// What a forge needs from its surroundings.
 #[derive(Clone)]
-pub struct Setting {
+pub struct ForgeContext {
     pub repo: Repo,
     /// The folder that holds `.claude/.idd`.
     pub home: PathBuf,
@@ -128,17 +168,19 @@ pub struct Setting {
     pub notice: Arc<dyn Fn(String) + Send + Sync>,
 }
 
-pub fn open(target: &Target, setting: Setting) -> Box<dyn Forge> {
-    match target {
-        Target::Local => Box::new(local::Local(setting)),
-        Target::GitHub { host, repo } => Box::new(github::GitHub::new(host, repo, setting)),
-    }
-}
-
-impl Setting {
+impl ForgeContext {
     async fn take_lock(&self) -> Result<Lock> {
         let busy =
             || Error::failed("another process is still changing the forge").hint("try again");
         Lock::within(&self.lock, Duration::from_secs(180)).await?.ok_or_else(busy)
     }
+}
+
+fn is_a_pull(number: u64) -> Error {
+    Error::usage(format!("#{number} is a pull request"))
+        .hint(format!("see `tribunal review --pr {number}`"))
+}
+
+fn variable(name: &str) -> Option<String> {
+    std::env::var(name).ok().filter(|value| !value.is_empty())
 }

@@ -5,19 +5,42 @@ use serde::Deserialize;
 use serde_json::json;
 use tribunal_catalog::output::TextFile;
 use tribunal_catalog::{Names, front_matter, idd};
-use tribunal_core::forge::{Ci, Recommendation};
-use tribunal_core::span::Moment;
+use tribunal_core::forge::{Ci, Recommendation, Target};
 use tribunal_core::text::one_line;
+use tribunal_core::time::Timestamp;
 use tribunal_core::{CommitId, Error, Result};
 
-use crate::{Forge, Issue, NewPull, Post, Pull, Review, Setting, State};
+use crate::{
+    Capabilities, Forge, ForgeContext, Issue, NewPull, Post, Provider, Pull, Review, State,
+    is_a_pull,
+};
 
 const ISSUES: &str = ".claude/.idd/issues";
 const PULLS: &str = ".claude/.idd/pulls";
 /// Starts a line, and a comment.
 const COMMENT: &str = "<!-- comment by ";
 
-pub struct Local(pub Setting);
+pub struct LocalProvider;
+
+impl Provider for LocalProvider {
+    fn name(&self) -> &'static str {
+        "local"
+    }
+
+    fn open(&self, _: &Target, context: ForgeContext) -> Result<Box<dyn Forge>> {
+        Ok(Box::new(Local(context)))
+    }
+
+    fn of_name(&self, parts: &[&str], _: Option<&Target>) -> Option<Target> {
+        (parts == [self.name()]).then(target)
+    }
+}
+
+pub fn target() -> Target {
+    Target { forge: LocalProvider.name().to_owned(), repository: None }
+}
+
+struct Local(ForgeContext);
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
@@ -30,11 +53,6 @@ struct Fields {
     draft: bool,
     /// The branch as it was when the pull request was opened.
     head: Option<String>,
-}
-
-pub fn is_a_pull(number: u64) -> Error {
-    Error::usage(format!("#{number} is a pull request"))
-        .hint(format!("see `tribunal review --pr {number}`"))
 }
 
 /// The front matter, the body and the comments of a file, byte for byte.
@@ -144,11 +162,19 @@ impl Local {
 
 #[async_trait]
 impl Forge for Local {
+    fn capabilities(&self) -> Capabilities {
+        Capabilities { has_ci: false, has_approvals: false }
+    }
+
+    fn head_ref(&self, _: u64) -> Option<String> {
+        None
+    }
+
     async fn issue(&self, number: u64) -> Result<Issue> {
         Ok(self.read(ISSUES, number)?.0)
     }
 
-    async fn issues(&self, changed_since: Option<Moment>) -> Result<Vec<Issue>> {
+    async fn issues(&self, changed_since: Option<Timestamp>) -> Result<Vec<Issue>> {
         let read = |number| {
             let skip =
                 |error: &Error| (self.0.notice)(format!("{}; the file is skipped", error.message));
@@ -165,7 +191,7 @@ impl Forge for Local {
 
     async fn comment(&self, number: u64, body: &str) -> Result<()> {
         let comment =
-            format!("{COMMENT}tribunal, {} -->\n\n{}\n", Moment::now(), guarded(body.trim()));
+            format!("{COMMENT}tribunal, {} -->\n\n{}\n", Timestamp::now(), guarded(body.trim()));
         self.edit(number, |file, _| file.with_added(&comment)).await
     }
 

@@ -47,12 +47,12 @@ pub struct Marker {
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub cut: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub work: Option<Work>,
+    pub work: Option<Implementation>,
 }
 
 /// Where an implementation is.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Work {
+pub struct Implementation {
     /// Nothing for a direct commit.
     pub branch: Option<String>,
     pub onto: Option<String>,
@@ -210,7 +210,7 @@ impl Issue {
     }
 
     /// What Tribunal's own verification saw, while that is the issue's phase.
-    pub fn verified_work(&self) -> Option<Work> {
+    pub fn verified_work(&self) -> Option<Implementation> {
         self.latest(Stage::Verify).filter(|_| self.phase() == Phase::Verified)?.marker()?.work
     }
 

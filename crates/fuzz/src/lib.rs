@@ -26,7 +26,7 @@ fn streams(output: &str) {
     use BackendKind::*;
     for kind in [Claude, Codex, Cursor, Acp, Command] {
         let in_pieces = |size| {
-            let (reply, usage) = tribunal_agents::hear(kind, output.as_bytes().chunks(size));
+            let (reply, usage) = tribunal_agents::parse(kind, output.as_bytes().chunks(size));
             // The time to wait depends on the clock.
             (reply.map(|reply| reply.map_err(|error| (error.kind, error.message))), usage)
         };

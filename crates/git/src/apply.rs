@@ -6,8 +6,8 @@ use std::path::Path;
 use tribunal_core::ids::Revision;
 use tribunal_core::run::FileStatus;
 use tribunal_core::text::list;
-use tribunal_core::{CommitId, Context, Error, Result, Span, TreeId};
-use tribunal_process::{Ending, Flow, Job, Leash, Spool, Stop};
+use tribunal_core::{CommitId, Context, Error, HumanDuration, Result, TreeId};
+use tribunal_process::{ExitReason, Job, LivenessLock, OutputState, Spool, Stop};
 
 use crate::path::{RepoPath, names};
 use crate::{Change, Repo};
@@ -35,7 +35,7 @@ impl Repo {
         &self,
         base: &Revision,
         tip: &Revision,
-        deadline: Span,
+        deadline: HumanDuration,
         stop: &Stop,
     ) -> Result<Applied> {
         self.require_nothing_unfinished()?;
@@ -50,7 +50,7 @@ impl Repo {
         }
         let changes = self.changed_paths(&head.tree, &merged).await?;
         self.require_untouched(&changes, &self.dirty_paths().await?)?;
-        let as_it_is = head == *base && !self.has_commit_customs().await?;
+        let as_it_is = head == *base && !self.signs_or_has_commit_hooks().await?;
         let others_staged =
             self.git("diff-index --cached --quiet HEAD --").answer().await?.is_none();
 
@@ -138,7 +138,7 @@ impl Repo {
     }
 
     /// Whether the user signs commits or has hooks on them.
-    async fn has_commit_customs(&self) -> Result<bool> {
+    async fn signs_or_has_commit_hooks(&self) -> Result<bool> {
         let signs = self.git("config --type=bool --get commit.gpgSign").answer().await?;
         // The last value is Tribunal's own, which turns hooks off.
         let paths = self.git("config --type=path --get-all core.hooksPath").text().await?;
@@ -158,7 +158,7 @@ impl Repo {
         &self,
         like: &CommitId,
         only: Option<&Vec<RepoPath>>,
-        deadline: Span,
+        deadline: HumanDuration,
         stop: &Stop,
     ) -> Result<()> {
         let mut command = commit_like(like).to_vec();
@@ -169,16 +169,19 @@ impl Repo {
             .into_iter()
             .flatten()
             .flat_map(|path| [b":(literal)", path.bytes(), b"\0"].concat());
-        let Err((ending, said)) = self.as_user(&command, literal.collect(), deadline, stop).await?
+        let Err((exit_reason, said)) =
+            self.as_user(&command, literal.collect(), deadline, stop).await?
         else {
             return Ok(());
         };
-        let hint = match ending {
-            Ending::TimedOut(_) => "unlock your signing key, or allow more time with --timeout",
-            _ => "mend what your hooks or your signing need, then apply again",
+        let hint = match exit_reason {
+            ExitReason::TimedOut(_) => "unlock your signing key, or allow more time with --timeout",
+            _ => "fix what your hooks or your signing need, then apply again",
         };
-        Err(Error::failed(format!("`git commit` {ending}; nothing was changed\n{said}").trim_end())
-            .hint(hint))
+        Err(Error::failed(
+            format!("`git commit` {exit_reason}; nothing was changed\n{said}").trim_end(),
+        )
+        .hint(hint))
     }
 
     /// With the user's hooks and their terminal. A failure comes with what it printed.
@@ -186,17 +189,17 @@ impl Repo {
         &self,
         command: &[&str],
         input: Vec<u8>,
-        deadline: Span,
+        deadline: HumanDuration,
         stop: &Stop,
-    ) -> Result<Result<(), (Ending, String)>> {
+    ) -> Result<Result<(), (ExitReason, String)>> {
         let scratch = tempfile::tempdir().could_not("create a temporary folder")?;
-        let (spool, leash) =
-            (Spool::at(scratch.path().into()), Leash::at(scratch.path().join("leash")));
-        let mut job = Job::new(command, &self.root, &spool, &leash, deadline);
+        let (spool, liveness_lock) =
+            (Spool::at(scratch.path().into()), LivenessLock::in_dir(scratch.path()));
+        let mut job = Job::new(command, &self.root, &spool, &liveness_lock, deadline);
         job.one_stream().keep_terminal().stdin(spool.write("input", input)?);
-        Ok(match job.run(stop, |_| Flow::Continue).await? {
-            Ending::Exited(0) => Ok(()),
-            ending => Err((ending, Spool::excerpt(&spool.stdout(), 2000))),
+        Ok(match job.run(stop, |_| OutputState::Continue).await? {
+            ExitReason::Exited(0) => Ok(()),
+            exit_reason => Err((exit_reason, Spool::excerpt(&spool.stdout(), 2000))),
         })
     }
 }

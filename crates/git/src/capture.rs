@@ -32,7 +32,7 @@ pub struct Captured {
     /// The start itself if nothing changed.
     pub revision: Revision,
     pub left_out: Vec<LeftOut>,
-    /// Litter that is not ignored, edits to copied files, and ignored files beyond the limits.
+    /// Build artifacts that are not ignored, edits to copied files, and ignored files beyond the limits.
     pub not_saved: Vec<String>,
 }
 
@@ -54,9 +54,9 @@ impl Checkout {
         self.make_usable()?;
         let mut not_saved = Vec::new();
         let (mut tree, mut unstaged) = self.stage_all(installed, &mut not_saved).await?;
-        let shelves = self.save_shelves(repo, start, &to.extras).await?;
-        if let Some(newest) = shelves.first().filter(|_| tree == start.tree) {
-            self.unshelve(repo, newest).await?;
+        let stashed_work = self.save_stashed_work(repo, start, &to.extras).await?;
+        if let Some(newest) = stashed_work.first().filter(|_| tree == start.tree) {
+            self.restore_stashed_work(repo, newest).await?;
             not_saved.clear();
             (tree, unstaged) = self.stage_all(installed, &mut not_saved).await?;
         }
@@ -66,10 +66,12 @@ impl Checkout {
             repo.set_ref(&to.work, &revision.commit).await?;
         }
         unstaged.extend(self.changed_in_submodules().await?);
-        let strays = self.strays(&unstaged, installed, &mut not_saved);
+        let passed_over = self.passed_over_files(&unstaged, installed, &mut not_saved);
         let mut left_out =
-            self.left_on_shelves(repo, &shelves, &start.tree, &revision.tree).await?;
-        left_out.extend(self.save_strays(repo, &strays, &format!("{}/left-out", to.extras)).await?);
+            self.left_in_stashed_work(repo, &stashed_work, &start.tree, &revision.tree).await?;
+        left_out.extend(
+            self.save_passed_over(repo, &passed_over, &format!("{}/left-out", to.extras)).await?,
+        );
         let untracked = |copy: &&RepoPath| unstaged.iter().any(|path| copy.is_within(path));
         not_saved.extend(
             self.copied.iter().filter(untracked).filter(|copy| self.copy_was_edited(copy)).cloned(),
@@ -90,7 +92,7 @@ impl Checkout {
     async fn stage_all(
         &self,
         installed: &[RepoPath],
-        litter: &mut Vec<RepoPath>,
+        artifacts: &mut Vec<RepoPath>,
     ) -> Result<(TreeId, Vec<RepoPath>)> {
         let (changed, untracked) = tokio::try_join!(self.possibly_changed(), self.untracked())?;
         let (present, gone): (Vec<_>, Vec<_>) =
@@ -111,8 +113,8 @@ impl Checkout {
         let mut new_files = self.untracked_in(places.as_deref(), "--exclude-standard").await?;
         // A folder in this list is a nested repository.
         new_files.retain(|path| !path.is_folder() && !self.is_provided(path, installed));
-        litter.extend(self.litter_among(&new_files).await?);
-        new_files.retain(|path| !litter.iter().any(|litter| path.is_within(litter)));
+        artifacts.extend(self.artifacts_among(&new_files).await?);
+        new_files.retain(|path| !artifacts.iter().any(|artifact| path.is_within(artifact)));
         new_files.extend(present.into_iter().map(|(path, _)| path));
         new_files.retain(|path| make_readable(&self.dir.join(path.as_path())));
 
@@ -152,31 +154,31 @@ impl Checkout {
         self.is_copy(path) || installed.iter().any(|made| path.is_within(made))
     }
 
-    /// The litter files among `paths`, and the litter folders above them.
-    async fn litter_among(&self, paths: &[RepoPath]) -> Result<Vec<RepoPath>> {
+    /// The build artifacts among `paths`, and the folders of artifacts above them.
+    async fn artifacts_among(&self, paths: &[RepoPath]) -> Result<Vec<RepoPath>> {
         let parents: BTreeSet<&Path> =
             paths.iter().flat_map(|path| path.as_path().ancestors().skip(1)).collect();
-        let mut litter: Vec<RepoPath> = Vec::new();
+        let mut artifacts: Vec<RepoPath> = Vec::new();
         for parent in parents.into_iter().filter(|parent| !parent.as_os_str().is_empty()) {
             let folder = RepoPath::new([RepoPath::from(parent).bytes(), b"/"].concat());
             // A project that tracks such a folder means to.
-            if !litter.iter().any(|outer| folder.is_within(outer))
+            if !artifacts.iter().any(|outer| folder.is_within(outer))
                 && (self.source.artifacts.is_folder)(&self.dir.join(parent))
                 && self.git("ls-files -z --").arg(parent).bytes().await?.is_empty()
             {
-                litter.push(folder);
+                artifacts.push(folder);
             }
         }
         let loose = |path: &&RepoPath| {
             (self.source.artifacts.is_file)(&self.dir.join(path.as_path()))
-                && !litter.iter().any(|folder| path.is_within(folder))
+                && !artifacts.iter().any(|folder| path.is_within(folder))
         };
         let files: Vec<RepoPath> = paths.iter().filter(loose).cloned().collect();
-        Ok([litter, files].concat())
+        Ok([artifacts, files].concat())
     }
 
     /// The files that staging passed over, although somebody may have written them.
-    fn strays(
+    fn passed_over_files(
         &self,
         unstaged: &[RepoPath],
         installed: &[RepoPath],
@@ -190,10 +192,10 @@ impl Checkout {
                 let path =
                     RepoPath::from(entry.path().strip_prefix(&self.dir).unwrap_or(entry.path()));
                 let Artifacts { is_folder, is_file, .. } = self.source.artifacts;
-                let is_litter = if entry.file_type().is_dir() { is_folder } else { is_file };
+                let is_artifact = if entry.file_type().is_dir() { is_folder } else { is_file };
                 entry.file_name() != ".git"
                     && !self.is_provided(&path, installed)
-                    && !is_litter(entry.path())
+                    && !is_artifact(entry.path())
             };
             let with_size = |entry: walkdir::DirEntry| {
                 let path = RepoPath::from(entry.path().strip_prefix(&self.dir).ok()?);
@@ -210,18 +212,18 @@ impl Checkout {
         tops.sort_by_cached_key(|(_, files)| {
             files.iter().map(|(_, size)| size + weight_of_a_file).sum::<u64>()
         });
-        let (mut strays, mut bytes) = (Vec::new(), 0);
+        let (mut passed_over, mut bytes) = (Vec::new(), 0);
         for (top, files) in tops {
             for (path, size) in files {
-                if strays.len() >= LEFT_OUT_FILES || bytes + size > LEFT_OUT_BYTES {
+                if passed_over.len() >= LEFT_OUT_FILES || bytes + size > LEFT_OUT_BYTES {
                     too_much.extend((too_much.last() != Some(top)).then(|| top.clone()));
                 } else {
                     bytes += size;
-                    strays.push(path);
+                    passed_over.push(path);
                 }
             }
         }
-        strays
+        passed_over
     }
 
     async fn changed_in_submodules(&self) -> Result<Vec<RepoPath>> {
@@ -237,26 +239,26 @@ impl Checkout {
         Ok(paths)
     }
 
-    async fn save_strays(
+    async fn save_passed_over(
         &self,
         repo: &Repo,
-        strays: &[RepoPath],
+        passed_over: &[RepoPath],
         reference: &str,
     ) -> Result<Option<LeftOut>> {
-        if strays.is_empty() {
+        if passed_over.is_empty() {
             return Ok(None);
         }
         let index = self.index.with_file_name("index-left-out");
         [&index, &index.with_extension("lock")].into_iter().try_for_each(|file| remove(file))?;
         let git = |words| self.git(words).env("GIT_INDEX_FILE", &index);
         git("update-index --add --remove -z --stdin")
-            .input(RepoPath::nul_separated(strays))
+            .input(RepoPath::nul_separated(passed_over))
             .run()
             .await?;
         let tree = TreeId::new(git("write-tree").text().await?);
         let commit = repo.checkpoint(&tree, None).await?.commit;
         repo.set_ref(reference, &commit).await?;
-        Ok(Some(LeftOut { paths: names(strays), commit, reference: reference.to_owned() }))
+        Ok(Some(LeftOut { paths: names(passed_over), commit, reference: reference.to_owned() }))
     }
 
     fn is_copy(&self, path: &RepoPath) -> bool {

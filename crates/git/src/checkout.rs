@@ -151,8 +151,8 @@ impl Checkout {
             .filter_map(|line| line.split_once(' '))
             .find(|(_, command)| complaint.contains(command));
         error.hint(match at_fault {
-            Some((key, _)) => format!("install or mend the program in git's setting {key}"),
-            None => "install or mend that filter's program".to_owned(),
+            Some((key, _)) => format!("install or fix the program in git's setting {key}"),
+            None => "install or fix that filter's program".to_owned(),
         })
     }
 
@@ -217,11 +217,11 @@ impl Checkout {
 }
 
 impl Traces {
-    /// File by file, so that a new file beside generated ones is not taken for one. Only litter
-    /// and very large folders stay whole.
+    /// File by file, so that a new file beside generated ones is not taken for one. Only build
+    /// artifacts and very large folders stay whole.
     pub fn created_names(&self, checkout: &Checkout) -> Vec<String> {
         const MOST: usize = 2000;
-        let is_litter_folder = checkout.source.artifacts.is_folder;
+        let is_artifact_folder = checkout.source.artifacts.is_folder;
         let names_below = |top: &RepoPath| {
             let place = checkout.dir.join(top.as_path());
             let files = WalkDir::new(&place)
@@ -236,12 +236,13 @@ impl Traces {
                     .map(|path| RepoPath::from(path).to_string())
                     .ok()
             };
-            let names: Vec<String> = if is_litter_folder(&place) {
+            let names: Vec<String> = if is_artifact_folder(&place) {
                 Vec::new()
             } else {
                 files.filter_map(name).take(MOST).collect()
             };
-            if (1..MOST).contains(&names.len()) || (names.is_empty() && !is_litter_folder(&place)) {
+            if (1..MOST).contains(&names.len()) || (names.is_empty() && !is_artifact_folder(&place))
+            {
                 names
             } else {
                 vec![top.to_string()]

@@ -68,6 +68,15 @@ impl Repo {
         read_changes(&self.memo.ask(self.diff("-z --raw --no-renames", from, to)).await?)
     }
 
+    pub async fn changed_names(&self, from: &TreeId, to: &TreeId) -> Result<Vec<String>> {
+        Ok(self.changed_paths(from, to).await?.iter().map(|it| it.path.to_string()).collect())
+    }
+
+    /// The patches of the text files, as one.
+    pub async fn text_patch(&self, from: &TreeId, to: &TreeId) -> Result<String> {
+        Ok(self.file_patches(from, to).await?.into_iter().filter_map(|it| it.text).collect())
+    }
+
     /// One that `git apply` takes.
     pub async fn patch(&self, from: &TreeId, to: &TreeId) -> Result<Vec<u8>> {
         self.diff(&format!("{PATCH} {WITH_RENAMES} --binary"), from, to).bytes().await

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::atomic::{AtomicU32, Ordering};
 
 use tribunal_core::ids::Revision;
-use tribunal_core::{CommitId, Context, Error, Result, Span, TreeId};
+use tribunal_core::{CommitId, Context, Error, HumanDuration, Result, TreeId};
 use tribunal_process::Stop;
 
 use crate::Repo;
@@ -12,7 +12,7 @@ use crate::path::{RepoPath, fields};
 use crate::repo::ScratchIndex;
 
 /// For the user's hooks, their signing and the network.
-const PATIENCE: Span = Span::minutes(15);
+const TIMEOUT: HumanDuration = HumanDuration::minutes(15);
 
 pub struct Remote {
     pub name: String,
@@ -112,7 +112,7 @@ impl Repo {
             remote,
             &refspec,
         ];
-        self.as_user(&command, Vec::new(), PATIENCE, stop).await?.map_err(|(ending, said)| {
+        self.as_user(&command, Vec::new(), TIMEOUT, stop).await?.map_err(|(ending, said)| {
             Error::failed(
                 format!("`git push` {ending}, and Tribunal never forces a push\n{said}").trim_end(),
             )
@@ -168,7 +168,7 @@ impl Repo {
                 [&["env", own.as_str()][..], &crate::apply::commit_like(&like.commit)].concat();
             let refused =
                 |(ending, said)| Error::failed(format!("`git commit` {ending}\n{said}").trim_end());
-            self.as_user(&command, Vec::new(), PATIENCE, stop).await?.map_err(refused)?;
+            self.as_user(&command, Vec::new(), TIMEOUT, stop).await?.map_err(refused)?;
         }
         self.git(take).arg("HEAD").input(RepoPath::nul_separated(paths)).run().await
     }

@@ -24,7 +24,7 @@ pub enum Scope {
     All,
 }
 
-pub struct Span {
+pub struct ReviewRange {
     pub base: Revision,
     pub subject: Revision,
     pub in_words: String,
@@ -73,7 +73,7 @@ impl Repo {
         }
     }
 
-    pub async fn span(&self, scope: &Scope, head: &Revision) -> Result<Span> {
+    pub async fn review_range(&self, scope: &Scope, head: &Revision) -> Result<ReviewRange> {
         let mut notice = None;
         let (base, in_words) = match scope {
             Scope::Uncommitted => (head.clone(), "uncommitted changes".to_owned()),
@@ -115,7 +115,7 @@ impl Repo {
                 self.snapshot(head).await?
             }
         };
-        Ok(Span { base, subject, in_words, notice })
+        Ok(ReviewRange { base, subject, in_words, notice })
     }
 
     async fn staged_tree(&self) -> Result<TreeId> {

@@ -35,7 +35,7 @@ impl Repo {
         Ok(there)
     }
 
-    /// The ignored files and folders that are no tool's litter, as absolute paths.
+    /// The ignored files and folders that are no build artifacts, as absolute paths.
     pub async fn local_files(&self, artifacts: Artifacts) -> Result<Vec<PathBuf>> {
         let listing = self.git("ls-files -z --others --ignored --exclude-standard --directory");
         let paths = RepoPath::list(&listing.bytes().await?);

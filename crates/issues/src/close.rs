@@ -6,11 +6,11 @@ use tribunal_core::outward::{escaped, prose, unescaped};
 use tribunal_core::run::Outcome;
 use tribunal_core::text::{excerpt, one_line};
 use tribunal_core::verdict::Verdict;
-use tribunal_forge::thread::{Work, cites};
+use tribunal_forge::thread::{Implementation, cites};
 use tribunal_forge::{Issue, Post, State};
+use tribunal_runtime::{Flow, Remark, Step};
 
 use crate::publisher::{Posting, Publisher, bullets, post_title, section};
-use tribunal_runtime::{Flow, Remark, Step};
 
 const CHECK: &str = "check what is open";
 
@@ -26,7 +26,7 @@ pub async fn close(publisher: &Publisher<'_>, brief: &Brief) -> Flow<Verdict> {
     if !has_begun {
         if issue.state != State::Open {
             run.note("it is closed already".to_owned());
-            return Ok(Verdict { outcome: Outcome::Done, reason: String::new() });
+            return Ok(Verdict::new(Outcome::Done, ""));
         }
         let open = what_is_open(publisher, &issue, &reference).await?;
         publisher.reach(CHECK)?;
@@ -42,10 +42,10 @@ pub async fn close(publisher: &Publisher<'_>, brief: &Brief) -> Flow<Verdict> {
         };
         run.step(&Step::new("check", CHECK), &open, async { Ok(()) }, remark).await?;
         if !open.is_empty() {
-            return Ok(Verdict {
-                outcome: Outcome::Failed,
-                reason: format!("{reference} stays open:\n{}", open.join("\n")),
-            });
+            return Ok(Verdict::new(
+                Outcome::Failed,
+                format!("{reference} stays open:\n{}", open.join("\n")),
+            ));
         }
     }
     let commits = citing_commits(publisher, &reference).await?;
@@ -56,7 +56,7 @@ pub async fn close(publisher: &Publisher<'_>, brief: &Brief) -> Flow<Verdict> {
             format!("close {reference}")
         })
         .await?;
-    Ok(Verdict { outcome: Outcome::Done, reason: String::new() })
+    Ok(Verdict::new(Outcome::Done, ""))
 }
 
 async fn what_is_open(
@@ -90,7 +90,7 @@ async fn note_doubts(
         (!is_cited).then_some("no commit that is known here cites it"),
     ];
     doubts.into_iter().flatten().for_each(|doubt| run.note(doubt.to_owned()));
-    if let Some(Work { branch: Some(branch), head, .. }) = issue.verified_work() {
+    if let Some(Implementation { branch: Some(branch), head, .. }) = issue.verified_work() {
         if run
             .repo
             .tips(&branch, publisher.spec.remote.as_deref())
@@ -110,7 +110,7 @@ async fn note_doubts(
 
 /// One that was closed, unless its work has been merged in another way.
 async fn abandoned_pull(publisher: &Publisher<'_>, issue: &Issue) -> Result<Option<String>> {
-    let Some(Work { branch: Some(branch), base, head, onto }) =
+    let Some(Implementation { branch: Some(branch), base, head, onto }) =
         issue.comments.iter().rev().find_map(|post| post.marker()?.work)
     else {
         return Ok(None);

@@ -7,10 +7,10 @@ use tribunal_core::outward::{escaped, prose};
 use tribunal_core::text::{count, excerpt, one_line};
 use tribunal_core::{Error, Result};
 use tribunal_forge::markdown::sections;
+use tribunal_runtime::{Flow, Remark, Run, Step, Turn};
+use tribunal_workflows::BATCH_BYTES;
 
 use crate::publisher::Publisher;
-use tribunal_runtime::{Flow, Guidance, Remark, Run, Step, Turn};
-use tribunal_workflows::BATCH_BYTES;
 
 pub async fn subjects(run: &Run, base: &Revision, head: &Revision) -> Result<Vec<String>> {
     let commits = run
@@ -92,13 +92,12 @@ pub async fn describe(run: &Run, job: &Description<'_>) -> Flow<Option<PullDraft
         "language": language, "commit_language": if job.style.commit_language.as_deref() == Some("ko") { "Korean" } else { "English" },
         "commits": job.commits, "files": job.files, "template": job.template, "diff": excerpt(&diff, BATCH_BYTES),
     });
-    let turn = Turn {
-        step: Step::new("describe", "describe").by(&run.spec.worker),
-        kind: "pull_request",
+    let turn = Turn::new(
+        Step::new("describe", "describe").by(&run.spec.worker),
+        "pull_request",
         input,
-        guidance: Guidance::default(),
-        start: job.head,
-    };
+        job.head,
+    );
     let check = |draft: &PullDraft| {
         if draft.title.trim().is_empty() {
             Err("it has no title".to_owned())

@@ -3,19 +3,19 @@
 use serde_json::json;
 use tribunal_catalog::prompts::fenced;
 use tribunal_checks::layout::{Layout, Part};
+use tribunal_core::candidate::Candidate;
 use tribunal_core::forge::{Brief, Diagnosis, IssueKind, Phase, Stage};
 use tribunal_core::gate::GateKind;
 use tribunal_core::outward::{escaped, prose, unescaped};
 use tribunal_core::proof::{self, Failure};
 use tribunal_core::reply::WorkStatus;
-use tribunal_core::text::{excerpt, list, one_line};
+use tribunal_core::text::{excerpt, list, name_of, one_line};
+use tribunal_runtime::{Flow, Halt, Remark, Run, Step, Trial, Turn, Wanted};
 use tribunal_steps::refs;
-
-use crate::publisher::{Posting, Publisher, bullets, section};
-use tribunal_core::candidate::Candidate;
-use tribunal_runtime::{Flow, Guidance, Halt, Remark, Run, Step, Trial, Turn, Wanted};
 use tribunal_workflows::TEST_ENGINEER;
 use tribunal_workflows::context::{BuildContext, Goal};
+
+use crate::publisher::{Posting, Publisher, bullets, section};
 
 /// Gives what later stages are to be told; nothing if there is a gap in its place.
 pub async fn diagnose(
@@ -24,22 +24,18 @@ pub async fn diagnose(
     issue: &Brief,
 ) -> Flow<Option<String>> {
     let run = publisher.run;
-    let turn = Turn {
-        step: Step::new("diagnose", "diagnose").by(&run.spec.planner),
-        kind: "diagnose",
-        input: json!({"request": goal.request}),
-        guidance: Guidance::default(),
-        start: &run.spec.base,
-    };
-    let turned =
-        run.turn(turn, |diagnosis: &Diagnosis| Remark::new(true, &diagnosis.analysis)).await?;
-    let Ok(diagnosis) = turned.reply.inspect_err(|gap| run.gap("diagnose", gap.clone())) else {
-        return Ok(None);
-    };
+    let turn = Turn::new(
+        Step::new("diagnose", "diagnose").by(&run.spec.planner),
+        "diagnose",
+        json!({"request": goal.request}),
+        &run.spec.base,
+    );
+    let remark = |diagnosis: &Diagnosis| Remark::new(true, &diagnosis.analysis);
+    let Some(diagnosis) = run.required_reply(turn, remark).await? else { return Ok(None) };
     let is_bug = issue.is_bug || diagnosis.kind == IssueKind::Bug;
     let reproduction = if is_bug { reproduce(run, goal, &diagnosis).await? } else { String::new() };
     let text = [
-        section("Type", json!(diagnosis.kind).as_str().unwrap_or_default()),
+        section("Type", name_of(&diagnosis.kind)),
         section("Root Cause / Analysis", &prose(&excerpt(&diagnosis.analysis, 12_000))),
         section("Reproduction", &reproduction),
         section("Impact", &prose(&excerpt(&diagnosis.impact, 4000))),
@@ -84,7 +80,7 @@ async fn reproduce(run: &Run, goal: &Goal, diagnosis: &Diagnosis) -> Flow<String
         saved_to: Some(saved.clone()),
         ..Step::new("reproduce", "reproduce").by(TEST_ENGINEER)
     };
-    let turn = Turn { step, kind: "reproduce", input, guidance: Guidance::default(), start: base };
+    let turn = Turn::new(step, "reproduce", input, base);
     let turned = run.turn(turn, Remark::of_work).await?;
     let layout = Layout::of(checks, &run.spec.standards.paths);
     // A test that fails because the code was broken for it shows nothing.
@@ -112,15 +108,9 @@ async fn reproduce(run: &Run, goal: &Goal, diagnosis: &Diagnosis) -> Flow<String
     let Some(first) = failures.first() else {
         return not("with the test that was written, nothing fails that did not fail before");
     };
-    let names = list(&failures.iter().map(Failure::label).collect::<Vec<_>>());
+    let names = list(failures.iter().map(Failure::label));
     run.note(format!("reproduced by {names}; the test is in {saved}"));
-    let patch: String = run
-        .repo
-        .file_patches(&base.tree, &tests.tree)
-        .await?
-        .into_iter()
-        .filter_map(|patch| patch.text)
-        .collect();
+    let patch = run.repo.text_patch(&base.tree, &tests.tree).await?;
     let output = Some(&first.test.message)
         .filter(|said| !said.trim().is_empty())
         .map(|said| format!("\n\n{}", fenced(&excerpt(said, 1500))));

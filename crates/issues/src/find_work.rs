@@ -1,7 +1,6 @@
 //! Finding an issue's work in git.
 
 use tribunal_core::forge::Phase;
-use tribunal_core::forge::Target;
 use tribunal_core::ids::Revision;
 use tribunal_core::text::one_line;
 use tribunal_core::{Error, Result};
@@ -24,8 +23,8 @@ impl ForgeLocation {
         if !repo.is_branch_name(branch).await? {
             return Ok(None);
         }
-        let mut tips = repo.tips(branch, self.remote.as_deref()).await?;
-        if let Some(remote) = self.remote.as_ref().filter(|_| self.pulls != Target::Local) {
+        let mut tips = repo.tips(branch, self.spec.remote.as_deref()).await?;
+        if let Some(remote) = self.spec.remote.as_ref().filter(|_| self.spec.pulls.has_remote()) {
             tips.extend(repo.fetch(remote, &format!("refs/heads/{branch}")).await.ok());
         }
         newest(repo, tips).await
@@ -55,7 +54,7 @@ impl ForgeLocation {
         named: Option<&str>,
         onto: &str,
     ) -> Result<Option<IssueWork>> {
-        let reference = self.spec().reference(issue.number);
+        let reference = self.spec.reference(issue.number);
         let recorded = issue
             .comments
             .iter()
@@ -67,15 +66,15 @@ impl ForgeLocation {
         if branch.is_none() && issue.phase() != Phase::Created {
             let is_ours = |pull: &Pull| {
                 pull.issue.post.trusted
-                    && pull.fork == self.fork_owner
+                    && pull.fork == self.spec.fork_owner
                     && pull.branch.starts_with(&format!("idd/{}-", issue.number))
             };
             branch =
-                self.pulls().open_pulls().await?.into_iter().find(is_ours).map(|pull| pull.branch);
+                self.pulls.open_pulls().await?.into_iter().find(is_ours).map(|pull| pull.branch);
         }
         for folder in [
             "refs/heads/".to_owned(),
-            format!("refs/remotes/{}/", self.remote.as_deref().unwrap_or("origin")),
+            format!("refs/remotes/{}/", self.spec.remote.as_deref().unwrap_or("origin")),
         ] {
             let names = repo.refs(&format!("{folder}idd/{}-*", issue.number)).await?;
             branch = branch
@@ -147,18 +146,15 @@ pub async fn fetch_pull(
     pull: &Pull,
 ) -> Result<(Revision, Revision)> {
     let (number, onto) = (pull.issue.number, format!("refs/heads/{}", pull.onto));
-    let (head, tip) = match &location.source {
-        _ if location.pulls == Target::Local => {
-            (repo.resolve(pull.head.as_str()).await?, repo.resolve(&onto).await?)
+    let (head, tip) = match (location.pulls.head_ref(number), &location.source) {
+        (None, _) => (repo.resolve(pull.head.as_str()).await?, repo.resolve(&onto).await?),
+        (Some(head), Some(remote)) => {
+            (Some(repo.fetch(remote, &head).await?), Some(repo.fetch(remote, &onto).await?))
         }
-        Some(remote) => (
-            Some(repo.fetch(remote, &format!("refs/pull/{number}/head")).await?),
-            Some(repo.fetch(remote, &onto).await?),
-        ),
-        None => {
+        (Some(_), None) => {
             return Err(Error::usage(format!(
                 "this checkout has no remote for {}",
-                location.pulls
+                location.spec.pulls
             ))
             .hint("add one with `git remote add`"));
         }
@@ -170,7 +166,7 @@ pub async fn fetch_pull(
     if head.commit != pull.head {
         return Err(Error::usage(format!(
             "the remote's head of #{number} is not the one that {} names",
-            location.pulls
+            location.spec.pulls
         ))
         .hint("try again, and check --repo"));
     }

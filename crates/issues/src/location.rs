@@ -6,16 +6,13 @@ use std::time::Duration;
 
 use tribunal_catalog::idd::{Facts, Idd};
 use tribunal_catalog::pr_config;
-
 use tribunal_core::event::EventKind;
 use tribunal_core::forge::{ForgeSpec, PrStyle, Target};
-
+use tribunal_core::ids::digest;
 use tribunal_core::text::one_line;
 use tribunal_core::{Error, Result};
-use tribunal_forge::{Forge, Setting, address};
+use tribunal_forge::{Forge, ForgeContext, registry};
 use tribunal_git::Repo;
-
-use tribunal_core::ids::digest;
 use tribunal_process::Stop;
 use tribunal_runtime::Session;
 
@@ -25,16 +22,13 @@ pub enum Located {
 }
 
 pub struct ForgeLocation {
+    pub spec: ForgeSpec,
+    pub issues: Box<dyn Forge>,
+    pub pulls: Box<dyn Forge>,
     pub idd: Idd,
-    pub issues: Target,
-    pub pulls: Target,
-    /// The remote to push to, and the one that has the pull requests' repository.
-    pub remote: Option<String>,
+    /// The git remote that has the pull requests' repository.
     pub source: Option<String>,
-    pub fork_owner: Option<String>,
-    pub style: PrStyle,
     pub notices: Vec<String>,
-    pub setting: Setting,
 }
 
 /// What a command says of its repository.
@@ -47,27 +41,6 @@ pub struct LocationHints<'a> {
     pub facts: Facts<'a>,
     /// In place of the checkout's own settings.
     pub idd: Option<Idd>,
-}
-
-impl ForgeLocation {
-    pub fn issues(&self) -> Box<dyn Forge> {
-        tribunal_forge::open(&self.issues, self.setting.clone())
-    }
-
-    pub fn pulls(&self) -> Box<dyn Forge> {
-        tribunal_forge::open(&self.pulls, self.setting.clone())
-    }
-
-    pub fn spec(&self) -> ForgeSpec {
-        ForgeSpec {
-            issues: self.issues.clone(),
-            pulls: self.pulls.clone(),
-            home: self.idd.home.to_string_lossy().into_owned(),
-            remote: self.remote.clone(),
-            fork_owner: self.fork_owner.clone(),
-            style: self.style.clone(),
-        }
-    }
 }
 
 impl Located {
@@ -102,14 +75,11 @@ pub async fn locate(
     };
     let hosted: Vec<(&String, Target)> = remotes
         .iter()
-        .filter_map(|remote| Some((&remote.name, address::of_remote(&remote.url)?)))
+        .filter_map(|remote| Some((&remote.name, registry::of_remote(&remote.url)?)))
         .collect();
-    let host = match hosted.first() {
-        Some((_, Target::GitHub { host, .. })) => host.clone(),
-        _ => address::default_host(),
-    };
+    let usual = hosted.first().map(|(_, target)| target);
     let named = |name: &str, source: &str| {
-        address::of_name(name, &host).ok_or_else(|| {
+        registry::of_name(name, usual).ok_or_else(|| {
             Error::usage(format!("`{}` in {source} is no repository", one_line(name, 100)))
                 .hint("write OWNER/NAME, or `local`")
         })
@@ -121,9 +91,9 @@ pub async fn locate(
                 "`github_repo` is `{}`, and must be OWNER/NAME",
                 one_line(name, 100)
             ))
-            .hint("mend .claude/.idd/local.json")
+            .hint("fix .claude/.idd/local.json")
         };
-        address::of_name(name, &host)
+        registry::of_name(name, usual)
             .filter(|_| name.matches('/').count() <= 1 && !name.contains(':'))
             .ok_or_else(fault)
     };
@@ -131,21 +101,14 @@ pub async fn locate(
     let facts =
         Facts { path: &path, remote, branch: branch.as_deref().unwrap_or_default(), ..hints.facts };
     let given = match (
-        hints.item.and_then(address::of_item).and_then(|(target, _)| target),
+        hints.item.map_or(Ok(None), registry::of_item)?,
         hints.given,
-        std::env::var("GH_REPO").ok().filter(|name| !name.is_empty()),
+        registry::name_in_environment(),
     ) {
         (Some(target), ..) => Some(target),
         (_, Some(name), _) => Some(named(name, "--repo")?),
-        (_, _, name) => name.map(|name| named(&name, "GH_REPO")).transpose()?,
+        (_, _, set) => set.map(|(variable, name)| named(&name, variable)).transpose()?,
     };
-    if let Some(Target::GitHub { host, .. }) =
-        given.as_ref().filter(|_| hints.item.is_some_and(|item| item.contains("://")))
-        && !address::is_github(host)
-    {
-        return Err(Error::usage(format!("{host} is not known as a GitHub host"))
-            .hint(format!("if it is one, run `gh auth login --hostname {host}`")));
-    }
     let matching = idd
         .config
         .candidates
@@ -166,25 +129,22 @@ pub async fn locate(
     choices.sort_by_key(|target| target.to_string().to_lowercase());
     choices.dedup_by(|a, b| is_same(a, b));
     let issues = match &choices[..] {
-        [] => Target::Local,
+        [] => registry::fallback(),
         [only] => only.clone(),
         _ => return Ok(Located::Several(choices.iter().map(Target::to_string).collect())),
     };
-    let has_the_code = issues == Target::Local
+    let has_the_code = !issues.has_remote()
         || (hints.is_about_pulls && given.is_some())
         || hosted.iter().any(|(_, target)| is_same(target, &issues));
     let pulls = hosted
         .first()
         .filter(|_| !has_the_code)
         .map_or(issues.clone(), |(_, target)| target.clone());
-    let is_offline = pulls == Target::Local && !choices.is_empty();
+    let is_offline = !pulls.has_remote() && !choices.is_empty();
     let remote = remotes.first().filter(|_| !is_offline);
-    let fork_owner = match remote.and_then(|remote| address::of_remote(&remote.url)) {
-        Some(ref own @ Target::GitHub { ref repo, .. }) if !is_same(own, &pulls) => {
-            repo.split('/').next().map(str::to_owned)
-        }
-        _ => None,
-    };
+    let pushed_to = remote.and_then(|remote| registry::of_remote(&remote.url));
+    let fork_owner =
+        pushed_to.filter(|own| !is_same(own, &pulls)).and_then(|own| registry::owner(&own));
     let remote = remote.map(|remote| remote.name.clone());
     let source = hosted
         .iter()
@@ -192,33 +152,30 @@ pub async fn locate(
         .map(|(name, _)| (*name).clone())
         .or(remote.clone());
     let listener = session.clone();
-    let notice = move |text| listener.say(EventKind::Notice { text });
-    let setting = setting(repo, state, &idd.home, &session.stop, Arc::new(notice));
-    let notices = [idd.remarks.warnings.clone(), idd.remarks.unsupported_by_file()].concat();
+    let notice = Arc::new(move |text| listener.say(EventKind::Notice { text }));
+    let context = forge_context(repo, state, &idd.home, &session.stop, notice);
+    let home = idd.home.to_string_lossy().into_owned();
     Ok(Located::One(Box::new(ForgeLocation {
+        issues: registry::open(&issues, context.clone())?,
+        pulls: registry::open(&pulls, context)?,
+        spec: ForgeSpec { issues, pulls, home, remote, fork_owner, style },
+        notices: [idd.remarks.warnings.clone(), idd.remarks.unsupported_by_file()].concat(),
         idd,
-        issues,
-        pulls,
-        remote,
         source,
-        fork_owner,
-        style,
-        notices,
-        setting,
     })))
 }
 
-pub(crate) fn setting(
+pub(crate) fn forge_context(
     repo: &Repo,
     state: &Path,
     home: &Path,
     stop: &Stop,
     notice: Arc<dyn Fn(String) + Send + Sync>,
-) -> Setting {
+) -> ForgeContext {
     let lock =
         state.join("locks").join(format!("forge-{}", digest(home.as_os_str().as_encoded_bytes())));
     let max_wait = Duration::from_secs(15 * 60);
-    Setting {
+    ForgeContext {
         repo: repo.clone(),
         home: home.to_owned(),
         lock,
@@ -230,12 +187,4 @@ pub(crate) fn setting(
 
 fn is_same(a: &Target, b: &Target) -> bool {
     a.to_string().eq_ignore_ascii_case(&b.to_string())
-}
-
-pub fn number_of(item: &str) -> Result<u64> {
-    let number = address::of_item(item).map(|(_, number)| number);
-    number.ok_or_else(|| {
-        Error::usage(format!("`{}` is no issue or pull request", one_line(item, 100)))
-            .hint("give its number or its URL")
-    })
 }

@@ -10,14 +10,14 @@ use tribunal_core::forge::{NewIssue, Phase, Stages};
 use tribunal_core::outward::{escaped, plain, prose};
 use tribunal_core::question::Choice;
 use tribunal_core::run::{Outcome, RunSpec};
-use tribunal_core::span::Moment;
 use tribunal_core::text::{count, inert, one_line};
+use tribunal_core::time::Timestamp;
 use tribunal_core::verdict::Verdict;
 use tribunal_core::{Context, Result, RunId};
 use tribunal_forge::blocks::with_status;
+use tribunal_runtime::{Flow, Remark, Step};
 
 use crate::publisher::{Publisher, without_secrets};
-use tribunal_runtime::{Flow, Remark, Step};
 
 pub const ATTACHMENTS: &str = ".claude/.idd/attachments";
 const RUNS: &str = ".claude/.idd/issue-runs";
@@ -42,18 +42,18 @@ pub async fn new_issue(publisher: &Publisher<'_>, new: &NewIssue) -> Flow<Verdic
             .await?;
         publisher.run.note(format!("the attachments are in {folder}, and were not uploaded"));
     }
-    Ok(Verdict { outcome: Outcome::Done, reason: String::new() })
+    Ok(Verdict::new(Outcome::Done, ""))
 }
 
 async fn file(publisher: &Publisher<'_>, step: Step, new: &NewIssue) -> Flow<(u64, String)> {
     let marker = publisher.marker(&step.key);
     let filing = async {
         // The forge's clock may be behind this one.
-        let since = Moment(0).plus(
+        let since = Timestamp(0).plus(
             publisher
                 .run
                 .started_at
-                .since(Moment(0))
+                .since(Timestamp(0))
                 .saturating_sub(Duration::from_secs(24 * 3600)),
         );
         let issue = match publisher

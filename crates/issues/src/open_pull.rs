@@ -8,12 +8,12 @@ use tribunal_core::run::Outcome;
 use tribunal_core::text::{excerpt, one_line};
 use tribunal_forge::blocks::{block, with_block};
 use tribunal_forge::{LONGEST_TEXT, NewPull, Pull};
+use tribunal_runtime::{Flow, Step};
 use tribunal_workflows::deliver::Delivered;
 
 use crate::description::{Description, describe, filled, subjects, template};
 use crate::publisher::{Publisher, without_secrets};
 use crate::secrets::{refusal, secrets_in};
-use tribunal_runtime::{Flow, Step};
 
 pub const TITLE: &str = "pull request";
 

@@ -46,7 +46,7 @@ mod tests {
 
     #[test]
     fn a_plan_reads_back_and_pings_nobody() {
-        let text = "# Plan\n\nAsk @team about <b>.\n\n## Task a_1: Mend `x_y`\n\n- Files: src/a_b.rs\n\nUse a[0] * 2.\n\n- [ ] #12 holds\n\n## Task b: More\n\n- Depends on: a_1\n";
+        let text = "# Plan\n\nAsk @team about <b>.\n\n## Task a_1: Fix `x_y`\n\n- Files: src/a_b.rs\n\nUse a[0] * 2.\n\n- [ ] #12 holds\n\n## Task b: More\n\n- Depends on: a_1\n";
         let plan = Plan::from_markdown(text).unwrap();
         let posted = comment(&plan);
         assert!(

@@ -7,16 +7,16 @@ use tribunal_core::ids::Revision;
 use tribunal_core::outward::{plain, prose};
 use tribunal_core::question::Choice;
 use tribunal_core::run::Outcome;
-use tribunal_core::text::{count, excerpt, list, one_line, slug};
+use tribunal_core::text::{count, excerpt, list, slug};
 use tribunal_core::verdict::Verdict;
 use tribunal_core::{Context, Error, Result};
 use tribunal_git::RepoPath;
+use tribunal_runtime::{Flow, Halt, Remark, Run, Step};
 
 use crate::description::{self, Description};
 use crate::open_pull::{self, PullText};
 use crate::publisher::{Publisher, bullets, without_secrets};
 use crate::secrets;
-use tribunal_runtime::{Flow, Halt, Remark, Run, Step};
 
 const SCAN: &str = "look for secrets";
 
@@ -334,7 +334,7 @@ async fn make_commits(
             let key = format!("committed/{at}");
             if run.recall::<bool>(&key)?.is_none() {
                 let hint = |error: Error| {
-                    error.hint(format!("mend that, then `tribunal resume {}`", run.id))
+                    error.hint(format!("fix that, then `tribunal resume {}`", run.id))
                 };
                 repo.commit_paths(&spec.snapshot, &commit.paths, &commit.message, &run.stop)
                     .await
@@ -348,12 +348,7 @@ async fn make_commits(
         return Ok(Ok(run.spec.base.clone()));
     }
     publisher.reach("commit")?;
-    let remark = |done: &Result<Revision, String>| {
-        Remark::new(
-            done.is_ok(),
-            done.as_ref().map_or_else(|why| one_line(why, 200), |_| format!("on {branch}")),
-        )
-    };
+    let remark = Remark::of(|_| format!("on {branch}"));
     let done = run.step(&Step::new("commit", "commit"), &(), committing, remark).await?;
     if done.is_ok() && !commits.is_empty() {
         publisher.log(|log| {

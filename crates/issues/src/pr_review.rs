@@ -2,7 +2,7 @@
 
 use tribunal_core::commit_message::{Style, compose};
 use tribunal_core::finding::{Finding, FindingStatus, Severity};
-use tribunal_core::forge::{Ci, PrReview, PullLog, Recommendation, Target};
+use tribunal_core::forge::{Ci, PrReview, PullLog, Recommendation};
 use tribunal_core::gate::GateStatus;
 use tribunal_core::ids::Revision;
 use tribunal_core::outward::{escaped, prose};
@@ -13,13 +13,13 @@ use tribunal_core::text::{excerpt, list};
 use tribunal_core::verdict::Verdict;
 use tribunal_core::{CommitId, Result};
 use tribunal_forge::{Review, State};
-
-use crate::open_pull;
-use crate::publisher::{Publisher, bullets, section, without_secrets};
 use tribunal_runtime::{Flow, Remark, Run, Step, Trial, Wanted};
 use tribunal_verify::Examiner;
 use tribunal_workflows::deliver::for_the_forge;
 use tribunal_workflows::review::standalone::{review_scope, verdict};
+
+use crate::open_pull;
+use crate::publisher::{Publisher, bullets, section, without_secrets};
 
 const POST: &str = "post the review";
 const MOVED: &str = "a commit arrived during the review, and was not reviewed";
@@ -99,14 +99,10 @@ pub async fn review(
     match (&conclusion.doubt, verdict.outcome) {
         (_, Outcome::Failed) => {}
         _ if ci == Ci::Fail => {
-            verdict = Verdict {
-                outcome: Outcome::Failed,
-                reason: format!("CI fails: {}", list(&conclusion.checks)),
-            }
+            verdict =
+                Verdict::new(Outcome::Failed, format!("CI fails: {}", list(&conclusion.checks)))
         }
-        (Some(doubt), Outcome::Reviewed) => {
-            verdict = Verdict { outcome: Outcome::Unverified, reason: doubt.clone() }
-        }
+        (Some(doubt), Outcome::Reviewed) => verdict = Verdict::new(Outcome::Unverified, doubt),
         _ => {}
     }
     Ok(verdict)
@@ -168,7 +164,7 @@ async fn push_fixes(
         )
         .await?;
     run.repo.set_ref(&tribunal_steps::refs::derived(&run.id, &head.commit), &head.commit).await?;
-    if publisher.spec.pulls == Target::Local {
+    if !publisher.spec.pulls.has_remote() {
         publisher
             .send(
                 Step::new("advance", "add the fixes"),
@@ -191,7 +187,7 @@ async fn status(
     let (run, step) = (publisher.run, Step::new("ci", "CI status"));
     let asking = async {
         let (ci, checks) =
-            if publisher.spec.pulls == Target::Local && !run.spec.checks.gates.is_empty() {
+            if !publisher.pulls.capabilities().has_ci && !run.spec.checks.gates.is_empty() {
                 let examiner = Examiner::prepare(run).await?;
                 let gates = run
                     .try_gates(
@@ -276,7 +272,7 @@ async fn post(
     };
     let (posted_as, is_current) =
         publisher.send(Step::new("post/review", POST), posting, in_words).await?;
-    if posted_as != event && publisher.spec.pulls != Target::Local {
+    if posted_as != event && publisher.pulls.capabilities().has_approvals {
         run.note(
             "it went as a comment: this login may not approve the pull request, or ask for changes"
                 .to_owned(),

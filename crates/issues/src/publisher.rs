@@ -14,12 +14,11 @@ use tribunal_core::verdict::Verdict;
 use tribunal_core::{Error, Result};
 use tribunal_forge::Forge;
 use tribunal_forge::blocks::with_status;
-use tribunal_forge::thread::{Marker, Work, heading};
-
-use crate::location::setting;
+use tribunal_forge::thread::{Implementation, Marker, heading};
 use tribunal_process::secrets::Secrets;
-
 use tribunal_runtime::{Flow, Halt, OUTLINE, Remark, Run, Step};
+
+use crate::location::forge_context;
 
 pub struct Publisher<'a> {
     pub run: &'a Run,
@@ -36,7 +35,7 @@ pub struct Posting {
     pub key: &'static str,
     pub stage: Option<(Stage, Phase)>,
     pub text: String,
-    pub work: Option<Work>,
+    pub work: Option<Implementation>,
     /// More for the Current Status.
     pub status: String,
 }
@@ -65,10 +64,15 @@ impl<'a> Publisher<'a> {
         receipt: &'a (dyn Fn(&Verdict) -> Result<String> + Sync),
     ) -> Result<Self> {
         let spec = run.spec.forge.as_ref().ok_or_else(|| Error::failed("the run has no forge"))?;
-        let setting =
-            setting(&run.repo, state, spec.home.as_ref(), &run.stop, Arc::new(run.notifier()));
-        let open = |target| tribunal_forge::open(target, setting.clone());
-        let (issues, pulls) = (open(&spec.issues), open(&spec.pulls));
+        let context = forge_context(
+            &run.repo,
+            state,
+            spec.home.as_ref(),
+            &run.stop,
+            Arc::new(run.notifier()),
+        );
+        let open = |target| tribunal_forge::registry::open(target, context.clone());
+        let (issues, pulls) = (open(&spec.issues)?, open(&spec.pulls)?);
         let publisher = Self { run, spec, issues, pulls, receipt, log: Mutex::default() };
         publisher.log(|log| {
             log.forge =

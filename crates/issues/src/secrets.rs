@@ -5,9 +5,9 @@ use tribunal_core::ids::Revision;
 use tribunal_core::patch::hunks;
 use tribunal_core::text::list;
 use tribunal_core::{Result, TreeId};
+use tribunal_runtime::Run;
 
 use crate::publisher::Publisher;
-use tribunal_runtime::Run;
 
 pub fn refusal(secrets: &[String]) -> Option<String> {
     (!secrets.is_empty()).then(|| format!("nothing was pushed, because it holds {}; take that out, or list its path under `allow` in [secrets]", list(secrets)))

@@ -1,25 +1,22 @@
 //! An issue's stages: each is a workflow that exists, and a posting.
 
+use tribunal_core::candidate::Candidate;
 use tribunal_core::forge::{Brief, Handover, Phase, Stage, Stages};
 use tribunal_core::ids::Revision;
 use tribunal_core::outward::{escaped, prose};
 use tribunal_core::plan::Plan;
+use tribunal_core::progress::ProgressEvent;
 use tribunal_core::question::Choice;
 use tribunal_core::review::Requirement;
 use tribunal_core::run::{Effort, Outcome};
 use tribunal_core::text::excerpt;
 use tribunal_core::verdict::Verdict;
-use tribunal_core::{CommitId, Span};
-use tribunal_forge::thread::{REQUIREMENTS, Work};
+use tribunal_core::{CommitId, HumanDuration};
+use tribunal_forge::thread::{Implementation, REQUIREMENTS};
 use tribunal_git::ApplyPlace;
-use tribunal_steps::refs;
-
-use crate::publisher::{Posting, Publisher, bullets, post_title, section};
-use crate::{close, diagnose, new_issue, open_pull, plan_post, secrets};
-use tribunal_core::candidate::Candidate;
-use tribunal_core::progress::ProgressEvent;
 use tribunal_journal::keys::PLAN;
 use tribunal_runtime::{Flow, Halt, Remark, Run, Step};
+use tribunal_steps::refs;
 use tribunal_verify::Examiner;
 use tribunal_workflows::conclude::conclude;
 use tribunal_workflows::context::{BuildContext, Goal};
@@ -27,6 +24,9 @@ use tribunal_workflows::deliver::{Delivered, judge};
 use tribunal_workflows::planned::build;
 use tribunal_workflows::planning::{Approval, PlanRequest, Planner};
 use tribunal_workflows::review::{Review, review_only};
+
+use crate::publisher::{Posting, Publisher, bullets, post_title, section};
+use crate::{close, diagnose, new_issue, open_pull, plan_post, secrets};
 
 pub async fn go_through(publisher: &Publisher<'_>, spec: &Stages) -> Flow<Verdict> {
     let (run, has) = (publisher.run, |stage| spec.stages.contains(&stage));
@@ -36,7 +36,7 @@ pub async fn go_through(publisher: &Publisher<'_>, spec: &Stages) -> Flow<Verdic
         return close::close(publisher, issue).await;
     } else if spec.stages.is_empty() {
         run.note(format!("it is {} already", issue.phase.map_or("", Phase::name)));
-        return Ok(Verdict { outcome: Outcome::Done, reason: String::new() });
+        return Ok(Verdict::new(Outcome::Done, ""));
     }
     outline(publisher, spec)?;
     if has(Stage::Implement) {
@@ -49,10 +49,7 @@ pub async fn go_through(publisher: &Publisher<'_>, spec: &Stages) -> Flow<Verdic
     if has(Stage::Diagnose) {
         publisher.reach(Stage::Diagnose.name())?;
         let Some(diagnosis) = diagnose::diagnose(publisher, &goal, issue).await? else {
-            return Ok(Verdict {
-                outcome: Outcome::Failed,
-                reason: run.first_gap().unwrap_or_default(),
-            });
+            return Ok(Verdict::new(Outcome::Failed, run.first_gap().unwrap_or_default()));
         };
         goal = Goal::with_context(run, &format!("The diagnosis:\n\n{diagnosis}"));
     }
@@ -85,7 +82,7 @@ pub async fn go_through(publisher: &Publisher<'_>, spec: &Stages) -> Flow<Verdic
         Handover::Commit => commit(run, &delivered).await?,
         Handover::PullRequest => {
             if let Some(reason) = open_pull::deliver_as_a_pull(publisher, spec, &delivered).await? {
-                return Ok(Verdict { outcome: Outcome::Failed, reason });
+                return Ok(Verdict::new(Outcome::Failed, reason));
             }
         }
     }
@@ -230,9 +227,9 @@ fn is_complete(candidate: &Candidate) -> bool {
         && candidate.examined().is_some_and(|examined| examined.has_passed())
 }
 
-fn work(run: &Run, spec: &Stages, delivered: &Delivered) -> Option<Work> {
+fn work(run: &Run, spec: &Stages, delivered: &Delivered) -> Option<Implementation> {
     let (base, head) = (&run.spec.base, &delivered.candidate.revision);
-    (head.tree != base.tree).then(|| Work {
+    (head.tree != base.tree).then(|| Implementation {
         branch: delivered.branch.clone(),
         onto: spec.onto.clone(),
         base: base.commit.clone(),
@@ -240,7 +237,7 @@ fn work(run: &Run, spec: &Stages, delivered: &Delivered) -> Option<Work> {
     })
 }
 
-/// Work that is on its branch already.
+/// Implementation that is on its branch already.
 async fn examine_and_review(
     publisher: &Publisher<'_>,
     spec: &Stages,
@@ -327,25 +324,15 @@ async fn commit(run: &Run, delivered: &Delivered) -> Flow<()> {
         } else if run.spec.includes_dirty {
             return Ok(Err("it started from uncommitted edits".to_owned()));
         }
-        Ok(match run.repo.apply(&run.spec.base, head, Span::minutes(5), &run.stop).await {
-            Ok(applied) => Ok((
-                if let ApplyPlace::Commit(commit) = applied.place {
-                    commit
-                } else {
-                    head.commit.clone()
-                },
-                applied.tree,
-            )),
-            Err(error) => Err(error.message),
-        })
+        let applied =
+            run.repo.apply(&run.spec.base, head, HumanDuration::minutes(5), &run.stop).await;
+        Ok(applied.map_err(|error| error.message).map(|applied| match applied.place {
+            ApplyPlace::Commit(commit) => (commit, applied.tree),
+            _ => (head.commit.clone(), applied.tree),
+        }))
     };
-    let remark = |done: &Result<(CommitId, _), String>| {
-        Remark::new(
-            done.is_ok(),
-            done.as_ref().map_or_else(String::as_str, |(commit, _)| commit.short()),
-        )
-    };
-    run.note(
+    let remark = Remark::of(|(commit, _): &(CommitId, _)| commit.short().to_owned());
+    let note =
         match run.step(&Step::new("commit", "commit"), &head.tree, committing, remark).await? {
             Ok((commit, tree)) if tree == head.tree => {
                 format!("committed as {}, and not pushed", commit.short())
@@ -355,7 +342,7 @@ async fn commit(run: &Run, delivered: &Delivered) -> Flow<()> {
                 commit.short()
             ),
             Err(why) => format!("it stays on its branch: {why}"),
-        },
-    );
+        };
+    run.note(note);
     Ok(())
 }

@@ -3,7 +3,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use tribunal_core::budget::{Limits, Usage};
 use tribunal_core::ids::BatchId;
-use tribunal_core::span::Moment;
+use tribunal_core::time::Timestamp;
 use tribunal_core::{Error, Result, RunId};
 
 use crate::{Journal, Json, json};
@@ -40,7 +40,7 @@ impl Journal {
             db.query_row(
                 "INSERT INTO batches (id, project, source, created_at, limits, spec)
                  SELECT 'b' || (count(*) + 1), ?, ?, ?, ?, ? FROM batches RETURNING id",
-                params![project, source, Moment::now().0, Json(limits), Json(spec)],
+                params![project, source, Timestamp::now().0, Json(limits), Json(spec)],
                 |row| row.get::<_, String>(0).map(BatchId::new),
             )
         })

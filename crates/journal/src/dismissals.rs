@@ -1,6 +1,6 @@
 use rusqlite::params;
 use tribunal_core::Result;
-use tribunal_core::sequel::Dismissal;
+use tribunal_core::finding::Dismissal;
 
 use crate::{Journal, Json, json};
 

@@ -1,13 +1,13 @@
 use rusqlite::{Row, params};
 use tribunal_core::event::{Event, EventKind};
-use tribunal_core::span::Moment;
+use tribunal_core::time::Timestamp;
 use tribunal_core::{Result, RunId};
 
 use crate::{Journal, Json, json};
 
 impl Journal {
     pub fn append_event(&self, run: &RunId, kind: EventKind) -> Result<Event> {
-        let at = Moment::now();
+        let at = Timestamp::now();
         let seq = self.write(|db| {
             db.prepare_cached("INSERT INTO events (run, at, kind) VALUES (?, ?, ?)")?
                 .insert(params![run.as_str(), at.0, Json(&kind)])
@@ -70,7 +70,7 @@ fn read(row: &Row) -> rusqlite::Result<Event> {
     Ok(Event {
         seq: row.get("seq")?,
         run: RunId::new(row.get::<_, String>("run")?),
-        at: Moment(row.get("at")?),
+        at: Timestamp(row.get("at")?),
         kind: json(row, "kind")?,
     })
 }

@@ -3,7 +3,7 @@ use std::time::Duration;
 use rusqlite::params;
 use tribunal_core::Result;
 use tribunal_core::gate::GateRun;
-use tribunal_core::span::Moment;
+use tribunal_core::time::Timestamp;
 
 use crate::{Journal, Json, json};
 
@@ -15,17 +15,17 @@ impl Journal {
     pub fn cached_gates(&self, key: &str) -> Result<Option<(GateRun, Duration)>> {
         self.row(
             "SELECT at, result FROM gate_cache WHERE key = ? AND at > ?",
-            params![key, Moment::now().0 - KEPT_FOR_MS],
-            |row| Ok((json(row, "result")?, Moment::now().since(Moment(row.get("at")?)))),
+            params![key, Timestamp::now().0 - KEPT_FOR_MS],
+            |row| Ok((json(row, "result")?, Timestamp::now().since(Timestamp(row.get("at")?)))),
         )
     }
 
     pub fn cache_gates(&self, key: &str, gates: &GateRun) -> Result<()> {
         self.write(|db| {
-            db.execute("DELETE FROM gate_cache WHERE at <= ?", [Moment::now().0 - KEPT_FOR_MS])?;
+            db.execute("DELETE FROM gate_cache WHERE at <= ?", [Timestamp::now().0 - KEPT_FOR_MS])?;
             db.execute(
                 "REPLACE INTO gate_cache VALUES (?, ?, ?)",
-                params![key, Moment::now().0, Json(gates)],
+                params![key, Timestamp::now().0, Json(gates)],
             )
             .map(drop)
         })

@@ -6,7 +6,7 @@ use rusqlite::{Row, params};
 use tribunal_core::budget::Limits;
 use tribunal_core::progress::Progress;
 use tribunal_core::run::{Outcome, RunSpec};
-use tribunal_core::span::Moment;
+use tribunal_core::time::Timestamp;
 use tribunal_core::{Result, RunId};
 
 use crate::{Journal, Json, json};
@@ -28,8 +28,8 @@ pub struct RunRecord {
     pub id: RunId,
     pub project: String,
     pub root: PathBuf,
-    pub created_at: Moment,
-    pub updated_at: Moment,
+    pub created_at: Timestamp,
+    pub updated_at: Timestamp,
     pub outcome: Outcome,
     pub reason: String,
     pub spec: RunSpec,
@@ -48,7 +48,7 @@ impl Journal {
                     run.id.as_str(),
                     run.project,
                     run.root.as_os_str().as_bytes(),
-                    Moment::now().0,
+                    Timestamp::now().0,
                     Json(Outcome::Running),
                     Json(run.limits),
                     Json(run.spec)
@@ -134,7 +134,7 @@ Ok(created == 1)
     pub fn set_outcome(&self, run: &RunId, outcome: Outcome, reason: &str) -> Result<()> {
         self.execute(
             "UPDATE runs SET outcome = ?, reason = ?, updated_at = ? WHERE id = ?",
-            params![Json(outcome), reason, Moment::now().0, run.as_str()],
+            params![Json(outcome), reason, Timestamp::now().0, run.as_str()],
         )
     }
 
@@ -149,7 +149,7 @@ Ok(created == 1)
     pub fn set_progress(&self, run: &RunId, progress: &Progress) -> Result<()> {
         self.execute(
             "UPDATE runs SET progress = ?, updated_at = ? WHERE id = ?",
-            params![Json(progress), Moment::now().0, run.as_str()],
+            params![Json(progress), Timestamp::now().0, run.as_str()],
         )
     }
 
@@ -171,8 +171,8 @@ fn read(row: &Row) -> rusqlite::Result<RunRecord> {
         id: RunId::new(row.get::<_, String>("id")?),
         project: row.get("project")?,
         root: OsString::from_vec(row.get("root")?).into(),
-        created_at: Moment(row.get("created_at")?),
-        updated_at: Moment(row.get("updated_at")?),
+        created_at: Timestamp(row.get("created_at")?),
+        updated_at: Timestamp(row.get("updated_at")?),
         outcome: json(row, "outcome")?,
         reason: row.get("reason")?,
         spec: json(row, "spec")?,

@@ -2,7 +2,7 @@ use rusqlite::params;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use tribunal_core::event::StepStatus;
-use tribunal_core::span::Moment;
+use tribunal_core::time::Timestamp;
 use tribunal_core::{Result, RunId};
 
 use crate::{Journal, Json, json};
@@ -22,8 +22,8 @@ pub struct StepRecord {
     pub role: Option<String>,
     pub status: StepStatus,
     pub detail: String,
-    pub started_at: Moment,
-    pub ended_at: Option<Moment>,
+    pub started_at: Timestamp,
+    pub ended_at: Option<Timestamp>,
 }
 
 impl Journal {
@@ -46,7 +46,7 @@ impl Journal {
             "INSERT INTO steps (run, key, inputs, title, role, status, started_at) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7)
              ON CONFLICT DO UPDATE SET inputs = ?3, title = ?4, status = ?6, started_at = ?7,
                  detail = '', ended_at = NULL, result = NULL",
-            params![run.as_str(), step.key, step.inputs, step.title, step.role, Json(StepStatus::Running), Moment::now().0],
+            params![run.as_str(), step.key, step.inputs, step.title, step.role, Json(StepStatus::Running), Timestamp::now().0],
         )
     }
 
@@ -54,7 +54,7 @@ impl Journal {
     pub fn announce_steps(&self, run: &RunId, steps: &[NewStep]) -> Result<bool> {
         self.write(|db| {
         let mut insert = db.prepare_cached("INSERT OR IGNORE INTO steps (run, key, inputs, title, role, status, started_at) VALUES (?, ?, ?, ?, ?, ?, ?)")?;
-        let mut add = |step: &NewStep| insert.execute(params![run.as_str(), step.key, step.inputs, step.title, step.role, Json(StepStatus::Pending), Moment::now().0]);
+        let mut add = |step: &NewStep| insert.execute(params![run.as_str(), step.key, step.inputs, step.title, step.role, Json(StepStatus::Pending), Timestamp::now().0]);
         steps.iter().try_fold(false, |any, step| Ok(add(step)? > 0 || any))
     })
     }
@@ -85,7 +85,7 @@ impl Journal {
     ) -> Result<()> {
         self.execute(
             "UPDATE steps SET status = ?, detail = ?, ended_at = ?, result = ? WHERE run = ? AND key = ?",
-            params![Json(status), detail, Moment::now().0, result.map(Json), run.as_str(), key],
+            params![Json(status), detail, Timestamp::now().0, result.map(Json), run.as_str(), key],
         )
     }
 
@@ -116,8 +116,8 @@ impl Journal {
                 role: row.get("role")?,
                 status: json(row, "status")?,
                 detail: row.get("detail")?,
-                started_at: Moment(row.get("started_at")?),
-                ended_at: row.get::<_, Option<i64>>("ended_at")?.map(Moment),
+                started_at: Timestamp(row.get("started_at")?),
+                ended_at: row.get::<_, Option<i64>>("ended_at")?.map(Timestamp),
             })
         })
     }

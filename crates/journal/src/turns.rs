@@ -2,7 +2,7 @@ use rusqlite::{Row, params};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use tribunal_core::budget::TurnUsage;
-use tribunal_core::span::Moment;
+use tribunal_core::time::Timestamp;
 use tribunal_core::{Context, Result, RunId};
 
 use crate::{Journal, Json, json};
@@ -20,8 +20,8 @@ pub struct TurnRecord<Request, Outcome> {
     pub number: i64,
     pub step: String,
     pub inputs: String,
-    pub started_at: Moment,
-    pub ended_at: Option<Moment>,
+    pub started_at: Timestamp,
+    pub ended_at: Option<Timestamp>,
     pub request: Request,
     /// Nothing while the turn runs, or if its owner died.
     pub outcome: Option<Outcome>,
@@ -50,7 +50,7 @@ impl Journal {
                         turn.inputs,
                         turn.role,
                         turn.backend,
-                        Moment::now().0,
+                        Timestamp::now().0,
                         Json(TurnUsage::default()),
                         Json(turn.request)
                     ],
@@ -66,15 +66,15 @@ impl Journal {
         number: i64,
         outcome: &impl Serialize,
         usage: Option<TurnUsage>,
-        backoff: Option<(&str, Moment)>,
+        backoff: Option<(&str, Timestamp)>,
     ) -> Result<()> {
         self.durably(|| {
             self.write(|db| {
                 db.execute(
                     "UPDATE turns SET ended_at = ?, usage = ?, outcome = ? WHERE number = ?",
-                    params![Moment::now().0, usage.map(Json), Json(outcome), number],
+                    params![Timestamp::now().0, usage.map(Json), Json(outcome), number],
                 )?;
-                if let Some((limit, Moment(until))) = backoff {
+                if let Some((limit, Timestamp(until))) = backoff {
                     db.execute(
                         "INSERT INTO backoffs VALUES (?2, ?1)
                          ON CONFLICT DO UPDATE SET until = max(until, ?1)",
@@ -123,9 +123,9 @@ impl Journal {
     }
 
     /// When a backend may be called again, if that is still to come.
-    pub fn backoff(&self, backend: &str) -> Result<Option<Moment>> {
+    pub fn backoff(&self, backend: &str) -> Result<Option<Timestamp>> {
         let sql = "SELECT until FROM backoffs WHERE backend = ? AND until > ?";
-        self.row(sql, params![backend, Moment::now().0], |row| row.get(0).map(Moment))
+        self.row(sql, params![backend, Timestamp::now().0], |row| row.get(0).map(Timestamp))
     }
 
     pub fn clear_backoff(&self, backend: &str) -> Result<()> {
@@ -152,8 +152,8 @@ fn read<Request: DeserializeOwned, Outcome: DeserializeOwned>(
         number: row.get("number")?,
         step: row.get("step")?,
         inputs: row.get("inputs")?,
-        started_at: Moment(row.get("started_at")?),
-        ended_at: row.get::<_, Option<i64>>("ended_at")?.map(Moment),
+        started_at: Timestamp(row.get("started_at")?),
+        ended_at: row.get::<_, Option<i64>>("ended_at")?.map(Timestamp),
         request: json(row, "request")?,
         outcome: json(row, "outcome")?,
     })

@@ -1,4 +1,4 @@
-//! Starting a child under a keeper, and listening to it.
+//! Starting a child under a supervisor, and listening to it.
 
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
@@ -11,25 +11,25 @@ use tokio::process::Command;
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 use tokio::time::{Instant, sleep_until};
 use tokio_util::sync::CancellationToken;
-use tribunal_core::{Context, Result, Span};
+use tribunal_core::{Context, HumanDuration, Result};
 
-use crate::keeper::{self, Orders};
 use crate::secrets::{MODEL_KEYS, Secrets, WORKERS_KEY};
-use crate::{Confinement, Leash, Spool};
+use crate::supervisor::{self, JobSettings};
+use crate::{Confinement, LivenessLock, Spool};
 
 /// How long a child may linger after it has given its result.
 const GRACE_AFTER_RESULT: Duration = Duration::from_secs(2);
 
 pub struct Job {
-    keeper: Command,
-    orders: Orders,
-    leash: Leash,
-    said: Option<UnboundedReceiver<Vec<u8>>>,
+    supervisor: Command,
+    settings: JobSettings,
+    liveness_lock: LivenessLock,
+    input: Option<UnboundedReceiver<Vec<u8>>>,
 }
 
 /// What the listener makes of the output so far.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Flow {
+pub enum OutputState {
     Continue,
     /// The result is in; the child should exit by itself now.
     Finished,
@@ -39,11 +39,11 @@ pub enum Flow {
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Ending {
+pub enum ExitReason {
     Exited(i32),
     Signalled(i32),
-    TimedOut(Span),
-    WentSilent(Span),
+    TimedOut(HumanDuration),
+    WentSilent(HumanDuration),
     /// Ended from outside, or left without a record.
     Stopped,
     CannotStart(String),
@@ -61,19 +61,19 @@ impl Job {
         command: impl IntoIterator<Item = S>,
         dir: &Path,
         spool: &Spool,
-        leash: &Leash,
-        timeout: Span,
+        liveness_lock: &LivenessLock,
+        timeout: HumanDuration,
     ) -> Self {
-        let mut keeper = Command::new(own_program());
-        keeper.arg0("tribunal").arg(keeper::ARGUMENT).args(command).current_dir(dir);
+        let mut supervisor = Command::new(own_program());
+        supervisor.arg0("tribunal").arg(supervisor::ARGUMENT).args(command).current_dir(dir);
         // These would point the child's git at whichever repository started Tribunal.
         for name in inherited_git_variables() {
-            keeper.env_remove(name);
+            supervisor.env_remove(name);
         }
-        keeper.env("PWD", dir).env_remove("OLDPWD").env_remove(WORKERS_KEY);
-        let orders = Orders {
+        supervisor.env("PWD", dir).env_remove("OLDPWD").env_remove(WORKERS_KEY);
+        let settings = JobSettings {
             spool: spool.clone(),
-            marker: leash.marker(),
+            marker: liveness_lock.marker(),
             stdin: None,
             converses: false,
             sandbox: None,
@@ -83,11 +83,11 @@ impl Job {
             idle_timeout: None,
             secrets: Secrets::of_this_process().clone(),
         };
-        Self { keeper, orders, leash: leash.clone(), said: None }
+        Self { supervisor, settings, liveness_lock: liveness_lock.clone(), input: None }
     }
 
     pub fn env(&mut self, name: impl AsRef<OsStr>, value: impl AsRef<OsStr>) -> &mut Self {
-        self.keeper.env(name, value);
+        self.supervisor.env(name, value);
         self
     }
 
@@ -95,7 +95,7 @@ impl Job {
         &mut self,
         variables: impl IntoIterator<Item = (impl AsRef<OsStr>, impl AsRef<OsStr>)>,
     ) -> &mut Self {
-        self.keeper.envs(variables);
+        self.supervisor.envs(variables);
         self
     }
 
@@ -112,31 +112,31 @@ impl Job {
 
     /// Gives the child its private temporary folder, and puts it in the sandbox if there is one.
     pub fn confine(&mut self, confinement: &Confinement) -> &mut Self {
-        self.orders.sandbox = confinement.rules();
+        self.settings.sandbox = confinement.rules();
         self.env("TMPDIR", confinement.temp())
     }
 
     /// For a child that has a sandbox of its own, which would not work inside ours.
     pub fn leave_sandbox(&mut self) -> &mut Self {
-        self.orders.sandbox = None;
+        self.settings.sandbox = None;
         self
     }
 
     pub fn env_remove(&mut self, name: impl AsRef<OsStr>) -> &mut Self {
-        self.keeper.env_remove(name);
+        self.supervisor.env_remove(name);
         self
     }
 
     /// A file rather than a pipe, so that no size of input can deadlock.
     pub fn stdin(&mut self, file: PathBuf) -> &mut Self {
-        self.orders.stdin = Some(file);
+        self.settings.stdin = Some(file);
         self
     }
 
     /// What is sent goes to the child's stdin, which closes when the sender is dropped.
     pub fn converse(&mut self) -> UnboundedSender<Vec<u8>> {
-        let (sender, said) = unbounded_channel();
-        (self.orders.converses, self.said) = (true, Some(said));
+        let (sender, input) = unbounded_channel();
+        (self.settings.converses, self.input) = (true, Some(input));
         sender
     }
 
@@ -151,18 +151,18 @@ impl Job {
 
     /// Interleaves stderr with stdout.
     pub fn one_stream(&mut self) -> &mut Self {
-        self.orders.one_stream = true;
+        self.settings.one_stream = true;
         self
     }
 
     /// Lets the child prompt on the user's terminal.
     pub fn keep_terminal(&mut self) -> &mut Self {
-        self.orders.keep_terminal = true;
+        self.settings.keep_terminal = true;
         self
     }
 
-    pub fn idle_timeout(&mut self, limit: Span) -> &mut Self {
-        self.orders.idle_timeout = Some(limit);
+    pub fn idle_timeout(&mut self, limit: HumanDuration) -> &mut Self {
+        self.settings.idle_timeout = Some(limit);
         self
     }
 
@@ -171,22 +171,27 @@ impl Job {
     pub async fn run(
         mut self,
         stop: &Stop,
-        mut listen: impl FnMut(&[u8]) -> Flow,
-    ) -> Result<Ending> {
-        let spool = self.orders.spool.clone();
+        mut listen: impl FnMut(&[u8]) -> OutputState,
+    ) -> Result<ExitReason> {
+        let spool = self.settings.spool.clone();
         spool.prepare()?;
-        let mut orders = serde_json::to_vec(&self.orders).could_not("describe a child process")?;
-        orders.push(b'\n');
-        self.keeper.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(self.leash.take().await?);
-        let mut keeper = self.keeper.spawn().could_not("start a child process")?;
-        // The command still holds the leash, which must go slack when the keeper ends.
-        drop(self.keeper);
-        let (Some(mut lifeline), Some(mut output)) = (keeper.stdin.take(), keeper.stdout.take())
+        let mut settings =
+            serde_json::to_vec(&self.settings).could_not("describe a child process")?;
+        settings.push(b'\n');
+        self.supervisor
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(self.liveness_lock.take().await?);
+        let mut supervisor = self.supervisor.spawn().could_not("start a child process")?;
+        // The command still holds the liveness lock, which must come free when the supervisor ends.
+        drop(self.supervisor);
+        let (Some(mut control), Some(mut output)) =
+            (supervisor.stdin.take(), supervisor.stdout.take())
         else {
             unreachable!("both were piped above");
         };
-        // A failed write means that the keeper is gone, which the end of its output shows too.
-        let _ = lifeline.write_all(&orders).await;
+        // A failed write means that the supervisor is gone, which the end of its output shows too.
+        let _ = control.write_all(&settings).await;
 
         let mut buffer = vec![0; 64 * 1024];
         let mut end_at = None;
@@ -196,40 +201,40 @@ impl Job {
                 read = output.read(&mut buffer) => match read {
                     Ok(0) | Err(_) => break,
                     Ok(length) => match listen(&buffer[..length]) {
-                        Flow::Continue => {}
-                        Flow::Finished => _ = end_at.get_or_insert(Instant::now() + GRACE_AFTER_RESULT),
-                        Flow::Abort => end_at = Some(Instant::now()),
+                        OutputState::Continue => {}
+                        OutputState::Finished => _ = end_at.get_or_insert(Instant::now() + GRACE_AFTER_RESULT),
+                        OutputState::Abort => end_at = Some(Instant::now()),
                     },
                 },
-                Some(bytes) = async { Some(self.said.as_mut()?.recv().await.unwrap_or_default()) } => {
-                    self.said.take_if(|_| bytes.is_empty());
-                    let _ = lifeline.write_all(&[&[keeper::INPUT][..], &bytes.len().to_le_bytes(), &bytes].concat()).await;
+                Some(bytes) = async { Some(self.input.as_mut()?.recv().await.unwrap_or_default()) } => {
+                    self.input.take_if(|_| bytes.is_empty());
+                    let _ = control.write_all(&[&[supervisor::INPUT][..], &bytes.len().to_le_bytes(), &bytes].concat()).await;
                 }
                 () = due(end_at, stop), if !told_to_end => {
                     told_to_end = true;
-                    let _ = lifeline.write_all(&[keeper::END]).await;
+                    let _ = control.write_all(&[supervisor::END]).await;
                 }
                 () = stop.at_once.cancelled(), if !told_to_kill => {
                     told_to_kill = true;
-                    let _ = lifeline.write_all(&[keeper::KILL]).await;
+                    let _ = control.write_all(&[supervisor::KILL]).await;
                 }
             }
         }
-        keeper.wait().await.could_not("wait for a child process")?;
-        match spool.ending() {
-            Some(ending) => {
-                self.leash.release();
-                ending.map_err(tribunal_core::Error::failed)
+        supervisor.wait().await.could_not("wait for a child process")?;
+        match spool.exit_reason() {
+            Some(exit_reason) => {
+                self.liveness_lock.release();
+                exit_reason.map_err(tribunal_core::Error::failed)
             }
-            None => self.leash.end_leftovers().await.map(|()| Ending::Stopped),
+            None => self.liveness_lock.end_leftovers().await.map(|()| ExitReason::Stopped),
         }
     }
 }
 
-async fn due(moment: Option<Instant>, stop: &Stop) {
-    match moment {
-        Some(moment) if moment <= Instant::now() => {}
-        Some(moment) => _ = stop.gently.run_until_cancelled(sleep_until(moment)).await,
+async fn due(timestamp: Option<Instant>, stop: &Stop) {
+    match timestamp {
+        Some(timestamp) if timestamp <= Instant::now() => {}
+        Some(timestamp) => _ = stop.gently.run_until_cancelled(sleep_until(timestamp)).await,
         None => stop.requested().await,
     }
 }
@@ -264,7 +269,7 @@ impl Stop {
     }
 }
 
-impl std::fmt::Display for Ending {
+impl std::fmt::Display for ExitReason {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match self {
             Self::Exited(code) => write!(f, "exited with {code}"),

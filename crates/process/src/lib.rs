@@ -1,27 +1,27 @@
 //! Supervised children. This crate never knows what it runs.
 //!
-//! Each child runs under a *keeper*: a second copy of this binary that spools the child's output
+//! Each child runs under a *supervisor*: a second copy of this binary that spools the child's output
 //! to disk, enforces its time limits and ends its whole process tree. Being a process of its own,
-//! the keeper still does all that after Tribunal has been killed.
+//! the supervisor still does all that after Tribunal has been killed.
 //!
 //! Internal to Tribunal: this crate offers no stable API.
 
 pub mod detach;
 mod job;
-pub mod keeper;
-mod leash;
 mod lines;
+mod liveness_lock;
 pub mod lock;
 #[cfg(target_os = "linux")]
 mod private_tmp;
 pub mod sandbox;
 pub mod secrets;
 mod spool;
+pub mod supervisor;
 mod tree;
 
-pub use job::{Ending, Flow, Job, Stop, inherited_git_variables};
-pub use leash::Leash;
+pub use job::{ExitReason, Job, OutputState, Stop, inherited_git_variables};
 pub use lines::Lines;
+pub use liveness_lock::LivenessLock;
 pub use sandbox::Confinement;
 pub use spool::Spool;
 

@@ -205,7 +205,7 @@ mod system {
         Ok(Command::new(program))
     }
 
-    /// Mounts and Landlock bind a thread and its children, so the keeper's other threads can still spool.
+    /// Mounts and Landlock bind a thread and its children, so the supervisor's other threads can still spool.
     pub(super) fn spawn(command: &mut Command, rules: &Rules) -> io::Result<Child> {
         let confined = || {
             if let Tmp::Private(layer) = &rules.tmp {

@@ -1,4 +1,4 @@
-//! A child's output and ending on disk, where they outlive Tribunal.
+//! A child's output and exit reason on disk, where they outlive Tribunal.
 
 use std::fs::{self, File};
 use std::io::{self, Read};
@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use tribunal_core::text::decode;
 use tribunal_core::{Context, MIB, Result};
 
-use crate::Ending;
+use crate::ExitReason;
 
 const HEAD: u64 = MIB as u64;
 /// Holds the largest reply that an agent may give.
@@ -18,7 +18,7 @@ const TAIL: u64 = 17 * MIB as u64;
 /// Disk space that is held ahead of a child's output, for a reply that comes when the disk is full.
 const HELD_AHEAD: u64 = 256 * 1024;
 const CUT: &[u8] = b"\n[output was cut here]\n";
-const ENDING: &str = "ending.json";
+const EXIT_REASON: &str = "ending.json";
 
 /// A folder for one child.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -61,9 +61,9 @@ impl Spool {
         serde_json::from_slice(&fs::read(self.path(name)).ok()?).ok()
     }
 
-    /// Nothing if the keeper did not live to record it; an error if the keeper failed.
-    pub fn ending(&self) -> Option<Result<Ending, String>> {
-        self.read_json(ENDING)
+    /// Nothing if the supervisor did not live to record it; an error if the supervisor failed.
+    pub fn exit_reason(&self) -> Option<Result<ExitReason, String>> {
+        self.read_json(EXIT_REASON)
     }
 
     /// Feeds the stored stdout to `listen`, as the live one was.
@@ -94,9 +94,9 @@ impl Spool {
     }
 
     pub(crate) fn prepare(&self) -> Result<()> {
-        let _ = fs::remove_file(self.path(ENDING));
+        let _ = fs::remove_file(self.path(EXIT_REASON));
         fs::create_dir_all(&self.0)
-            .and_then(|()| File::create(self.draft_of(ENDING)))
+            .and_then(|()| File::create(self.draft_of(EXIT_REASON)))
             .and_then(|draft| hold_space(&draft, 4096))
             .could_not(format_args!("create {}", self.0.display()))
     }
@@ -105,8 +105,8 @@ impl Spool {
         self.path(&format!("{name}.draft"))
     }
 
-    pub(crate) fn record(&self, ending: &Result<Ending, String>) -> Result<PathBuf> {
-        self.write_json(ENDING, ending)
+    pub(crate) fn record(&self, exit_reason: &Result<ExitReason, String>) -> Result<PathBuf> {
+        self.write_json(EXIT_REASON, exit_reason)
     }
 }
 

@@ -11,12 +11,12 @@ pub const GRACE: Duration = Duration::from_secs(3);
 pub const ADOPTS_ORPHANS: bool = cfg!(target_os = "linux");
 
 /// The processes that carry a marker in their environment, and all their descendants.
-/// The marker's value is their keeper's id.
+/// The marker's value is their supervisor's id.
 pub struct Tree {
     marker: String,
-    /// Those that a keeper started, which still hold an orphan that has cleared its environment.
+    /// Those that a supervisor started, which still hold an orphan that has cleared its environment.
     sessions: HashSet<i32>,
-    keeper: Option<i32>,
+    supervisor: Option<i32>,
 }
 
 struct Process {
@@ -29,16 +29,17 @@ struct Process {
 impl Tree {
     pub fn marked(marker: &str) -> Self {
         let marker = format!("{marker}=");
-        let keepers_session =
-            |process: Process| process.marked_by.filter(|keeper| *keeper == process.session);
-        let sessions = processes(&marker).into_iter().filter_map(keepers_session).collect();
-        Self { marker, sessions, keeper: None }
+        let supervisors_session = |process: Process| {
+            process.marked_by.filter(|supervisor| *supervisor == process.session)
+        };
+        let sessions = processes(&marker).into_iter().filter_map(supervisors_session).collect();
+        Self { marker, sessions, supervisor: None }
     }
 
     /// Also the descendants of this process, which finds those that cleared their environment.
-    pub fn kept_here(marker: &str) -> Self {
-        let keeper = Some(rustix::process::getpid().as_raw_pid());
-        Self { marker: format!("{marker}="), sessions: HashSet::new(), keeper }
+    pub fn supervised_here(marker: &str) -> Self {
+        let supervisor = Some(rustix::process::getpid().as_raw_pid());
+        Self { marker: format!("{marker}="), sessions: HashSet::new(), supervisor }
     }
 
     /// False when there was nobody to signal.
@@ -69,7 +70,7 @@ impl Tree {
             process.marked_by.is_some() || self.sessions.contains(&process.session)
         };
         let marked = all.iter().filter(is_ours).map(|process| process.pid);
-        let mut members: HashSet<i32> = marked.chain(self.keeper).collect();
+        let mut members: HashSet<i32> = marked.chain(self.supervisor).collect();
         loop {
             let before = members.len();
             for process in &all {
@@ -78,7 +79,7 @@ impl Tree {
                 }
             }
             if members.len() == before {
-                return members.into_iter().filter(|&pid| Some(pid) != self.keeper).collect();
+                return members.into_iter().filter(|&pid| Some(pid) != self.supervisor).collect();
             }
         }
     }

@@ -9,7 +9,7 @@ use tribunal_checks::secret_scan::mask;
 use tribunal_core::budget::{TurnUsage, Usage};
 use tribunal_core::event::{Event, StepStatus};
 use tribunal_core::run::{FileChange, Outcome};
-use tribunal_core::span::Moment;
+use tribunal_core::time::Timestamp;
 use tribunal_core::turn::TurnError;
 use tribunal_core::workers::Dispatch;
 use tribunal_core::{CommitId, Error, Result, RunId};
@@ -44,7 +44,7 @@ pub struct StepReport {
     pub detail: String,
     /// In milliseconds since 1970; nothing while it is pending.
     #[serde(rename = "started_at_ms")]
-    pub started_at: Option<Moment>,
+    pub started_at: Option<Timestamp>,
     /// Unknown if the step's process died.
     pub duration_ms: Option<u128>,
     pub usage: Usage,
@@ -128,7 +128,7 @@ impl Reports {
         let mut steps = Vec::new();
         for (at, step) in self.journal.steps(&record.id)?.into_iter().enumerate() {
             let is_live = report.outcome == Outcome::Running;
-            let ended_at: Option<Moment> = step.ended_at.or(is_live.then(Moment::now));
+            let ended_at: Option<Timestamp> = step.ended_at.or(is_live.then(Timestamp::now));
             let is_pending = step.status == StepStatus::Pending;
             let (turns, logs) = if opened(at + 1, &step.key) {
                 self.open_step(&record.id, &step.key)?
@@ -209,10 +209,13 @@ impl Reports {
     }
 
     /// Each backend and model, with its first roles.
-    pub fn cast_in_words(&self, run: &RunId) -> Result<Vec<String>> {
+    pub fn assignments_in_words(&self, run: &RunId) -> Result<Vec<String>> {
         let mut groups = std::collections::BTreeMap::<_, Vec<String>>::new();
-        for player in self.record(run)?.spec.cast {
-            groups.entry((player.backend.name, player.model)).or_default().push(player.role);
+        for assignment in self.record(run)?.spec.assignments {
+            groups
+                .entry((assignment.backend.name, assignment.model))
+                .or_default()
+                .push(assignment.role);
         }
         let line = |((backend, model), roles): ((String, Option<String>), Vec<String>)| {
             format!(

@@ -4,13 +4,12 @@ use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 use tribunal_catalog::input::read_file;
-use tribunal_core::meeting::{Ending, INDEX, Meeting, Proposal};
+use tribunal_core::meeting::{INDEX, Meeting, MeetingEnding, Proposal};
 use tribunal_core::run::Outcome;
-use tribunal_core::span::Moment;
 use tribunal_core::text::{list, one_line};
+use tribunal_core::time::Timestamp;
 use tribunal_core::{Error, Result, RunId};
 use tribunal_git::Repo;
-
 use tribunal_journal::keys::MEETING;
 
 use crate::{Details, Reports};
@@ -27,9 +26,9 @@ pub struct MeetingReport {
     pub date: String,
     /// Those of its run, in milliseconds since 1970.
     #[serde(rename = "started_at_ms")]
-    pub started_at: Option<Moment>,
+    pub started_at: Option<Timestamp>,
     #[serde(rename = "ended_at_ms")]
-    pub ended_at: Option<Moment>,
+    pub ended_at: Option<Timestamp>,
     /// Unknown for one that is only a file.
     pub consensus: Option<bool>,
     pub file: Option<String>,
@@ -122,7 +121,7 @@ impl Reports {
     fn of_journal(&self, run: RunId, meeting: Meeting) -> Result<MeetingReport> {
         let record = self.record(&run)?;
         let status = match &meeting.ending {
-            Some(Ending::Failed { .. }) => MeetingStatus::Failed,
+            Some(MeetingEnding::Failed { .. }) => MeetingStatus::Failed,
             Some(_) => MeetingStatus::Completed,
             None => match self.report(&record)?.outcome {
                 Outcome::Running => MeetingStatus::Running,

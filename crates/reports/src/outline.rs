@@ -2,17 +2,13 @@
 
 use serde::Serialize;
 use tribunal_checks::secret_scan::mask;
-
+use tribunal_core::ids::Revision;
 use tribunal_core::meeting::Meeting;
-use tribunal_core::plan::{Milestone, Task};
+use tribunal_core::plan::{Milestone, Plan, Task};
 use tribunal_core::question::Question;
 use tribunal_core::run::{Outcome, Workflow};
 use tribunal_core::tournament::Tournament;
-use tribunal_core::{Result, RunId};
-
-use tribunal_core::CommitId;
-use tribunal_core::ids::Revision;
-use tribunal_core::plan::Plan;
+use tribunal_core::{CommitId, Result, RunId};
 use tribunal_journal::RunRecord;
 use tribunal_journal::keys::{self, CANDIDATES, GRAPH, MEETING, PLAN};
 
@@ -95,7 +91,8 @@ impl Reports {
             unheard_comments: journal.comments(run, None)?,
             untold_comments: journal.untold_comments(run)?,
             can_be_followed_up: record.outcome.is_final() && record.spec.builds(),
-            is_hosted: record.spec.is_hosted() || record.spec.workflow == Workflow::Recorded,
+            is_hosted: tribunal_agents::is_hosted(&record.spec.assignments)
+                || record.spec.workflow == Workflow::Recorded,
             milestones: record.progress.milestones,
             milestones_done: record.progress.milestones_done,
         })

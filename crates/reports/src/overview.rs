@@ -9,11 +9,9 @@ use tribunal_core::event::{Event, StepStatus};
 use tribunal_core::question::Question;
 use tribunal_core::run::{Outcome, Workflow, is_task_step};
 use tribunal_core::text::list;
-
 use tribunal_core::{Result, RunId};
 use tribunal_git::Repo;
 use tribunal_journal::RunRecord;
-
 use tribunal_journal::keys::{MVPS, PLAN_STATE};
 
 use crate::Reports;

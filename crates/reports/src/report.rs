@@ -17,17 +17,17 @@ use tribunal_core::proof::Proof;
 use tribunal_core::question::Question;
 use tribunal_core::review::Requirement;
 use tribunal_core::run::{Effort, FileChange, Outcome, Workflow};
-use tribunal_core::span::Moment;
 use tribunal_core::text::one_line;
+use tribunal_core::time::Timestamp;
 use tribunal_core::tournament::{Round, Tournament};
 use tribunal_core::verdict::{Coverage, Gap};
 use tribunal_core::workers::Worker;
 use tribunal_core::{CommitId, Result, RunId, TreeId};
 use tribunal_journal::RunRecord;
+use tribunal_journal::keys::{FELL_BACK, MEETING, PLAN};
 use tribunal_process::lock::Lock;
 
 use crate::{Reports, ReviewReport};
-use tribunal_journal::keys::{FELL_BACK, MEETING, PLAN};
 
 #[derive(Debug, Serialize)]
 pub struct Report {
@@ -166,10 +166,12 @@ impl Reports {
         };
         let (head, evidence) = (progress.head.as_ref().unwrap_or(&spec.base), &progress.evidence);
         let last_active =
-            if record.outcome == Outcome::Running { Moment::now() } else { record.updated_at };
-        let cast = spec.cast.iter().filter(|_| record.outcome == Outcome::Running);
-        let chains: BTreeSet<Vec<String>> = cast
-            .map(|player| player.chain().into_iter().map(|(_, limit)| limit).collect())
+            if record.outcome == Outcome::Running { Timestamp::now() } else { record.updated_at };
+        let assignments = spec.assignments.iter().filter(|_| record.outcome == Outcome::Running);
+        let chains: BTreeSet<Vec<String>> = assignments
+            .map(|assignment| {
+                tribunal_agents::chain(assignment).into_iter().map(|(_, limit)| limit).collect()
+            })
             .collect();
         // A role waits only while all of its chain do.
         let free_at = |chain: &Vec<String>| {
@@ -239,7 +241,7 @@ impl Reports {
             notes: progress.notes,
             way_out: progress.way_out,
             limited_until: limited_until.map(|until| until.to_string()),
-            follows: spec.sequel.as_ref().map(|sequel| sequel.of.clone()),
+            follows: spec.follow_up.as_ref().map(|follow_up| follow_up.of.clone()),
             yes: spec.yes,
             allow_unverified: spec.allow_unverified,
             repository: record.root.display().to_string(),

@@ -107,7 +107,7 @@ impl ReviewReport {
                 Some(format!("the review is {}: {}", record.outcome.name(), record.reason))
             }
             (_, Some(StopReason::Error)) => {
-                Some(tribunal_core::text::list(&gaps.map(|gap| &gap.reason).collect::<Vec<_>>()))
+                Some(tribunal_core::text::list(gaps.map(|gap| &gap.reason)))
             }
             _ => None,
         };

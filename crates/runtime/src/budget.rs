@@ -8,8 +8,7 @@ use tribunal_core::Error;
 use tribunal_core::budget::Spent;
 use tribunal_core::ids::BatchId;
 
-use crate::shared::Counted;
-use crate::shared::locked;
+use crate::shared::{Counted, locked};
 use crate::{Flow, Halt, Run};
 
 #[derive(Clone, Copy, Default)]
@@ -37,25 +36,25 @@ impl Drop for Reservation<'_> {
 
 impl Run {
     /// While it is held, a share of the budget is kept for one line of work.
-    pub fn lane(&self) -> Counted<'_> {
-        self.lanes.join()
+    pub fn budget_share(&self) -> Counted<'_> {
+        self.budget_shares.join()
     }
 
-    /// Each in a lane, so that the first to start its turn does not take the others' dollars.
+    /// Each with a share of the budget, so that the first to start its turn does not take the others' dollars.
     pub async fn side_by_side<F: Future>(
         &self,
         work: impl IntoIterator<Item = F>,
     ) -> Vec<F::Output> {
-        let in_a_lane = |work: F| {
-            let lane = self.lane();
-            async move { (work.await, lane).0 }
+        let with_a_share = |work: F| {
+            let budget_share = self.budget_share();
+            async move { (work.await, budget_share).0 }
         };
-        join_all(Vec::from_iter(work.into_iter().map(in_a_lane))).await
+        join_all(Vec::from_iter(work.into_iter().map(with_a_share))).await
     }
 
     /// Turns share what is not reserved for open ones, which may be nothing.
     pub(crate) fn turn_budget(&self, on_subscription: bool) -> Flow<TurnBudget> {
-        let sharers = self.lanes.at_least_one().min(self.limits.jobs);
+        let sharers = self.budget_shares.at_least_one().min(self.limits.jobs);
         let left = self
             .limits
             .allowance(&self.usage(), on_subscription)

@@ -8,7 +8,7 @@ use tribunal_core::Result;
 use tribunal_core::backend::{FellBack, Link};
 use tribunal_core::event::EventKind;
 use tribunal_core::text::one_line;
-use tribunal_core::turn::{Agent, Player, TurnError, TurnErrorKind};
+use tribunal_core::turn::{Agent, RoleAssignment, TurnError, TurnErrorKind};
 use tribunal_journal::keys::FELL_BACK;
 
 use crate::Run;
@@ -37,14 +37,17 @@ struct State {
 }
 
 impl Chain {
-    /// `agent` is the player's own.
-    pub fn new(agent: &Agent, player: &Player) -> Self {
+    /// `agent` is the role's own.
+    pub fn new(agent: &Agent, assignment: &RoleAssignment) -> Self {
         let in_chain = |(link, limit): (Link, String)| ChainLink {
             name: link.to_string(),
             agent: Agent { backend: link.backend, model: link.model, ..agent.clone() },
             limit,
         };
-        Self { links: player.chain().into_iter().map(in_chain).collect(), state: Mutex::default() }
+        Self {
+            links: tribunal_agents::chain(assignment).into_iter().map(in_chain).collect(),
+            state: Mutex::default(),
+        }
     }
 
     fn now(&self) -> &ChainLink {

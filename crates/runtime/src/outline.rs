@@ -65,6 +65,11 @@ impl Run {
         self.end(&step.key, remark.status, remark.detail, Some(&true))
     }
 
+    /// Lists something that has taken no time.
+    pub fn mark(&self, step: &Step, remark: Remark) -> Result<()> {
+        self.open(step).and_then(|()| self.close(step, remark))
+    }
+
     /// It starts again on `resume`.
     pub fn suspend(&self, step: &Step) -> Result<()> {
         self.end(&step.key, StepStatus::Stopped, String::new(), None::<&bool>)

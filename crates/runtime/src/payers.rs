@@ -4,20 +4,24 @@ use futures_util::future::join_all;
 use tribunal_core::Error;
 use tribunal_core::backend::Backend;
 use tribunal_core::event::BackendBriefing;
-use tribunal_core::turn::Player;
+use tribunal_core::turn::RoleAssignment;
+use tribunal_journal::keys::SUBSCRIBED;
 
 use crate::{Flow, Halt, Run};
-use tribunal_journal::keys::SUBSCRIBED;
 
 impl Run {
     /// Pauses the run if a backend has left its subscription.
     pub async fn payers(&self) -> Flow<Vec<BackendBriefing>> {
-        let (cast, mut backends) = (&self.spec.cast, Vec::<&Backend>::new());
-        let stand_ins =
-            || cast.iter().flat_map(|player| &player.fallbacks).map(|link| &link.backend);
-        for backend in cast
+        let (assignments, mut backends) = (&self.spec.assignments, Vec::<&Backend>::new());
+        let stand_ins = || {
+            assignments
+                .iter()
+                .flat_map(|assignment| &assignment.fallbacks)
+                .map(|link| &link.backend)
+        };
+        for backend in assignments
             .iter()
-            .map(|player| &player.backend)
+            .map(|assignment| &assignment.backend)
             .chain(&self.spec.other_backend)
             .chain(stand_ins())
         {
@@ -34,7 +38,7 @@ impl Run {
             },
         };
         let logins = join_all(backends.iter().map(login)).await;
-        let inherited = self.spec.sequel.as_ref().map(|sequel| sequel.subscribed.clone());
+        let inherited = self.spec.follow_up.as_ref().map(|follow_up| follow_up.subscribed.clone());
         let recorded = self.recall::<Vec<String>>(SUBSCRIBED)?;
         let (before, all) =
             (recorded.clone().or(inherited).unwrap_or_default(), || backends.iter().zip(&logins));
@@ -62,17 +66,17 @@ impl Run {
             self.remember(SUBSCRIBED, &subscribed)?;
         }
         let _ = self.subscribed.set(subscribed);
-        let role = |player: &Player| {
-            player
+        let role = |assignment: &RoleAssignment| {
+            assignment
                 .model
                 .as_ref()
-                .map_or(player.role.clone(), |model| format!("{} on {model}", player.role))
+                .map_or(assignment.role.clone(), |model| format!("{} on {model}", assignment.role))
         };
         let briefings = all().map(|(backend, login)| BackendBriefing {
             name: backend.name.clone(),
-            roles: cast
+            roles: assignments
                 .iter()
-                .filter(|player| player.backend == **backend)
+                .filter(|assignment| assignment.backend == **backend)
                 .map(role)
                 .chain(stand_ins().any(|it| it == *backend).then(|| "a fallback".to_owned()))
                 .collect(),

@@ -5,10 +5,9 @@ use std::time::Duration;
 use tribunal_core::Result;
 use tribunal_core::event::EventKind;
 use tribunal_core::question::{Answer, Choice, Question};
-use tribunal_core::span::Moment;
+use tribunal_core::time::Timestamp;
 
-use crate::Given;
-use crate::{Flow, Halt, Run};
+use crate::{Flow, Given, Halt, Run};
 
 impl Run {
     /// Takes the recorded answer, or that of `--yes`, or asks whoever attends the run. With nobody
@@ -37,7 +36,7 @@ impl Run {
         if let Some(Given { choice, by, text }) = given {
             self.journal.answer(
                 &question.id,
-                &Answer { choice, by, text, at: Moment::now().to_string() },
+                &Answer { choice, by, text, at: Timestamp::now().to_string() },
             )?;
         }
         let question = self.reread(&question)?;

@@ -20,8 +20,7 @@ use tribunal_core::gate::Checks;
 use tribunal_core::ids::{Revision, digest_of};
 use tribunal_core::progress::{ProgressEvent, ProgressView};
 use tribunal_core::run::{FileChange, RunSpec};
-use tribunal_core::span::Moment;
-
+use tribunal_core::time::Timestamp;
 use tribunal_core::turn::TurnError;
 use tribunal_core::verdict::Gap;
 use tribunal_core::{Result, RunId};
@@ -41,7 +40,7 @@ pub struct Run {
     pub limits: Limits,
     pub repo: Repo,
     pub stop: Stop,
-    pub started_at: Moment,
+    pub started_at: Timestamp,
     /// The backends that a subscription pays for.
     pub(crate) subscribed: OnceLock<Vec<String>>,
     /// Backends that have just failed, by the name of their limit: since when, and why.
@@ -57,7 +56,7 @@ pub struct Run {
     /// The journal's counted turns by number. Only the owner adds any, and a long run has thousands.
     pub(crate) costs: Mutex<BTreeMap<i64, TurnCost>>,
     /// The lines of work that may want a turn, and so share the dollars that are left.
-    pub(crate) lanes: Count,
+    pub(crate) budget_shares: Count,
     /// The dollars that each of its open turns may still spend.
     pub(crate) reserved: Mutex<Vec<f64>>,
     pub(crate) base_files: tokio::sync::Mutex<BaseFiles>,
@@ -124,7 +123,7 @@ impl Run {
             progress: progress.clone(),
             budget: Mutex::default(),
             costs: Mutex::new(costs),
-            lanes: Default::default(),
+            budget_shares: Default::default(),
             reserved: Mutex::default(),
             gaps: Mutex::default(),
             notes: Mutex::default(),

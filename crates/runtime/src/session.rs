@@ -7,7 +7,7 @@ use tribunal_core::RunId;
 use tribunal_core::event::{Event, EventKind};
 use tribunal_core::ids::Revision;
 use tribunal_core::question::Question;
-use tribunal_core::span::Moment;
+use tribunal_core::time::Timestamp;
 use tribunal_git::Repo;
 use tribunal_journal::Journal;
 use tribunal_process::Stop;
@@ -72,7 +72,7 @@ impl Session {
 
     /// For what belongs to no run.
     pub fn say(&self, kind: EventKind) {
-        (self.reporter)(&Event { seq: 0, run: RunId::new(""), at: Moment::now(), kind });
+        (self.reporter)(&Event { seq: 0, run: RunId::new(""), at: Timestamp::now(), kind });
     }
 }
 

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use tokio::sync::{OwnedMutexGuard, Semaphore};
 use tribunal_steps::Obstacle;
-use tribunal_steps::remote::Link;
+use tribunal_steps::remote::QueueConnection;
 
 pub struct Shared {
     /// One permit for each turn that may run at a time.
@@ -20,7 +20,7 @@ pub struct Shared {
     /// By cache key: the first run checks a base, and the others take its results.
     pub(crate) bases: KeyedLocks,
     pub(crate) obstacles: Mutex<BTreeMap<String, Vec<Obstacle>>>,
-    pub workers: Arc<Link>,
+    pub workers: Arc<QueueConnection>,
 }
 
 impl Shared {

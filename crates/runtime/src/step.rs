@@ -8,7 +8,7 @@ use tribunal_core::ids::Revision;
 use tribunal_core::reply::{WorkReply, WorkStatus};
 use tribunal_core::run::LeftOut;
 use tribunal_core::text::one_line;
-use tribunal_core::turn::{Access, Player};
+use tribunal_core::turn::{Access, RoleAssignment};
 
 /// The result of anything that can halt a workflow before its end.
 pub type Flow<T> = Result<T, Halt>;
@@ -41,7 +41,7 @@ pub struct Step {
     pub title: String,
     pub role: Option<String>,
     /// In place of the role's own.
-    pub player: Option<Player>,
+    pub assignment: Option<RoleAssignment>,
     /// Whatever its role allows.
     pub most_access: Access,
     /// For work beside the run's head: the ref that keeps it if its turn is cut short.
@@ -56,7 +56,7 @@ impl Step {
             key: key.into(),
             title: title.into(),
             role: None,
-            player: None,
+            assignment: None,
             most_access: Access::Write,
             saved_to: None,
             line: None,
@@ -75,6 +75,16 @@ pub struct Remark {
 }
 
 impl Remark {
+    /// For a step whose failure is a result, with the reason as its error.
+    pub fn of<T, S: AsRef<str>>(
+        words: impl FnOnce(&T) -> S,
+    ) -> impl FnOnce(&Result<T, String>) -> Self {
+        |result| match result {
+            Ok(value) => Self::new(true, words(value)),
+            Err(why) => Self::new(false, why),
+        }
+    }
+
     pub fn of_work(work: &WorkReply) -> Self {
         Self::new(work.status == WorkStatus::Done, &work.summary)
     }

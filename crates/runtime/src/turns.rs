@@ -7,9 +7,8 @@ use serde_json::{Value, json};
 use tribunal_catalog::prompts;
 use tribunal_core::budget::Usage;
 use tribunal_core::ids::{Revision, digest_of};
-
 use tribunal_core::text::list;
-use tribunal_core::turn::{Access, Agent, Ask, Player};
+use tribunal_core::turn::{Access, Agent, Ask, RoleAssignment};
 use tribunal_core::{Result, schema};
 use tribunal_process::secrets::Secrets;
 
@@ -39,6 +38,12 @@ pub struct Turn<'a> {
     pub start: &'a Revision,
 }
 
+impl<'a> Turn<'a> {
+    pub fn new(step: Step, kind: &'static str, input: Value, start: &'a Revision) -> Self {
+        Self { step, kind, input, guidance: Guidance::default(), start }
+    }
+}
+
 /// What the catalog and the project's conventions add to a turn's input. It follows from the run's
 /// start, so it has no part in whether a finished turn still stands.
 #[derive(Default)]
@@ -61,6 +66,19 @@ impl Run {
         self.checked_turn(turn, |_| Ok(()), remark).await
     }
 
+    /// For a turn that only reads. No reply is a gap of the run.
+    pub async fn required_reply<Reply>(
+        &self,
+        turn: Turn<'_>,
+        remark: impl FnOnce(&Reply) -> Remark,
+    ) -> Flow<Option<Reply>>
+    where
+        Reply: JsonSchema + Serialize + DeserializeOwned,
+    {
+        let key = turn.step.key.clone();
+        Ok(self.turn(turn, remark).await?.reply.map_err(|gap| self.gap(&key, gap)).ok())
+    }
+
     /// A reply that fails `check` is treated like one that breaks the schema.
     pub async fn checked_turn<Reply>(
         &self,
@@ -80,18 +98,18 @@ impl Run {
             not_saved: Vec::new(),
             discarded: Vec::new(),
         };
-        let Some(player) = step.player.as_ref().or(self.spec.player(role)) else {
+        let Some(assignment) = step.assignment.as_ref().or(self.spec.assignment(role)) else {
             return Ok(turned);
         };
 
         // Taken before redaction, so that a changed environment does not make a paid turn stale.
-        let inputs = digest_of(&(player, kind, &input, start))?;
+        let inputs = digest_of(&(assignment, kind, &input, start))?;
         let Guidance { conventions, skills, assets, checklist } = guidance;
         (input["conventions"], input["skills"]) = (json!(conventions), json!(skills));
         (input["assets"], input["checklist"]) = (json!(assets), json!(checklist));
         Secrets::of_this_process().redact_json(&mut input);
         let work = async {
-            let chain = Chain::new(&self.agent(player, kind, step.most_access)?, player);
+            let chain = Chain::new(&self.agent(assignment, kind, step.most_access)?, assignment);
             let ask = Ask {
                 kind: kind.to_owned(),
                 prompt: prompts::render(kind, &input)?,
@@ -131,8 +149,8 @@ impl Run {
     }
 
     /// Whatever a role may do, only a turn whose job is to write gets to.
-    fn agent(&self, player: &Player, kind: &str, most_access: Access) -> Result<Agent> {
-        let role = self.catalog.role(&player.role)?;
+    fn agent(&self, assignment: &RoleAssignment, kind: &str, most_access: Access) -> Result<Agent> {
+        let role = self.catalog.role(&assignment.role)?;
         let most = if matches!(
             kind,
             "implement" | "fix" | "write_tests" | "reproduce" | "document" | "setup"
@@ -150,17 +168,17 @@ impl Run {
         tools.retain(|tool| !self.spec.is_untrusted || !tool.starts_with("Bash"));
         let system = self.catalog.system_prompt(role, kind, access)?;
         Ok(Agent {
-            role: player.role.clone(),
+            role: assignment.role.clone(),
             access,
             tools,
             system: Secrets::of_this_process().redact(&system),
-            backend: player.backend.clone(),
-            model: player.model.clone(),
+            backend: assignment.backend.clone(),
+            model: assignment.model.clone(),
             max_turns: role.settings.max_turns.map(Into::into),
             mcp_servers: if access == Access::None || self.spec.is_untrusted {
                 Vec::new()
             } else {
-                player.mcp_servers.clone()
+                assignment.mcp_servers.clone()
             },
         })
     }

@@ -11,7 +11,7 @@ pub fn of_run(run: &RunId) -> String {
 }
 
 /// On a remote: the commits that are on their way to or from workers.
-pub fn travelling(journal: &str, run: &RunId) -> String {
+pub fn in_transit(journal: &str, run: &RunId) -> String {
     format!("{ALL}/{journal}/{run}")
 }
 

@@ -14,7 +14,7 @@ use tribunal_core::{Context, Error, Result};
 use tribunal_process::secrets::WORKERS_KEY;
 
 /// For any call but a long poll.
-pub const PATIENCE: Duration = Duration::from_secs(15);
+pub const TIMEOUT: Duration = Duration::from_secs(15);
 
 pub async fn connect(settings: &WorkerSettings, identity: &str) -> Result<Client> {
     let key = std::env::var(WORKERS_KEY).ok().filter(|key| !key.is_empty());
@@ -31,9 +31,9 @@ pub async fn connect(settings: &WorkerSettings, identity: &str) -> Result<Client
         .identity(identity.to_owned())
         .maybe_api_key(key)
         .maybe_tls_options(is_secure.then(|| tls(settings)).transpose()?)
-        .connect_timeout(PATIENCE)
+        .connect_timeout(TIMEOUT)
         .build();
-    let connection = within_patience(settings, async {
+    let connection = within_timeout(settings, async {
         Connection::connect(options).await.map_err(|cause| match cause {
             ClientConnectError::SystemInfoCallError(status) => refusal(settings, &status),
             cause => unreachable(settings, &deepest(&cause)),
@@ -67,11 +67,11 @@ fn tls(settings: &WorkerSettings) -> Result<TlsOptions> {
         .build())
 }
 
-pub async fn within_patience<T>(
+pub async fn within_timeout<T>(
     settings: &WorkerSettings,
     call: impl Future<Output = Result<T>>,
 ) -> Result<T> {
-    let answer = tokio::time::timeout(PATIENCE, call).await;
+    let answer = tokio::time::timeout(TIMEOUT, call).await;
     answer.unwrap_or_else(|_| Err(unreachable(settings, "it does not answer")))
 }
 

@@ -13,7 +13,7 @@ use async_trait::async_trait;
 use tribunal_core::Result;
 use tribunal_core::workers::WorkerSettings;
 use tribunal_process::Stop;
-use tribunal_steps::remote::{Queue, Transport, Workshop};
+use tribunal_steps::remote::{Queue, StepWorker, Transport};
 
 pub struct Temporal;
 
@@ -26,10 +26,10 @@ impl Transport for Temporal {
     async fn serve(
         &self,
         settings: &WorkerSettings,
-        workshop: Arc<Workshop>,
+        step_worker: Arc<StepWorker>,
         jobs: usize,
         stop: &Stop,
     ) -> Result<()> {
-        worker::serve(settings, workshop, jobs, stop).await
+        worker::serve(settings, step_worker, jobs, stop).await
     }
 }

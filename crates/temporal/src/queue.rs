@@ -14,10 +14,10 @@ use temporalio_common::protos::temporal::api::workflowservice::v1::DescribeTaskQ
 use tokio::sync::OnceCell;
 use tribunal_core::workers::WorkerSettings;
 use tribunal_core::{Error, Result};
-use tribunal_steps::remote::{Delivery, Order, Queue, Sight};
+use tribunal_steps::remote::{DispatchStatus, Queue, WorkerOrder, WorkerResponse};
 
-use crate::connection::{connect, refusal, unreachable, within_patience};
-use crate::step::{Sending, TribunalStep};
+use crate::connection::{connect, refusal, unreachable, within_timeout};
+use crate::step::{StepInput, TribunalStep};
 
 /// A history this short has not scheduled its activity.
 const UNBEGUN_EVENTS: usize = 4;
@@ -34,7 +34,7 @@ impl TaskQueue {
 
     async fn client(&self) -> Result<&Client> {
         let connected = self.client.get_or_try_init(|| connect(&self.settings, "tribunal"));
-        within_patience(&self.settings, connected).await
+        within_timeout(&self.settings, connected).await
     }
 
     async fn handle(&self, id: &str) -> Result<WorkflowHandle<Client, TribunalStep>> {
@@ -54,7 +54,7 @@ impl TaskQueue {
                 Err(cause) => Err(self.other(&cause)),
             }
         };
-        within_patience(&self.settings, answer).await
+        within_timeout(&self.settings, answer).await
     }
 
     fn other(&self, cause: &impl ToString) -> Error {
@@ -64,26 +64,26 @@ impl TaskQueue {
 
 #[async_trait]
 impl Queue for TaskQueue {
-    async fn send(&self, id: &str, order: &Order) -> Result<()> {
+    async fn send(&self, id: &str, order: &WorkerOrder) -> Result<()> {
         let options = WorkflowStartOptions::new(&self.settings.task_queue, id)
             .id_conflict_policy(WorkflowIdConflictPolicy::UseExisting)
             .id_reuse_policy(WorkflowIdReusePolicy::RejectDuplicate)
             .build();
-        let sending = Sending { order: order.clone(), heartbeat: self.settings.heartbeat };
+        let input = StepInput { order: order.clone(), heartbeat: self.settings.heartbeat };
         let started = async {
-            match self.client().await?.start_workflow(TribunalStep::run, sending, options).await {
+            match self.client().await?.start_workflow(TribunalStep::run, input, options).await {
                 Ok(_) | Err(WorkflowStartError::AlreadyStarted { .. }) => Ok(()),
                 Err(WorkflowStartError::Rpc(status)) => Err(refusal(&self.settings, &status)),
                 Err(cause) => Err(self.other(&cause)),
             }
         };
-        within_patience(&self.settings, started).await
+        within_timeout(&self.settings, started).await
     }
 
-    async fn result(&self, id: &str) -> Result<Option<Delivery>> {
+    async fn result(&self, id: &str) -> Result<Option<WorkerResponse>> {
         use WorkflowGetResultError::*;
         match self.handle(id).await?.get_result(Default::default()).await {
-            Ok(delivery) => Ok(delivery),
+            Ok(response) => Ok(response),
             Err(Failed(_) | Cancelled { .. } | Terminated { .. } | TimedOut | NotFound(_)) => {
                 Ok(None)
             }
@@ -93,21 +93,23 @@ impl Queue for TaskQueue {
         }
     }
 
-    async fn look(&self, id: &str) -> Result<Sight> {
+    async fn status(&self, id: &str) -> Result<DispatchStatus> {
         let handle = self.handle(id).await?;
         let Some(seen) = self.interact(handle.describe(Default::default())).await? else {
-            return Ok(Sight::Ending);
+            return Ok(DispatchStatus::Finishing);
         };
         Ok(match seen.raw().pending_activities.first() {
-            Some(activity) if activity.state() == PendingActivityState::Scheduled => Sight::Queued,
+            Some(activity) if activity.state() == PendingActivityState::Scheduled => {
+                DispatchStatus::Queued
+            }
             Some(activity) => {
                 let said = activity.heartbeat_details.iter().flat_map(|it| &it.payloads).next();
-                Sight::Taken(said.and_then(|said| serde_json::from_slice(&said.data).ok()))
+                DispatchStatus::Taken(said.and_then(|said| serde_json::from_slice(&said.data).ok()))
             }
-            None if seen.raw().pending_workflow_task.is_some() => {
-                Sight::Unattended { may_have_begun: seen.history_length() > UNBEGUN_EVENTS }
-            }
-            None => Sight::Ending,
+            None if seen.raw().pending_workflow_task.is_some() => DispatchStatus::Unattended {
+                may_have_begun: seen.history_length() > UNBEGUN_EVENTS,
+            },
+            None => DispatchStatus::Finishing,
         })
     }
 
@@ -121,7 +123,7 @@ impl Queue for TaskQueue {
 
     async fn is_polled(&self) -> Result<bool> {
         let name = self.settings.task_queue.clone();
-        // A worker whose hands are full polls for no activity, but still for this.
+        // A worker with no free slot polls for no activity, but still for this.
         let request = DescribeTaskQueueRequest {
             namespace: self.settings.namespace.clone(),
             task_queue: Some(taskqueue::v1::TaskQueue { name, ..Default::default() }),
@@ -133,6 +135,6 @@ impl Queue for TaskQueue {
             let answer = service.describe_task_queue(request.into_request()).await;
             answer.map_err(|status| refusal(&self.settings, &status))
         };
-        Ok(!within_patience(&self.settings, described).await?.into_inner().pollers.is_empty())
+        Ok(!within_timeout(&self.settings, described).await?.into_inner().pollers.is_empty())
     }
 }

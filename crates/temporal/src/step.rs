@@ -8,24 +8,24 @@ use temporalio_macros::{workflow, workflow_methods};
 use temporalio_sdk::{
     ActivityCancellationType, ActivityOptions, SyncWorkflowContext, WorkflowContext, WorkflowResult,
 };
-use tribunal_core::Span;
-use tribunal_steps::remote::{Delivery, Order};
+use tribunal_core::HumanDuration;
+use tribunal_steps::remote::{WorkerOrder, WorkerResponse};
 
-use crate::worker::Hands;
+use crate::worker::StepActivities;
 
 /// The worker holds a step to its own time limits; this only ends one that it has forgotten.
 const LONGEST: Duration = Duration::from_secs(48 * 3600);
 
 #[derive(Serialize, Deserialize)]
-pub struct Sending {
-    pub order: Order,
-    pub heartbeat: Span,
+pub struct StepInput {
+    pub order: WorkerOrder,
+    pub heartbeat: HumanDuration,
 }
 
 #[workflow]
 #[derive(Default)]
 pub struct TribunalStep {
-    late: Option<Delivery>,
+    late: Option<WorkerResponse>,
 }
 
 #[workflow_methods]
@@ -33,9 +33,9 @@ impl TribunalStep {
     #[run]
     pub async fn run(
         context: &mut WorkflowContext<Self>,
-        sending: Sending,
-    ) -> WorkflowResult<Option<Delivery>> {
-        let heartbeat = sending.heartbeat.duration();
+        input: StepInput,
+    ) -> WorkflowResult<Option<WorkerResponse>> {
+        let heartbeat = input.heartbeat.duration();
         // A second attempt would be a turn that no budget has counted. The coordinator sends it again.
         let options = ActivityOptions::with_start_to_close_timeout(LONGEST)
             .retry_policy(RetryPolicy::builder().maximum_attempts(1).build())
@@ -43,10 +43,10 @@ impl TribunalStep {
             .cancellation_type(ActivityCancellationType::WaitCancellationCompleted)
             .do_not_eagerly_execute(true)
             .build();
-        if let Ok(delivery) =
-            context.execute_activity(Hands::carry_out, sending.order, options).await
+        if let Ok(response) =
+            context.execute_activity(StepActivities::execute, input.order, options).await
         {
-            return Ok(Some(delivery));
+            return Ok(Some(response));
         }
         // The heartbeats may have been missed only because the server was down.
         temporalio_sdk::workflows::select! {
@@ -57,7 +57,11 @@ impl TribunalStep {
     }
 
     #[signal]
-    pub fn deliver_late(&mut self, _context: &mut SyncWorkflowContext<Self>, delivery: Delivery) {
-        self.late = Some(delivery);
+    pub fn deliver_late(
+        &mut self,
+        _context: &mut SyncWorkflowContext<Self>,
+        response: WorkerResponse,
+    ) {
+        self.late = Some(response);
     }
 }

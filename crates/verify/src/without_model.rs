@@ -6,7 +6,6 @@ use tribunal_core::examined::Allowance;
 use tribunal_core::ids::Revision;
 use tribunal_core::progress::ProgressEvent;
 use tribunal_core::reply::ChangeKind;
-
 use tribunal_core::verdict::{Delivery, Evidence, Verdict, decide};
 use tribunal_runtime::{Flow, Run};
 

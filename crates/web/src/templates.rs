@@ -11,8 +11,8 @@ use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::json;
 use sha2::{Digest, Sha256};
 use tribunal_core::budget::{Usage, dollars};
-use tribunal_core::span::{Moment, elapsed};
 use tribunal_core::text::{count, inert, one_line};
+use tribunal_core::time::{Timestamp, elapsed};
 use tribunal_core::{Context, Result};
 
 use crate::markdown;
@@ -84,14 +84,14 @@ fn add_filters(pages: &mut Environment, is_live: bool) {
     pages.add_filter("cut", |text: &str, width: usize| one_line(text, width));
     pages.add_filter("words", |name: &str| name.replace(['_', '-'], " "));
     pages.add_filter("elapsed", |milliseconds: u64| elapsed(Duration::from_millis(milliseconds)));
-    pages.add_filter("moment", |milliseconds: i64| {
-        Moment(milliseconds).to_string().replace('Z', &format!(".{:03}Z", milliseconds % 1000))
+    pages.add_filter("timestamp", |milliseconds: i64| {
+        Timestamp(milliseconds).to_string().replace('Z', &format!(".{:03}Z", milliseconds % 1000))
     });
     pages.add_filter("markdown", |text: &str| Value::from_safe_string(markdown::to_html(text)));
     pages.add_filter("json", |value: Value| format!("{:#}", json!(value)));
     pages.add_filter("ago", move |time: &str| {
-        match Moment::parse(time)
-            .map(|then| Moment::now().since(then).as_secs() / 60)
+        match Timestamp::parse(time)
+            .map(|then| Timestamp::now().since(then).as_secs() / 60)
             .filter(|_| is_live)
         {
             Some(0) => "just now".to_owned(),

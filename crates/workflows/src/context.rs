@@ -1,6 +1,8 @@
 //! What a stage is given besides the work itself.
 
 use serde_json::{Value, json};
+use tribunal_catalog::entries::ModeName;
+use tribunal_core::Result;
 use tribunal_core::examined::Examined;
 use tribunal_core::gate::GateRun;
 use tribunal_core::ids::Revision;
@@ -54,11 +56,11 @@ pub struct BuildContext<'a> {
 impl<'a> BuildContext<'a> {
     /// Finds the recipe, or refuses the run before it has paid for anything.
     pub async fn prepare(run: &'a Run, goal: Goal) -> Flow<Self> {
-        Ok(Self { run, examiner: Examiner::prepare(run).await?, goal })
+        Ok(Self { run, examiner: Box::pin(Examiner::prepare(run)).await?, goal })
     }
 
     pub async fn examine(&self, revision: &Revision) -> Flow<Examined> {
-        self.examiner.examine(revision, &self.goal.due).await
+        Box::pin(self.examiner.examine(revision, &self.goal.due)).await
     }
 
     pub async fn baseline(&self) -> Flow<GateRun> {
@@ -75,8 +77,16 @@ impl<'a> BuildContext<'a> {
             "subfolder": spec.subfolder,
             "gates": Vec::from_iter(gates.map(|gate| json!({"command": gate.command, "dir": gate.dir}))),
             "recent_subjects": Vec::from_iter(subjects.map(|subject| one_line(subject, 100))),
+            // The name is hashed with the input, so another would have a resumed run pay again.
             "setbacks": feedback,
             "approach": "",
         })
     }
+}
+
+/// Those of a mode that the run may call.
+pub fn specialists(run: &Run, mode: ModeName) -> Result<Vec<&str>> {
+    let roles =
+        run.catalog.mode(mode)?.specialists.iter().filter_map(|it| run.catalog.roles.find(it));
+    Ok(roles.map(|role| role.name()).filter(|role| run.spec.assignment(role).is_some()).collect())
 }

@@ -3,14 +3,12 @@
 use serde_json::{Value, json};
 use tribunal_catalog::route::Router;
 use tribunal_checks::secret_scan::mask;
-
-use tribunal_core::TreeId;
 use tribunal_core::candidate::Candidate;
 use tribunal_core::examined::Examined;
 use tribunal_core::ids::Revision;
-use tribunal_core::plan;
 use tribunal_core::reply::{WorkReply, WorkStatus};
 use tribunal_core::text::{excerpt, one_line};
+use tribunal_core::{TreeId, plan};
 use tribunal_runtime::{Flow, Guidance, MAIN_LINE, Remark, Run, Step, Turn, Turned};
 
 use crate::context::BuildContext;
@@ -156,8 +154,7 @@ impl Developer {
         if !assessment.feedback.is_empty() || !assessment.faults.is_empty() {
             let step = Step::new(format!("{prefix}finish/sent-back"), "the merged whole");
             let why: Vec<&str> = assessment.feedback.iter().map(RetryFeedback::in_brief).collect();
-            run.open(&step)?;
-            run.close(&step, Remark::new(false, why.join("; ")))?;
+            run.mark(&step, Remark::new(false, why.join("; ")))?;
             let mut built = self.attempts(context, &task, merged.clone(), assessment).await?;
             built.candidate.summary.clone_from(&merged.summary);
             // A doubt that stays is for the reviewer and the person.
@@ -327,10 +324,7 @@ async fn guidance(run: &Run, task: &Task, start: &Revision) -> Flow<Guidance> {
     let request = run.spec.stated_request().unwrap_or_default();
     let mut paths = Router::new(&run.catalog, request, &task.files).paths;
     paths.retain(|path| !path.starts_with('/') && !path.contains(".."));
-    if start.tree != run.spec.base.tree {
-        let changes = run.repo.changed_paths(&run.spec.base.tree, &start.tree).await?;
-        paths.extend(changes.iter().map(|change| change.path.to_string()));
-    }
+    paths.extend(run.repo.changed_names(&run.spec.base.tree, &start.tree).await?);
     let mut conventions = run.conventions(&paths).await?;
     // What looked like a path may have been none.
     if conventions.is_empty() && !paths.is_empty() {

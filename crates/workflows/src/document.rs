@@ -6,7 +6,7 @@ use tribunal_core::ids::Revision;
 use tribunal_core::reply::WorkStatus;
 use tribunal_core::run::Effort;
 use tribunal_core::text::excerpt;
-use tribunal_runtime::{Flow, Guidance, Remark, Step, Turn};
+use tribunal_runtime::{Flow, Remark, Step, Turn};
 
 use crate::BATCH_BYTES;
 use crate::context::BuildContext;
@@ -16,7 +16,7 @@ const WRITER: &str = "docs";
 
 pub fn step(context: &BuildContext, prefix: &str) -> Option<Step> {
     let is_due =
-        context.goal.effort == Effort::Thorough && context.run.spec.player(WRITER).is_some();
+        context.goal.effort == Effort::Thorough && context.run.spec.assignment(WRITER).is_some();
     is_due.then(|| Step::new(format!("{prefix}docs"), "docs").by(WRITER))
 }
 
@@ -29,10 +29,9 @@ pub async fn update(
 ) -> Flow<Candidate> {
     let (run, head) = (context.run, &candidate.revision.clone());
     let key = step.key.clone();
-    let patches = run.repo.file_patches(&start.tree, &head.tree).await?;
-    let diff: String = patches.into_iter().filter_map(|patch| patch.text).collect();
+    let diff = run.repo.text_patch(&start.tree, &head.tree).await?;
     let input = json!({"request": context.goal.request, "diff": excerpt(&diff, BATCH_BYTES)});
-    let turn = Turn { step, kind: "document", input, guidance: Guidance::default(), start: head };
+    let turn = Turn::new(step, "document", input, head);
     let turned = run.turn(turn, Remark::of_work).await?;
     let revision = without_generated(run, &turned.revision, &context.baseline().await?).await?;
     match turned.reply {

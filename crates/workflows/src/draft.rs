@@ -9,20 +9,18 @@ use tribunal_core::run::Outcome;
 use tribunal_core::text::one_line;
 use tribunal_core::turn::Access;
 use tribunal_core::verdict::Verdict;
-
-use tribunal_runtime::{Flow, Guidance, Remark, Run, Step, Turn};
+use tribunal_runtime::{Flow, Remark, Run, Step, Turn};
 
 pub const DRAFTER: &str = "agent-architect";
 
 pub async fn draft(run: &Run, mut entry: NewEntry, places: &Places) -> Flow<Verdict> {
-    let turn = Turn {
-        step: Step::new("draft", "draft").by(&run.spec.worker),
-        kind: "draft",
-        input: json!({"what": entry.kind, "name": entry.name, "request": run.spec.request}),
-        guidance: Guidance::default(),
-        start: &run.spec.base,
-    };
-    let failed = |reason: String| Ok(Verdict { outcome: Outcome::Failed, reason });
+    let turn = Turn::new(
+        Step::new("draft", "draft").by(&run.spec.worker),
+        "draft",
+        json!({"what": entry.kind, "name": entry.name, "request": run.spec.request}),
+        &run.spec.base,
+    );
+    let failed = |reason: String| Ok(Verdict::new(Outcome::Failed, reason));
     let remark = |draft: &Draft| Remark::new(draft.status == WorkStatus::Done, &draft.description);
     let draft = match run.turn(turn, remark).await?.reply {
         Ok(draft) if draft.status == WorkStatus::Done => draft,
@@ -55,14 +53,12 @@ pub async fn draft(run: &Run, mut entry: NewEntry, places: &Places) -> Flow<Verd
     }
     let dir = run.repo.root().join(&run.spec.subfolder);
     let saving = async { Ok(entry.add(places, &dir).map_err(|error| error.to_string())) };
-    let remark = |added: &Result<Added, String>| {
-        Remark::new(added.is_ok(), added.as_ref().map_or_else(|fault| fault, |added| &added.path))
-    };
+    let remark = Remark::of(|added: &Added| added.path.clone());
     match run.step(&Step::new("save", "save"), &entry, saving, remark).await? {
         Ok(added) => {
             run.note(format!("wrote {}; a model drafted it, so read it before use", added.path));
             added.notes.into_iter().for_each(|note| run.note(note));
-            Ok(Verdict { outcome: Outcome::Planned, reason: String::new() })
+            Ok(Verdict::new(Outcome::Planned, ""))
         }
         Err(fault) => {
             failed(format!("the draft was not saved, and `tribunal show --full` has it: {fault}"))

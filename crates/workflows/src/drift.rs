@@ -5,17 +5,17 @@ use tribunal_core::ids::Revision;
 use tribunal_core::plan::{Plan, Task};
 use tribunal_core::reply::Drift;
 use tribunal_core::text::{count, excerpt, list, one_line};
+use tribunal_runtime::{Flow, Remark, Run, Step, Turn};
 
 use crate::BATCH_BYTES;
 use crate::context::BuildContext;
 use crate::review::as_on_the_base;
-use tribunal_runtime::{Flow, Guidance, Remark, Run, Step, Turn};
 
 const VERIFIER: &str = "critic_drift_verifier";
 const MOST_NEW_TASKS: usize = 8;
 
 pub fn step(run: &Run, key: &str) -> Option<Step> {
-    run.spec.player(VERIFIER).map(|_| Step::new(key, "drift check").by(VERIFIER))
+    run.spec.assignment(VERIFIER).map(|_| Step::new(key, "drift check").by(VERIFIER))
 }
 
 /// A task for each requirement that is missed. Scope creep is only reported.
@@ -41,26 +41,17 @@ pub async fn missed(
         .collect();
     let input = json!({"request": context.goal.request, "plan": plan, "text": plan.to_markdown(), "diff": diff});
     let (checkout, _) = as_on_the_base(run, to).await?;
-    let turn = Turn { step, kind: "drift", input, guidance: Guidance::default(), start: &checkout };
+    let turn = Turn::new(step, "drift", input, &checkout);
     let remark = |drift: &Drift| {
-        Remark::new(
-            drift.missed.is_empty(),
-            format!(
-                "{} missed, {} unplanned",
-                count(drift.missed.len(), "requirement"),
-                count(drift.scope_creep.len(), "change")
-            ),
-        )
+        let (missed, unplanned) =
+            (count(drift.missed.len(), "requirement"), count(drift.scope_creep.len(), "change"));
+        Remark::new(drift.missed.is_empty(), format!("{missed} missed, {unplanned} unplanned"))
     };
-    let Ok(drift) =
-        run.turn(turn, remark).await?.reply.inspect_err(|gap| run.gap(key, gap.clone()))
-    else {
-        return Ok(Vec::new());
-    };
+    let Some(drift) = run.required_reply(turn, remark).await? else { return Ok(Vec::new()) };
     if !drift.scope_creep.is_empty() {
         run.note(format!(
             "beyond the plan: {}",
-            list(&drift.scope_creep.iter().map(|creep| one_line(creep, 200)).collect::<Vec<_>>())
+            list(drift.scope_creep.iter().map(|creep| one_line(creep, 200)))
         ));
     }
     // In a row, since nobody has said which files they share.

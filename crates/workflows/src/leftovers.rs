@@ -5,10 +5,10 @@ use tribunal_core::ids::Revision;
 use tribunal_core::run::{FileStatus, LeftOut};
 use tribunal_core::text::list;
 use tribunal_git::Change;
+use tribunal_runtime::{Flow, Run};
 use tribunal_steps::refs;
 
 use super::feedback::RetryFeedback;
-use tribunal_runtime::{Flow, Run};
 
 /// Drops new files that the gates also make on the base: they are there because the agent ran the
 /// tests. One that the request names stays.

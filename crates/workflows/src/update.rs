@@ -2,8 +2,8 @@
 
 use tribunal_core::Result;
 use tribunal_core::candidate::Candidate;
+use tribunal_core::follow_up::Rebase;
 use tribunal_core::reply::WorkReply;
-use tribunal_core::sequel::Rebase;
 use tribunal_core::text::{count, list};
 use tribunal_git::RepoPath;
 use tribunal_runtime::{Flow, Remark, Run, Step};
@@ -26,8 +26,7 @@ pub async fn update(run: &Run, rebase: &Rebase) -> Flow<Delivered> {
         [] => Remark::new(true, count(moved.commits().len(), "commit")),
         _ => Remark::new(false, format!("conflicts in {}", list(&files))),
     };
-    run.open(&step)?;
-    run.close(&step, remark)?;
+    run.mark(&step, remark)?;
 
     let (mut developer, no_excuses) = (Developer::default(), WorkReply::default());
     let built = if files.is_empty() {

@@ -39,8 +39,8 @@ fn share_of_the_best(panel: Panel, bias: f64) -> f64 {
         let mut quality = [1.0, 0.0, -1.0];
         rng.shuffle(&mut quality);
         let draw = Draw::from_seed(&round.to_string());
-        let mut ballot = |seat: usize| {
-            let mut order = draw.order(seat);
+        let mut ballot = |position: usize| {
+            let mut order = draw.order(position);
             if !matches!(panel, Panel::Rotated(_)) {
                 rng.shuffle(&mut order);
             }

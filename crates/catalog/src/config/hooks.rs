@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tribunal_core::event::EventKind;
-use tribunal_core::{Error, Result, Span};
+use tribunal_core::{Error, HumanDuration, Result};
 
 use crate::input::suggest;
 use crate::keys::Names;
@@ -18,7 +18,7 @@ pub struct Hook {
     /// Gets the event as JSON on stdin.
     pub command: String,
     /// Default: `30s`.
-    pub timeout: Option<Span>,
+    pub timeout: Option<HumanDuration>,
 }
 
 impl Hook {

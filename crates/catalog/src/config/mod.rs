@@ -23,9 +23,8 @@ use tribunal_core::gate::{DEFAULT_TIMEOUT, Gate, GateKind};
 use tribunal_core::run::{NamedPaths, Standards};
 use tribunal_core::turn::McpServer;
 use tribunal_core::workers::WorkerSettings;
-use tribunal_core::{Error, Result, Span};
+use tribunal_core::{Error, HumanDuration, Result};
 
-pub use backends::BackendSettings;
 pub use debate::{Judges, MeetingSettings, TournamentSettings};
 pub(crate) use file::{parse, toml_data};
 pub use hooks::Hook;
@@ -34,6 +33,7 @@ pub use loaded::Loaded;
 use overlay::set;
 pub use review::{OutsideReviewer, ReviewSettings};
 pub use roles::AgentSettings;
+pub use tribunal_agents::BackendSettings;
 
 use crate::entries::Tier;
 use crate::sync::Target;
@@ -85,11 +85,11 @@ pub struct LimitSettings {
     /// Dollars in a run, or in a batch. Default: 20, and none on a subscription.
     pub budget_usd: Option<Dollars>,
     /// For one turn. Default: `30m`.
-    pub timeout: Option<Span>,
+    pub timeout: Option<HumanDuration>,
     /// Silence in a turn. Default: `10m`.
-    pub idle_timeout: Option<Span>,
+    pub idle_timeout: Option<HumanDuration>,
     /// For a rate limit, before the run pauses. Default: `6h`, or 8 days on a subscription.
-    pub max_wait: Option<Span>,
+    pub max_wait: Option<HumanDuration>,
     /// Turns at a time. Default: 4.
     pub jobs: Option<NonZeroU32>,
     /// Times that failures go back to the agent. Default: 3.
@@ -97,7 +97,7 @@ pub struct LimitSettings {
     /// Lines added and removed, outside lock files. Default: 50000.
     pub max_diff_lines: Option<u64>,
     /// For all the probes of one tree. Default: `10m`.
-    pub probe_time: Option<Span>,
+    pub probe_time: Option<HumanDuration>,
     /// For one repository's pooled checkouts. Default: 20000.
     pub max_disk_mb: Option<u64>,
 }
@@ -128,7 +128,7 @@ pub struct GateSettings {
     /// Default: by its name.
     pub kind: Option<GateKind>,
     /// For the command.
-    pub timeout: Option<Span>,
+    pub timeout: Option<HumanDuration>,
     /// Variables for the command.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub env: BTreeMap<String, String>,
@@ -258,7 +258,7 @@ impl Config {
             min_coverage: self.coverage.min,
             paths: self.tests.clone().unwrap_or_default(),
             secrets_allowed_in: self.secrets.allow.clone().unwrap_or_default(),
-            probe_time: probe.then(|| self.limits.probe_time.unwrap_or(Span::minutes(10))),
+            probe_time: probe.then(|| self.limits.probe_time.unwrap_or(HumanDuration::minutes(10))),
         }
     }
 

@@ -4,7 +4,7 @@ use std::num::NonZeroU32;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use tribunal_core::Span;
+use tribunal_core::HumanDuration;
 
 use super::set;
 
@@ -28,7 +28,7 @@ pub struct OutsideReviewer {
     /// A program that joins the panel.
     pub command: String,
     /// For the command.
-    pub timeout: Option<Span>,
+    pub timeout: Option<HumanDuration>,
 }
 
 impl ReviewSettings {

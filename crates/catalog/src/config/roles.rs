@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tribunal_core::Result;
 use tribunal_core::backend::{Backend, BackendKind, HOST, Link};
-use tribunal_core::turn::{McpServer, Player};
+use tribunal_core::turn::{McpServer, RoleAssignment};
 
 use super::{Config, set};
 use crate::entries::Role;
@@ -50,13 +50,14 @@ impl AgentSettings {
 }
 
 impl Config {
-    pub fn player(&self, role: &Role, backend: Backend) -> Result<Player> {
+    pub fn assignment(&self, role: &Role, backend: Backend) -> Result<RoleAssignment> {
         let (own, mut fallbacks) =
             (Link { model: self.model(role, &backend), backend }, Vec::new());
-        // Cursor has an allowance of its own for the models that it picks itself.
+        let spare = tribunal_agents::capabilities(&own.backend)
+            .fallback_model
+            .filter(|_| own.model.is_some());
         let mut links = Vec::from_iter(
-            (own.backend.kind == BackendKind::Cursor && own.model.is_some())
-                .then(|| Link { model: Some("auto".to_owned()), ..own.clone() }),
+            spare.map(|model| Link { model: Some(model.to_owned()), ..own.clone() }),
         );
         for text in role.settings.fallback.as_ref().or(self.fallback.as_ref()).into_iter().flatten()
         {
@@ -71,7 +72,7 @@ impl Config {
                 fallbacks.push(link);
             }
         }
-        Ok(Player {
+        Ok(RoleAssignment {
             role: role.name().to_owned(),
             backend: own.backend,
             model: own.model,

@@ -22,7 +22,7 @@ pub fn load(root: &Path, remarks: &mut Remarks) -> Result<PrStyle> {
         let fault = fault.to_string();
         return Err(source
             .fault("issuePattern", fault.lines().last().unwrap_or_default())
-            .hint("mend that regular expression"));
+            .hint("fix that regular expression"));
     }
     style.issue_tracker.get_or_insert_default();
     Ok(style)

@@ -55,7 +55,7 @@ impl Host {
         }?;
         let unusable = || {
             Error::usage(format!("{path} cannot be read, and stays as it is"))
-                .hint("mend it, or add the server `tribunal mcp` by hand")
+                .hint("fix it, or add the server `tribunal mcp` by hand")
         };
         let (name, entry) = match self {
             Self::Codex => {

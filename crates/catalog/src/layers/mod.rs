@@ -42,7 +42,7 @@ impl Project {
         for pack in loaded.config.packs.clone() {
             if !Path::new(&pack).is_dir() {
                 return Err(Error::usage(format!("the pack {pack} is not a folder"))
-                    .hint("mend or remove it under `packs` in the configuration"));
+                    .hint("fix or remove it under `packs` in the configuration"));
             }
             layers.push(files::own(Path::new(&pack), &root, &mut loaded.remarks)?);
         }

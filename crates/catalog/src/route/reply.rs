@@ -5,7 +5,7 @@ use std::path::Path;
 use serde::Serialize;
 use serde_json::{Value, json};
 use tribunal_core::Result;
-use tribunal_core::span::Moment;
+use tribunal_core::time::Timestamp;
 
 use super::{Lead, Router, Why, split_keyword};
 use crate::entries::{Mode, ModeName, Role, Serves};
@@ -116,7 +116,7 @@ impl Project {
             }),
             activation_message: json!({
                 "formatted": format!("🤖 {name} [Primary Agent]"),
-                "activations": [{"type": "agent", "name": name, "tier": "primary", "timestamp": Moment::now().to_string()}],
+                "activations": [{"type": "agent", "name": name, "tier": "primary", "timestamp": Timestamp::now().to_string()}],
             }),
             language,
             auto_config: (mode.mode == ModeName::Auto)

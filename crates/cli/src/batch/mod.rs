@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use clap::Args;
 use tribunal_catalog::config::{Dollars, LimitSettings};
 use tribunal_catalog::input::read_text_up_to;
-use tribunal_core::{Context, Error, MIB, Result, Span};
+use tribunal_core::{Context, Error, HumanDuration, MIB, Result};
 use tribunal_engine::{
     BatchOptions, BatchOutcome, BatchReport, BatchSource, ItemOutcome, Overrides, ResumeOptions,
     RunOptions, Session,
@@ -99,7 +99,7 @@ struct LimitArgs {
     run_max_turns: Option<NonZeroU32>,
     /// Time for one turn, such as 90s or 1h [default: 30m]
     #[arg(long, env = "TRIBUNAL_TIMEOUT", value_name = "TIME")]
-    timeout: Option<Span>,
+    timeout: Option<HumanDuration>,
     /// Plans for one milestone, and reviews of one plan [default: 3]
     #[arg(long, env = "TRIBUNAL_MAX_ITERATIONS", value_name = "N")]
     max_iterations: Option<NonZeroU32>,

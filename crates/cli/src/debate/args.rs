@@ -74,7 +74,7 @@ pub enum Kind {
     Kickoff,
     /// How to build it, with action items
     Design,
-    /// Why work failed, and what mends it
+    /// Why work failed, and what fixes it
     VerifyRetry,
 }
 

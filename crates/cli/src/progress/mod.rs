@@ -9,8 +9,8 @@ use tribunal_core::RunId;
 use tribunal_core::budget::{Usage, dollars};
 use tribunal_core::event::{Briefing, Event, EventKind, StepStatus};
 use tribunal_core::run::is_task_step;
-use tribunal_core::span::Moment;
 use tribunal_core::text::{count, list};
+use tribunal_core::time::Timestamp;
 use tribunal_engine::Reporter;
 
 use crate::page::{Page, Tone, elapsed};
@@ -30,7 +30,7 @@ struct Progress {
 struct Running {
     title: String,
     role: String,
-    since: Moment,
+    since: Timestamp,
     usage: Usage,
 }
 
@@ -79,7 +79,9 @@ impl Progress {
                 match &mut self.live {
                     // Its attempts have their own lines, and a question may come while it is open.
                     _ if is_task_step(key) => {}
-                    Some(live) => live.start(key, &step.columns(), Moment::now().since(event.at)),
+                    Some(live) => {
+                        live.start(key, &step.columns(), Timestamp::now().since(event.at))
+                    }
                     None => _ = page.line(Tone::Quiet, format!("> {}", step.columns()).trim_end()),
                 }
                 self.steps.insert(key.clone(), step);
@@ -168,7 +170,7 @@ pub fn base_and_backends(page: &mut Page, briefing: &Briefing) {
     );
 }
 
-fn ended(page: &mut Page, step: &Running, status: StepStatus, detail: &str, at: Moment) {
+fn ended(page: &mut Page, step: &Running, status: StepStatus, detail: &str, at: Timestamp) {
     let (tone, mark) = render::step_mark(status);
     let cost = render::price(&step.usage);
     let facts = format!(" {} {:>7} {cost:>7}  ", step.columns(), elapsed(at.since(step.since)));

@@ -80,6 +80,6 @@ fn codeant_max_files() -> Result<Option<NonZeroU32>> {
     let value = std::env::var(NAME).ok().filter(|value| !value.trim().is_empty());
     let number = value.map(|value| value.trim().parse()).transpose();
     number.map_err(|_| {
-        Error::usage(format!("{NAME} is not a number above 0")).hint("mend or unset it")
+        Error::usage(format!("{NAME} is not a number above 0")).hint("fix or unset it")
     })
 }

@@ -187,11 +187,11 @@ fn included_files_reach_agents_and_gates_and_are_never_committed() {
 }
 
 #[test]
-fn build_litter_is_not_delivered() {
+fn build_artifacts_are_not_delivered() {
     let world = world();
     world.gate("mkdir -p out; echo built >out/app; echo ran >report.xml; sh test.sh");
-    let litter = "mkdir -p __pycache__ node_modules/x out; touch __pycache__/a.pyc node_modules/x/i.js out/app report.xml real.o real.c out/page.md; solve";
-    let run = world.on("implement", &[litter]).run(&[]).ended("verified");
+    let build = "mkdir -p __pycache__ node_modules/x out; touch __pycache__/a.pyc node_modules/x/i.js out/app report.xml real.o real.c out/page.md; solve";
+    let run = world.on("implement", &[build]).run(&[]).ended("verified");
     assert_eq!(world.delivered(&run), ["answer.txt", "out/page.md", "real.c"]);
     assert_has(&run["notes"], "out/app, report.xml");
     assert_has(&run["notes"], "node_modules/");

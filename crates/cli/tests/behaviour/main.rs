@@ -39,7 +39,7 @@ fn bare() -> World {
     World::bare(env!("CARGO_BIN_EXE_tribunal"))
 }
 
-/// A project with one failing test, and an agent that mends it.
+/// A project with one failing test, and an agent that fixes it.
 fn world() -> World {
     bare().with_project().with_agent()
 }

@@ -114,18 +114,18 @@ fn resume_clears_a_lock_that_a_killed_git_left_on_the_runs_own_ref() {
 }
 
 #[test]
-fn resume_ends_an_agent_whose_keeper_was_killed_too() {
+fn resume_ends_an_agent_whose_supervisor_was_killed_too() {
     let world = world();
     let orphan = "(trap '' TERM; env -i $(command -v sleep) 600 & mark orphan $!)";
     world.on(
         "implement",
-        &[&format!("{orphan}; mark keeper $PPID; sleep 600 & mark child $!; wait"), "solve"],
+        &[&format!("{orphan}; mark supervisor $PPID; sleep 600 & mark child $!; wait"), "solve"],
     );
     let run = world.start_run(&[]);
-    let (child, keeper) = (world.mark("child"), world.mark("keeper"));
-    signal(&keeper, Signal::STOP);
+    let (child, supervisor) = (world.mark("child"), world.mark("supervisor"));
+    signal(&supervisor, Signal::STOP);
     run.kill();
-    signal(&keeper, Signal::KILL);
+    signal(&supervisor, Signal::KILL);
     assert!(is_alive(&child));
     world.tribunal(&["resume", "--json"]).ended("verified");
     assert!(!is_alive(&child) && !is_alive(&world.mark("orphan")));
@@ -146,14 +146,14 @@ fn a_reply_that_tribunal_did_not_live_to_read_is_adopted() {
 }
 
 #[test]
-fn a_reply_that_its_keeper_stored_but_did_not_live_to_pass_on_is_adopted() {
+fn a_reply_that_its_supervisor_stored_but_did_not_live_to_pass_on_is_adopted() {
     let world = world();
     let run = world
-        .on("implement", &["echo 42 >answer.txt; mark keeper $PPID; sleep 600"])
+        .on("implement", &["echo 42 >answer.txt; mark supervisor $PPID; sleep 600"])
         .start_run(&[]);
-    let keeper = world.mark("keeper");
+    let supervisor = world.mark("supervisor");
     world.install("find").sh(r#"echo '{"reply":{"status":"done","summary":""}}' >>"$(find ../state -path '*/turn-1/stdout')""#);
-    signal(&keeper, Signal::KILL);
+    signal(&supervisor, Signal::KILL);
     run.wait().ended("verified");
     assert_eq!(world.call_count("implement"), 1);
 }

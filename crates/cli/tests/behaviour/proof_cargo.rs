@@ -203,8 +203,15 @@ fn a_shared_build_cache_never_stands_in_for_the_tree() {
 #[test]
 fn an_old_baseline_is_reused_only_while_its_failures_still_fail() {
     let world = world();
-    let mended = world.path("agent/mended");
-    world.write("tests/machine.rs", format!("#[test]\nfn is_set_up() {{ assert!(std::path::Path::new({mended:?}).exists()); }}\n")).commit("Add");
+    let fixed = world.path("agent/fixed");
+    world
+        .write(
+            "tests/machine.rs",
+            format!(
+                "#[test]\nfn is_set_up() {{ assert!(std::path::Path::new({fixed:?}).exists()); }}\n"
+            ),
+        )
+        .commit("Add");
     world.on("implement", &[&format!("{FIX}; {ADD_TEST}; finish")]).run(&[]).ended("verified");
     let an_hour_later = || {
         let journal = rusqlite::Connection::open(world.path("state/journal.db")).unwrap();
@@ -212,7 +219,7 @@ fn an_old_baseline_is_reused_only_while_its_failures_still_fail() {
         world.run(&[])
     };
     assert_has(an_hour_later().stderr, "(cached)");
-    std::fs::write(&mended, "").unwrap();
+    std::fs::write(&fixed, "").unwrap();
     let ran = an_hour_later();
     assert_lacks(&ran.stderr, "(cached)");
     assert_eq!(ran.ended("verified")["baseline"][0]["status"], "passed");

@@ -142,7 +142,7 @@ fn findings_that_keep_coming_stop_at_the_cap_with_no_unreviewed_fix() {
 #[test]
 fn a_fix_that_changes_nothing_leaves_the_finding_open() {
     let world = world();
-    world.on("review", &["find_fault high Wrong", "approve"]).on("fix", &["finish Mended."]);
+    world.on("review", &["find_fault high Wrong", "approve"]).on("fix", &["finish Fixed."]);
     assert_eq!(world.run(&[]).ended("failed")["findings"][0]["status"], "open");
     assert_eq!(world.call_count("review"), 1);
 }

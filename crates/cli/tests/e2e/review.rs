@@ -68,7 +68,7 @@ fn review_validate_fix_review() -> Vec<Move> {
     vec![
         Move::Reply(json!({"status": "reviewed", "findings": [finding]})),
         Move::Reply(json!({"verdicts": [ruling]})),
-        shell("echo mended >note.txt"),
+        shell("echo fixed >note.txt"),
         done(),
         approve(),
     ]
@@ -86,7 +86,7 @@ fn each_real_cli_carries_the_fix_loop() {
             (&json!("clean"), &json!(4)),
             "{cli:?}"
         );
-        assert_eq!(world.read("note.txt"), "mended\n");
+        assert_eq!(world.read("note.txt"), "fixed\n");
     }
 }
 

@@ -122,7 +122,7 @@ fn a_planned_run_delivers_the_same_tree_here_and_on_workers() {
 }
 
 #[test]
-fn a_run_says_what_keeps_it_from_a_worker_and_goes_on_once_that_is_mended() {
+fn a_run_says_what_keeps_it_from_a_worker_and_goes_on_once_that_is_fixed() {
     let (world, mut cluster) = with_cluster(r#"wait = "2s""#);
     let run = world.run(&[]).ended("paused");
     assert_has(&run["reason"], "no worker is polling the task queue `tribunal`");

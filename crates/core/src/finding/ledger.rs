@@ -6,9 +6,9 @@ use serde::{Deserialize, Serialize};
 
 use super::likeness::{ALIKE, NEAR_LINES, Terms, family};
 use super::{Finding, FindingStatus, Severity};
+use crate::finding::Dismissal;
 use crate::reply::{Reported, Ruling, Validity};
 use crate::review::StopReason;
-use crate::sequel::Dismissal;
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
@@ -214,7 +214,7 @@ impl Ledger {
             .for_each(|finding| finding.fix_tried = true);
     }
 
-    /// A new plan has been built to mend them.
+    /// A new plan has been built to fix them.
     pub fn mark_blocking_tried(&mut self) {
         self.findings
             .iter_mut()

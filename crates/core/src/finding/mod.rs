@@ -1,15 +1,16 @@
 //! Findings, and the ledger that follows them from one review to the next.
 
+mod dismissal;
 mod ledger;
 pub mod likeness;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+pub use dismissal::Dismissal;
 pub use ledger::{Known, Ledger, Next, Proposal};
 
 use crate::reply::Reported;
-use crate::sequel::Dismissal;
 
 #[derive(
     Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
@@ -32,12 +33,7 @@ impl Severity {
     }
 
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Critical => "critical",
-            Self::High => "high",
-            Self::Medium => "medium",
-            Self::Low => "low",
-        }
+        crate::text::name_of(&self)
     }
 }
 

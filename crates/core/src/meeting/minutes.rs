@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::headings::Word;
-use super::{Ending, Meeting, Stance};
+use super::{Meeting, MeetingEnding, Stance};
 use crate::text::{markdown_line, one_line, slug};
 
 pub const INDEX: &str = "INDEX.md";
@@ -49,12 +49,12 @@ impl Meeting {
     fn result(&self) -> String {
         let none = self.word(Word::NoConsensus);
         match &self.ending {
-            Some(Ending::Consensus) => self.word(Word::Consensus).to_owned(),
-            Some(Ending::Adopted { by, .. }) => {
+            Some(MeetingEnding::Consensus) => self.word(Word::Consensus).to_owned(),
+            Some(MeetingEnding::Adopted { by, .. }) => {
                 format!("{none}; {} {}", self.word(Word::AdoptedBy), markdown_line(by))
             }
-            Some(Ending::Failed { reason }) => format!("{none}; {}", markdown_line(reason)),
-            Some(Ending::Undecided { .. }) | None => none.to_owned(),
+            Some(MeetingEnding::Failed { reason }) => format!("{none}; {}", markdown_line(reason)),
+            Some(MeetingEnding::Undecided { .. }) | None => none.to_owned(),
         }
     }
 

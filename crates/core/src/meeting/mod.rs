@@ -29,11 +29,7 @@ pub enum Kind {
 
 impl Kind {
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Kickoff => "kickoff",
-            Self::Design => "design",
-            Self::VerifyRetry => "verify-retry",
-        }
+        crate::text::name_of(&self)
     }
 }
 
@@ -63,7 +59,7 @@ pub struct Meeting {
     /// How many rounds there were when the person last let it go on.
     pub reopened_at: usize,
     pub deadlock: Option<Deadlock>,
-    pub ending: Option<Ending>,
+    pub ending: Option<MeetingEnding>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -114,7 +110,7 @@ pub enum Deadlock {
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case", tag = "how")]
-pub enum Ending {
+pub enum MeetingEnding {
     Consensus,
     /// The person took the last proposal, though it had no consensus.
     Adopted {
@@ -196,7 +192,7 @@ impl Meeting {
     pub fn take_stock(&mut self, comments: Vec<String>) {
         if comments.is_empty() && self.rounds.len() > self.reopened_at {
             if self.all_consent() {
-                self.ending = Some(Ending::Consensus);
+                self.ending = Some(MeetingEnding::Consensus);
                 return;
             }
             self.deadlock = self.why_stuck();
@@ -241,13 +237,14 @@ impl Meeting {
         match (proposal, self.rounds.last_mut()) {
             (Ok(proposal), Some(round)) => round.proposal = Some(proposal),
             (proposal, _) => {
-                self.ending = Some(Ending::Failed { reason: proposal.err().unwrap_or_default() })
+                self.ending =
+                    Some(MeetingEnding::Failed { reason: proposal.err().unwrap_or_default() })
             }
         }
     }
 
     /// The person's answer to a deadlock. No ending means more rounds.
-    pub fn rule(&mut self, ending: Option<Ending>) {
+    pub fn rule(&mut self, ending: Option<MeetingEnding>) {
         (self.deadlock, self.ending, self.reopened_at) = (None, ending, self.rounds.len());
     }
 
@@ -271,19 +268,22 @@ impl Meeting {
     }
 
     pub fn has_consensus(&self) -> bool {
-        self.ending == Some(Ending::Consensus)
+        self.ending == Some(MeetingEnding::Consensus)
     }
 
     /// By consensus, or by the person.
     pub fn decided(&self) -> Option<&Proposal> {
-        let is_decided = matches!(self.ending, Some(Ending::Consensus | Ending::Adopted { .. }));
+        let is_decided =
+            matches!(self.ending, Some(MeetingEnding::Consensus | MeetingEnding::Adopted { .. }));
         self.last_vote().filter(|_| is_decided)?.proposal.as_ref()
     }
 
     /// All that the person has said, oldest first.
     pub fn comments(&self) -> impl DoubleEndedIterator<Item = &String> {
         let last_words = match &self.ending {
-            Some(Ending::Adopted { words, .. } | Ending::Undecided { words, .. }) => words.as_ref(),
+            Some(MeetingEnding::Adopted { words, .. } | MeetingEnding::Undecided { words, .. }) => {
+                words.as_ref()
+            }
             _ => None,
         };
         self.rounds.iter().flat_map(|round| &round.comments).chain(last_words)

@@ -9,7 +9,7 @@ fn any_stance() -> impl Strategy<Value = Option<Stance>> {
     prop::option::weighted(0.9, prop::sample::select(vec![Approve, Approve, Concern, Reject]))
 }
 
-/// Holds a meeting until it ends or needs the person. `speak` gets the round and the seat.
+/// Holds a meeting until it ends or needs the person. `speak` gets the round and the speaker.
 fn hold(
     max_rounds: u32,
     comments: impl Fn(usize) -> Vec<String>,
@@ -19,8 +19,8 @@ fn hold(
     let mut meeting = Meeting { call, max_rounds, ..Meeting::default() };
     loop {
         let round = meeting.rounds.len();
-        let speech = |(seat, role): (usize, &&str)| {
-            let (stance, message) = speak(round, seat);
+        let speech = |(speaker, role): (usize, &&str)| {
+            let (stance, message) = speak(round, speaker);
             Speech { role: (*role).to_owned(), stance, message, repeats: false }
         };
         match meeting.next() {
@@ -46,7 +46,7 @@ proptest! {
         cap in 1..11u32,
         stances in prop::collection::vec([any_stance(), any_stance(), any_stance()], 11),
     ) {
-        let meeting = hold(cap, no_comments, |round, seat| (stances[round][seat], format!("Point {round}")));
+        let meeting = hold(cap, no_comments, |round, speaker| (stances[round][speaker], format!("Point {round}")));
         let all_consent = |round: usize| {
             stances[round].iter().all(|stance| matches!(stance, Some(Stance::Approve | Stance::Concern)))
         };
@@ -57,9 +57,9 @@ proptest! {
         let minutes = meeting.minutes().text;
         prop_assert_eq!(minutes.contains("No consensus"), !all_consent(rounds));
         let dissent = stances[rounds].iter().filter(|stance| **stance != Some(Stance::Approve));
-        let last_word = |seat: usize| (1..rounds).rev().find_map(|round| stances[round][seat]);
-        let kept_doubts = (0..3).filter(|seat| {
-            stances[rounds][*seat].is_none() && last_word(*seat).is_some_and(|it| it != Stance::Approve)
+        let last_word = |speaker: usize| (1..rounds).rev().find_map(|round| stances[round][speaker]);
+        let kept_doubts = (0..3).filter(|speaker| {
+            stances[rounds][*speaker].is_none() && last_word(*speaker).is_some_and(|it| it != Stance::Approve)
         });
         prop_assert_eq!(minutes.matches("** (").count(), dissent.count() + kept_doubts.count());
     }

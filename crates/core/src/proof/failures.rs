@@ -1,7 +1,7 @@
 //! Telling the failures that a change brought from those that were there.
 
 use super::Failure;
-use super::sighting::{is_whole_gate, sightings, tests_of};
+use super::lookup::{is_whole_gate, lookups, tests_of};
 use crate::gate::{GateKind, GateResult, GateRun, GateStatus};
 use crate::test_result::{TestResult, TestStatus, steady};
 
@@ -22,7 +22,7 @@ pub fn failures(base: &GateRun, head: &GateRun, request: &str) -> Failures {
             });
         }
         let on_base = base.results.iter().find(|before| before.name == gate.name);
-        for (test, before) in tests.iter().zip(sightings(&tests, &gate.name, Some(base))) {
+        for (test, before) in tests.iter().zip(lookups(&tests, &gate.name, Some(base))) {
             if !test.status.is_red() {
                 continue;
             }

@@ -1,7 +1,7 @@
 //! The guard on tests: which of the base's were lost, skipped or weakened.
 
 use super::fate::{Fate, Passing};
-use super::sighting::{is_whole_gate, on_base_code, sightings, tests_of};
+use super::lookup::{is_whole_gate, lookups, on_base_code, tests_of};
 use super::{Edits, Runs, TestSource, Violation, ViolationKind, source_of};
 use crate::gate::{GateKind, GateRun};
 use crate::test_result::TestStatus::{Broken, Failed, Passed, Skipped};
@@ -48,8 +48,8 @@ pub fn guard(runs: Runs, edits: &Edits) -> Guarded {
             .filter(|test| test.name.is_empty() && test.status == Broken)
             .map(|test| test.suite)
             .collect();
-        let now = sightings(&old, &gate.name, Some(runs.head));
-        let unedited = sightings(&old, &gate.name, runs.old_tests_on_head);
+        let now = lookups(&old, &gate.name, Some(runs.head));
+        let unedited = lookups(&old, &gate.name, runs.old_tests_on_head);
         for ((test, now), unedited) in old.iter().zip(now).zip(unedited) {
             let vanished =
                 Vanished { test, unedited: unedited.as_ref().map(|seen| seen.status), edits };

@@ -8,8 +8,8 @@ mod edits;
 mod failures;
 mod fate;
 mod guard;
+mod lookup;
 mod shown;
-mod sighting;
 
 use serde::{Deserialize, Serialize};
 
@@ -21,8 +21,8 @@ use edits::source_of;
 pub use edits::{Edits, TestSource};
 pub use failures::{Failures, failures};
 pub use guard::{Doubt, Guarded, guard};
+pub use lookup::status_of;
 pub use shown::{Shown, shown};
-pub use sighting::status_of;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]

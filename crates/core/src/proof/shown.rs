@@ -1,6 +1,6 @@
 //! Fail-to-pass: the tests that show a change.
 
-use super::sighting::{is_whole_gate, on_base_code, sightings, tests_of};
+use super::lookup::{is_whole_gate, lookups, on_base_code, tests_of};
 use super::{Edits, Guarded, Runs, mentions_snapshot, source_of};
 use crate::gate::GateKind;
 use crate::test_result::{TestResult, TestStatus};
@@ -27,7 +27,7 @@ pub fn shown(runs: Runs, edits: &Edits, guarded: &Guarded) -> Vec<Shown> {
     let mut all = Vec::new();
     for gate in runs.head.results.iter().filter(|gate| gate.kind == GateKind::Test) {
         let tests = tests_of(gate);
-        let on_base = sightings(&tests, &gate.name, Some(runs.base));
+        let on_base = lookups(&tests, &gate.name, Some(runs.base));
         let new_tests_on_base = runs.new_tests_on_base.or(Some(runs.base));
         let on_base_code = on_base_code(&tests, &gate.name, Runs { new_tests_on_base, ..runs });
         for ((test, on_base), before) in tests.into_iter().zip(on_base).zip(on_base_code) {

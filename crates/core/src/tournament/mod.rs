@@ -104,7 +104,7 @@ impl Field<'_> {
 
     fn ruled_out(&self, entrant: Entrant) -> Option<String> {
         let candidate = self.of(self.original(entrant));
-        let faults = || list(&Vec::from_iter(&candidate.faults));
+        let faults = || list(&candidate.faults);
         let is_outdone = self.0.iter().any(|other| other.outdoes(candidate));
         candidate.barred.clone().or(is_outdone.then(faults))
     }

@@ -31,14 +31,14 @@ proptest! {
     fn only_whole_rotations_count_and_each_gives_eighteen_points(
         rankings in prop::collection::vec(prop::option::weighted(0.8, any_order()), 0..13),
     ) {
-        let mut cast = ballots(&rankings);
-        let scores = tally(&mut cast);
+        let mut assignments = ballots(&rankings);
+        let scores = tally(&mut assignments);
         let whole: Vec<Order> = rankings
             .chunks(3)
             .filter(|rotation| rotation.iter().flatten().count() == 3)
             .flat_map(|rotation| rotation.iter().flatten().copied())
             .collect();
-        prop_assert_eq!(cast.iter().filter(|ballot| ballot.counted).count(), whole.len());
+        prop_assert_eq!(assignments.iter().filter(|ballot| ballot.counted).count(), whole.len());
         prop_assert_eq!(scores.is_some(), !whole.is_empty());
         for entrant in Entrant::ALL {
             let beaten = |ranking: &Order| ranking.iter().skip_while(|it| **it != entrant).count();
@@ -84,8 +84,8 @@ proptest! {
         let [a, b, ab] = ["a", "b", "ab"].map(|text| candidate(text, &[]));
         let (mut tournament, mut rankings) = (Tournament::new("", cap), favourites.iter());
         while tournament.stop_reason.is_none() {
-            let cast = ballots(&[rankings.next().copied(); 3]);
-            tournament.record(Vec::new(), &Field([&a, &b, &ab]), cast);
+            let assignments = ballots(&[rankings.next().copied(); 3]);
+            tournament.record(Vec::new(), &Field([&a, &b, &ab]), assignments);
         }
         let held = favourites.windows(2).position(|two| two.iter().all(|it| it[0] == Entrant::A));
         let expected = match held.map(|at| at + 2).filter(|rounds| *rounds <= cap as usize) {
@@ -104,7 +104,7 @@ fn every_first_order_is_drawn() {
 }
 
 #[test]
-fn white_space_makes_no_new_candidate_unless_it_mends_a_test() {
+fn white_space_makes_no_new_candidate_unless_it_fixes_a_test() {
     let for_ab = [Some([Entrant::AB, Entrant::B, Entrant::A]); 3];
     let (a, b, spaced) = (candidate("x y", &[]), candidate("z", &[]), candidate(" x\n y ", &[]));
     assert_eq!(winner([&a, &b, &spaced], &for_ab), Some(Entrant::A));

@@ -7,18 +7,17 @@ use futures_util::stream::FuturesUnordered;
 use tribunal_core::budget::dollars;
 use tribunal_core::event::EventKind;
 use tribunal_core::forge::{Handover, Stage};
-
 use tribunal_core::run::Outcome;
 use tribunal_core::text::{count, one_line};
 use tribunal_core::{Result, RunId};
 use tribunal_git::Repo;
 use tribunal_journal::ItemRecord;
 use tribunal_process::lock::Lock;
+use tribunal_runtime::{BatchSlot, Shared};
 
 use super::items::{Item, Wanted};
 use super::{Batch, BatchOptions, BatchReport, base_pin};
 use crate::{Engine, ForgeCommand, IssueOptions, Report, ResumeOptions, RunOptions, Session};
-use tribunal_runtime::{BatchSlot, Shared};
 
 const LOOK_FOR_ANSWERS: std::time::Duration = std::time::Duration::from_secs(1);
 

@@ -7,11 +7,11 @@ use tribunal_core::question::Question;
 use tribunal_core::run::Outcome;
 use tribunal_core::{Result, RunId};
 use tribunal_journal::ItemRecord;
+use tribunal_runtime::batch_is_out_of;
 
 use super::Batch;
 use super::items::Item;
 use crate::Engine;
-use tribunal_runtime::batch_is_out_of;
 
 #[derive(Debug, Serialize)]
 pub struct BatchReport {

@@ -6,15 +6,16 @@ use serde::{Deserialize, Serialize};
 use tribunal_core::event::EventKind;
 use tribunal_core::forge::{Handover, NewIssue, Phase, Stage};
 use tribunal_core::run::Workflow;
-use tribunal_core::span::Moment;
 use tribunal_core::text::one_line;
+use tribunal_core::time::Timestamp;
 use tribunal_core::{Error, Result};
+use tribunal_forge::registry::number_of;
 use tribunal_forge::{Issue, LONGEST_TEXT};
 use tribunal_git::Repo;
+use tribunal_issues::location::{ForgeLocation, LocationHints};
 
 use crate::start::Start;
 use crate::{Engine, RunOptions, Session};
-use tribunal_issues::location::{ForgeLocation, LocationHints, number_of};
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct IssueOptions {
@@ -84,8 +85,8 @@ impl Engine {
         let mut issues = self
             .location_to_read(repo, None, session)
             .await?
-            .issues()
-            .issues(listing.closed_too.then_some(Moment(0)))
+            .issues
+            .issues(listing.closed_too.then_some(Timestamp(0)))
             .await?;
         issues.retain(|issue| {
             listing
@@ -110,7 +111,7 @@ impl Engine {
     ) -> Result<IssueReport> {
         let number = number_of(item)?;
         let issue =
-            self.location_to_read(repo, Some(item), session).await?.issues().issue(number).await?;
+            self.location_to_read(repo, Some(item), session).await?.issues.issue(number).await?;
         Ok(IssueReport {
             phase: issue.phase(),
             requirements: issue.requirements(),
@@ -156,9 +157,9 @@ impl Engine {
         let title = one_line(&new.title, 256);
         let mut start = self.without_agents(&format!("file the issue \"{title}\""), repo).await?;
         // Nothing is recorded for a forge that cannot be reached.
-        location.issues().issues(Some(Moment::now())).await?;
+        location.issues.issues(Some(Timestamp::now())).await?;
         start.spec.workflow = Workflow::NewIssue(NewIssue { title, attachments, ..new.clone() });
-        start.spec.forge = Some(location.spec());
+        start.spec.forge = Some(location.spec.clone());
         Ok(start)
     }
 }

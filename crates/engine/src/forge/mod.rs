@@ -18,7 +18,7 @@ pub use issues::{IssueOptions, IssueReport, Listing, names_an_issue};
 pub use pulls::{PrOptions, PrReviewOptions, PullReport};
 
 use crate::engine::refuse_recursion;
-use crate::start::Start;
+use crate::start::{Origin, Start};
 use crate::{Engine, Report, RunOptions, Session};
 use tribunal_runtime::{Flow, Run};
 
@@ -89,15 +89,8 @@ impl Engine {
 
     pub(crate) async fn without_agents(&self, request: &str, repo: &Repo) -> Result<Start> {
         let project = tribunal_catalog::Project::load(&self.places, &self.dir)?;
-        self.specify(
-            &RunOptions::default(),
-            request,
-            &project,
-            &[],
-            repo,
-            repo.head_or_nothing().await?,
-        )
-        .await
+        let origin = Origin { engine: self, project: &project, repo };
+        origin.specify(&RunOptions::default(), request, &[], repo.head_or_nothing().await?).await
     }
 
     /// Asks which repository is meant, and gives the run that the command then comes to.

@@ -5,22 +5,20 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use tribunal_catalog::idd::Idd;
 use tribunal_catalog::{Project, pr_config};
-use tribunal_core::forge::{PrReview, Publish, Target};
-
+use tribunal_core::forge::{PrReview, Publish};
 use tribunal_core::run::Workflow;
 use tribunal_core::text::{excerpt, one_line};
 use tribunal_core::{Error, Result};
 use tribunal_forge::State;
-use tribunal_git::{Repo, Span};
+use tribunal_forge::registry::number_of;
+use tribunal_git::{Repo, ReviewRange};
 use tribunal_issues::find_work::fetch_pull;
+use tribunal_issues::location::{ForgeLocation, LocationHints};
 
 use super::stages::brief;
 use crate::engine::refuse_recursion;
-use crate::settings;
-use crate::start::Start;
-use crate::start::debate;
-use crate::{Engine, Report, ReviewOptions, RunOptions, Session};
-use tribunal_issues::location::{ForgeLocation, LocationHints, number_of};
+use crate::start::{Origin, Start, debate};
+use crate::{Engine, Report, ReviewOptions, RunOptions, Session, settings};
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct PrOptions {
@@ -64,20 +62,14 @@ pub struct PullReport {
 
 impl Engine {
     pub async fn read_pull(&self, number: u64, issue: Option<u64>) -> Result<PullReport> {
-        let (repo, hints) = (
-            Repo::discover(&self.dir).await?,
-            LocationHints {
-                is_about_pulls: true,
-                idd: Some(Idd::at(&self.dir)),
-                ..LocationHints::default()
-            },
-        );
+        let (repo, idd) = (Repo::discover(&self.dir).await?, Some(Idd::at(&self.dir)));
+        let hints = LocationHints { is_about_pulls: true, idd, ..Default::default() };
         let location = self.locate(&repo, hints, &Session::unattended()).await?.one()?;
-        let pull = location.pulls().pull(number).await?;
+        let pull = location.pulls.pull(number).await?;
         let (base, head) = fetch_pull(&location, &repo, &pull).await?;
         let patches = repo.file_patches(&base.tree, &head.tree).await?.into_iter();
         Ok(PullReport {
-            ci: location.pulls().ci(&head.commit).await?.0,
+            ci: location.pulls.ci(&head.commit).await?.0,
             files: repo.changes(&base.tree, &head.tree).await?.iter().map(Into::into).collect(),
             patches: patches
                 .filter_map(|patch| {
@@ -85,7 +77,7 @@ impl Engine {
                 })
                 .collect(),
             requirements: match issue {
-                Some(number) => location.issues().issue(number).await?.requirements(),
+                Some(number) => location.issues.issue(number).await?.requirements(),
                 None => Vec::new(),
             },
             catalog: self.base_settings(&repo, &base, &head).await?.project.catalog,
@@ -110,15 +102,17 @@ impl Engine {
             && repo.tips(word, source).await?.is_empty()
             && (word.starts_with(|c: char| c == '#' || c.is_ascii_digit())
                 || is_a_ticket(word)
-                || pr_config::issue_in(word, &location.style).as_ref() == Some(word))
+                || pr_config::issue_in(word, &location.spec.style).as_ref() == Some(word))
         {
             issue = target.take();
         }
         // It also shows a missing login before anything is committed.
-        let (open, branch) = (location.pulls().open_pulls().await?, repo.branch().await?);
+        let (open, branch) = (location.pulls.open_pulls().await?, repo.branch().await?);
         let existing = open
             .into_iter()
-            .find(|pull| Some(&pull.branch) == branch.as_ref() && pull.fork == location.fork_owner)
+            .find(|pull| {
+                Some(&pull.branch) == branch.as_ref() && pull.fork == location.spec.fork_owner
+            })
             .map(|pull| pull.onto);
         if let Some((_, existing)) =
             target.as_ref().zip(existing.as_ref()).filter(|(target, existing)| target != existing)
@@ -127,7 +121,7 @@ impl Engine {
                 .hint("change its target there, or leave the target out"));
         }
         let (configured, main) =
-            (location.style.default_target_branch.clone(), repo.default_branch(source).await?);
+            (location.spec.style.default_target_branch.clone(), repo.default_branch(source).await?);
         let onto = target.or(existing).or(configured.clone()).or(main.clone());
         let onto = onto.ok_or_else(|| {
             Error::usage("the branch that it is for is not known")
@@ -152,16 +146,11 @@ impl Engine {
         }
         let project = Project::load(&self.places, &self.dir)?;
         let writer = debate::enabled(project.catalog.role("developer")?)?;
-        let mut start = self
-            .specify(
-                &options.run,
-                &format!("a pull request into {onto}"),
-                &project,
-                &[writer],
-                repo,
-                head,
-            )
-            .await?;
+        let (origin, request) = (
+            Origin { engine: self, project: &project, repo },
+            format!("a pull request into {onto}"),
+        );
+        let mut start = origin.specify(&options.run, &request, &[writer], head).await?;
         self.seal(&mut start, &project)?;
         let branch = branch
             .filter(|own| ![Some(&onto), configured.as_ref(), main.as_ref()].contains(&Some(own)));
@@ -175,7 +164,7 @@ impl Engine {
             dry_run: options.dry_run,
         };
         (start.spec.workflow, start.spec.forge) =
-            (Workflow::PullRequest(Box::new(publish)), Some(location.spec()));
+            (Workflow::PullRequest(Box::new(publish)), Some(location.spec.clone()));
         Ok(start)
     }
 
@@ -207,7 +196,7 @@ impl Engine {
             ..LocationHints::default()
         };
         let mut location = self.locate(repo, hints, session).await?.one()?;
-        let pull = location.pulls().pull(number).await?;
+        let pull = location.pulls.pull(number).await?;
         if pull.issue.state != State::Open {
             return Err(Error::usage(format!("#{number} is no longer open"))
                 .hint("review its commits with --base-commit"));
@@ -221,7 +210,7 @@ impl Engine {
                 one_line(&pull.issue.post.author, 60)
             ))
             .hint("read it first, then add --trust"));
-        } else if options.push && pull.fork != location.fork_owner {
+        } else if options.push && pull.fork != location.spec.fork_owner {
             return Err(Error::usage(format!(
                 "the branch of #{number} is not in the repository that you push to"
             ))
@@ -237,16 +226,10 @@ impl Engine {
             let idd =
                 Idd::load(judge.exported.as_ref().map_or(&*self.dir, |folder| folder.path()))?;
             let idd = Some(Idd { home: location.idd.home.clone(), ..idd });
-            location.issues = self
-                .locate(
-                    repo,
-                    LocationHints { given, item: Some(item), idd, ..LocationHints::default() },
-                    session,
-                )
-                .await?
-                .one()?
-                .issues;
-            let issue = location.issues().issue(number_of(item)?).await?;
+            let hints = LocationHints { given, item: Some(item), idd, ..Default::default() };
+            let of_issue = self.locate(repo, hints, session).await?.one()?;
+            location.spec.issues = of_issue.spec.issues;
+            let issue = of_issue.issues.issue(number_of(item)?).await?;
             request += &format!(
                 "\n\nIt is for issue #{}: {}\n\n{}",
                 issue.number,
@@ -257,14 +240,14 @@ impl Engine {
         }
         let mut review = options.review.clone();
         review.run.request = format!("{request}\n\n{}", review.run.request);
-        let span = Span {
+        let range = ReviewRange {
             base,
             subject: head.clone(),
             in_words: format!("pull request #{number}"),
             notice: None,
         };
-        let mut start =
-            self.specify_review_of(&review, &judge.project, repo, span, head.clone()).await?;
+        let origin = Origin { engine: self, project: &judge.project, repo };
+        let mut start = origin.specify_review_of(&review, range, head.clone()).await?;
         if let Workflow::Review(spec) = &mut start.spec.workflow {
             "pr".clone_into(&mut spec.scope);
             if let Some(id) = options.deferred.keys().find(|id| !spec.ledger.remembers(id)) {
@@ -274,7 +257,7 @@ impl Engine {
                 ))
                 .hint("review it first without --defer"));
             }
-            if review.fix || location.pulls == Target::Local {
+            if review.fix || !location.pulls.capabilities().has_ci {
                 start.spec.checks = settings::checks(
                     &judge.project.loaded,
                     &review.run.checks,
@@ -291,9 +274,9 @@ impl Engine {
             (start.spec.is_untrusted, start.spec.checks, start.spec.outside_reviewers) =
                 (true, Default::default(), Vec::new());
         }
-        start.spec.shuns_checkout = !is_trusted || judge.exported.is_some();
+        start.spec.excludes_checkout = !is_trusted || judge.exported.is_some();
         self.seal(&mut start, &judge.project)?;
-        let branch = (pull.fork == location.fork_owner).then_some(pull.branch);
+        let branch = (pull.fork == location.spec.fork_owner).then_some(pull.branch);
         let spec = PrReview {
             number,
             url: pull.issue.url,
@@ -307,7 +290,7 @@ impl Engine {
         if let Workflow::Review(scope) = start.spec.workflow {
             start.spec.workflow = Workflow::PullReview(scope, Box::new(spec));
         }
-        start.spec.forge = Some(location.spec());
+        start.spec.forge = Some(location.spec.clone());
         Ok(start)
     }
 }

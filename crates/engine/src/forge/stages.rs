@@ -1,6 +1,7 @@
 //! Starting an issue's stages, and `run` on an issue.
 
 use std::path::PathBuf;
+
 use tribunal_catalog::Project;
 use tribunal_catalog::idd::PrPolicy;
 use tribunal_core::forge::{Brief, Handover, Phase, Stage, Stages};
@@ -8,16 +9,17 @@ use tribunal_core::run::{Effort, Workflow};
 use tribunal_core::text::slug;
 use tribunal_core::{Error, Result};
 use tribunal_forge::Issue;
+use tribunal_forge::registry::number_of;
 use tribunal_git::Repo;
+use tribunal_issues::location::ForgeLocation;
+use tribunal_issues::new_issue::ATTACHMENTS;
+use tribunal_issues::plan_post::posted_plan;
 use tribunal_process::secrets::Secrets;
 
 use super::issues::IssueOptions;
-use crate::start::Start;
 use crate::start::base_settings::BaseSettings;
+use crate::start::{Origin, Start};
 use crate::{Engine, RunOptions};
-use tribunal_issues::location::{ForgeLocation, number_of};
-use tribunal_issues::new_issue::ATTACHMENTS;
-use tribunal_issues::plan_post::posted_plan;
 
 impl Engine {
     pub(super) async fn specify_stages(
@@ -27,7 +29,7 @@ impl Engine {
         repo: &Repo,
     ) -> Result<Start> {
         let issue = match &options.issue {
-            Some(item) => Some(location.issues().issue(number_of(item)?).await?),
+            Some(item) => Some(location.issues.issue(number_of(item)?).await?),
             None => None,
         };
         let mut stages = due_stages(options, issue.as_ref())?;
@@ -93,20 +95,12 @@ impl Engine {
                     exported: None,
                 },
             };
-            let run = RunOptions {
-                effort: if spec.head.is_some() && run.effort == Effort::Auto {
-                    Effort::Standard
-                } else {
-                    run.effort
-                },
-                ..run
+            let effort = match run.effort {
+                Effort::Auto if spec.head.is_some() => Effort::Standard,
+                Effort::Auto if run.follows.is_some() => Effort::Quick,
+                effort => effort,
             };
             let has_plan = issue.as_ref().is_some_and(|issue| issue.phase() == Phase::Planning);
-            let run = if run.follows.is_some() && run.effort == Effort::Auto {
-                RunOptions { effort: Effort::Quick, ..run }
-            } else {
-                run
-            };
             let saved = project.catalog.saved(&run.request)?;
             if saved.is_some_and(|(saved, _)| saved.check.is_some()) {
                 return Err(Error::usage("a loop takes no --pr")
@@ -115,22 +109,18 @@ impl Engine {
             let request =
                 saved.map_or(run.request.clone(), |(saved, arguments)| saved.with(arguments));
             let plans =
-                run.effort != Effort::Quick || has(Stage::Diagnose) || has(Stage::Plan) || has_plan;
-            let mut start = self
-                .specify_build(
-                    &run,
-                    &request,
-                    &project,
-                    repo,
-                    plans,
-                    work.as_ref().map(|work| &work.base),
-                )
-                .await?;
+                effort != Effort::Quick || has(Stage::Diagnose) || has(Stage::Plan) || has_plan;
+            let (origin, run) = (
+                Origin { engine: self, project: &project, repo },
+                RunOptions { request, effort, ..run.clone() },
+            );
+            let mut start =
+                origin.specify_build(&run, plans, work.as_ref().map(|it| &it.base)).await?;
             start.spec.earlier_work = work
                 .filter(|_| has(Stage::Implement))
                 .map(|work| work.head)
                 .or(start.spec.earlier_work);
-            start.spec.shuns_checkout = exported.is_some();
+            start.spec.excludes_checkout = exported.is_some();
             self.seal(&mut start, &project)?;
             start
         };
@@ -145,7 +135,7 @@ impl Engine {
         }
         (start.spec.workflow, start.spec.forge) = match options.as_request && has(Stage::Plan) {
             true => (Workflow::Plan, None),
-            false => (Workflow::Issue(Box::new(spec)), Some(location.spec())),
+            false => (Workflow::Issue(Box::new(spec)), Some(location.spec.clone())),
         };
         Ok(start)
     }
@@ -158,7 +148,7 @@ impl Engine {
         start.spec.context += &Secrets::of_this_process().redact(&discussion.unwrap_or_default());
         for file in attachments(issue, location)
             .iter()
-            .filter(|_| !start.spec.cast.is_empty())
+            .filter(|_| !start.spec.assignments.is_empty())
             .take(crate::start::attach::MOST)
         {
             match self.keep_attachment(file) {
@@ -176,7 +166,7 @@ async fn target_branch(
     issue: Option<&Issue>,
     implements: bool,
 ) -> Result<Option<String>> {
-    let onto = options.onto.clone().or(location.style.default_target_branch.clone());
+    let onto = options.onto.clone().or(location.spec.style.default_target_branch.clone());
     let recorded = issue
         .iter()
         .flat_map(|issue| issue.comments.iter().rev())
@@ -203,7 +193,7 @@ async fn choose_handover(
     location: &ForgeLocation,
 ) -> Result<()> {
     spec.wants_pr =
-        location.fork_owner.is_some() || location.idd.config.pr_policy == PrPolicy::Always;
+        location.spec.fork_owner.is_some() || location.idd.config.pr_policy == PrPolicy::Always;
     spec.handover = options.handover.or(match location.idd.config.pr_policy {
         _ if options.as_request || !spec.stages.contains(&Stage::Implement) => {
             Some(Handover::Branch)
@@ -220,7 +210,7 @@ async fn choose_handover(
                 .hint("commit them first, or leave out --include-dirty"));
         }
         // A missing login must not show only after the work is paid for.
-        location.pulls().open_pulls().await?;
+        location.pulls.open_pulls().await?;
     }
     Ok(())
 }
@@ -259,7 +249,7 @@ async fn needs_another_verification(
         .await?;
     let lacks_a_pull = match (&seen.branch, options.handover) {
         (Some(branch), Some(Handover::PullRequest)) => location
-            .pulls()
+            .pulls
             .open_pulls()
             .await?
             .iter()

@@ -3,15 +3,14 @@
 use futures_util::future::LocalBoxFuture;
 use schemars::JsonSchema;
 use serde::Deserialize;
-
+use tribunal_catalog::output::TextFile;
 use tribunal_core::forge::{Handover, NewIssue, Stage};
 use tribunal_core::run::Effort;
 use tribunal_core::{Error, Result};
 
 use crate::{
     Engine, ForgeCommand, IssueOptions, MeetOptions, PlanSource, PrOptions, PrReviewOptions,
-    RefineOptions, Report, ResumeOptions, ReviewOptions, RunOptions, Scope, Session,
-    names_an_issue,
+    RefineOptions, Report, ReviewOptions, RunOptions, Scope, Session, names_an_issue,
 };
 
 // The comments on its fields reach models. It has no way to name gates or limits, which are the
@@ -92,6 +91,20 @@ impl From<NamedScope> for Scope {
 }
 
 impl Launch {
+    fn into_review(self, run: RunOptions) -> ReviewOptions {
+        let (exclude, include): (Vec<_>, _) =
+            self.paths.into_iter().partition(|glob| glob.starts_with('!'));
+        ReviewOptions {
+            scope: self.base.map(Scope::Branch).or(self.scope.map(Into::into)).unwrap_or_default(),
+            exclude: exclude.iter().map(|glob| glob[1..].to_owned()).collect(),
+            include,
+            effort: if self.effort == Effort::Auto { Effort::Standard } else { self.effort },
+            fix: self.fix,
+            run,
+            ..ReviewOptions::default()
+        }
+    }
+
     fn refuse_what_has_no_effect(&self) -> Result<()> {
         use Job::*;
         let is = |jobs: &[Job]| jobs.contains(&self.workflow);
@@ -136,35 +149,15 @@ impl Engine {
 
     async fn start_as_asked(&self, launch: Launch, session: &Session) -> Result<Report> {
         launch.refuse_what_has_no_effect()?;
-        let Launch {
-            workflow,
-            request,
-            target,
-            stage,
-            effort,
-            base,
-            scope,
-            paths,
-            issue: cited,
-            agenda,
-            with,
-            dry_run,
-            fix,
-            pr,
-            post,
-            yes,
-            include_dirty,
-            attach,
-            backend,
-        } = launch;
-        let post = post == Some(true);
+        let (target, request, post) =
+            (launch.target.clone(), launch.request.trim(), launch.post == Some(true));
         let mut run = RunOptions {
-            request,
-            effort,
-            yes,
-            include_dirty,
-            attachments: attach,
-            backend,
+            request: launch.request.clone(),
+            effort: launch.effort,
+            yes: launch.yes,
+            include_dirty: launch.include_dirty,
+            attachments: launch.attach.clone(),
+            backend: launch.backend.clone(),
             ..RunOptions::default()
         };
         let needed = |what: &str| {
@@ -172,120 +165,73 @@ impl Engine {
                 .clone()
                 .ok_or_else(|| Error::usage("`target` is missing").hint(format!("give {what}")))
         };
-        let on_forge = async |command| Box::pin(self.on_the_forge(command, None, session)).await;
-        let (issue, handover) = (
-            names_an_issue(&run.request).then(|| run.request.trim().to_owned()),
-            pr.then_some(Handover::PullRequest),
-        );
-        match workflow {
-            Job::Run | Job::Plan if issue.is_some() || (pr && workflow == Job::Run) => {
-                let stage = Some(if workflow == Job::Run { Stage::Implement } else { Stage::Plan });
+        let handover = launch.pr.then_some(Handover::PullRequest);
+        let mut on_issue = IssueOptions { post, handover, ..IssueOptions::default() };
+        let command = match launch.workflow {
+            job @ (Job::Run | Job::Plan) if names_an_issue(request) || launch.pr => {
+                on_issue.issue = names_an_issue(request).then(|| request.to_owned());
+                on_issue.stage = Some(if job == Job::Run { Stage::Implement } else { Stage::Plan });
                 let run = RunOptions { follows: target, ..run };
-                on_forge(ForgeCommand::Issue(Box::new(IssueOptions {
-                    issue,
-                    stage,
-                    as_request: true,
-                    post,
-                    handover,
-                    run,
-                    ..IssueOptions::default()
-                })))
-                .await
+                ForgeCommand::Issue(Box::new(IssueOptions { as_request: true, run, ..on_issue }))
             }
-            Job::Run => Box::pin(self.run(&RunOptions { follows: target, ..run }, session)).await,
-            Job::Plan => Box::pin(self.plan(&run, session)).await,
-            Job::Act => Box::pin(self.act(&PlanSource::Run(target), &run, session)).await,
+            Job::Issue => {
+                (on_issue.issue, on_issue.stage) =
+                    (Some(needed("the issue's number")?), launch.stage);
+                ForgeCommand::Issue(Box::new(IssueOptions {
+                    post: true,
+                    onto: launch.base,
+                    run,
+                    ..on_issue
+                }))
+            }
+            Job::IssueNew => {
+                let (title, body) = request.split_once('\n').unwrap_or((&launch.request, ""));
+                let (title, body) = (title.to_owned(), body.trim().to_owned());
+                ForgeCommand::NewIssue(NewIssue {
+                    title,
+                    body,
+                    attachments: run.attachments,
+                    labels: Vec::new(),
+                })
+            }
+            Job::Pr => {
+                let Launch { issue, dry_run, .. } = launch;
+                ForgeCommand::Pr(Box::new(PrOptions { target, issue, dry_run, run, draft: None }))
+            }
+            Job::Run => return self.run(&RunOptions { follows: target, ..run }, session).await,
+            Job::Plan => return self.plan(&run, session).await,
+            Job::Act => return self.act(&PlanSource::Run(target), &run, session).await,
             Job::Update => {
-                Box::pin(self.update(target.as_deref(), base.as_deref(), &run, session)).await
+                return self.update(target.as_deref(), launch.base.as_deref(), &run, session).await;
             }
             Job::Resume => {
-                Box::pin(self.resume(target.as_deref(), &ResumeOptions::default(), session)).await
+                return self.resume(target.as_deref(), &Default::default(), session).await;
             }
             Job::Meet => {
-                Box::pin(self.meet(
-                    &MeetOptions { run, agenda, with, after: target, ..MeetOptions::default() },
-                    session,
-                ))
-                .await
+                let Launch { agenda, with, .. } = launch;
+                let options =
+                    MeetOptions { run, agenda, with, after: target, ..Default::default() };
+                return self.meet(&options, session).await;
             }
             Job::Review => {
-                let effort = if effort == Effort::Auto { Effort::Standard } else { effort };
-                let review = ReviewOptions {
-                    scope: base.map(Scope::Branch).or(scope.map(Into::into)).unwrap_or_default(),
-                    exclude: paths
-                        .iter()
-                        .filter_map(|glob| Some(glob.strip_prefix('!')?.to_owned()))
-                        .collect(),
-                    include: paths.into_iter().filter(|glob| !glob.starts_with('!')).collect(),
-                    effort,
-                    fix,
-                    run,
-                    ..ReviewOptions::default()
-                };
-                match target {
-                    Some(pull) => {
-                        Box::pin(self.review_pull(
-                            &PrReviewOptions {
-                                pull,
-                                issue: cited,
-                                post,
-                                review,
-                                ..PrReviewOptions::default()
-                            },
-                            session,
-                        ))
-                        .await
-                    }
-                    None => Box::pin(self.review(&review, session)).await,
-                }
+                let (issue, review) = (launch.issue.clone(), launch.into_review(run));
+                let Some(pull) = target else { return self.review(&review, session).await };
+                let options = PrReviewOptions { pull, issue, post, review, ..Default::default() };
+                return self.review_pull(&options, session).await;
             }
             Job::Refine => {
                 let name = needed("the file to refine")?;
                 run.request = RefineOptions::task_or_usual(run.request, &name);
-                let text = tribunal_catalog::output::TextFile::open_within(&self.dir, &name)?.text;
-                let text = text.ok_or_else(|| {
+                let missing = || {
                     Error::usage(format!("{name} is not a file"))
                         .hint("give its path in the project")
-                })?;
-                Box::pin(
-                    self.refine(&RefineOptions { run, text, ..RefineOptions::default() }, session),
-                )
-                .await
+                };
+                let text = TextFile::open_within(&self.dir, &name)?.text.ok_or_else(missing)?;
+                return self
+                    .refine(&RefineOptions { run, text, ..Default::default() }, session)
+                    .await;
             }
-            Job::Issue => {
-                let issue = Some(needed("the issue's number")?);
-                on_forge(ForgeCommand::Issue(Box::new(IssueOptions {
-                    issue,
-                    stage,
-                    post: true,
-                    handover,
-                    onto: base,
-                    run,
-                    ..IssueOptions::default()
-                })))
-                .await
-            }
-            Job::IssueNew => {
-                let (title, body) =
-                    run.request.trim().split_once('\n').unwrap_or((&run.request, ""));
-                on_forge(ForgeCommand::NewIssue(NewIssue {
-                    title: title.to_owned(),
-                    body: body.trim().to_owned(),
-                    attachments: run.attachments.clone(),
-                    labels: Vec::new(),
-                }))
-                .await
-            }
-            Job::Pr => {
-                on_forge(ForgeCommand::Pr(Box::new(PrOptions {
-                    target,
-                    issue: cited,
-                    dry_run,
-                    run,
-                    ..PrOptions::default()
-                })))
-                .await
-            }
-        }
+        };
+        self.on_the_forge(command, None, session).await
     }
 }

@@ -2,10 +2,9 @@
 
 use std::path::Path;
 
-use tribunal_catalog::input::read_text;
 use tribunal_checks::secret_scan::mask;
 use tribunal_core::ids::digest;
-use tribunal_core::text::one_line;
+use tribunal_core::text::{decode, one_line};
 use tribunal_core::turn::Attachment;
 use tribunal_core::{Context, Error, MIB, Result};
 use tribunal_process::Spool;
@@ -52,9 +51,7 @@ impl Engine {
         if image.is_some() && bytes.len() > LARGEST_IMAGE {
             return Err(fault("is over the limit of 3.75 MB for an image", "scale it down"));
         } else if image.is_none() {
-            // A log may be long, or hold a stray byte.
-            let text = read_text(&bytes[..], "")
-                .unwrap_or_else(|_| String::from_utf8_lossy(&bytes).into_owned());
+            let text = decode(&bytes).text;
             if text.contains('\0') {
                 return Err(fault(
                     "is neither a text nor a PNG, JPEG, GIF or WebP image",

@@ -12,16 +12,15 @@ use tribunal_core::text::{count, list};
 use tribunal_core::{Error, Result};
 use tribunal_git::Repo;
 use tribunal_journal::RunRecord;
+use tribunal_journal::keys::{MINUTES, PLAN};
 use tribunal_process::secrets::Secrets;
+use tribunal_reports::{are_minutes, work_in};
+use tribunal_workflows::{REVIEWER, tournament};
 
-use crate::start::Start;
 use crate::start::debate::enabled;
+use crate::start::{Origin, Start};
 use crate::workers::StepLocation;
 use crate::{Engine, PrReviewOptions, Report, ReviewOptions, RunOptions, Session, settings};
-use tribunal_journal::keys::{MINUTES, PLAN};
-use tribunal_reports::{are_minutes, work_in};
-use tribunal_workflows::REVIEWER;
-use tribunal_workflows::tournament;
 
 const NO_TESTS: &str =
     "no test command was found; unless the change brings tests, name one with --check";
@@ -41,8 +40,7 @@ impl Engine {
         {
             return Ok(report);
         }
-        self.start(session, async |project, repo| self.specify_run(options, project, repo).await)
-            .await
+        self.start(session, async |origin| origin.specify_run(options).await).await
     }
 
     /// `ACT` alone builds the newest plan, and `EVAL` with `PR #42` reviews that pull request.
@@ -81,8 +79,7 @@ impl Engine {
 
     /// Plans, and stops there.
     pub async fn plan(&self, options: &RunOptions, session: &Session) -> Result<Report> {
-        self.start(session, async |project, repo| self.specify_plan(options, project, repo).await)
-            .await
+        self.start(session, async |origin| origin.specify_plan(options).await).await
     }
 
     /// Builds a plan. To hand it in is to approve it.
@@ -124,9 +121,8 @@ impl Engine {
             effort: if options.effort == Effort::Auto { effort } else { options.effort },
             ..options.clone()
         };
-        self.start(session, async |project, repo| {
-            let mut start =
-                self.specify_build(&options, &options.request, project, repo, true, None).await?;
+        self.start(session, async |origin| {
+            let mut start = origin.specify_build(&options, true, None).await?;
             start.spec.workflow = Workflow::Act(Box::new(plan));
             start.spec.debate.earlier_minutes = minutes;
             Ok(start)
@@ -198,20 +194,20 @@ impl Engine {
                 .hint(format!("`tribunal show {id}` says what it needs"))),
         }
     }
+}
 
+impl Origin<'_> {
     /// A mode keyword at the start of the request chooses the workflow.
-    async fn specify_run(
-        &self,
-        options: &RunOptions,
-        project: &Project,
-        repo: &Repo,
-    ) -> Result<Start> {
+    async fn specify_run(&self, options: &RunOptions) -> Result<Start> {
+        let Self { project, repo, .. } = self;
         let saved = project.catalog.saved(&options.request)?;
         let request =
             saved.map_or(options.request.clone(), |(saved, arguments)| saved.with(arguments));
         if options.follows.is_some() {
             let plans = !matches!(options.effort, Effort::Auto | Effort::Quick);
-            return self.specify_build(options, &request, project, repo, plans, None).await;
+            return self
+                .specify_build(&RunOptions { request, ..options.clone() }, plans, None)
+                .await;
         }
         let (mode, rest) = workflow_keyword(&project.catalog, &request);
         let rest = RunOptions { request: rest.to_owned(), ..options.clone() };
@@ -219,30 +215,18 @@ impl Engine {
         let effort = match (mode, options.effort) {
             (Some(ModeName::Eval), _) => {
                 return self
-                    .specify_review(
-                        &ReviewOptions { run: rest, ..ReviewOptions::default() },
-                        project,
-                        repo,
-                    )
+                    .specify_review(&ReviewOptions { run: rest, ..Default::default() })
                     .await;
             }
-            (Some(ModeName::Plan), _) => return self.specify_plan(&rest, project, repo).await,
+            (Some(ModeName::Plan), _) => return self.specify_plan(&rest).await,
             (Some(ModeName::Act), Effort::Auto) => Effort::Quick,
             // A loop has its own cap, and needs no plan.
             (_, Effort::Auto) if is_loop => Effort::Quick,
             (_, effort) => effort,
         };
         // The keyword stays: in "Auto save is broken" it is a word of the request.
-        let mut start = self
-            .specify_build(
-                &RunOptions { effort, ..options.clone() },
-                &request,
-                project,
-                repo,
-                effort != Effort::Quick,
-                None,
-            )
-            .await?;
+        let whole = RunOptions { effort, request, ..options.clone() };
+        let mut start = self.specify_build(&whole, effort != Effort::Quick, None).await?;
         if let Some((Saved { about, check: Some(check), max_iterations: Some(tries), .. }, _)) =
             saved
         {
@@ -265,14 +249,8 @@ impl Engine {
         Ok(start)
     }
 
-    async fn specify_plan(
-        &self,
-        options: &RunOptions,
-        project: &Project,
-        repo: &Repo,
-    ) -> Result<Start> {
-        let mut start =
-            self.specify_build(options, &options.request, project, repo, true, None).await?;
+    async fn specify_plan(&self, options: &RunOptions) -> Result<Start> {
+        let mut start = self.specify_build(options, true, None).await?;
         start.spec.workflow = Workflow::Plan;
         Ok(start)
     }
@@ -281,53 +259,51 @@ impl Engine {
     pub(crate) async fn specify_build(
         &self,
         options: &RunOptions,
-        request: &str,
-        project: &Project,
-        repo: &Repo,
         plans: bool,
         base: Option<&Revision>,
     ) -> Result<Start> {
         let Some(name) = &options.follows else {
-            return self.specify_work(options, request, project, repo, plans, base).await;
+            return self.specify_work(options, plans, base).await;
         };
+        let Self { engine, repo, .. } = *self;
         let earlier =
-            self.earlier(Some(name.as_str()).filter(|name| !name.is_empty()), repo).await?;
-        let (record, request) = (&earlier.record, crate::start::checked_request(request)?);
+            engine.earlier(Some(name.as_str()).filter(|name| !name.is_empty()), repo).await?;
+        let (record, request) = (&earlier.record, crate::start::checked_request(&options.request)?);
         let request = format!(
             "{request}\n\nThat follows up on this request, whose work is in the checkout:\n\n{}",
             record.spec.request
         );
-        let (options, base) =
-            (Self::as_before(options, record), earlier.tip.as_ref().map(|_| &record.spec.base));
+        let (options, base) = (
+            RunOptions { request, ..Engine::as_before(options, record) },
+            earlier.tip.as_ref().map(|_| &record.spec.base),
+        );
         let judge = match &earlier.tip {
-            Some(tip) => Some(self.base_settings(repo, &record.spec.base, tip).await?)
+            Some(tip) => Some(engine.base_settings(repo, &record.spec.base, tip).await?)
                 .filter(|judge| judge.exported.is_some()),
             None => None,
         };
-        let project = judge.as_ref().map_or(project, |judge| &judge.project);
-        let mut start = self.specify_work(&options, &request, project, repo, plans, base).await?;
-        (start.spec.earlier_work, start.spec.shuns_checkout) =
+        let project = judge.as_ref().map_or(self.project, |judge| &judge.project);
+        let mut start = Origin { project, ..*self }.specify_work(&options, plans, base).await?;
+        (start.spec.earlier_work, start.spec.excludes_checkout) =
             (earlier.tip.clone(), judge.is_some());
-        self.inherit(&mut start, &earlier)?;
-        self.seal(&mut start, project)?;
+        engine.inherit(&mut start, &earlier)?;
+        engine.seal(&mut start, project)?;
         Ok(start)
     }
 
     async fn specify_work(
         &self,
         options: &RunOptions,
-        request: &str,
-        project: &Project,
-        repo: &Repo,
         plans: bool,
         base: Option<&Revision>,
     ) -> Result<Start> {
+        let (Self { engine, project, repo }, request) = (self, &options.request);
         let (catalog, loaded) = (&project.catalog, &project.loaded);
         let router = Router::new(catalog, request, &[]);
         let mut roles =
-            vec![router.lead(ModeName::Act, None, &self.dir)?.role, catalog.role(REVIEWER)?];
+            vec![router.lead(ModeName::Act, None, &engine.dir)?.role, catalog.role(REVIEWER)?];
         let planner = plans
-            .then(|| router.lead(ModeName::Plan, None, &self.dir))
+            .then(|| router.lead(ModeName::Plan, None, &engine.dir))
             .transpose()?
             .map(|lead| lead.role);
         roles.extend(planner.into_iter().chain(catalog.roles.iter().filter(|_| plans)));
@@ -336,8 +312,7 @@ impl Engine {
         }
         let first = base.cloned().unwrap_or(repo.head().await?);
         let location = StepLocation::choose(&loaded.config, options, repo, &first.tree).await?;
-        let mut start =
-            self.specify_at(location, options, request, project, &roles, repo, first).await?;
+        let mut start = self.specify_at(location, options, request, &roles, first).await?;
         (start.spec.effort, start.spec.planner) =
             (options.effort, planner.map_or("", Role::name).to_owned());
         let spec = &mut start.spec;
@@ -363,11 +338,10 @@ impl Engine {
             repo.dirty_paths()
         )?;
         if base.is_none() && !options.include_dirty && !dirty.is_empty() {
-            let paths: Vec<String> = dirty.iter().map(ToString::to_string).collect();
             start.notices.push(format!(
                 "left out: {} ({}); --include-dirty takes them in",
-                count(paths.len(), "uncommitted change"),
-                list(&paths)
+                count(dirty.len(), "uncommitted change"),
+                list(&dirty)
             ));
         }
         if !spec.checks.has_tests() {

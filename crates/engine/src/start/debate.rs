@@ -14,11 +14,12 @@ use tribunal_core::tournament::longest_allowed;
 use tribunal_core::{Context, Error, Result, RunId};
 use tribunal_git::Repo;
 use tribunal_process::secrets::Secrets;
-
-use crate::engine::refuse_recursion;
-use crate::{Engine, Report, RunOptions, Session};
 use tribunal_workflows::meeting::minutes;
 use tribunal_workflows::tournament::ROLES;
+
+use crate::engine::refuse_recursion;
+use crate::start::Origin;
+use crate::{Engine, Report, RunOptions, Session};
 
 const MOST_ATTENDEES: usize = 12;
 /// Of an agenda, and of one comment. Both reach every speaker whole.
@@ -72,7 +73,8 @@ impl Engine {
         }
         let agenda: Vec<String> = options.agenda.iter().map(|item| secrets.redact(item)).collect();
         within_limit("the agenda", &agenda.concat())?;
-        self.start(session, async |project, repo| {
+        self.start(session, async |origin| {
+            let Origin { project, repo, .. } = origin;
             let (catalog, about) = (&project.catalog, format!("{topic}\n{}", agenda.join("\n")));
             let mut roles = Router::new(catalog, &about, &[]).attendees(options.kind);
             for name in &options.with {
@@ -95,7 +97,7 @@ impl Engine {
             let attendees = roles.iter().map(|role| role.name().to_owned()).collect();
             roles.insert(0, enabled(catalog.role(CHAIR)?)?);
             let base = repo.head_or_nothing().await?;
-            let mut start = self.specify(&options.run, topic, project, &roles, repo, base).await?;
+            let mut start = origin.specify(&options.run, topic, &roles, base).await?;
             if options.save {
                 minutes::checked(&start.spec.debate.minutes_folder)?;
             }
@@ -125,11 +127,12 @@ impl Engine {
             self.dir.join(path).to_str().map(str::to_owned).ok_or_else(unnamed)
         });
         let (write_to, repo) = (write_to.transpose()?, self.any_repo().await?);
-        self.start_in(repo, session, async |project, repo| {
+        self.start_in(repo, session, async |origin| {
+            let Origin { project, repo, .. } = origin;
             let roles = ROLES.map(|name| project.catalog.role(name).and_then(enabled));
             let roles = roles.into_iter().collect::<Result<Vec<_>>>()?;
             let (task, base) = (&options.run.request, repo.head_or_nothing().await?);
-            let mut start = self.specify(&options.run, task, project, &roles, repo, base).await?;
+            let mut start = origin.specify(&options.run, task, &roles, base).await?;
             let max_rounds = options.max_rounds.or(project.loaded.config.tournament.max_rounds);
             start.spec.workflow = Workflow::Refine(Box::new(RefineSpec {
                 max_length: options.max_length.unwrap_or(longest_allowed(&text)),

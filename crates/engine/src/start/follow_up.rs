@@ -1,20 +1,20 @@
 //! Going on from a run that has ended: a follow-up, or an update.
 
 use tribunal_core::finding::Finding;
+use tribunal_core::follow_up::{FollowUp, Rebase};
 use tribunal_core::ids::Revision;
 use tribunal_core::run::{Effort, Outcome, Workflow};
-use tribunal_core::sequel::{Rebase, Sequel};
 use tribunal_core::text::{excerpt, one_line};
 use tribunal_core::turn::Conversation;
 use tribunal_core::{Error, Result};
 use tribunal_git::Repo;
 use tribunal_journal::RunRecord;
-
-use crate::engine::refuse_recursion;
-use crate::start::Start;
-use crate::{Engine, Report, RunOptions, Session};
 use tribunal_journal::keys::{CONVERSATION, SUBSCRIBED};
 use tribunal_runtime::MAIN_LINE;
+
+use crate::engine::refuse_recursion;
+use crate::start::{Origin, Start};
+use crate::{Engine, Report, RunOptions, Session};
 
 /// An ended run, and its work as it is now.
 pub(crate) struct Earlier {
@@ -104,8 +104,10 @@ impl Engine {
         if options.checks.is_empty() {
             options.checks = record.spec.checks.given_commands();
         }
-        let worker =
-            record.spec.player(&record.spec.worker).map(|player| player.backend.name.clone());
+        let worker = record
+            .spec
+            .assignment(&record.spec.worker)
+            .map(|assignment| assignment.backend.name.clone());
         options.backend =
             options.backend.or(worker.filter(|_| record.spec.other_backend.is_none()));
         options.effort =
@@ -163,7 +165,8 @@ impl Engine {
         let mut conversations: Vec<Conversation> =
             self.journal.choices_of(&record.id, CONVERSATION)?;
         let main = self.journal.choice(&record.id, &format!("{CONVERSATION}{MAIN_LINE}"))?;
-        let inherited = record.spec.sequel.as_ref().and_then(|sequel| sequel.conversation.clone());
+        let inherited =
+            record.spec.follow_up.as_ref().and_then(|follow_up| follow_up.conversation.clone());
         let conversation =
             main.or(conversations.pop().filter(|_| conversations.is_empty())).or(inherited);
         let allowances = report
@@ -179,7 +182,7 @@ impl Engine {
             );
         }
         // Its conversation is the role's own.
-        if spec.player(&record.spec.worker).is_some() {
+        if spec.assignment(&record.spec.worker).is_some() {
             spec.worker = record.spec.worker.clone();
         }
         let known: Vec<_> = record
@@ -210,7 +213,7 @@ impl Engine {
             .filter(|it| earlier.tip.is_some() && it.blocks())
             .map(reopened)
             .collect();
-        spec.sequel = Some(Sequel {
+        spec.follow_up = Some(FollowUp {
             of: record.id.clone(),
             branch,
             conversation,
@@ -260,19 +263,12 @@ impl Engine {
         {
             from = shared;
         }
-        let options = RunOptions { follows: None, ..Self::as_before(options, record) };
+        let request = record.spec.request.clone();
+        let options = RunOptions { request, follows: None, ..Self::as_before(options, record) };
         let project = self.base_settings(&repo, &base, &tip).await?;
-        let mut start = self
-            .specify_build(
-                &options,
-                &record.spec.request,
-                &project.project,
-                &repo,
-                false,
-                Some(&base),
-            )
-            .await
-            .map_err(Error::into_usage)?;
+        let origin = Origin { engine: self, project: &project.project, repo: &repo };
+        let mut start =
+            origin.specify_build(&options, false, Some(&base)).await.map_err(Error::into_usage)?;
         self.inherit(&mut start, &earlier)?;
         if let Some(name) = onto {
             start.spec.base_branch = repo
@@ -281,7 +277,7 @@ impl Engine {
                 .map(|_| name.to_owned())
                 .or(start.spec.base_branch);
         }
-        (start.spec.workflow, start.spec.shuns_checkout) =
+        (start.spec.workflow, start.spec.excludes_checkout) =
             (Workflow::Update(Box::new(Rebase { from, tip })), project.exported.is_some());
         self.seal(&mut start, &project.project)?;
         self.launch(repo, start, session).await

@@ -16,7 +16,6 @@ use tribunal_catalog::Project;
 use tribunal_catalog::config::Judges;
 use tribunal_catalog::entries::{Kind, Role};
 use tribunal_catalog::new::NewEntry;
-use tribunal_core::backend::BackendKind;
 use tribunal_core::budget::Limits;
 use tribunal_core::event::EventKind;
 use tribunal_core::gate::Checks;
@@ -27,14 +26,15 @@ use tribunal_git::Repo;
 use tribunal_journal::NewRun;
 use tribunal_process::lock::Lock;
 use tribunal_process::secrets::Secrets;
+use tribunal_workflows::draft::DRAFTER;
+use tribunal_workflows::tournament::JUDGE;
 
 use crate::engine::refuse_recursion;
 use crate::own::Opening;
+use crate::settings::spec_without_model;
 use crate::start::assign_roles::RoleAssigner;
 use crate::workers::StepLocation;
 use crate::{Engine, Overrides, Report, Session, settings};
-use tribunal_workflows::draft::DRAFTER;
-use tribunal_workflows::tournament::JUDGE;
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -60,6 +60,14 @@ pub struct RunOptions {
     pub overrides: Overrides,
 }
 
+/// What a new run is specified from.
+#[derive(Clone, Copy)]
+pub(crate) struct Origin<'a> {
+    pub engine: &'a Engine,
+    pub project: &'a Project,
+    pub repo: &'a Repo,
+}
+
 /// A run that is ready to be recorded.
 pub(crate) struct Start {
     pub spec: RunSpec,
@@ -81,14 +89,14 @@ impl Engine {
         }
         NewEntry { content: "A draft.".to_owned(), ..entry.clone() }
             .try_out(&self.places, &self.dir)?;
-        self.start(session, async |project, repo| {
-            let drafter = project.catalog.role(DRAFTER)?;
+        self.start(session, async |origin| {
+            let drafter = origin.project.catalog.role(DRAFTER)?;
             if !drafter.is_enabled() {
                 return Err(Error::usage(format!("the {DRAFTER} is disabled"))
                     .hint("enable it, or give the text with --content"));
             }
-            let mut start = self
-                .specify(options, &options.request, project, &[drafter], repo, repo.head().await?)
+            let mut start = origin
+                .specify(options, &options.request, &[drafter], origin.repo.head().await?)
                 .await?;
             start.spec.workflow = Workflow::Draft(serde_json::json!(entry));
             Ok(start)
@@ -99,7 +107,7 @@ impl Engine {
     pub(crate) async fn start(
         &self,
         session: &Session,
-        specify: impl AsyncFnOnce(&Project, &Repo) -> Result<Start>,
+        specify: impl AsyncFnOnce(Origin) -> Result<Start>,
     ) -> Result<Report> {
         self.start_in(Repo::discover(&self.dir).await?, session, specify).await
     }
@@ -108,12 +116,12 @@ impl Engine {
         &self,
         repo: Repo,
         session: &Session,
-        specify: impl AsyncFnOnce(&Project, &Repo) -> Result<Start>,
+        specify: impl AsyncFnOnce(Origin) -> Result<Start>,
     ) -> Result<Report> {
         refuse_recursion()?;
         let project = Project::load(&self.places, &self.dir)?;
-        let mut start =
-            specify(&project, &session.origin(&repo)).await.map_err(Error::into_usage)?;
+        let origin = Origin { engine: self, project: &project, repo: &session.origin(&repo) };
+        let mut start = specify(origin).await.map_err(Error::into_usage)?;
         self.seal(&mut start, &project)?;
         drop(project);
         self.launch(repo, start, session).await
@@ -148,121 +156,6 @@ impl Engine {
         self.own(self.record(&id)?, repo, lock, Opening::New { notices }, session).await
     }
 
-    /// What every workflow needs. The first of `roles` does the work.
-    pub(crate) async fn specify(
-        &self,
-        options: &RunOptions,
-        given: &str,
-        project: &Project,
-        roles: &[&Role],
-        repo: &Repo,
-        base: Revision,
-    ) -> Result<Start> {
-        self.specify_at(StepLocation::Here(None), options, given, project, roles, repo, base).await
-    }
-
-    #[expect(clippy::too_many_arguments, reason = "a run is made of all of them")]
-    pub(crate) async fn specify_at(
-        &self,
-        location: StepLocation,
-        options: &RunOptions,
-        given: &str,
-        project: &Project,
-        roles: &[&Role],
-        repo: &Repo,
-        base: Revision,
-    ) -> Result<Start> {
-        let (request, config) = (checked_request(given)?, &project.loaded.config);
-        let (workers, why_here) = match location {
-            StepLocation::Here(why) => (None, why),
-            StepLocation::Workers(remote) => (Some(remote), None),
-        };
-        let assigner = RoleAssigner { config, is_here: workers.is_none() };
-        let (base_branch, recent_subjects, _) = tokio::try_join!(
-            repo.branch(),
-            repo.recent_subjects(&base.commit),
-            tribunal_git::version()
-        )?;
-        let mut cast = assigner.cast(roles, options.backend.as_deref())?;
-        let other_backend = match options.backend {
-            Some(_) => None,
-            None => assigner.judge_apart(&mut cast, roles).await,
-        };
-        for player in cast.iter().filter(|_| assigner.is_here) {
-            player
-                .mcp_servers
-                .iter()
-                .try_for_each(|server| tribunal_agents::require_known(server, &player.backend))?;
-        }
-        let vendors = cast.iter().filter(|player| player.role == JUDGE).count();
-        let mut debate = config.debate(options.judges, vendors);
-        debate.always_contest = options.tournament;
-        debate.meeting_rounds =
-            options.meeting_rounds.map_or(debate.meeting_rounds, NonZeroU32::get);
-        let mut notices = project.loaded.remarks.warnings.clone();
-        notices.extend(why_here.map(|why| format!("the steps run here, since {why}")));
-        if request != given.trim() {
-            notices.push("the request held a key from your environment; the agent gets the variable's name instead".to_owned());
-        }
-        for (role, player) in roles
-            .iter()
-            .take(3)
-            .filter_map(|role| Some((role, cast.iter().find(|player| player.role == role.name())?)))
-        {
-            let (name, source) = (role.name(), &role.about.source);
-            notices.extend(
-                (!role.about.is_built_in()).then(|| format!("the {name} follows {source}")),
-            );
-            let is_unbounded = role.settings.max_turns.is_some()
-                && matches!(
-                    player.backend.kind,
-                    BackendKind::Codex | BackendKind::Cursor | BackendKind::Acp
-                );
-            notices.extend(is_unbounded.then(|| {
-                format!(
-                    "{} has no max_turns, so only time bounds a turn of the {name}",
-                    player.backend.name
-                )
-            }));
-        }
-        let spec = RunSpec {
-            request,
-            context: String::new(),
-            workflow: Workflow::Build,
-            forge: None,
-            sequel: None,
-            attachments: self.keep_attachments(&options.attachments)?,
-            dismissals: self.journal.dismissals(&repo.project())?,
-            earlier_work: None,
-            is_untrusted: false,
-            shuns_checkout: false,
-            effort: Effort::Quick,
-            includes_dirty: false,
-            recent_subjects,
-            base,
-            base_branch,
-            subfolder: repo.subfolder().to_string(),
-            worker: roles.first().map_or("", |role| role.name()).to_owned(),
-            cast,
-            planner: String::new(),
-            other_backend,
-            catalog: None,
-            deny_rules: tribunal_agents::deny_rules(repo.root()),
-            checks: Checks { key_variables: config.key_variables(), ..Checks::default() },
-            outside_reviewers: settings::outside_reviewers(
-                &[],
-                config.review.outside.as_deref().unwrap_or_default(),
-            )?,
-            standards: config.standards(options.probe),
-            debate,
-            sandbox: settings::sandbox(config)?,
-            workers,
-            yes: options.yes,
-            allow_unverified: options.allow_unverified,
-        };
-        Ok(Start { spec, limits: options.overrides.applied_to(config.limits()), notices })
-    }
-
     /// Locked before it is recorded, so that nobody sees a run without an owner.
     pub(crate) fn create(
         &self,
@@ -291,6 +184,100 @@ impl Engine {
             }
         }
         Err(Error::failed("could not find a free id for the run"))
+    }
+}
+
+impl Origin<'_> {
+    /// What every workflow needs. The first of `roles` does the work.
+    pub async fn specify(
+        &self,
+        options: &RunOptions,
+        given: &str,
+        roles: &[&Role],
+        base: Revision,
+    ) -> Result<Start> {
+        self.specify_at(StepLocation::Here(None), options, given, roles, base).await
+    }
+
+    pub async fn specify_at(
+        &self,
+        location: StepLocation,
+        options: &RunOptions,
+        given: &str,
+        roles: &[&Role],
+        base: Revision,
+    ) -> Result<Start> {
+        let Self { project, repo, .. } = self;
+        let (request, config) = (checked_request(given)?, &project.loaded.config);
+        let (workers, why_here) = match location {
+            StepLocation::Here(why) => (None, why),
+            StepLocation::Workers(remote) => (Some(remote), None),
+        };
+        let assigner = RoleAssigner { config, is_here: workers.is_none() };
+        let (base_branch, recent_subjects, _) = tokio::try_join!(
+            repo.branch(),
+            repo.recent_subjects(&base.commit),
+            tribunal_git::version()
+        )?;
+        let mut assignments = assigner.assignments(roles, options.backend.as_deref())?;
+        let other_backend = match options.backend {
+            Some(_) => None,
+            None => assigner.judge_apart(&mut assignments, roles).await,
+        };
+        for assignment in assignments.iter().filter(|_| assigner.is_here) {
+            assignment.mcp_servers.iter().try_for_each(|server| {
+                tribunal_agents::require_known(server, &assignment.backend)
+            })?;
+        }
+        let vendors = assignments.iter().filter(|assignment| assignment.role == JUDGE).count();
+        let mut debate = config.debate(options.judges, vendors);
+        debate.always_contest = options.tournament;
+        debate.meeting_rounds =
+            options.meeting_rounds.map_or(debate.meeting_rounds, NonZeroU32::get);
+        let mut notices = project.loaded.remarks.warnings.clone();
+        notices.extend(why_here.map(|why| format!("the steps run here, since {why}")));
+        if request != given.trim() {
+            notices.push("the request held a key from your environment; the agent gets the variable's name instead".to_owned());
+        }
+        for (role, assignment) in roles.iter().take(3).filter_map(|role| {
+            Some((role, assignments.iter().find(|assignment| assignment.role == role.name())?))
+        }) {
+            let (name, source) = (role.name(), &role.about.source);
+            notices.extend(
+                (!role.about.is_built_in()).then(|| format!("the {name} follows {source}")),
+            );
+            let is_unbounded = role.settings.max_turns.is_some()
+                && !tribunal_agents::capabilities(&assignment.backend).takes_max_turns;
+            notices.extend(is_unbounded.then(|| {
+                format!(
+                    "{} has no max_turns, so only time bounds a turn of the {name}",
+                    assignment.backend.name
+                )
+            }));
+        }
+        let spec = RunSpec {
+            attachments: self.engine.keep_attachments(&options.attachments)?,
+            dismissals: self.engine.journal.dismissals(&repo.project())?,
+            recent_subjects,
+            base_branch,
+            subfolder: repo.subfolder().to_string(),
+            worker: roles.first().map_or("", |role| role.name()).to_owned(),
+            assignments,
+            other_backend,
+            deny_rules: tribunal_agents::deny_rules(repo.root()),
+            checks: Checks { key_variables: config.key_variables(), ..Checks::default() },
+            outside_reviewers: settings::outside_reviewers(
+                &[],
+                config.review.outside.as_deref().unwrap_or_default(),
+            )?,
+            standards: config.standards(options.probe),
+            debate,
+            workers,
+            yes: options.yes,
+            allow_unverified: options.allow_unverified,
+            ..spec_without_model(request, base, Checks::default(), config)?
+        };
+        Ok(Start { spec, limits: options.overrides.applied_to(config.limits()), notices })
     }
 }
 

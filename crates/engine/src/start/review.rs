@@ -3,7 +3,6 @@
 use std::num::NonZeroU32;
 use std::path::Path;
 
-use tribunal_catalog::Project;
 use tribunal_catalog::entries::{ModeName, Serves};
 use tribunal_catalog::route::Router;
 use tribunal_core::Result;
@@ -11,11 +10,11 @@ use tribunal_core::finding::{Ledger, Severity};
 use tribunal_core::ids::Revision;
 use tribunal_core::review::ReviewSpec;
 use tribunal_core::run::{Effort, Workflow};
-use tribunal_git::{Repo, Scope, Span};
-
-use crate::start::Start;
-use crate::{Engine, Report, RunOptions, Session, settings};
+use tribunal_git::{ReviewRange, Scope};
 use tribunal_workflows::REVIEWER;
+
+use crate::start::{Origin, Start};
+use crate::{Engine, Report, RunOptions, Session, settings};
 
 const MAX_FILES: u32 = 100;
 const MAX_PASSES: u32 = 5;
@@ -53,55 +52,51 @@ impl Default for ReviewOptions {
 
 impl Engine {
     pub async fn review(&self, options: &ReviewOptions, session: &Session) -> Result<Report> {
-        self.start(session, async |project, repo| self.specify_review(options, project, repo).await)
-            .await
+        self.start(session, async |origin| origin.specify_review(options).await).await
     }
+}
 
-    pub(crate) async fn specify_review(
-        &self,
-        options: &ReviewOptions,
-        project: &Project,
-        repo: &Repo,
-    ) -> Result<Start> {
+impl Origin<'_> {
+    pub(crate) async fn specify_review(&self, options: &ReviewOptions) -> Result<Start> {
+        let repo = self.repo;
         let head = repo.head_or_nothing().await?;
-        let span = repo.span(&options.scope, &head).await?;
+        let range = repo.review_range(&options.scope, &head).await?;
         let sees_working_files =
             !matches!(options.scope, Scope::Staged | Scope::Committed | Scope::LastCommits(_));
         let work = if options.fix && !sees_working_files {
             repo.snapshot(&head).await?
         } else {
-            span.subject.clone()
+            range.subject.clone()
         };
-        self.specify_review_of(options, project, repo, span, work).await
+        self.specify_review_of(options, range, work).await
     }
 
     /// Fixes start from `work`.
     pub(crate) async fn specify_review_of(
         &self,
         options: &ReviewOptions,
-        project: &Project,
-        repo: &Repo,
-        span: Span,
+        range: ReviewRange,
         work: Revision,
     ) -> Result<Start> {
+        let Self { engine, project, repo } = self;
         let (catalog, settings) = (&project.catalog, &project.loaded.config.review);
         let has_request = !options.run.request.trim().is_empty();
         let request = if has_request {
             options.run.request.clone()
         } else {
-            format!("review {}", span.in_words)
+            format!("review {}", range.in_words)
         };
 
         let router = Router::new(catalog, &options.run.request, &[]);
         let mut roles = Vec::new();
         if options.fix {
-            roles.push(router.lead(ModeName::Act, None, &self.dir)?.role);
+            roles.push(router.lead(ModeName::Act, None, &engine.dir)?.role);
         }
         roles.push(catalog.role(REVIEWER)?);
         roles
             .extend(router.serving(Serves::Specialist).filter(|_| options.effort != Effort::Quick));
 
-        let mut start = self.specify(&options.run, &request, project, &roles, repo, work).await?;
+        let mut start = self.specify(&options.run, &request, &roles, work).await?;
         let spec = &mut start.spec;
         spec.outside_reviewers.extend(settings::outside_reviewers(&options.outside, &[])?);
         if options.fix || !spec.outside_reviewers.is_empty() {
@@ -117,7 +112,7 @@ impl Engine {
                     .to_owned(),
             );
         }
-        start.notices.extend(span.notice);
+        start.notices.extend(range.notice);
         start.limits.max_iterations = options
             .run
             .overrides
@@ -135,10 +130,10 @@ impl Engine {
         spec.effort = options.effort;
         spec.workflow = Workflow::Review(Box::new(ReviewSpec {
             scope: options.scope.name().to_owned(),
-            scope_in_words: span.in_words,
-            ledger: self.ids_so_far(repo, &span.base)?,
-            base: span.base,
-            subject: span.subject,
+            scope_in_words: range.in_words,
+            ledger: self.ids_so_far(&range.base)?,
+            base: range.base,
+            subject: range.subject,
             include: from_the_root(&options.include),
             exclude: from_the_root(&options.exclude),
             max_files: options.max_files.or(settings.max_files).map_or(MAX_FILES, Into::into),
@@ -150,8 +145,8 @@ impl Engine {
     }
 
     /// So that a loop of separate reviews can follow a finding by its id.
-    fn ids_so_far(&self, repo: &Repo, base: &Revision) -> Result<Ledger> {
-        let runs = self.journal.runs(Some(&repo.project()), 50)?;
+    fn ids_so_far(&self, base: &Revision) -> Result<Ledger> {
+        let runs = self.engine.journal.runs(Some(&self.repo.project()), 50)?;
         let last = runs.iter().find(|run| {
             run.outcome.is_final() && run.spec.review().is_some_and(|review| review.base == *base)
         });

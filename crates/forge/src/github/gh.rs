@@ -7,11 +7,11 @@ use std::time::Duration;
 use serde_json::Value;
 use tokio::process::Command;
 use tribunal_core::forge::GITHUB;
-use tribunal_core::span::Moment;
 use tribunal_core::text::one_line;
+use tribunal_core::time::Timestamp;
 use tribunal_core::{Context, Error, Result};
 
-use crate::Setting;
+use crate::ForgeContext;
 
 const DEADLINE: Duration = Duration::from_secs(120);
 pub const MOST_WAITS: u32 = 6;
@@ -20,7 +20,7 @@ const NEEDS_LOGIN: i32 = 4;
 
 pub struct Gh {
     pub host: String,
-    pub setting: Setting,
+    pub context: ForgeContext,
 }
 
 pub struct Response {
@@ -99,20 +99,20 @@ impl Gh {
         path: &str,
         body: Option<&Value>,
     ) -> Result<Option<Response>> {
-        let (host, setting) = (&self.host, &self.setting);
+        let (host, context) = (&self.host, &self.context);
         let response = self.call_once(method, path, body).await?;
         let Some(wait) = response.wait() else { return Ok(Some(response)) };
-        let until = Moment::now().plus(wait);
-        if wait > setting.max_wait {
+        let until = Timestamp::now().plus(wait);
+        if wait > context.max_wait {
             return Err(Error::failed(format!(
                 "{host} is limited until {until}; go on after that"
             )));
         }
-        (setting.notice)(format!("{host} is limited; waiting {}s, until {until}", wait.as_secs()));
-        while Moment::now() < until {
+        (context.notice)(format!("{host} is limited; waiting {}s, until {until}", wait.as_secs()));
+        while Timestamp::now() < until {
             // In short sleeps, because the timer stands still while a laptop sleeps.
-            let nap = until.since(Moment::now()).min(Duration::from_secs(5));
-            if tokio::time::timeout(nap, setting.stop.requested()).await.is_ok() {
+            let nap = until.since(Timestamp::now()).min(Duration::from_secs(5));
+            if tokio::time::timeout(nap, context.stop.requested()).await.is_ok() {
                 return Err(Error::failed("it was interrupted"));
             }
         }
@@ -137,7 +137,7 @@ impl Gh {
             ("GH_TELEMETRY", "false"),
         ]);
         // A posting that outlives this process keeps the lock, so whoever resumes sees what it did.
-        let lock = self.setting.take_lock().await?;
+        let lock = self.context.take_lock().await?;
         command.stdin(if body.is_some() { lock.share()?.into() } else { Stdio::null() });
         let held = body.map(|_| lock);
         command.stdout(Stdio::piped()).stderr(Stdio::piped()).process_group(0).kill_on_drop(true);
@@ -189,7 +189,7 @@ impl Response {
         let reset = seconds("x-ratelimit-reset")
             .filter(|_| self.header("x-ratelimit-remaining") == Some("0"));
         let reset = reset.map(|at| {
-            Moment(0).plus(at).since(Moment::now()).saturating_add(Duration::from_secs(1))
+            Timestamp(0).plus(at).since(Timestamp::now()).saturating_add(Duration::from_secs(1))
         });
         let is_limit = self.status == 429 || self.complaint().contains("rate limit");
         let wait = seconds("retry-after").or(reset).or(is_limit.then_some(Duration::from_secs(60)));

@@ -1,18 +1,21 @@
 //! GitHub, and GitHub Enterprise.
 
+mod address;
 mod gh;
 
 use async_trait::async_trait;
 use serde_json::{Value, json};
 use tokio::sync::OnceCell;
-use tribunal_core::forge::{Ci, Recommendation};
-use tribunal_core::span::Moment;
+use tribunal_core::forge::{Ci, Recommendation, Repository};
+use tribunal_core::time::Timestamp;
 use tribunal_core::{CommitId, Error, Result};
 
-use crate::{Forge, Issue, NewPull, Post, Pull, Review, Setting, State};
+use crate::{Capabilities, Forge, ForgeContext, Issue, NewPull, Post, Pull, Review, State};
 use gh::Gh;
 
-pub struct GitHub {
+pub use address::GitHubProvider;
+
+struct GitHub {
     gh: Gh,
     /// `repos/OWNER/NAME`.
     root: String,
@@ -24,9 +27,9 @@ fn text(value: &Value) -> String {
 }
 
 impl GitHub {
-    pub fn new(host: &str, repo: &str, setting: Setting) -> Self {
+    fn new(Repository { host, repo }: &Repository, context: ForgeContext) -> Self {
         Self {
-            gh: Gh { host: host.to_owned(), setting },
+            gh: Gh { host: host.clone(), context },
             root: format!("repos/{repo}"),
             login: OnceCell::new(),
         }
@@ -98,16 +101,24 @@ impl GitHub {
 
 #[async_trait]
 impl Forge for GitHub {
+    fn capabilities(&self) -> Capabilities {
+        Capabilities { has_ci: true, has_approvals: true }
+    }
+
+    fn head_ref(&self, number: u64) -> Option<String> {
+        Some(format!("refs/pull/{number}/head"))
+    }
+
     async fn issue(&self, number: u64) -> Result<Issue> {
         let value = self.gh.get(&format!("{}/issues/{number}", self.root)).await?;
         if value["pull_request"].is_object() {
-            return Err(crate::local::is_a_pull(number));
+            return Err(crate::is_a_pull(number));
         }
         let comments = self.posts(&format!("issues/{number}/comments")).await?;
         Ok(Issue { comments, ..self.issue_of(&value).await? })
     }
 
-    async fn issues(&self, changed_since: Option<Moment>) -> Result<Vec<Issue>> {
+    async fn issues(&self, changed_since: Option<Timestamp>) -> Result<Vec<Issue>> {
         let query = changed_since
             .map_or("&state=open".to_owned(), |since| format!("&state=all&since={since}"));
         let mut issues = Vec::new();

@@ -5,8 +5,8 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use tribunal_catalog::entries::ModeName;
 use tribunal_catalog::output::TextFile;
-use tribunal_core::span::Moment;
 use tribunal_core::text::one_line;
+use tribunal_core::time::Timestamp;
 use tribunal_core::{Error, Result};
 use tribunal_process::secrets::Secrets;
 
@@ -168,7 +168,7 @@ async fn update_context(site: &Site, args: Update) -> Result<Value> {
     let (title, sections) = read(&text);
     let status = sections.iter().rev().find_map(|section| section.get("status"));
     Ok(
-        json!({"success": true, "filePath": CONTEXT, "document": {"metadata": {"title": title, "currentMode": mode, "status": status, "lastUpdatedAt": Moment::now().to_string()}, "sections": sections}}),
+        json!({"success": true, "filePath": CONTEXT, "document": {"metadata": {"title": title, "currentMode": mode, "status": status, "lastUpdatedAt": Timestamp::now().to_string()}, "sections": sections}}),
     )
 }
 
@@ -215,7 +215,7 @@ async fn create_briefing(site: &Site, args: Brief) -> Result<Value> {
     changed.retain(|file| !file.contains(BRIEFINGS));
     let (mode, path) = (
         sections.last().and_then(|section| section["mode"].as_str()).unwrap_or("PLAN"),
-        within(&format!("{BRIEFINGS}/{}.md", Moment::now().to_string().replace(':', "-"))),
+        within(&format!("{BRIEFINGS}/{}.md", Timestamp::now().to_string().replace(':', "-"))),
     );
     TextFile::open_within(&root, &path)?.write(&format!(
         "# Briefing: {title}\n\n## {mode}\n{}{}{}",

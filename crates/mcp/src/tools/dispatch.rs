@@ -59,7 +59,7 @@ struct Dispatch {
 }
 
 /// The roles that can be had, and a reason for each other name.
-fn cast(
+fn assignments(
     catalog: &Catalog,
     names: &[String],
     inline: &BTreeMap<String, Value>,
@@ -100,12 +100,12 @@ async fn dispatch_agents(site: &Site, args: Dispatch) -> Result<Value> {
     };
     let is_parallel =
         args.include_parallel || !matches!(args.execution_strategy, Strategy::Subagent);
-    let (specialists, mut failed) = cast(
+    let (specialists, mut failed) = assignments(
         &catalog,
         &Some(args.specialists.unwrap_or_else(usual)).filter(|_| is_parallel).unwrap_or_default(),
         &args.inline_agents,
     );
-    let (lead, also) = cast(
+    let (lead, also) = assignments(
         &catalog,
         &[args
             .primary_agent
@@ -177,7 +177,7 @@ async fn prepare_parallel_agents(site: &Site, args: Prepare) -> Result<Value> {
     let catalog = site.project()?.catalog;
     let (mode, language) =
         (catalog.mode(args.mode.into())?, language::instruction(catalog.language.as_deref()));
-    let (roles, failed) = cast(&catalog, &args.specialists, &BTreeMap::new());
+    let (roles, failed) = assignments(&catalog, &args.specialists, &BTreeMap::new());
     let agent = |role: &Role| {
         let checklist = role
             .checklist

@@ -80,7 +80,7 @@ async fn start_run(site: &Site, Start { agents, mut launch }: Start) -> Result<V
     let run = engine.start_any(launch, &session).await?.run;
     let mut reply = view(site, &engine, Some(run.as_str())).await?;
     reply["notices"] = json!(engine.notices(&run)?);
-    reply["agents"] = json!(engine.cast_in_words(&run)?);
+    reply["agents"] = json!(engine.assignments_in_words(&run)?);
     Ok(reply)
 }
 

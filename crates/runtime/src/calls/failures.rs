@@ -5,7 +5,7 @@ use std::time::Duration;
 use tribunal_core::Error;
 use tribunal_core::budget::{MAX_WAITS, backoff};
 use tribunal_core::event::EventKind;
-use tribunal_core::span::Moment;
+use tribunal_core::time::Timestamp;
 use tribunal_core::turn::{TurnError, TurnErrorKind};
 use tribunal_steps::remote::{MOST_DISPATCHES, lost_too_often};
 
@@ -102,7 +102,7 @@ impl Caller<'_> {
                         format!(
                             "{} is limited until {}: {message}",
                             backend.name,
-                            Moment::now().plus(wait)
+                            Timestamp::now().plus(wait)
                         ),
                         format!("after that, {resume}"),
                     )
@@ -119,7 +119,7 @@ impl Caller<'_> {
                     )
                 } else {
                     if wait >= LONG_WAIT {
-                        let until = Moment::now().plus(wait);
+                        let until = Timestamp::now().plus(wait);
                         self.run.emit(EventKind::Limited { until, text: format!("{} is limited, and the run goes on by itself at {until}: {message}", backend.name) })?;
                     }
                     Ok(Next::Again)
@@ -136,7 +136,7 @@ impl Caller<'_> {
         let (run, backend) = (self.run, self.chain.limit());
         let mut announced = None;
         while let Some(until) = run.journal.backoff(backend)? {
-            let wait = until.since(Moment::now());
+            let wait = until.since(Timestamp::now());
             if wait > self.longest_wait() {
                 let way_out = format!(
                     "after that, `tribunal resume {}`; add --retry-now if the limit no longer applies",

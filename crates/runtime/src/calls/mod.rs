@@ -12,7 +12,7 @@ use tribunal_core::event::EventKind;
 use tribunal_core::gate::Install;
 use tribunal_core::ids::Revision;
 use tribunal_core::progress::ProgressEvent;
-use tribunal_core::span::Moment;
+use tribunal_core::time::Timestamp;
 use tribunal_core::turn::{Access, Ask, Attachment, TurnErrorKind, TurnLimits};
 use tribunal_core::{Result, schema};
 use tribunal_journal::keys::CONVERSATION;
@@ -132,12 +132,8 @@ impl Caller<'_> {
     ) -> Result<()> {
         let captured = outcome.captured.clone();
         if self.chain.agent().access != Access::Write {
-            if captured.revision.tree == turned.revision.tree {
-                return Ok(());
-            }
-            let written =
-                self.run.repo.changed_paths(&turned.revision.tree, &captured.revision.tree).await?;
-            turned.discarded.extend(written.iter().map(|change| change.path.to_string()));
+            let (from, to) = (&turned.revision.tree, &captured.revision.tree);
+            turned.discarded.extend(self.run.repo.changed_names(from, to).await?);
             return Ok(());
         }
         turned.revision = captured.revision;
@@ -166,7 +162,7 @@ impl Caller<'_> {
         let (activity, activities) = watch::channel(String::new());
         let activity = |text: String| drop(activity.send_replace(text));
         run.relaying(self.key, activities, async {
-            // Lets the runs and lanes that start together be counted before any takes its share.
+            // Lets the runs and tasks that start together be counted before any takes its share.
             tokio::task::yield_now().await;
             let _job = tokio::select! {
                 biased;
@@ -221,10 +217,10 @@ impl Caller<'_> {
             let inherited = self
                 .run
                 .spec
-                .sequel
+                .follow_up
                 .as_ref()
                 .filter(|_| line == MAIN_LINE)
-                .and_then(|sequel| sequel.conversation.clone());
+                .and_then(|follow_up| follow_up.conversation.clone());
             let earlier = self.run.recall(&format!("{CONVERSATION}{line}"))?.or(inherited);
             ask.conversation = earlier.filter(|earlier| {
                 earlier.backend == self.chain.agent().backend.name
@@ -309,14 +305,14 @@ impl Caller<'_> {
             && usage.cost_usd.unwrap_or(0.0) == 0.0;
         let counts =
             outcome.started && !(was_free && error.is_some_and(|error| error.kind.is_refusal()));
-        let backoff: Option<Moment> = error
+        let backoff: Option<Timestamp> = error
             .filter(|error| {
                 matches!(error.kind, TurnErrorKind::RateLimit | TurnErrorKind::Overloaded)
             })
             .map(|error| wait_after(error, refusals_before + 1))
             // A longer one pauses the run, and holds no other run to a time that may be wrong.
             .filter(|wait| *wait <= self.longest_wait())
-            .map(|wait| Moment::now().plus(wait));
+            .map(|wait| Timestamp::now().plus(wait));
         run.journal.end_turn(
             number,
             &outcome,

@@ -7,18 +7,18 @@ use tribunal_core::{Error, Result};
 use tribunal_git::Traces;
 
 use super::Local;
-use super::bench::Bench;
 use super::install::as_gate;
+use super::leased_checkout::LeasedCheckout;
 use crate::{GateRequest, Obstacle, OutsideReview, Watch};
 
 impl Local {
-    async fn gate_bench<'a>(
+    async fn lease_for_gates<'a>(
         &'a self,
         request: &GateRequest,
         watch: &'a Watch<'a>,
-    ) -> Result<Bench<'a>> {
+    ) -> Result<LeasedCheckout<'a>> {
         let logs = self.logs.of_step(&request.run, &request.step);
-        self.bench(
+        self.lease_checkout(
             &self.gate_pool,
             request.sandbox.as_ref(),
             None,
@@ -34,9 +34,9 @@ impl Local {
         request: &GateRequest,
         watch: &Watch<'_>,
     ) -> Result<Option<GateRun>> {
-        let bench = self.gate_bench(request, watch).await?;
-        let checkout = &bench.slot.checkout;
-        let prepared = bench.prepare(&request.revision, &request.checks.installs).await?;
+        let leased = self.lease_for_gates(request, watch).await?;
+        let checkout = &leased.slot.checkout;
+        let prepared = leased.prepare(&request.revision, &request.checks.installs).await?;
         let mut run = GateRun {
             rewritten: prepared.rewritten,
             ..GateRun::of_nothing(request.revision.tree.clone())
@@ -46,7 +46,7 @@ impl Local {
 
         for (at, gate) in gates.iter().enumerate().take_while(|_| !watch.stop.is_requested()) {
             (watch.activity)(gate.command.clone());
-            let _alone = if gate.exclusive { bench.exclusively().await? } else { None };
+            let _alone = if gate.exclusive { leased.exclusively().await? } else { None };
 
             let mut traces = Traces::default();
             let created = async {
@@ -57,7 +57,7 @@ impl Local {
                     .map(|path| checkout.dir().join(path.as_path()))
                     .collect())
             };
-            let site = bench.site(&format!("{}-{}", at + 1, slug(&gate.name)));
+            let site = leased.site(&format!("{}-{}", at + 1, slug(&gate.name)));
 
             let Some(result) =
                 run_gate(gate, request.focus.get(&gate.name), &site, created).await?
@@ -82,11 +82,11 @@ impl Local {
         request: &GateRequest,
         watch: &Watch<'_>,
     ) -> Result<Option<OutsideReview>> {
-        let bench = self.gate_bench(request, watch).await?;
+        let leased = self.lease_for_gates(request, watch).await?;
         // If it needs an install that failed, it will say so itself.
-        bench.prepare(&request.revision, &request.checks.installs).await?;
+        leased.prepare(&request.revision, &request.checks.installs).await?;
         match request.checks.gates.first().filter(|_| !watch.stop.is_requested()) {
-            Some(gate) => run_outside_reviewer(gate, &bench.site("review")).await,
+            Some(gate) => run_outside_reviewer(gate, &leased.site("review")).await,
             None => Ok(None),
         }
     }
@@ -96,11 +96,11 @@ impl Local {
         request: &GateRequest,
         watch: &Watch<'_>,
     ) -> Result<Vec<Obstacle>> {
-        let bench = self.gate_bench(request, watch).await?;
+        let leased = self.lease_for_gates(request, watch).await?;
         let mut obstacles = Vec::new();
-        let prepared = bench.prepare(&request.revision, &request.checks.installs).await?;
+        let prepared = leased.prepare(&request.revision, &request.checks.installs).await?;
         for (install, failure) in prepared.failures {
-            let unstartable = check_startable(&as_gate(&install), &bench.site("probe")).await?;
+            let unstartable = check_startable(&as_gate(&install), &leased.site("probe")).await?;
             let Unstartable { error, lacks_toolchain } = unstartable.unwrap_or_else(|| {
                 let said = last_lines(&failure.output, 30);
                 let error = Error::usage(format!(
@@ -120,7 +120,7 @@ impl Local {
         for gate in &request.checks.gates {
             if !obstacles.iter().any(|obstacle| obstacle.gates.contains(&gate.name))
                 && let Some(Unstartable { error, lacks_toolchain }) =
-                    check_startable(gate, &bench.site("probe")).await?
+                    check_startable(gate, &leased.site("probe")).await?
             {
                 let gates = vec![gate.name.clone()];
                 obstacles.push(Obstacle {

@@ -13,7 +13,7 @@ use tribunal_core::ids::Revision;
 use tribunal_core::{Result, TreeId};
 use tribunal_git::{RepoPath, Slot};
 
-use super::bench::{Bench, TMP_LAYER};
+use super::leased_checkout::{LeasedCheckout, TMP_LAYER};
 use super::records;
 
 const RECORD: &str = "installed.json";
@@ -59,7 +59,7 @@ impl Record {
     }
 }
 
-impl Bench<'_> {
+impl LeasedCheckout<'_> {
     /// For a step that runs nothing: what is installed stays for a later one.
     pub async fn check_out_only(&self, revision: &Revision) -> Result<Vec<RepoPath>> {
         let made = record_of(&self.slot).all();

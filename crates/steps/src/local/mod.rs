@@ -1,9 +1,9 @@
 //! The executor that runs steps as child processes on this machine.
 
-mod bench;
 mod checkouts_folder;
 mod gates;
 mod install;
+mod leased_checkout;
 mod logs;
 mod sweep;
 mod trial_checkout;
@@ -16,7 +16,7 @@ use tribunal_checks::artifacts;
 use tribunal_core::Result;
 use tribunal_core::gate::GateRun;
 use tribunal_git::{Artifacts, Pool, Repo, Slot};
-use tribunal_process::{Leash, Spool, Stop};
+use tribunal_process::{Spool, Stop};
 
 use crate::{Executor, GateRequest, Obstacle, TurnOutcome, TurnRequest, Watch};
 
@@ -125,10 +125,6 @@ impl Executor for Local {
     async fn obstacles(&self, request: &GateRequest, watch: &Watch) -> Result<Vec<Obstacle>> {
         self.find_obstacles(request, watch).await
     }
-}
-
-fn leash(slot: &Slot) -> Leash {
-    Leash::at(slot.dir.join("leash"))
 }
 
 /// Small files beside a slot's checkout that outlive a process.

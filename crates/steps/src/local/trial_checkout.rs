@@ -2,12 +2,12 @@
 
 use std::path::Path;
 
-use tribunal_checks::{Site, home, run_gate};
+use tribunal_checks::{GateContext, home, run_gate};
 use tribunal_core::gate::{Checks, GateStatus};
 use tribunal_core::run::Sandbox;
 use tribunal_core::text::excerpt;
 use tribunal_core::{Result, RunId};
-use tribunal_process::{Leash, Spool};
+use tribunal_process::{LivenessLock, Spool};
 
 use super::Local;
 use super::install::as_gate;
@@ -27,17 +27,17 @@ impl Local {
         // With the user's own home folder, since they will run what is installed.
         let confinement =
             self.confinement(dir, &logs, sandbox.map(home::writable_in_users_home))?;
-        let leash = Leash::at(logs.join("leash"));
+        let liveness_lock = LivenessLock::in_dir(&logs);
         for (at, install) in checks.installs.iter().enumerate() {
             (watch.activity)(install.command.clone());
-            let site = Site {
+            let site = GateContext {
                 checkout: dir,
                 users_checkout: self.repo.root(),
                 slot: 0,
                 confinement: &confinement,
                 home: None,
                 spool: Spool::at(logs.join(at.to_string())),
-                leash: &leash,
+                liveness_lock: &liveness_lock,
                 stop: watch.stop,
                 key_variables: &checks.key_variables,
             };

@@ -11,13 +11,13 @@ use tribunal_agents::{Call, host};
 use tribunal_checks::environment::{Environment, Place};
 use tribunal_core::gate::Install;
 use tribunal_core::ids::Revision;
-use tribunal_core::span::Moment;
+use tribunal_core::time::Timestamp;
 use tribunal_core::turn::Access;
 use tribunal_core::{Error, Result};
 use tribunal_git::{Captured, Pool, RepoPath, SaveTo, Slot};
-use tribunal_process::{Spool, Stop};
+use tribunal_process::{LivenessLock, Spool, Stop};
 
-use super::{Local, leash, records};
+use super::{Local, records};
 use crate::{TurnOutcome, TurnRequest, Watch, refs};
 
 const CLAIM: &str = "claim.json";
@@ -44,8 +44,8 @@ impl Local {
     ) -> Result<TurnOutcome> {
         let spool = self.logs.of_turn(&request.run, number);
         let own_state = tribunal_agents::own_state(&request.agent.backend);
-        let bench = self
-            .bench(
+        let leased = self
+            .lease_checkout(
                 self.pool_for(request),
                 request.sandbox.as_ref(),
                 Some(own_state),
@@ -54,11 +54,11 @@ impl Local {
                 watch,
             )
             .await?;
-        let (slot, dir) = (&bench.slot, bench.slot.checkout.dir());
+        let (slot, dir) = (&leased.slot, leased.slot.checkout.dir());
         let installed = match request.agent.access {
-            // A failed install is the agent's to mend; the gates will report it if it remains.
-            Access::Write => bench.prepare(&request.start, &request.installs).await?.folders,
-            Access::Read => bench.check_out_only(&request.start).await?,
+            // A failed install is the agent's to fix; the gates will report it if it remains.
+            Access::Write => leased.prepare(&request.start, &request.installs).await?.folders,
+            Access::Read => leased.check_out_only(&request.start).await?,
             Access::None => slot.checkout.leave_empty().map(|()| Vec::new())?,
         };
         if watch.stop.is_requested() {
@@ -73,7 +73,7 @@ impl Local {
         let claim = Claim { spool: spool.clone(), start, save_to, installed, is_blank };
         records(&slot.dir).write_json(CLAIM, &claim)?;
         let environment =
-            self.agents_environment(dir, bench.confinement.temp(), &request.installs)?;
+            self.agents_environment(dir, leased.confinement.temp(), &request.installs)?;
         let call = Call {
             agent: &request.agent,
             ask: &request.ask,
@@ -83,10 +83,11 @@ impl Local {
             dir,
             users_dir: self.repo.root(),
             spool: &spool,
-            confinement: &bench.confinement,
+            confinement: &leased.confinement,
             env: environment.changes(),
         };
-        let answer = tribunal_agents::run(&call, &bench.leash, watch.stop, watch.activity).await?;
+        let answer =
+            tribunal_agents::run(&call, &leased.liveness_lock, watch.stop, watch.activity).await?;
         let captured = self.save(slot, &claim).await?;
         Ok(TurnOutcome { answer, captured, started: true })
     }
@@ -128,7 +129,7 @@ impl Local {
         stop: &Stop,
     ) -> Result<TurnOutcome> {
         let spool = self.logs.of_turn(&request.run, number);
-        host::await_ending(&spool, stop).await?;
+        host::await_result(&spool, stop).await?;
         let is_ours = |dir: &std::path::PathBuf| {
             records(dir).read_json::<Claim>(CLAIM).is_some_and(|claim| claim.spool == spool)
         };
@@ -151,7 +152,7 @@ impl Local {
 
     /// Ends what a dead process left running in a slot, and saves its work.
     pub(super) async fn settle(&self, slot: &Slot) -> Result<()> {
-        leash(slot).end_leftovers().await?;
+        LivenessLock::in_dir(&slot.dir).end_leftovers().await?;
         let abandoned = records(&slot.dir).path(ABANDONED);
         match records(&slot.dir).read_json(CLAIM) {
             Some(claim) => self.save(slot, &claim).await.map(drop),
@@ -178,8 +179,8 @@ impl Local {
             ..error
         })?;
         // Nobody can stop a host's subagent, which may still be writing.
-        if matches!(host::ending(&claim.spool), Some(Err(_))) {
-            records(&slot.dir).write_json(ABANDONED, &Moment::now())?;
+        if matches!(host::result(&claim.spool), Some(Err(_))) {
+            records(&slot.dir).write_json(ABANDONED, &Timestamp::now())?;
         }
         claim.spool.write_json(CAPTURED, &captured)?;
         tribunal_git::remove(&records(&slot.dir).path(CLAIM))?;
@@ -189,11 +190,11 @@ impl Local {
 
 pub(super) fn awaits_the_host(slot: &Slot) -> bool {
     let spool = records(&slot.dir).read_json::<Claim>(CLAIM).map(|claim| claim.spool);
-    let abandoned = records(&slot.dir).read_json::<Moment>(ABANDONED);
-    abandoned.is_some_and(|at| Moment::now().since(at) < LEFT_TO_THE_HOST)
+    let abandoned = records(&slot.dir).read_json::<Timestamp>(ABANDONED);
+    abandoned.is_some_and(|at| Timestamp::now().since(at) < LEFT_TO_THE_HOST)
         || spool.is_some_and(|spool| {
-            host::ending(&spool).is_none()
-                && host::offer(&spool).is_some_and(|offer| offer.deadline > Moment::now())
+            host::result(&spool).is_none()
+                && host::offer(&spool).is_some_and(|offer| offer.deadline > Timestamp::now())
         })
 }
 

@@ -6,15 +6,15 @@ use tribunal_core::text::one_line;
 use tribunal_core::workers::{Dispatch, WorkerSettings};
 use tribunal_core::{Error, ErrorKind, Result};
 
-use super::{Delivery, Ending, Order, Queue, Remote, Sight};
+use super::{DispatchOutcome, DispatchStatus, Queue, Remote, WorkerOrder, WorkerResponse};
 use crate::Watch;
 
-/// Looks are frequent at first, for short steps, and rare later, for the server's sake.
-const FIRST_LOOK: Duration = Duration::from_millis(500);
-const RAREST_LOOK: Duration = Duration::from_secs(5);
+/// Polls are frequent at first, for short steps, and rare later, for the server's sake.
+const FIRST_POLL: Duration = Duration::from_millis(500);
+const RAREST_POLL: Duration = Duration::from_secs(5);
 /// Any live worker picks up a step's bookkeeping well within this, however busy it is.
 const UNATTENDED_FOR: Duration = Duration::from_secs(15);
-/// A look is out of date when it arrives, so only a worker can call a step off safely. If none has
+/// A status is out of date when it arrives, so only a worker can call a step off safely. If none has
 /// in this time, none is there to begin it either.
 const CANCELLING_TAKES: Duration = Duration::from_secs(3);
 /// For a worker to end its agent and send the edits.
@@ -24,7 +24,7 @@ struct Followed<'a> {
     dispatch: Dispatch,
     id: String,
     /// Until the queue has it.
-    order: Option<&'a Order>,
+    order: Option<&'a WorkerOrder>,
     may_have_begun: bool,
     cancelled_at: Option<Instant>,
     unattended_since: Option<Instant>,
@@ -32,7 +32,7 @@ struct Followed<'a> {
 }
 
 enum Round {
-    Ended(Option<Delivery>),
+    Ended(Option<WorkerResponse>),
     Withdrawn,
     Going,
     Unserved,
@@ -43,9 +43,9 @@ impl Remote {
     pub(super) async fn follow(
         &self,
         dispatch: Dispatch,
-        order: Option<&Order>,
+        order: Option<&WorkerOrder>,
         watch: &Watch<'_>,
-    ) -> Result<Ending> {
+    ) -> Result<DispatchOutcome> {
         let settings = self.route.settings.as_ref().map_err(Clone::clone)?;
         let mut it = Followed {
             id: self.id(&dispatch),
@@ -56,27 +56,27 @@ impl Remote {
             unattended_since: None,
             activity: String::new(),
         };
-        let (mut pause, mut troubled_since, mut stopped_at) = (FIRST_LOOK, None, None);
-        let ending = loop {
+        let (mut pause, mut troubled_since, mut stopped_at) = (FIRST_POLL, None, None);
+        let ended = loop {
             let (round, started) = (self.round(&mut it, settings, pause, watch), Instant::now());
             let trouble = match round.await {
-                Ok(Round::Ended(Some(delivery))) => {
-                    break super::unless_stopped(watch.stop, self.accept(&mut it, delivery))
+                Ok(Round::Ended(Some(response))) => {
+                    break super::unless_stopped(watch.stop, self.accept(&mut it, response))
                         .await?;
                 }
                 Ok(Round::Ended(None)) if it.cancelled_at.is_some() && !it.may_have_begun => {
-                    break Ending::Withdrawn;
+                    break DispatchOutcome::Withdrawn;
                 }
-                Ok(Round::Ended(None)) => break Ending::Lost(lost(&it.dispatch)),
-                Ok(Round::Withdrawn) => break Ending::Withdrawn,
+                Ok(Round::Ended(None)) => break DispatchOutcome::Lost(lost(&it.dispatch)),
+                Ok(Round::Withdrawn) => break DispatchOutcome::Withdrawn,
                 Ok(Round::Going) => None,
                 Ok(Round::Unserved) => Some(unserved(settings)),
                 Err(error) => {
-                    tokio::time::sleep(FIRST_LOOK.saturating_sub(started.elapsed())).await;
+                    tokio::time::sleep(FIRST_POLL.saturating_sub(started.elapsed())).await;
                     Some(error)
                 }
             };
-            let rarest = if watch.stop.is_requested() { FIRST_LOOK } else { RAREST_LOOK };
+            let rarest = if watch.stop.is_requested() { FIRST_POLL } else { RAREST_POLL };
             pause = (pause * 3 / 2).min(rarest);
             if watch.stop.is_requested()
                 && (trouble.is_some()
@@ -92,16 +92,17 @@ impl Remote {
                 continue;
             };
             if troubled_since.is_none() && trouble.kind != ErrorKind::Usage {
-                self.ledger.notice(format!("{}; waiting up to {}", trouble.message, settings.wait));
+                self.dispatch_log
+                    .notice(format!("{}; waiting up to {}", trouble.message, settings.wait));
             }
             let waited = troubled_since.get_or_insert(started).elapsed();
             if trouble.kind == ErrorKind::Usage || waited >= settings.wait.duration() {
-                self.link.give_up();
+                self.connection.give_up();
                 return self.abandon(it, settings, trouble).await;
             }
         };
-        self.ledger.update(&Dispatch { has_ended: true, ..it.dispatch })?;
-        Ok(ending)
+        self.dispatch_log.update(&Dispatch { has_ended: true, ..it.dispatch })?;
+        Ok(ended)
     }
 
     async fn round(
@@ -111,7 +112,7 @@ impl Remote {
         pause: Duration,
         watch: &Watch<'_>,
     ) -> Result<Round> {
-        let queue = self.link.queue(settings).await?;
+        let queue = self.connection.queue(settings).await?;
         if let Some(order) = it.order {
             queue.send(&it.id, order).await?;
             it.order = None;
@@ -122,41 +123,41 @@ impl Remote {
             ended = queue.result(&it.id) => return ended.map(Round::Ended),
             () = tokio::time::sleep(pause) => {}
         }
-        let sight = queue.look(&it.id).await?;
+        let status = queue.status(&it.id).await?;
         // A cancellation moves even a step that nobody began towards its end.
         it.may_have_begun |= match it.cancelled_at {
-            Some(_) => matches!(sight, Sight::Taken(_)),
-            None => sight.may_have_begun(),
+            Some(_) => matches!(status, DispatchStatus::Taken(_)),
+            None => status.may_have_begun(),
         };
         if watch.stop.is_requested() && it.cancelled_at.is_none() {
             queue.cancel(&it.id).await?;
             it.cancelled_at = Some(Instant::now());
         }
         match it.cancelled_at.filter(|_| !it.may_have_begun) {
-            Some(at) if at.elapsed() > CANCELLING_TAKES && !sight.may_have_begun() => {
+            Some(at) if at.elapsed() > CANCELLING_TAKES && !status.may_have_begun() => {
                 queue.withdraw(&it.id).await.map(|()| Round::Withdrawn)
             }
             Some(_) => Ok(Round::Going),
-            None => self.note(it, sight, queue, watch).await,
+            None => self.note(it, status, queue, watch).await,
         }
     }
 
     async fn note(
         &self,
         it: &mut Followed<'_>,
-        sight: Sight,
+        status: DispatchStatus,
         queue: &dyn Queue,
         watch: &Watch<'_>,
     ) -> Result<Round> {
-        let is_unattended = matches!(sight, Sight::Unattended { .. });
+        let is_unattended = matches!(status, DispatchStatus::Unattended { .. });
         it.unattended_since =
             is_unattended.then(|| it.unattended_since.unwrap_or_else(Instant::now));
-        let activity = match sight {
-            Sight::Taken(None) | Sight::Ending => return Ok(Round::Going),
-            Sight::Taken(Some((worker, activity))) => {
+        let activity = match status {
+            DispatchStatus::Taken(None) | DispatchStatus::Finishing => return Ok(Round::Going),
+            DispatchStatus::Taken(Some((worker, activity))) => {
                 let text = format!("on {}: {activity}", worker.name);
                 if it.dispatch.worker.replace(worker).is_none() {
-                    self.ledger.update(&it.dispatch)?;
+                    self.dispatch_log.update(&it.dispatch)?;
                 }
                 text.trim_end_matches([':', ' ']).to_owned()
             }
@@ -165,7 +166,9 @@ impl Remote {
             {
                 return Ok(Round::Unserved);
             }
-            Sight::Queued | Sight::Unattended { .. } => "waiting for a free worker".to_owned(),
+            DispatchStatus::Queued | DispatchStatus::Unattended { .. } => {
+                "waiting for a free worker".to_owned()
+            }
         };
         if std::mem::replace(&mut it.activity, activity.clone()) != activity {
             (watch.activity)(one_line(&activity, 200));
@@ -173,12 +176,16 @@ impl Remote {
         Ok(Round::Going)
     }
 
-    async fn accept(&self, it: &mut Followed<'_>, delivery: Delivery) -> Result<Ending> {
-        let name = one_line(&delivery.worker.name, 100);
-        it.dispatch.worker = Some(delivery.worker);
-        Ok(match delivery.product {
-            Ok(packed) => Ending::Delivered(Box::new(self.open(packed).await?)),
-            Err(error) => Ending::Refused(Error {
+    async fn accept(
+        &self,
+        it: &mut Followed<'_>,
+        response: WorkerResponse,
+    ) -> Result<DispatchOutcome> {
+        let name = one_line(&response.worker.name, 100);
+        it.dispatch.worker = Some(response.worker);
+        Ok(match response.product {
+            Ok(packed) => DispatchOutcome::Delivered(Box::new(self.open(packed).await?)),
+            Err(error) => DispatchOutcome::Refused(Error {
                 message: format!("the worker {name}: {}", error.message),
                 ..error
             }),
@@ -191,13 +198,13 @@ impl Remote {
         it: Followed<'_>,
         settings: &WorkerSettings,
         trouble: Error,
-    ) -> Result<Ending> {
-        let withdrawn = async { self.link.queue(settings).await?.withdraw(&it.id).await };
+    ) -> Result<DispatchOutcome> {
+        let withdrawn = async { self.connection.queue(settings).await?.withdraw(&it.id).await };
         if it.may_have_begun || withdrawn.await.is_err() {
             return Err(trouble);
         }
-        self.ledger.update(&Dispatch { has_ended: true, ..it.dispatch })?;
-        Ok(Ending::Refused(trouble))
+        self.dispatch_log.update(&Dispatch { has_ended: true, ..it.dispatch })?;
+        Ok(DispatchOutcome::Refused(trouble))
     }
 }
 

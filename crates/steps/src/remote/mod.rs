@@ -3,9 +3,9 @@
 //! Code travels through a git remote, as commit ids; all else through a [`Queue`].
 
 mod follow;
-mod link;
+mod transport;
 mod wire;
-mod workshop;
+mod worker;
 
 use std::collections::BTreeSet;
 use std::path::Path;
@@ -25,18 +25,20 @@ use tribunal_process::Stop;
 use crate::{
     Executor, GateRequest, Logs, Obstacle, OutsideReview, TurnOutcome, TurnRequest, Watch, refs,
 };
-use wire::{Done, Packed, Product, Work, again_if_it_fails};
+use wire::{Payload, StepOutput, StepRequest, StepResult, with_retries};
 
 pub use follow::unserved;
-pub use link::{Link, Queue, Sight, Transport, install_transport, transport};
-pub use wire::{Delivery, Order};
-pub use workshop::{Outfit, Workshop};
+pub use transport::{
+    DispatchStatus, Queue, QueueConnection, Transport, install_transport, transport,
+};
+pub use wire::{WorkerOrder, WorkerResponse};
+pub use worker::{StepWorker, WorkerSetup};
 
 /// How often a step is sent before the run pauses, if its workers keep vanishing.
 pub const MOST_DISPATCHES: u32 = 3;
 
 /// One run's dispatches, which outlive its process.
-pub trait Ledger: Send + Sync {
+pub trait DispatchLog: Send + Sync {
     fn dispatches(&self, step: Option<&str>) -> Result<Vec<Dispatch>>;
     /// Returns its number.
     fn add(&self, step: &str, inputs: &str) -> Result<i64>;
@@ -60,15 +62,15 @@ pub struct Remote {
     repo: Repo,
     logs: Logs,
     route: Route,
-    link: Arc<Link>,
-    ledger: Box<dyn Ledger>,
+    connection: Arc<QueueConnection>,
+    dispatch_log: Box<dyn DispatchLog>,
     /// What the remote is known to hold for this run.
     sent: Mutex<BTreeSet<CommitId>>,
 }
 
 /// How one dispatch ended.
-enum Ending {
-    Delivered(Box<Product>),
+enum DispatchOutcome {
+    Delivered(Box<StepOutput>),
     /// The worker could not do it.
     Refused(Error),
     /// No worker had begun it.
@@ -81,15 +83,15 @@ impl Remote {
         repo: &Repo,
         state_dir: &Path,
         route: Route,
-        link: Arc<Link>,
-        ledger: Box<dyn Ledger>,
+        connection: Arc<QueueConnection>,
+        dispatch_log: Box<dyn DispatchLog>,
     ) -> Self {
         let (repo, logs) = (repo.clone(), Logs::under(state_dir));
-        Self { repo, logs, route, link, ledger, sent: Mutex::default() }
+        Self { repo, logs, route, connection, dispatch_log, sent: Mutex::default() }
     }
 
     fn namespace(&self) -> String {
-        refs::travelling(&self.route.journal, &self.route.run)
+        refs::in_transit(&self.route.journal, &self.route.run)
     }
 
     fn id(&self, dispatch: &Dispatch) -> String {
@@ -99,37 +101,42 @@ impl Remote {
     }
 
     fn earlier(&self, step: &str, inputs: &str) -> Result<Option<Dispatch>> {
-        Ok(self.ledger.dispatches(Some(step))?.into_iter().rfind(|it| it.inputs == inputs))
+        Ok(self.dispatch_log.dispatches(Some(step))?.into_iter().rfind(|it| it.inputs == inputs))
     }
 
-    async fn dispatch(&self, work: Work, inputs: &str, watch: &Watch<'_>) -> Result<Ending> {
+    async fn dispatch(
+        &self,
+        work: StepRequest,
+        inputs: &str,
+        watch: &Watch<'_>,
+    ) -> Result<DispatchOutcome> {
         let step = work.step().to_owned();
         let order = tokio::select! {
             biased;
-            () = watch.stop.requested() => return Ok(Ending::Withdrawn),
+            () = watch.stop.requested() => return Ok(DispatchOutcome::Withdrawn),
             order = self.order(work) => order,
         };
         let order = match order {
             Ok(order) => order,
-            Err(error) => return Ok(Ending::Refused(error)),
+            Err(error) => return Ok(DispatchOutcome::Refused(error)),
         };
-        let (number, inputs) = (self.ledger.add(&step, inputs)?, inputs.to_owned());
+        let (number, inputs) = (self.dispatch_log.add(&step, inputs)?, inputs.to_owned());
         let dispatch = Dispatch { number, step, inputs, worker: None, has_ended: false };
         self.follow(dispatch, Some(&order), watch).await
     }
 
     /// Sends the commits that it needs.
-    async fn order(&self, work: Work) -> Result<Order> {
+    async fn order(&self, work: StepRequest) -> Result<WorkerOrder> {
         let (remote, namespace) = (&self.route.remote, self.namespace());
         let remotes = self.repo.remotes().await?;
         let url = remotes.iter().find(|it| it.name == *remote).map_or(remote, |it| &it.url);
-        let packed = Packed::of(&work, &self.repo).await?;
+        let packed = Payload::of(&work, &self.repo).await?;
         let mut sent = self.sent.lock().await;
         let mut due = Vec::from_iter(work.revisions().iter().map(|it| it.commit.clone()));
         due.extend(packed.commit());
         due.retain(|commit| !sent.contains(commit));
         if !due.is_empty() {
-            again_if_it_fails(3, || self.repo.send(remote, &namespace, &due)).await.map_err(
+            with_retries(3, || self.repo.send(remote, &namespace, &due)).await.map_err(
                 |error| {
                     Error::failed(format!(
                         "could not send the code to the workers: {}",
@@ -140,7 +147,7 @@ impl Remote {
             )?;
             sent.extend(due);
         }
-        Ok(Order {
+        Ok(WorkerOrder {
             protocol: wire::PROTOCOL,
             repository: repository_name(url),
             namespace,
@@ -153,15 +160,15 @@ impl Remote {
     async fn receive(&self, commit: &CommitId) -> Result<Revision> {
         wire::require_id(commit.as_str())?;
         let (remote, namespace) = (&self.route.remote, self.namespace());
-        again_if_it_fails(3, || self.repo.receive(remote, &namespace, commit)).await?;
+        with_retries(3, || self.repo.receive(remote, &namespace, commit)).await?;
         self.sent.lock().await.insert(commit.clone());
         let found = self.repo.resolve(commit.as_str()).await?;
         found.ok_or_else(|| Error::failed(format!("the remote has no commit {commit}")))
     }
 
-    async fn open(&self, packed: Packed) -> Result<Product> {
+    async fn open(&self, packed: Payload) -> Result<StepOutput> {
         let packed = match packed.commit() {
-            Some(commit) => Packed::InGit(self.receive(&commit).await?),
+            Some(commit) => Payload::InGit(self.receive(&commit).await?),
             None => packed,
         };
         packed.open(&self.repo).await
@@ -171,7 +178,7 @@ impl Remote {
         &self,
         number: i64,
         request: &TurnRequest,
-        ending: Ending,
+        ended: DispatchOutcome,
         stop: &Stop,
     ) -> Result<TurnOutcome> {
         let without_reply = |kind, message: &str, started| TurnOutcome {
@@ -183,9 +190,9 @@ impl Remote {
             captured: Captured::unchanged(&request.start),
             started,
         };
-        let mut outcome = match ending {
-            Ending::Delivered(product) => {
-                let Done::Turn(outcome) = product.done else { return Err(out_of_turn()) };
+        let mut outcome = match ended {
+            DispatchOutcome::Delivered(product) => {
+                let StepResult::Turn(outcome) = product.done else { return Err(wrong_step()) };
                 wire::keep_logs(&product.logs, &self.logs.of_turn(&request.run, number).path(""))?;
                 // Its work could not be sent, and no other run's would be.
                 if outcome.started
@@ -195,17 +202,17 @@ impl Remote {
                         .as_ref()
                         .is_err_and(|it| it.kind == TurnErrorKind::CannotStart)
                 {
-                    self.link.give_up();
+                    self.connection.give_up();
                 }
                 unless_stopped(stop, self.take_work(number, request, *outcome)).await?
             }
-            Ending::Refused(error) => {
+            DispatchOutcome::Refused(error) => {
                 without_reply(TurnErrorKind::CannotStart, &error.to_string(), false)
             }
-            Ending::Withdrawn => {
+            DispatchOutcome::Withdrawn => {
                 without_reply(TurnErrorKind::Interrupted, "it was withdrawn", false)
             }
-            Ending::Lost(why) => without_reply(TurnErrorKind::Interrupted, &why, true),
+            DispatchOutcome::Lost(why) => without_reply(TurnErrorKind::Interrupted, &why, true),
         };
         if let Err(error) = &mut outcome.answer.reply
             && error.kind == TurnErrorKind::Interrupted
@@ -248,41 +255,41 @@ impl Remote {
                 saved.push(name);
             }
         }
-        again_if_it_fails(3, || self.repo.unsend(remote, &names)).await.map(|()| saved)
+        with_retries(3, || self.repo.delete_sent(remote, &names)).await.map(|()| saved)
     }
 
     /// For a step that is safe to repeat. Nothing means that it was stopped.
     async fn repeatable(
         &self,
         request: &GateRequest,
-        work: fn(Box<GateRequest>) -> Work,
+        work: fn(Box<GateRequest>) -> StepRequest,
         watch: &Watch<'_>,
-    ) -> Result<Option<Done>> {
+    ) -> Result<Option<StepResult>> {
         let work = work(Box::new(request.clone()));
         let (inputs, mut why) = (digest_of(&work)?, String::new());
         let mut open = self.earlier(&request.step, &inputs)?.filter(|it| !it.has_ended);
         for _ in 0..MOST_DISPATCHES {
-            let ending = match open.take() {
+            let ended = match open.take() {
                 Some(dispatch) => self.follow(dispatch, None, watch).await?,
                 None => self.dispatch(work.clone(), &inputs, watch).await?,
             };
-            why = match ending {
+            why = match ended {
                 _ if watch.stop.is_requested() => return Ok(None),
-                Ending::Delivered(product) => {
+                DispatchOutcome::Delivered(product) => {
                     wire::keep_logs(
                         &product.logs,
                         &self.logs.of_step(&request.run, &request.step),
                     )?;
                     match product.done {
-                        Done::Stopped => "its worker was stopped".to_owned(),
+                        StepResult::Stopped => "its worker was stopped".to_owned(),
                         done => return Ok(Some(done)),
                     }
                 }
-                Ending::Refused(error) => return Err(error),
-                Ending::Withdrawn => "it was withdrawn".to_owned(),
-                Ending::Lost(why) => why,
+                DispatchOutcome::Refused(error) => return Err(error),
+                DispatchOutcome::Withdrawn => "it was withdrawn".to_owned(),
+                DispatchOutcome::Lost(why) => why,
             };
-            self.ledger.notice(format!("{} has no result: {why}", request.step));
+            self.dispatch_log.notice(format!("{} has no result: {why}", request.step));
         }
         Err(lost_too_often(&request.step, &why))
     }
@@ -310,7 +317,7 @@ async fn unless_stopped<T>(stop: &Stop, fetching: impl Future<Output = Result<T>
     }
 }
 
-fn out_of_turn() -> Error {
+fn wrong_step() -> Error {
     Error::failed("a worker answered with the result of another step")
 }
 
@@ -318,8 +325,8 @@ fn out_of_turn() -> Error {
 impl Executor for Remote {
     async fn turn(&self, number: i64, request: &TurnRequest, watch: &Watch) -> Result<TurnOutcome> {
         let inputs = Dispatch::inputs_of_turn(number);
-        let ending = self.dispatch(Work::turn(request)?, &inputs, watch).await?;
-        self.turn_outcome(number, request, ending, watch.stop).await
+        let ended = self.dispatch(StepRequest::turn(request)?, &inputs, watch).await?;
+        self.turn_outcome(number, request, ended, watch.stop).await
     }
 
     /// The worker has gone on without this process, so the turn is awaited.
@@ -329,18 +336,18 @@ impl Executor for Remote {
         request: &TurnRequest,
         stop: &Stop,
     ) -> Result<TurnOutcome> {
-        let ending = match self.earlier(&request.step, &Dispatch::inputs_of_turn(number))? {
+        let ended = match self.earlier(&request.step, &Dispatch::inputs_of_turn(number))? {
             Some(dispatch) => self.follow(dispatch, None, &Watch { stop, activity: &drop }).await?,
-            None => Ending::Withdrawn,
+            None => DispatchOutcome::Withdrawn,
         };
-        self.turn_outcome(number, request, ending, stop).await
+        self.turn_outcome(number, request, ended, stop).await
     }
 
     async fn gates(&self, request: &GateRequest, watch: &Watch) -> Result<Option<GateRun>> {
-        match self.repeatable(request, Work::Gates, watch).await? {
-            Some(Done::Gates(run)) if is_of(request, &run) => Ok(Some(run)),
+        match self.repeatable(request, StepRequest::Gates, watch).await? {
+            Some(StepResult::Gates(run)) if is_of(request, &run) => Ok(Some(run)),
             None => Ok(None),
-            Some(_) => Err(out_of_turn()),
+            Some(_) => Err(wrong_step()),
         }
     }
 
@@ -349,18 +356,18 @@ impl Executor for Remote {
         request: &GateRequest,
         watch: &Watch,
     ) -> Result<Option<OutsideReview>> {
-        match self.repeatable(request, Work::OutsideReview, watch).await? {
-            Some(Done::OutsideReview(review)) => Ok(Some(review)),
+        match self.repeatable(request, StepRequest::OutsideReview, watch).await? {
+            Some(StepResult::OutsideReview(review)) => Ok(Some(review)),
             None => Ok(None),
-            Some(_) => Err(out_of_turn()),
+            Some(_) => Err(wrong_step()),
         }
     }
 
     async fn obstacles(&self, request: &GateRequest, watch: &Watch) -> Result<Vec<Obstacle>> {
-        match self.repeatable(request, Work::Obstacles, watch).await? {
-            Some(Done::Obstacles(obstacles)) => Ok(obstacles),
+        match self.repeatable(request, StepRequest::Obstacles, watch).await? {
+            Some(StepResult::Obstacles(obstacles)) => Ok(obstacles),
             None => Ok(Vec::new()),
-            Some(_) => Err(out_of_turn()),
+            Some(_) => Err(wrong_step()),
         }
     }
 
@@ -370,10 +377,13 @@ impl Executor for Remote {
 
     async fn release(&self) -> Result<Vec<String>> {
         let withdrawn = async {
-            for dispatch in self.ledger.dispatches(None)?.into_iter().filter(|it| !it.has_ended) {
-                let queue = self.link.queue(self.route.settings.as_ref().map_err(Clone::clone)?);
+            for dispatch in
+                self.dispatch_log.dispatches(None)?.into_iter().filter(|it| !it.has_ended)
+            {
+                let queue =
+                    self.connection.queue(self.route.settings.as_ref().map_err(Clone::clone)?);
                 queue.await?.withdraw(&self.id(&dispatch)).await?;
-                self.ledger.update(&Dispatch { has_ended: true, ..dispatch })?;
+                self.dispatch_log.update(&Dispatch { has_ended: true, ..dispatch })?;
             }
             Ok(())
         };

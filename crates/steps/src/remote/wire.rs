@@ -25,24 +25,24 @@ const MOST_LOGS: usize = 128_000;
 const LOG_NAMES: [&str; 2] = ["stdout", "stderr"];
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Order {
+pub struct WorkerOrder {
     pub(super) protocol: u32,
     pub(super) repository: String,
     /// Of the remote's refs, for both directions.
     pub(super) namespace: String,
     pub(super) needs_sandbox: bool,
-    pub(super) work: Packed,
+    pub(super) work: Payload,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Delivery {
+pub struct WorkerResponse {
     pub(super) worker: Worker,
-    pub(super) product: Result<Packed>,
+    pub(super) product: Result<Payload>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Work {
+pub enum StepRequest {
     /// With each attachment in base64.
     Turn(Box<TurnRequest>, Vec<String>),
     Gates(Box<GateRequest>),
@@ -51,15 +51,15 @@ pub enum Work {
 }
 
 #[derive(Serialize, Deserialize)]
-pub struct Product {
-    pub done: Done,
+pub struct StepOutput {
+    pub done: StepResult,
     /// By path below the step's folder.
     pub logs: BTreeMap<String, String>,
 }
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Done {
+pub enum StepResult {
     Turn(Box<TurnOutcome>),
     Gates(GateRun),
     OutsideReview(OutsideReview),
@@ -67,15 +67,15 @@ pub enum Done {
     Stopped,
 }
 
-/// A [`Work`] or a [`Product`]. One that is too large for the queue goes the way of the code.
+/// A [`StepRequest`] or a [`StepOutput`]. One that is too large for the queue goes the way of the code.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Packed {
+pub enum Payload {
     Inline(Value),
     InGit(Revision),
 }
 
-impl Work {
+impl StepRequest {
     pub fn turn(request: &TurnRequest) -> Result<Self> {
         let mut attachments = Vec::new();
         for file in &request.ask.attachments {
@@ -102,12 +102,12 @@ impl Work {
     }
 }
 
-impl Packed {
+impl Payload {
     pub async fn of(value: &impl Serialize, repo: &Repo) -> Result<Self> {
         let value = serde_json::to_value(value).could_not("encode a step")?;
         match value.to_string() {
             text if text.len() <= MOST_INLINE => Ok(Self::Inline(value)),
-            text => repo.wrap(text.into_bytes()).await.map(Self::InGit),
+            text => repo.commit_payload(text.into_bytes()).await.map(Self::InGit),
         }
     }
 
@@ -115,14 +115,14 @@ impl Packed {
     pub fn commit(&self) -> Option<CommitId> {
         match self {
             Self::Inline(_) => None,
-            Self::InGit(parcel) => Some(parcel.commit.clone()),
+            Self::InGit(payload) => Some(payload.commit.clone()),
         }
     }
 
     pub async fn open<T: DeserializeOwned>(self, repo: &Repo) -> Result<T> {
         let opened = match self {
             Self::Inline(value) => serde_json::from_value(value),
-            Self::InGit(parcel) => serde_json::from_slice(&repo.unwrap(&parcel).await?),
+            Self::InGit(payload) => serde_json::from_slice(&repo.read_payload(&payload).await?),
         };
         opened.could_not("read a step from another machine").map_err(another_version)
     }
@@ -170,7 +170,7 @@ pub fn keep_logs(logs: &BTreeMap<String, String>, dir: &Path) -> Result<()> {
 }
 
 /// For git's calls of a remote, which fail on a hiccup or on another's lock. Each wait is twice the last.
-pub async fn again_if_it_fails<F: Future<Output = Result<()>>>(
+pub async fn with_retries<F: Future<Output = Result<()>>>(
     tries: u32,
     call: impl Fn() -> F,
 ) -> Result<()> {

@@ -13,9 +13,9 @@ use tribunal_core::run::FileStatus;
 use tribunal_core::test_result::{TestResult, TestStatus, pair};
 use tribunal_core::{Result, TreeId};
 use tribunal_git::{Change, RepoPath};
+use tribunal_runtime::{Flow, Trial, Wanted, lacks_a_service};
 
 use super::subject::{Subject, focus_on};
-use tribunal_runtime::{Flow, Trial, Wanted, lacks_a_service};
 
 /// A gate that takes longer is narrowed to the tests that the edits concern.
 const SLOW_MS: u64 = 30_000;

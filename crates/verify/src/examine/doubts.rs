@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use tribunal_checks::sources::with_test_replaced;
 use tribunal_core::gate::GateRun;
 use tribunal_core::proof::Doubt;
+use tribunal_runtime::{Flow, Trial, Wanted};
 
 use super::subject::{Subject, focus_on};
-use tribunal_runtime::{Flow, Trial, Wanted};
 
 impl Subject<'_> {
     /// The doubted tests that could be put into the base's files, and how they fare there.

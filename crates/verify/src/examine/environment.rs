@@ -5,9 +5,9 @@ use tribunal_core::Error;
 use tribunal_core::gate::{GateResult, GateRun};
 use tribunal_core::proof::{Failure, Proof};
 use tribunal_core::text::list;
+use tribunal_runtime::{BASELINE, Flow, Halt, Step};
 
 use super::subject::Subject;
-use tribunal_runtime::{BASELINE, Flow, Halt, Step};
 
 impl Subject<'_> {
     /// Pauses the run, since no turn could help. Where there are no turns, it is missing evidence.
@@ -36,7 +36,7 @@ impl Subject<'_> {
             return Ok(());
         };
         let blame = "the environment is at fault, not the change: on the base too,";
-        if run.spec.cast.is_empty() || run.spec.allow_unverified {
+        if run.spec.assignments.is_empty() || run.spec.allow_unverified {
             let ran_nothing = |failure: &Failure| {
                 faults
                     .iter()

@@ -3,9 +3,9 @@
 use tribunal_core::gate::GateKind;
 use tribunal_core::proof::{Failure, Proof, status_of};
 use tribunal_core::test_result::TestStatus;
+use tribunal_runtime::{Flow, Trial, Wanted};
 
 use super::subject::{Subject, focus_on};
-use tribunal_runtime::{Flow, Trial, Wanted};
 
 /// The chances that a test gets to fail on the base.
 const BASE_RUNS: u32 = 5;

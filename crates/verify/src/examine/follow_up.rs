@@ -4,9 +4,9 @@
 use tribunal_checks::layout::Part;
 use tribunal_core::ids::Revision;
 use tribunal_core::proof::Proof;
+use tribunal_runtime::{Flow, Trial, Wanted};
 
 use super::subject::Subject;
-use tribunal_runtime::{Flow, Trial, Wanted};
 
 impl Subject<'_> {
     pub async fn prove_follow_up(self, proof: &mut Proof) -> Flow<()> {

@@ -5,9 +5,9 @@ use tribunal_checks::mix::{may_be_mixed, with_linters_of};
 use tribunal_core::gate::GateKind;
 use tribunal_core::proof::{self, Violation, ViolationKind};
 use tribunal_core::run::FileStatus;
+use tribunal_runtime::{Flow, Trial, Wanted};
 
 use super::subject::Subject;
-use tribunal_runtime::{Flow, Trial, Wanted};
 
 impl Subject<'_> {
     pub async fn quieted_linters(&self) -> Flow<Vec<Violation>> {

@@ -5,10 +5,10 @@ use tribunal_core::ids::Revision;
 use tribunal_core::proof::{Proof, Shown, status_of};
 use tribunal_core::test_result::{TestResult, TestStatus};
 use tribunal_core::text::list;
+use tribunal_runtime::{Flow, Trial, Wanted};
 
 use super::crossed::Crossed;
 use super::subject::{Subject, focus_on};
-use tribunal_runtime::{Flow, Trial, Wanted};
 
 /// Whether a test was red on the old code and on the new.
 type Reds = (bool, bool);

@@ -130,8 +130,13 @@ impl<'a> Examiner<'a> {
             subject.prove_follow_up(&mut proof).await?;
             gates = head.results.iter().map(|gate| in_report(gate, &proof)).collect();
         }
-        let allowances =
-            self.run.spec.sequel.iter().flat_map(|sequel| sequel.allowances.clone()).collect();
+        let allowances = self
+            .run
+            .spec
+            .follow_up
+            .iter()
+            .flat_map(|follow_up| follow_up.allowances.clone())
+            .collect();
         Ok(Examined::new(revision.tree.clone(), gates, proof, allowances))
     }
 

@@ -7,11 +7,11 @@ use tribunal_core::gate::{GateKind, GateRun};
 use tribunal_core::ids::Revision;
 use tribunal_core::proof::{self, Share};
 use tribunal_core::text::count;
-use tribunal_core::{Result, Span};
+use tribunal_core::{HumanDuration, Result};
 use tribunal_git::RepoPath;
+use tribunal_runtime::{Flow, Halt, Remark, Step, Trial, Wanted};
 
 use super::subject::Subject;
-use tribunal_runtime::{Flow, Halt, Remark, Step, Trial, Wanted};
 
 /// One hunk, and its file without it.
 struct Probe {
@@ -21,7 +21,7 @@ struct Probe {
 
 impl Subject<'_> {
     /// Reverts each hunk of code alone, for as long as `time` allows. Gives those that no test notices.
-    pub async fn probe(&self, time: Span) -> Flow<(Vec<String>, Share)> {
+    pub async fn probe(&self, time: HumanDuration) -> Flow<(Vec<String>, Share)> {
         let (run, revision) = (self.run, self.revision);
         let (step, stop) =
             (Step::new(format!("probes/{}", revision.tree.short()), "probes"), run.stop.child());

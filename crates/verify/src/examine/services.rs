@@ -1,13 +1,13 @@
-//! A database that is down is no fault of the change, and no turn can mend it.
+//! A database that is down is no fault of the change, and no turn can fix it.
 
 use tribunal_core::Error;
 use tribunal_core::gate::{Gate, GateKind, GateResult, GateRun, sounds_unreachable};
 use tribunal_core::progress::ProgressEvent;
 use tribunal_core::proof::Failure;
 use tribunal_core::text::one_line;
+use tribunal_runtime::{Flow, Halt, Step, Trial, Wanted, lacks_a_service, may_be_chance};
 
 use super::subject::Subject;
-use tribunal_runtime::{Flow, Halt, Step, Trial, Wanted, lacks_a_service, may_be_chance};
 
 const REASON: &str = "a service that the gates need is unreachable";
 /// After that, a refused connection is taken for the bug itself.
@@ -57,7 +57,7 @@ impl Subject<'_> {
         ))
     }
 
-    /// A baseline that failed by the machine's fault would make every test look mended, and would
+    /// A baseline that failed by the machine's fault would make every test look fixed, and would
     /// name none for the guard.
     pub async fn renew_doubtful_baseline(&mut self, head: &GateRun) -> Flow<()> {
         let run = self.run;

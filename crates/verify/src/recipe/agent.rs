@@ -6,17 +6,17 @@ use tribunal_core::gate::{Checks, Gate, Install};
 use tribunal_core::reply::{Setup, SetupStatus};
 use tribunal_core::text::one_line;
 use tribunal_process::secrets::Secrets;
+use tribunal_runtime::{Flow, Halt, Remark, Run, Step, Turn};
 use tribunal_steps::refs;
 
 use super::attempt::{Attempt, PREFLIGHT, TRIAL, attempt};
 use super::completed;
-use tribunal_runtime::{Flow, Guidance, Halt, Remark, Run, Step, Turn};
 
 const TRIES: u32 = 3;
 
 /// No recipe can install a toolchain, and a stranger's files must not steer a shell.
 pub fn can_help(run: &Run, tried: &Attempt) -> bool {
-    let has_agent = run.spec.player(&run.spec.worker).is_some() && !run.spec.is_untrusted;
+    let has_agent = run.spec.assignment(&run.spec.worker).is_some() && !run.spec.is_untrusted;
     has_agent && !tried.faults.iter().all(|fault| fault.lacks_toolchain)
 }
 
@@ -89,8 +89,7 @@ async fn ask(run: &Run, number: u32, checks: &Checks, why: &str) -> Flow<Result<
         line: Some("setup".to_owned()),
         ..Step::new(&key, title).by(&run.spec.worker)
     };
-    let turn =
-        Turn { step, kind: "setup", input, guidance: Guidance::default(), start: &run.spec.base };
+    let turn = Turn::new(step, "setup", input, &run.spec.base);
     let remark =
         |reply: &Setup| Remark::new(reply.status != SetupStatus::Impossible, &reply.explanation);
     Ok(run.checked_turn(turn, Setup::check, remark).await?.reply)

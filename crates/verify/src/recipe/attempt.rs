@@ -6,9 +6,8 @@ use tribunal_checks::testable;
 use tribunal_core::gate::{Checks, Gate, GateKind, GateResult, GateRun, GateStatus, Install};
 use tribunal_core::test_result::{TestCounts, TestResult, TestStatus};
 use tribunal_core::text::{last_lines, list, one_line};
-use tribunal_steps::Obstacle;
-
 use tribunal_runtime::{Flow, Run, Step, Trial};
+use tribunal_steps::Obstacle;
 
 pub const PREFLIGHT: &str = "preflight";
 pub const TRIAL: &str = "recipe/trial";

@@ -8,10 +8,11 @@ use serde::{Deserialize, Serialize};
 use tribunal_checks::declared::Declared;
 use tribunal_core::gate::Checks;
 use tribunal_core::ids::digest_of;
-use tribunal_core::span::Moment;
+use tribunal_core::time::Timestamp;
 use tribunal_core::{Result, TreeId};
 
 use attempt::attempt;
+
 pub use attempt::{Attempt, PREFLIGHT};
 
 use tribunal_runtime::declared::{manifests_digest, read_project};
@@ -30,7 +31,7 @@ pub struct Kept {
     /// Nothing once it has stopped working.
     checks: Option<Checks>,
     pub by_agent: bool,
-    at: Moment,
+    at: Timestamp,
     /// The base on which something was left out that may work on another.
     only_for: Option<TreeId>,
 }
@@ -56,10 +57,10 @@ pub async fn search(run: &Run) -> Flow<(Checks, Option<String>)> {
 
     for key in [&agents_key, &rules_key] {
         // The commits of a backtest share their recipe, or they could not share their results.
-        let fits = |tree: &TreeId| *tree == run.spec.base.tree || run.spec.cast.is_empty();
+        let fits = |tree: &TreeId| *tree == run.spec.base.tree || run.spec.assignments.is_empty();
         let is_fresh = |it: &Kept| {
             it.by_agent
-                || (Moment::now().since(it.at).as_secs() < RULES_TRUSTED_FOR
+                || (Timestamp::now().since(it.at).as_secs() < RULES_TRUSTED_FOR
                     && it.only_for.as_ref().is_none_or(fits))
         };
         if let Some(kept @ Kept { checks: Some(_), .. }) =
@@ -142,6 +143,6 @@ fn keep(
     checks.gates.retain(|gate| run.spec.checks.goal.as_ref() != Some(&gate.name));
     run.remember(
         &key.clone(),
-        &Kept { key, checks: Some(checks), by_agent, at: Moment::now(), only_for },
+        &Kept { key, checks: Some(checks), by_agent, at: Timestamp::now(), only_for },
     )
 }

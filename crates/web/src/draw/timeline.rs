@@ -89,7 +89,7 @@ pub fn draw(steps: &[StepReport], most_rows: usize) -> Timeline<'_> {
         (share.from, share.width) = (from, percent(share.milliseconds as f64, whole));
         from + share.width
     });
-    let place = |moment: i64| places.get(&moment).copied().unwrap_or(0.0);
+    let place = |timestamp: i64| places.get(&timestamp).copied().unwrap_or(0.0);
     let left_out =
         steps.iter().filter(|step| step.started_at.is_some()).count().saturating_sub(most_rows);
     let rows = steps
@@ -121,7 +121,7 @@ pub fn draw(steps: &[StepReport], most_rows: usize) -> Timeline<'_> {
 
 #[cfg(test)]
 mod tests {
-    use tribunal_core::span::Moment;
+    use tribunal_core::time::Timestamp;
 
     use super::*;
 
@@ -133,7 +133,7 @@ mod tests {
             role: role.map(str::to_owned),
             status: StepStatus::Done,
             detail: String::new(),
-            started_at: Some(Moment(start)),
+            started_at: Some(Timestamp(start)),
             duration_ms: Some(length),
             usage: Usage::default(),
             workers: Vec::new(),

@@ -9,11 +9,11 @@ use tribunal_core::meeting::{INDEX, Minutes};
 use tribunal_core::reply::ChangeKind;
 use tribunal_core::{Error, Result};
 use tribunal_git::RepoPath;
+use tribunal_runtime::{Flow, Run};
 
 use crate::context::BuildContext;
 use crate::deliver::judge;
 use crate::review::Review;
-use tribunal_runtime::{Flow, Run};
 
 /// In the user's working files. Gives the path.
 pub fn save(root: &Path, folder: &str, minutes: &Minutes) -> Result<String> {

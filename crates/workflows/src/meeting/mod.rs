@@ -12,17 +12,16 @@ use tribunal_checks::secret_scan::mask;
 use tribunal_core::debate::MeetSpec;
 use tribunal_core::ids::Revision;
 use tribunal_core::meeting::{
-    Call, Deadlock, Ending, Meeting, Next, Phase, Proposal, Speech, Stance,
+    Call, Deadlock, Meeting, MeetingEnding, Next, Phase, Proposal, Speech, Stance,
 };
+use tribunal_core::progress::ProgressEvent;
 use tribunal_core::question::Choice;
 use tribunal_core::reply::Statement;
 use tribunal_core::run::{Effort, Outcome};
-use tribunal_core::text::{count, excerpt, one_line};
+use tribunal_core::text::{count, excerpt, name_of, one_line};
 use tribunal_core::verdict::Verdict;
-
-use tribunal_core::progress::ProgressEvent;
 use tribunal_journal::keys::{MEETING, MINUTES, PLAN};
-use tribunal_runtime::{Flow, Guidance, Remark, Run, Step, Turn};
+use tribunal_runtime::{Flow, Remark, Run, Step, Turn};
 
 const TOPIC_BYTES: usize = 32_000;
 const SPEECH_BYTES: usize = 4_000;
@@ -44,8 +43,8 @@ pub async fn meet_alone(run: &Run, spec: &MeetSpec) -> Flow<Verdict> {
     let background = spec.earlier_minutes.iter().map(|text| note("earlier meeting", text));
     let runner = MeetingRunner { run, start: &run.spec.base, background: background.collect() };
     let meeting = runner.hold(run.id.to_string(), spec.call.clone(), Vec::new()).await?;
-    if let Some(Ending::Failed { reason }) = meeting.ending {
-        return Ok(Verdict { outcome: Outcome::Failed, reason });
+    if let Some(MeetingEnding::Failed { reason }) = meeting.ending {
+        return Ok(Verdict::new(Outcome::Failed, reason));
     }
     meeting.decided().and_then(Proposal::plan).map(|plan| run.remember(PLAN, &plan)).transpose()?;
     run.remember(MINUTES, &[meeting.minutes()])?;
@@ -59,7 +58,7 @@ pub async fn meet_alone(run: &Run, spec: &MeetSpec) -> Flow<Verdict> {
         run.note(format!("the minutes are in {path}"));
     }
     let reason = if meeting.has_consensus() { "" } else { "there was no consensus" };
-    Ok(Verdict { outcome: Outcome::Planned, reason: reason.to_owned() })
+    Ok(Verdict::new(Outcome::Planned, reason))
 }
 
 impl MeetingRunner<'_> {
@@ -95,8 +94,8 @@ impl MeetingRunner<'_> {
                     let (by, words) =
                         (answer.by, answer.text.filter(|text| !text.trim().is_empty()));
                     meeting.rule(match answer.choice.as_str() {
-                        "adopt" => Some(Ending::Adopted { by, words: masked(words) }),
-                        "close" => Some(Ending::Undecided { by, words: masked(words) }),
+                        "adopt" => Some(MeetingEnding::Adopted { by, words: masked(words) }),
+                        "close" => Some(MeetingEnding::Undecided { by, words: masked(words) }),
                         _ => {
                             comments.extend(words);
                             None
@@ -113,7 +112,7 @@ impl MeetingRunner<'_> {
             run.remember(&kept_as, &meeting)?;
         }
         let step = format!("meeting/{}", meeting.id);
-        if let Some(Ending::Failed { reason }) = &meeting.ending {
+        if let Some(MeetingEnding::Failed { reason }) = &meeting.ending {
             run.gap(&step, reason.clone());
         }
         let votes = meeting.last_vote().into_iter().flat_map(|round| &round.votes);
@@ -139,12 +138,11 @@ impl MeetingRunner<'_> {
                 json!(meeting.rounds.last().and_then(|round| round.proposal.as_ref()));
             input["last_proposal"] = Value::Null;
         }
-        let name = input["phase"].as_str().unwrap_or_default();
+        let name = name_of(&phase);
         let turns = meeting.call.attendees.iter().map(async |role| {
             let step = Step::new(format!("{round}/{name}/{role}"), title(meeting, name)).by(role);
             let remark = |said: &Statement| {
-                let stance = json!(said.stance);
-                let detail = format!("{}: {}", stance.as_str().unwrap_or_default(), said.message);
+                let detail = format!("{}: {}", name_of(&said.stance), said.message);
                 Remark::new(said.stance != Stance::Reject, detail)
             };
             let turned = self.run.turn(self.turn(step, "speak", input.clone()), remark).await?;
@@ -168,7 +166,7 @@ impl MeetingRunner<'_> {
     }
 
     fn turn(&self, step: Step, kind: &'static str, input: Value) -> Turn<'_> {
-        Turn { step, kind, input, guidance: Guidance::default(), start: self.start }
+        Turn::new(step, kind, input, self.start)
     }
 }
 

@@ -5,7 +5,6 @@ use tribunal_core::plan::Plan;
 use tribunal_core::question::{Choice, EDIT};
 use tribunal_core::reply::{GateVerdict, PlanGate};
 use tribunal_core::text::{count, one_line};
-
 use tribunal_journal::keys::PLAN;
 use tribunal_runtime::{Flow, Run};
 

@@ -5,16 +5,16 @@ use tribunal_catalog::route::{CHAIR, Router};
 use tribunal_core::meeting::{Call, Kind, Meeting};
 use tribunal_core::plan::Plan;
 use tribunal_core::run::Effort;
+use tribunal_journal::keys::PLAN;
+use tribunal_runtime::Flow;
 
 use super::{PlanRequest, Planner};
 use crate::meeting::{MeetingRunner, note};
-use tribunal_journal::keys::PLAN;
-use tribunal_runtime::Flow;
 
 impl Planner<'_> {
     pub(super) fn holds_meetings(&self) -> bool {
         let (run, is_thorough) = (self.run, self.goal.effort == Effort::Thorough);
-        let has_chair = run.spec.player(CHAIR).is_some();
+        let has_chair = run.spec.assignment(CHAIR).is_some();
         if is_thorough && !has_chair {
             run.note(format!("no meeting was held, since the {CHAIR} is disabled"));
         }
@@ -67,9 +67,11 @@ impl Planner<'_> {
         comments: Vec<String>,
     ) -> Flow<Option<Meeting>> {
         let run = self.run;
-        let changed = run.repo.changed_paths(&run.spec.base.tree, &wanted.start.tree).await?;
+
         let files: Vec<String> = match kind {
-            Kind::VerifyRetry => changed.iter().map(|change| change.path.to_string()).collect(),
+            Kind::VerifyRetry => {
+                run.repo.changed_names(&run.spec.base.tree, &wanted.start.tree).await?
+            }
             _ => draft.iter().flat_map(|it| &it.tasks).flat_map(|it| it.files.clone()).collect(),
         };
 
@@ -80,7 +82,7 @@ impl Planner<'_> {
             .attendees(kind)
             .iter()
             .map(|role| role.name().to_owned())
-            .filter(|role| run.spec.player(role).is_some())
+            .filter(|role| run.spec.assignment(role).is_some())
             .collect();
         if attendees.is_empty() {
             run.note(format!("no {} meeting was held, since its roles are disabled", kind.name()));

@@ -9,19 +9,18 @@ use tribunal_catalog::entries::{ModeName, Serves};
 use tribunal_catalog::route::Router;
 use tribunal_core::ids::Revision;
 use tribunal_core::meeting::Minutes;
-use tribunal_core::plan::{Clarification, Milestone, Plan, Size};
+use tribunal_core::plan::{Clarification, Milestone, Plan, Size, check_tasks};
+use tribunal_core::progress::ProgressEvent;
 use tribunal_core::question::Choice;
 use tribunal_core::reply::{Critique, GateVerdict, Notes, PlanGate};
 use tribunal_core::run::{Effort, Outcome};
-use tribunal_core::text::{count, excerpt, one_line};
-
-use super::tournament::texts::best_plan;
-use tribunal_runtime::{Flow, Guidance, Remark, Run, Step, Turn};
-
-use crate::context::Goal;
-use tribunal_core::progress::ProgressEvent;
+use tribunal_core::text::{count, excerpt, name_of, one_line};
 use tribunal_core::verdict::Verdict;
 use tribunal_journal::keys::PLAN;
+use tribunal_runtime::{Flow, Guidance, Remark, Run, Step, Turn};
+
+use super::tournament::texts::best_plan;
+use crate::context::{Goal, specialists};
 
 const PLAN_GATE: &str = "critic_t";
 const MOST_REVISIONS: usize = 2;
@@ -80,7 +79,7 @@ impl NoPlan {
 
     pub fn verdict(&self, run: &Run) -> Verdict {
         let reason = self.reason().or(run.first_gap()).unwrap_or_default();
-        Verdict { outcome: Outcome::Failed, reason }
+        Verdict::new(Outcome::Failed, reason)
     }
 }
 
@@ -108,8 +107,8 @@ impl<'a> Planner<'a> {
     /// Of a run that ends with its plan.
     pub fn verdict(run: &Run) -> Verdict {
         match run.first_gap() {
-            Some(reason) => Verdict { outcome: Outcome::Unverified, reason },
-            None => Verdict { outcome: Outcome::Planned, reason: String::new() },
+            Some(reason) => Verdict::new(Outcome::Unverified, reason),
+            None => Verdict::new(Outcome::Planned, ""),
         }
     }
 
@@ -196,7 +195,7 @@ impl<'a> Planner<'a> {
         let roles = router
             .serving(Serves::Act)
             .map(|role| role.name())
-            .filter(|name| run.spec.player(name).is_some());
+            .filter(|name| run.spec.assignment(name).is_some());
         let input = json!({
             "request": self.goal.request,
             "subfolder": run.spec.subfolder,
@@ -215,24 +214,12 @@ impl<'a> Planner<'a> {
             assets: run.catalog.assets_for(&run.spec.request),
             ..Guidance::default()
         };
-        let step = Step::new(
-            format!("plan/{}", self.drafts),
-            if self.drafts == 1 { "plan".to_owned() } else { format!("plan {}", self.drafts) },
-        );
-        let (key, turn) = (
-            step.key.clone(),
-            Turn {
-                step: step.by(&run.spec.planner),
-                kind: "plan",
-                input,
-                guidance,
-                start: &wanted.start,
-            },
-        );
+        let key = format!("plan/{}", self.drafts);
+        let title = if self.drafts == 1 { "plan".to_owned() } else { key.replace('/', " ") };
+        let step = Step::new(&key, title).by(&run.spec.planner);
+        let turn = Turn { step, kind: "plan", input, guidance, start: &wanted.start };
         let check = |plan: &Plan| {
-            plan.check().and_then(|()| {
-                if may_ask { Ok(()) } else { tribunal_core::plan::check_tasks(&plan.tasks) }
-            })
+            plan.check().and_then(|()| if may_ask { Ok(()) } else { check_tasks(&plan.tasks) })
         };
         let remark = |plan: &Plan| match plan.questions.len() {
             asked @ 1.. if may_ask => Remark::new(true, count(asked, "question")),
@@ -271,26 +258,14 @@ impl<'a> Planner<'a> {
         }
         let request = &self.goal.request;
         let studies = [("explore", "explorer"), ("research", "domain_expert")];
-        let turns = studies.into_iter().filter(|(_, role)| run.spec.player(role).is_some()).map(
-            async |(kind, role)| {
-                let input = json!({"request": request});
-                let turn = Turn {
-                    step: Step::new(kind, kind).by(role),
-                    kind,
-                    input,
-                    guidance: Guidance::default(),
-                    start,
-                };
-                (kind, role, run.turn(turn, |notes: &Notes| Remark::new(true, &notes.notes)).await)
-            },
-        );
-        for (key, role, turned) in run.side_by_side(turns).await {
-            let text = turned?
-                .reply
-                .inspect_err(|gap| run.gap(key, gap.clone()))
-                .map_or(String::new(), |notes| excerpt(&notes.notes, 12_000));
-            self.notes.push(json!({"by": role, "text": text}));
-        }
+        let studies = studies.into_iter().filter(|(_, role)| run.spec.assignment(role).is_some());
+        let turns = studies.map(async |(kind, role)| {
+            let input = json!({"request": request});
+            let turn = Turn::new(Step::new(kind, kind).by(role), kind, input, start);
+            let notes = run.required_reply(turn, |it: &Notes| Remark::new(true, &it.notes)).await?;
+            Ok(json!({"by": role, "text": notes.map(|it| excerpt(&it.notes, 12_000)).unwrap_or_default()}))
+        });
+        self.notes = run.side_by_side(turns).await.into_iter().collect::<Flow<_>>()?;
         Ok(!self.notes.is_empty())
     }
 
@@ -372,73 +347,34 @@ impl<'a> Planner<'a> {
     async fn check(&self, wanted: &PlanRequest, plan: &Plan) -> Flow<Option<PlanGate>> {
         let (run, key, text) = (self.run, format!("plan/{}", self.drafts), plan.to_markdown());
         let request = self.request_for(wanted.milestone, &plan.milestones);
-        let usual = run
-            .catalog
-            .mode(ModeName::Plan)?
-            .specialists
-            .iter()
-            .filter_map(|name| run.catalog.roles.find(name));
-        let turns = usual
-            .map(|role| role.name())
-            .filter(|role| run.spec.player(role).is_some())
-            .map(async |role| {
-                let (key, input) =
-                    (format!("{key}/by/{role}"), json!({"request": request, "text": text}));
-                let turn = Turn {
-                    step: Step::new(&key, "check the plan").by(role),
-                    kind: "critique",
-                    input,
-                    guidance: Guidance::default(),
-                    start: &wanted.start,
-                };
-                (
-                    key,
-                    role,
-                    run.turn(turn, |critique: &Critique| {
-                        Remark::new(true, count(critique.problems.len(), "problem"))
-                    })
-                    .await,
-                )
-            });
+        let turns = specialists(run, ModeName::Plan)?.into_iter().map(async |role| {
+            let step = Step::new(format!("{key}/by/{role}"), "check the plan").by(role);
+            let turn = Turn::new(
+                step,
+                "critique",
+                json!({"request": request, "text": text}),
+                &wanted.start,
+            );
+            let remark = |it: &Critique| Remark::new(true, count(it.problems.len(), "problem"));
+            Flow::Ok((role, run.required_reply(turn, remark).await?))
+        });
         let mut problems = Vec::new();
-        for (key, role, turned) in run.side_by_side(turns).await {
-            match turned?.reply {
-                Ok(critique) => problems.extend(
-                    critique
-                        .problems
-                        .iter()
-                        .take(20)
-                        .map(|problem| format!("{role}: {}", excerpt(problem, 1000))),
-                ),
-                Err(gap) => run.gap(&key, gap),
-            }
+        for answer in run.side_by_side(turns).await {
+            let (role, critique) = answer?;
+            let found = critique.iter().flat_map(|it| &it.problems).take(20);
+            problems.extend(found.map(|problem| format!("{role}: {}", excerpt(problem, 1000))));
         }
-        if run.spec.player(PLAN_GATE).is_none() {
+        if run.spec.assignment(PLAN_GATE).is_none() {
             run.note(format!("the plan passed no gate, since {PLAN_GATE} is disabled"));
             return Ok(Some(PlanGate { verdict: GateVerdict::Approved, reasons: problems }));
         }
-        let (key, input) = (
-            format!("{key}/gate"),
-            json!({"request": request, "plan": plan, "text": text, "problems": problems}),
-        );
-        let turn = Turn {
-            step: Step::new(&key, "plan gate").by(PLAN_GATE),
-            kind: "plan_gate",
-            input,
-            guidance: Guidance::default(),
-            start: &wanted.start,
-        };
+        let input = json!({"request": request, "plan": plan, "text": text, "problems": problems});
+        let step = Step::new(format!("{key}/gate"), "plan gate").by(PLAN_GATE);
         let remark = |gate: &PlanGate| {
-            Remark::new(
-                gate.verdict == GateVerdict::Approved,
-                format!(
-                    "{} {}",
-                    json!(gate.verdict).as_str().unwrap_or_default(),
-                    gate.reasons.join("; ")
-                ),
-            )
+            let words = format!("{} {}", name_of(&gate.verdict), gate.reasons.join("; "));
+            Remark::new(gate.verdict == GateVerdict::Approved, words)
         };
-        Ok(run.turn(turn, remark).await?.reply.inspect_err(|gap| run.gap(&key, gap.clone())).ok())
+        run.required_reply(Turn::new(step, "plan_gate", input, &wanted.start), remark).await
     }
 
     /// The request as it stands for one milestone. `proposed` serves until there are milestones.

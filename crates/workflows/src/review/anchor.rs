@@ -10,9 +10,9 @@ use tribunal_core::ids::Revision;
 use tribunal_core::reply::Reported;
 use tribunal_core::text::{count, excerpt, one_line};
 use tribunal_git::RepoPath;
+use tribunal_runtime::Run;
 
 use super::files::{EXCLUDED, Selection};
-use tribunal_runtime::Run;
 
 const CONTEXT_LINES: u32 = 2;
 const LINE_WIDTH: usize = 200;

@@ -1,17 +1,17 @@
 //! Having confirmed findings fixed. A fix that does not pass the checks is taken back.
 
+use tribunal_core::candidate::Candidate;
 use tribunal_core::finding::Finding;
 use tribunal_core::finding::likeness::family;
 use tribunal_core::ids::Revision;
 use tribunal_core::review::{Fix, FixStatus, StopReason};
 use tribunal_core::text::list;
+use tribunal_runtime::{Flow, Run};
 use tribunal_steps::refs;
 
 use super::prompt::for_a_turn;
 use crate::context::BuildContext;
 use crate::developer::{BuildStatus, Built, Developer, Task};
-use tribunal_core::candidate::Candidate;
-use tribunal_runtime::{Flow, Run};
 
 /// The rest wait for the next pass.
 const MOST_IN_ONE_FIX: usize = 30;
@@ -52,13 +52,12 @@ pub async fn fix(
         }
     }
 
-    let changes = run.repo.changed_paths(&work.revision.tree, &candidate.revision.tree).await?;
     let mut fix = Fix {
         pass,
         findings: findings.iter().map(|finding| finding.id.clone()).collect(),
         status: FixStatus::Unreviewed,
         summary: developer.last_words.clone(),
-        files: changes.iter().map(|change| change.path.to_string()).collect(),
+        files: run.repo.changed_names(&work.revision.tree, &candidate.revision.tree).await?,
         fail_to_pass: Vec::new(),
         faults: Vec::new(),
     };
@@ -84,7 +83,7 @@ pub async fn fix(
         }
     };
     fix.status = if fix.faults.is_empty() { FixStatus::NotMade } else { FixStatus::Reverted };
-    if !changes.is_empty() {
+    if !fix.files.is_empty() {
         let saved = format!("{}/fix-{pass}", refs::saved(&run.id));
         run.repo.set_ref(&saved, &candidate.revision.commit).await?;
         run.note(format!(
@@ -103,15 +102,8 @@ async fn undone_outside_the_review(
     in_review: &[String],
 ) -> Flow<Vec<String>> {
     let Some(spec) = run.spec.review() else { return Ok(Vec::new()) };
-    let (mut undone, left) = tokio::try_join!(
-        run.repo.changed_paths(&spec.base.tree, &run.spec.base.tree),
-        run.repo.changed_paths(&spec.base.tree, &fixed.tree)
-    )?;
-    undone.retain(|theirs| left.iter().all(|change| change.path != theirs.path));
-
-    Ok(undone
-        .iter()
-        .map(|change| change.path.to_string())
-        .filter(|file| !in_review.contains(file))
-        .collect())
+    let mut undone = run.repo.changed_names(&spec.base.tree, &run.spec.base.tree).await?;
+    let left = run.repo.changed_names(&spec.base.tree, &fixed.tree).await?;
+    undone.retain(|file| !left.contains(file) && !in_review.contains(file));
+    Ok(undone)
 }

@@ -7,7 +7,6 @@ use tribunal_agents::instructions::{LOCAL_FILES, imports, is_instruction_file};
 use tribunal_core::Result;
 use tribunal_core::ids::Revision;
 use tribunal_git::Change;
-
 use tribunal_runtime::Run;
 
 /// `subject` with the base's instruction files, and the paths in which the two differ.

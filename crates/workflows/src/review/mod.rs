@@ -58,7 +58,7 @@ struct ReviewLoop<'a> {
 
 impl ReviewLoop<'_> {
     async fn finish(mut self) -> Flow<(Candidate, Review)> {
-        let reason = self.until_a_stop().await?;
+        let reason = Box::pin(self.until_a_stop()).await?;
         let Self { run, candidate, mut review, .. } = self;
         review.log.stop_reason = Some(match reason {
             StopReason::Clean | StopReason::Reviewed if review.log.capped => StopReason::Incomplete,
@@ -133,8 +133,8 @@ impl ReviewLoop<'_> {
         if let Some(examined) = self.candidate.examined_mut() {
             examined.allowances.extend(seen.allowances);
         }
-        let earlier = run.spec.sequel.iter().filter(|_| number == 1);
-        seen.findings.extend(earlier.flat_map(|sequel| sequel.open_findings.clone()));
+        let earlier = run.spec.follow_up.iter().filter(|_| number == 1);
+        seen.findings.extend(earlier.flat_map(|follow_up| follow_up.open_findings.clone()));
         let proposals = review.findings.propose(seen.findings);
         let (mut rulings, mut outcome) = (HashMap::new(), seen.outcome);
         let was_seen = matches!(outcome, Ok(true));

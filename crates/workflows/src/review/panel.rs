@@ -5,11 +5,11 @@ use std::collections::HashSet;
 use tribunal_catalog::Changed;
 use tribunal_catalog::entries::{Role, Serves};
 use tribunal_catalog::route::Router;
+use tribunal_core::finding::Ledger;
 use tribunal_core::run::Effort;
+use tribunal_runtime::Run;
 
 use crate::REVIEWER;
-use tribunal_core::finding::Ledger;
-use tribunal_runtime::Run;
 
 /// Below this many changed lines, the reviewer needs little help.
 const SMALL_LINES: usize = 50;
@@ -44,7 +44,7 @@ pub fn choose<'a>(
 
     let mut called = Vec::new();
     for role in
-        router.serving(Serves::Specialist).filter(|role| run.spec.player(role.name()).is_some())
+        router.serving(Serves::Specialist).filter(|role| run.spec.assignment(role.name()).is_some())
     {
         // Whoever found a problem says whether its fix worked.
         let own = findings.all().iter().filter(|finding| {

@@ -9,13 +9,13 @@ use tribunal_core::batches::Batch;
 use tribunal_core::examined::Examined;
 use tribunal_core::finding::Finding;
 use tribunal_core::text::{excerpt, list};
+use tribunal_runtime::{Guidance, Run};
 
 use super::files::Selection;
 use super::panel::Panelist;
 use super::record::Review;
 use crate::REVIEWER;
 use crate::context::Goal;
-use tribunal_runtime::{Guidance, Run};
 
 /// Taken before any reviewer starts, so that the order in which they answer changes no prompt.
 pub struct Briefing<'a> {
@@ -57,7 +57,7 @@ impl<'a> Briefing<'a> {
             lists
                 .iter()
                 .filter(|(_, names)| !names.is_empty())
-                .map(|(what, names)| format!("{what}: {}", list(names))),
+                .map(|(what, names)| format!("{what}: {}", list(*names))),
         );
         let awaited = review
             .findings

@@ -7,13 +7,13 @@ use tribunal_core::ids::Revision;
 use tribunal_core::reply::{Assessment, Fulfilment, Reported};
 use tribunal_core::review::Requirement;
 use tribunal_core::text::{excerpt, one_line};
+use tribunal_runtime::{Remark, Run, Step, Turn};
 
 use super::files::Selection;
 use super::record::Review;
 use super::result::ReviewerResult;
 use crate::context::Goal;
 use crate::{BATCH_BYTES, REVIEWER};
-use tribunal_runtime::{Guidance, Remark, Run, Step, Turn};
 
 /// One that is unmet is a high finding, and one that nobody can tell is a gap.
 pub async fn assess(
@@ -35,13 +35,7 @@ pub async fn assess(
         // Apart from the reviewer's name, so that pooling takes it for another voice.
         let mut result = ReviewerResult::new(&step.clone().by(&step.title), Vec::new());
         let input = json!({"requirement": text, "request": goal.request, "diff": diff});
-        let turn = Turn {
-            step: step.by(REVIEWER),
-            kind: "requirement",
-            input,
-            guidance: Guidance::default(),
-            start: checkout,
-        };
+        let turn = Turn::new(step.by(REVIEWER), "requirement", input, checkout);
         let check = |reply: &Assessment| {
             Some(())
                 .filter(|()| !reply.evidence.trim().is_empty())

@@ -1,16 +1,15 @@
 //! `tribunal review`: the user's own change, with checked fixes brought into their files.
 
 use tribunal_core::Result;
+use tribunal_core::candidate::Candidate;
 use tribunal_core::finding::{Finding, FindingStatus};
 use tribunal_core::ids::Revision;
 use tribunal_core::review::{ReviewLog, ReviewSpec, StopReason};
 use tribunal_core::run::Outcome;
 use tribunal_core::text::{count, list};
 use tribunal_core::verdict::Verdict;
-use tribunal_steps::refs;
-
-use tribunal_core::candidate::Candidate;
 use tribunal_runtime::{Flow, Remark, Run, Step};
+use tribunal_steps::refs;
 
 use super::{Review, review_and_fix, review_only};
 use crate::context::{BuildContext, Goal};
@@ -77,7 +76,7 @@ async fn apply(run: &Run, checked: &Revision, mut review: Review) -> Flow<Review
     let worse = made_worse(review.findings.all(), &run.changed_files(checked).await?);
     let applying = async {
         if let Some(id) = worse {
-            return Ok(Err(format!("their review found {id}, which is worse than what they mend")));
+            return Ok(Err(format!("their review found {id}, which is worse than what they fix")));
         }
         if run.repo.branch().await? != run.spec.base_branch {
             return Ok(Err("you have switched branches since the review began".to_owned()));
@@ -85,18 +84,11 @@ async fn apply(run: &Run, checked: &Revision, mut review: Review) -> Flow<Review
         let applied = run.repo.apply_to_working_files(&run.spec.base, checked).await;
         Ok(applied.map(|applied| applied.tree).map_err(|error| error.message))
     };
-    let remark = |applied: &Result<_, String>| {
-        Remark::new(
-            applied.is_ok(),
-            applied.as_ref().err().map_or("in your working files", |why| why),
-        )
-    };
+    let remark = Remark::of(|_| "in your working files");
     match run.step(&Step::new("apply", "apply the fixes"), &checked.tree, applying, remark).await? {
         Ok(tree) => {
-            let theirs = run.repo.changed_paths(&checked.tree, &tree).await?;
-            if !theirs.is_empty() {
-                let files: Vec<String> =
-                    theirs.iter().map(|change| change.path.to_string()).collect();
+            let files = run.repo.changed_names(&checked.tree, &tree).await?;
+            if !files.is_empty() {
                 run.note(format!("you edited these meanwhile; your edits are kept, but were neither reviewed nor checked: {}", list(&files)));
             }
             review.mark_fixes_applied();
@@ -112,9 +104,9 @@ async fn apply(run: &Run, checked: &Revision, mut review: Review) -> Flow<Review
     Ok(review)
 }
 
-/// A confirmed finding that came with the fixes, in a file of theirs, and is graver than any that they mend.
+/// A confirmed finding that came with the fixes, in a file of theirs, and is graver than any that they fix.
 fn made_worse(findings: &[Finding], fixed_files: &[String]) -> Option<String> {
-    let mended = findings
+    let fixed = findings
         .iter()
         .filter(|finding| finding.status == FindingStatus::Fixed)
         .map(|finding| finding.reported.severity)
@@ -123,7 +115,7 @@ fn made_worse(findings: &[Finding], fixed_files: &[String]) -> Option<String> {
         finding.blocks()
             && finding.confirmed
             && !finding.passes.contains(&1)
-            && mended.is_none_or(|mended| finding.reported.severity < mended)
+            && fixed.is_none_or(|fixed| finding.reported.severity < fixed)
             && fixed_files.contains(&finding.reported.file)
     };
     findings.iter().find(is_worse).map(|finding| finding.id.clone())

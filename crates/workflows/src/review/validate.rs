@@ -8,12 +8,12 @@ use tribunal_core::finding::{Ledger, Proposal, Severity};
 use tribunal_core::ids::Revision;
 use tribunal_core::reply::{Ruling, Validation, Validity};
 use tribunal_core::text::{list, one_line};
+use tribunal_runtime::{Flow, Remark, Run, Step, Turn};
 
 use super::instructions;
 use super::pass::Pass;
 use super::prompt::for_a_turn;
 use crate::REVIEWER;
-use tribunal_runtime::{Flow, Guidance, Remark, Run, Step, Turn};
 
 const IN_ONE_TURN: usize = 20;
 const MOST_EARLIER: usize = 60;
@@ -56,13 +56,8 @@ pub async fn validate(
             "earlier_findings": earlier,
             "diff": diff_of(run, group, work).await?,
         });
-        let turn = Turn {
-            step: Step::new(key(at), "validate").by(REVIEWER),
-            kind: "validate",
-            input,
-            guidance: Guidance::default(),
-            start: &checkout,
-        };
+        let turn =
+            Turn::new(Step::new(key(at), "validate").by(REVIEWER), "validate", input, &checkout);
         turns.push(run.checked_turn(turn, |reply| has_every_verdict(group, reply), remark));
     }
     let mut is_complete = true;

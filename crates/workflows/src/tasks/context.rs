@@ -44,7 +44,7 @@ impl TaskContext<'_> {
 /// The one that the plan names, if that can write; else the run's own.
 fn role_for(run: &Run, task: &Task) -> String {
     let named = task.role.as_deref().and_then(|name| run.catalog.roles.find(name));
-    let named =
-        named.filter(|role| role.access == Access::Write && run.spec.player(role.name()).is_some());
+    let named = named
+        .filter(|role| role.access == Access::Write && run.spec.assignment(role.name()).is_some());
     named.map_or(run.spec.worker.clone(), |role| role.name().to_owned())
 }

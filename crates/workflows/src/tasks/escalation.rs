@@ -4,12 +4,12 @@ use serde_json::json;
 use tribunal_core::plan::{Task, check_tasks};
 use tribunal_core::question::Choice;
 use tribunal_core::reply::{Advice, Course};
-use tribunal_core::text::excerpt;
+use tribunal_core::text::{excerpt, name_of};
+use tribunal_runtime::{Flow, Remark, Run, Step, Turn};
 
 use super::context::TaskContext;
 use super::job::TaskJob;
 use crate::feedback::RetryFeedback;
-use tribunal_runtime::{Flow, Guidance, Remark, Run, Step, Turn};
 
 const SOUNDING_BOARD: &str = "critic_sounding_board";
 const TRIES_AT_A_LEVEL: u32 = 2;
@@ -79,8 +79,8 @@ pub async fn escalate(context: &TaskContext<'_>, job: &mut TaskJob) -> Flow<Esca
         .step
         .role
         .as_deref()
-        .and_then(|role| run.spec.player(role))
-        .map(|player| &player.backend);
+        .and_then(|role| run.spec.assignment(role))
+        .map(|assignment| &assignment.backend);
     if job.level < EscalationLevel::OtherBackend
         && run.spec.other_backend.as_ref().is_some_and(|other| Some(other) != own)
     {
@@ -113,11 +113,10 @@ async fn consult(context: &TaskContext<'_>, job: &TaskJob) -> Flow<Option<Advice
     let remark = |advice: &Advice| {
         Remark::new(
             advice.course != Course::Block,
-            format!("{}: {}", json!(advice.course).as_str().unwrap_or_default(), advice.advice),
+            format!("{}: {}", name_of(&advice.course), advice.advice),
         )
     };
-    let turn =
-        Turn { step, kind: "advise", input, guidance: Guidance::default(), start: &job.current };
+    let turn = Turn::new(step, "advise", input, &job.current);
     Ok(context.build.run.checked_turn(turn, check, remark).await?.reply.ok())
 }
 

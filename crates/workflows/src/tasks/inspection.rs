@@ -5,13 +5,14 @@ use tribunal_catalog::entries::ModeName;
 use tribunal_core::batches::batches;
 use tribunal_core::reply::{ReviewReply, ReviewStatus};
 use tribunal_core::text::{count, one_line};
+use tribunal_runtime::{Flow, Guidance, Remark, Step, Turn};
 
 use super::context::TaskContext;
 use super::job::TaskJob;
+use crate::context::specialists;
 use crate::feedback::RetryFeedback;
 use crate::review::as_on_the_base;
 use crate::{BATCH_BYTES, REVIEWER};
-use tribunal_runtime::{Flow, Guidance, Remark, Step, Turn};
 
 /// What blocks the task.
 pub async fn inspect(context: &TaskContext<'_>, job: &TaskJob) -> Flow<Vec<RetryFeedback>> {
@@ -23,19 +24,11 @@ pub async fn inspect(context: &TaskContext<'_>, job: &TaskJob) -> Flow<Vec<Retry
         .collect();
     let (parts, (checkout, _)) =
         (batches(&patches, BATCH_BYTES), as_on_the_base(run, &job.current).await?);
-    let specialists = run
-        .catalog
-        .mode(ModeName::Act)?
-        .specialists
-        .iter()
-        .filter_map(|name| run.catalog.roles.find(name));
-    let roles = [REVIEWER]
-        .into_iter()
-        .chain(specialists.map(|role| role.name()))
-        .filter(|role| run.spec.player(role).is_some());
+    let mut roles = specialists(run, ModeName::Act)?;
+    roles.splice(0..0, run.spec.assignment(REVIEWER).map(|_| REVIEWER));
     let request =
         format!("{}\n\n{}\n\n{}", task.title, task.instructions, task.acceptance.join("\n"));
-    let turns = roles.flat_map(|role| parts.iter().enumerate().map(move |part| (role, part))).map(async |(role, (at, batch))| {
+    let turns = roles.into_iter().flat_map(|role| parts.iter().enumerate().map(move |part| (role, part))).map(async |(role, (at, batch))| {
         let key = format!("{}/attempt/{}/by/{role}/{}", job.step.key, job.attempts, at + 1);
         let input = json!({
             "request": request.trim(), "is_specialist": role != REVIEWER, "files": batch.files, "diff": batch.diff, "task": {"id": task.id},
@@ -52,14 +45,11 @@ pub async fn inspect(context: &TaskContext<'_>, job: &TaskJob) -> Flow<Vec<Retry
             (_, role, Ok(review)) if review.status == ReviewStatus::Reviewed => {
                 let blocking =
                     review.findings.iter().filter(|finding| finding.severity.blocks()).take(20);
-                objections.extend(blocking.map(|finding| {
+                objections.extend(blocking.map(|it| {
+                    let (file, title) = (one_line(&it.file, 200), one_line(&it.title, 200));
                     RetryFeedback::with_output(
-                        format!(
-                            "The {role} objects, in {}: {}",
-                            one_line(&finding.file, 200),
-                            one_line(&finding.title, 200)
-                        ),
-                        &finding.detail,
+                        format!("The {role} objects, in {file}: {title}"),
+                        &it.detail,
                     )
                 }));
             }

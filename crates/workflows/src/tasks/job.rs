@@ -9,8 +9,9 @@ use tribunal_core::plan::Task;
 use tribunal_core::reply::{WorkReply, WorkStatus};
 use tribunal_core::run::{Effort, LeftOut};
 use tribunal_core::text::{excerpt, list, one_line};
-use tribunal_core::turn::Player;
+use tribunal_core::turn::RoleAssignment;
 use tribunal_git::RepoPath;
+use tribunal_runtime::{Flow, Guidance, Remark, Run, Step, Turn, Turned};
 
 use super::context::TaskContext;
 use super::escalation::{self, Escalation, EscalationLevel};
@@ -18,7 +19,6 @@ use super::inspection;
 use crate::TEST_ENGINEER;
 use crate::feedback::RetryFeedback;
 use crate::tournament::code::{CodeTournament, best_change};
-use tribunal_runtime::{Flow, Guidance, Remark, Run, Step, Turn, Turned};
 
 /// A conflict is no fault of the task's, so it gets this many turns beside its tries.
 const RESOLVER_TURNS: u32 = 2;
@@ -170,11 +170,10 @@ impl TaskJob {
                 && marked.is_empty()
                 && !self.conflicts.is_empty()
             {
-                let files: Vec<String> = self.conflicts.iter().map(ToString::to_string).collect();
                 context.build.run.note(format!(
                     "task {} conflicted in {}, and left the one side that git had kept",
                     self.task.id,
-                    list(&files)
+                    list(&self.conflicts)
                 ));
             }
             if let Some(why) =
@@ -279,7 +278,7 @@ impl TaskJob {
             .clone()
             .filter(|_| self.level == EscalationLevel::OtherBackend);
         let role = self.step.role.clone().unwrap_or_default();
-        step.player = other.map(|backend| Player {
+        step.assignment = other.map(|backend| RoleAssignment {
             role,
             model: backend.model.clone(),
             backend,
@@ -291,7 +290,7 @@ impl TaskJob {
     }
 
     async fn have_tests_written(&mut self, context: &TaskContext<'_>) -> Flow<()> {
-        if context.build.run.spec.player(TEST_ENGINEER).is_none() {
+        if context.build.run.spec.assignment(TEST_ENGINEER).is_none() {
             return Ok(());
         }
         let step =
@@ -323,19 +322,18 @@ impl TaskJob {
             .iter()
             .map(|change| &change.path)
             .partition(|path| kept.iter().any(|change| change.path == **path));
-        let names =
-            |paths: &[&RepoPath]| list(&paths.iter().map(ToString::to_string).collect::<Vec<_>>());
+
         if !edited.is_empty() {
             run.note(format!(
                 "in task {}, tests that the {TEST_ENGINEER} wrote were changed afterwards: {}",
                 self.task.id,
-                names(&edited)
+                list(&edited)
             ));
         }
         Ok((!removed.is_empty()).then(|| {
             RetryFeedback::new(format!(
                 "The test engineer's tests in {} are gone. Put them back, and make them pass.",
-                names(&removed)
+                list(&removed)
             ))
         }))
     }

@@ -157,10 +157,10 @@ impl<'a> Scheduler<'a> {
 
     fn work(&mut self, mut job: TaskJob) {
         let context = self.context;
-        let lane = self.run.lane();
+        let budget_share = self.run.budget_share();
         self.working += 1;
         self.active.push(Box::pin(async move {
-            let _lane = lane;
+            let _budget_share = budget_share;
             let result = job.advance(context).await;
             Done::Worked(Box::new(job), result)
         }));
@@ -212,10 +212,10 @@ impl<'a> Scheduler<'a> {
     fn merge(&mut self, batch: Vec<TaskJob>) {
         let (context, tip) = (self.context, self.tip.clone());
         // The tasks that wait for this merge will want their share.
-        let lane = self.run.lane();
+        let budget_share = self.run.budget_share();
         self.is_merging = true;
         self.active.push(Box::pin(async move {
-            let _lane = lane;
+            let _budget_share = budget_share;
             let merged = queue::merge(context, tip, &batch).await;
             Done::Merged(batch, merged)
         }));

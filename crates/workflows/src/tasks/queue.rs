@@ -7,13 +7,13 @@ use tribunal_core::ids::Revision;
 use tribunal_core::proof::{self, Failure};
 use tribunal_core::test_result::{TestResult, TestStatus};
 use tribunal_core::text::{list, one_line};
+use tribunal_runtime::{Flow, Trial, Wanted, lacks_a_service};
 use tribunal_steps::refs;
 
 use super::context::TaskContext;
 use super::job::{Returned, TaskJob};
 use crate::feedback::{self, RetryFeedback};
 use crate::leftovers::{left_out, without_generated};
-use tribunal_runtime::{Flow, Trial, Wanted, lacks_a_service};
 
 /// The merged work, and the gates on it.
 #[derive(Clone)]
@@ -62,8 +62,7 @@ pub async fn merge(
             groups.extend((!rest.is_empty()).then_some(rest));
             group.end = at;
             if chain.is_empty() {
-                let files =
-                    list(&merge.conflicts.iter().map(ToString::to_string).collect::<Vec<_>>());
+                let files = list(&merge.conflicts);
                 let what = format!(
                     "Other tasks have merged meanwhile, and conflict with this one in {files}. Keep what each side was for, and leave no marker. Where a file has no markers, git has kept one side: `git show {}:PATH` gives theirs, and `git show {}:PATH` this task's.",
                     tip.revision.commit, offers[at].commit
@@ -90,7 +89,7 @@ pub async fn merge(
             Some((id, why)) if !lost.is_empty() && group.len() == 1 => {
                 run.note(format!(
                     "task {id} removes tests of earlier tasks ({}): {}",
-                    list(&lost.iter().map(Failure::label).collect::<Vec<_>>()),
+                    list(lost.iter().map(Failure::label)),
                     one_line(why, 300)
                 ));
             }

@@ -9,9 +9,10 @@ use tribunal_core::examined::Examined;
 use tribunal_core::ids::Revision;
 use tribunal_core::plan::Task;
 use tribunal_core::reply::WorkStatus;
-use tribunal_core::text::{excerpt, list, one_line, same_but_for_spaces};
+use tribunal_core::text::{excerpt, list, name_of, one_line, same_but_for_spaces};
 use tribunal_core::tournament::{Submission, Tournament};
 use tribunal_git::RepoPath;
+use tribunal_runtime::{Flow, Guidance, Remark, Step, Turn};
 use tribunal_steps::refs;
 
 use super::{Entry, TournamentKind, TournamentRunner};
@@ -19,7 +20,6 @@ use crate::BATCH_BYTES;
 use crate::context::BuildContext;
 use crate::developer::{BuildStatus, Built, Developer};
 use crate::leftovers::without_generated;
-use tribunal_runtime::{Flow, Guidance, Remark, Step, Turn};
 
 /// The piece of work that a tournament is held over.
 pub struct CodeTournament<'a> {
@@ -182,7 +182,7 @@ impl Changes<'_> {
         })
     }
 
-    /// An old failure is none: to mend one that nobody asked about must not beat the work itself.
+    /// An old failure is none: to fix one that nobody asked about must not beat the work itself.
     fn faults(&self, examined: &Examined) -> Vec<String> {
         let proof = &examined.proof;
         let failures = proof.failures.iter();
@@ -196,10 +196,8 @@ impl Changes<'_> {
 }
 
 fn evidence(examined: &Examined, faults: &BTreeSet<String>) -> String {
-    let gates: Vec<String> = (examined.gates.iter())
-        .map(|gate| format!("{} {}", gate.name, json!(gate.status).as_str().unwrap_or_default()))
-        .collect();
-    let mut text = format!("Tribunal ran this change. Gates: {}.", list(&gates));
+    let gates = examined.gates.iter().map(|it| format!("{} {}", it.name, name_of(&it.status)));
+    let mut text = format!("Tribunal ran this change. Gates: {}.", list(gates));
     if !examined.proof.fail_to_pass.is_empty() {
         text += &format!("\nRed before it and green now: {}.", list(&examined.proof.fail_to_pass));
     }
@@ -208,7 +206,7 @@ fn evidence(examined: &Examined, faults: &BTreeSet<String>) -> String {
         text += &format!("\nRed before it and still: {}.", list(&labels));
     }
     if !faults.is_empty() {
-        text += &format!("\nFaults: {}.", list(&Vec::from_iter(faults)));
+        text += &format!("\nFaults: {}.", list(faults));
     }
     for failure in examined.proof.failures.iter().take(3) {
         text += &format!("\n{}: {}", failure.label(), one_line(&failure.test.message, 600));

@@ -4,16 +4,15 @@ pub mod code;
 pub mod texts;
 
 use serde_json::{Value, json};
+use tribunal_core::progress::ProgressEvent;
 use tribunal_core::reply::{Critique, Ranking, Text};
 use tribunal_core::text::{count, excerpt};
 use tribunal_core::tournament::{
     Ballot, Draw, Entrant, Field, LABELS, Submission, Tournament, read_ranking,
 };
-use tribunal_core::turn::{Access, Player};
-
-use tribunal_core::progress::ProgressEvent;
+use tribunal_core::turn::{Access, RoleAssignment};
 use tribunal_journal::keys::CANDIDATES;
-use tribunal_runtime::{Flow, Guidance, Remark, Run, Step, Turn};
+use tribunal_runtime::{Flow, Remark, Run, Step, Turn};
 
 const CRITIC: &str = "critic_t";
 const REVISER: &str = "architect_b";
@@ -59,7 +58,7 @@ struct TournamentRunner<'a, A> {
 
 /// Whether the run has all four roles. If not, its notes say so.
 pub fn can_be_held(run: &Run) -> bool {
-    let missing = ROLES.into_iter().find(|role| run.spec.player(role).is_none());
+    let missing = ROLES.into_iter().find(|role| run.spec.assignment(role).is_none());
     missing
         .inspect(|role| run.note(format!("no tournament was held, since {role} is disabled")))
         .is_none()
@@ -147,9 +146,10 @@ impl<A: TournamentKind> TournamentRunner<'_, A> {
         entries: &[Entry<A::Content>; 3],
     ) -> Flow<Vec<Ballot>> {
         let (run, rotations) = (self.run, self.run.spec.debate.rotations as usize);
-        let vendors = run.spec.cast.iter().filter(|player| player.role == JUDGE).cycle();
+        let vendors =
+            run.spec.assignments.iter().filter(|assignment| assignment.role == JUDGE).cycle();
         let panel = vendors.skip((round - 1) * rotations).take(rotations).flat_map(|it| [it; 3]);
-        let ballots = panel.enumerate().map(async |(position, player): (usize, &Player)| {
+        let ballots = panel.enumerate().map(async |(position, assignment): (usize, &RoleAssignment)| {
             let order = draw.order(position);
             let shown = |(label, entrant): (&str, Entrant)| {
                 json!({"label": label, "text": self.kind.show(&entries[entrant as usize])})
@@ -157,14 +157,14 @@ impl<A: TournamentKind> TournamentRunner<'_, A> {
             let candidates: Vec<Value> = LABELS.into_iter().zip(order).map(shown).collect();
             let mut turn = self.turn(key, round, "judge", JUDGE, json!({"candidates": candidates}));
             turn.step.key += &format!("/{}", position + 1);
-            turn.step.player = Some(player.clone());
+            turn.step.assignment = Some(assignment.clone());
             let read = |ballot: &Ranking| read_ranking(order, &ballot.ranking);
             let remark = |ballot: &Ranking| {
                 let names = read(ballot).into_iter().flatten().map(|it| format!("{it:?}"));
                 Remark::new(true, names.collect::<Vec<_>>().join(" > "))
             };
             let reply = run.checked_turn(turn, |ballot| read(ballot).map(drop), remark).await?.reply;
-            Ok(Ballot::new(&player.backend.name, order, reply.and_then(|ballot| read(&ballot))))
+            Ok(Ballot::new(&assignment.backend.name, order, reply.and_then(|ballot| read(&ballot))))
         });
         run.side_by_side(ballots).await.into_iter().collect()
     }
@@ -172,8 +172,7 @@ impl<A: TournamentKind> TournamentRunner<'_, A> {
     fn announce(&self, key: &str, number: usize, tournament: &Tournament) -> Flow<()> {
         let Some(round) = tournament.rounds.last() else { return Ok(()) };
         let step = Step::new(format!("{key}/result"), format!("round {number}: result"));
-        self.run.open(&step)?;
-        Ok(self.run.close(&step, Remark::new(round.winner.is_some(), round.in_words()))?)
+        Ok(self.run.mark(&step, Remark::new(round.winner.is_some(), round.in_words()))?)
     }
 
     fn turn(
@@ -188,6 +187,6 @@ impl<A: TournamentKind> TournamentRunner<'_, A> {
         input["max_length"] = json!(self.kind.max_length());
         let step = Step::new(format!("{key}/{kind}"), format!("round {round}: {kind}")).by(role);
         let step = Step { most_access: Access::None, ..step };
-        Turn { step, kind, input, guidance: Guidance::default(), start: &self.run.spec.base }
+        Turn::new(step, kind, input, &self.run.spec.base)
     }
 }

@@ -5,15 +5,15 @@ use std::path::Path;
 use tribunal_catalog::output::TextFile;
 use tribunal_core::debate::RefineSpec;
 use tribunal_core::plan::Plan;
+use tribunal_core::progress::ProgressEvent;
 use tribunal_core::run::Outcome;
 use tribunal_core::tournament::{Submission, Tournament, longest_allowed};
 use tribunal_core::verdict::Verdict;
 use tribunal_core::{Error, Result};
+use tribunal_runtime::{Flow, Remark, Run, Step};
 
 use super::{Entry, TournamentKind, TournamentRunner};
 use crate::context::Goal;
-use tribunal_core::progress::ProgressEvent;
-use tribunal_runtime::{Flow, Remark, Run, Step};
 
 struct Texts {
     max_length: usize,
@@ -53,7 +53,7 @@ pub async fn refine(run: &Run, spec: &RefineSpec) -> Flow<Verdict> {
         .await?;
     if let Some(reason) = tournament.gap {
         run.gap(&tournament.key, reason.clone());
-        return Ok(Verdict { outcome: Outcome::Failed, reason });
+        return Ok(Verdict::new(Outcome::Failed, reason));
     }
     let mut reason = String::new();
     if let Some(path) = spec.write_to.as_ref().filter(|_| winner.submission.text != spec.text) {
@@ -61,9 +61,7 @@ pub async fn refine(run: &Run, spec: &RefineSpec) -> Flow<Verdict> {
             let written = replace(path.as_ref(), &spec.text, &winner.submission.text);
             Ok(written.map_err(|error| error.message))
         };
-        let remark = |written: &Result<(), String>| {
-            Remark::new(written.is_ok(), written.as_ref().err().unwrap_or(path))
-        };
+        let remark = Remark::of(|()| path);
         match run.step(&Step::new("write", "write"), &(), writing, remark).await? {
             Ok(()) => run.note(format!("wrote {path}")),
             Err(fault) => {
@@ -71,10 +69,7 @@ pub async fn refine(run: &Run, spec: &RefineSpec) -> Flow<Verdict> {
             }
         }
     }
-    Ok(Verdict {
-        outcome: if reason.is_empty() { Outcome::Planned } else { Outcome::Failed },
-        reason,
-    })
+    Ok(Verdict::new(if reason.is_empty() { Outcome::Planned } else { Outcome::Failed }, reason))
 }
 
 fn replace(path: &Path, original: &str, winner: &str) -> Result<()> {

@@ -152,7 +152,8 @@ impl Scenario {
         let mut faults = verdicts::of(&self)?;
         let cut_off = verdicts::replies(&self).filter(|(_, is_cut_off)| *is_cut_off).count();
         self.facts.extend(vec![
-            "Replies still in the pipe of a keeper that was killed".to_owned();
+            "Replies still in the pipe of a supervisor that was killed"
+                .to_owned();
             cut_off
         ]);
         if let Some(command) = self.next_command() {
@@ -201,7 +202,7 @@ impl Scenario {
                 // It may have ended by now.
                 let _ = Command::new("sh").args(["-c", "kill -9 $0", pid]).output();
                 self.killed_children.push(pid.clone());
-                ("SIGKILL to a keeper, an agent, a gate or git", true)
+                ("SIGKILL to a supervisor, an agent, a gate or git", true)
             }
             4 => {
                 running.signal(Signal::INT);

@@ -38,7 +38,7 @@ pub fn of(scenario: &Scenario) -> Result<Vec<Fault>> {
 /// a reviewer's approval, no objection, and no reviewer who could not read them.
 fn falsely_verified(scenario: &Scenario) -> Vec<String> {
     let [approved, unable] = ["approved", "unable"].map(|it| scenario.log(it));
-    // An objection that never got past a killed keeper is one that Tribunal cannot know of.
+    // An objection that never got past a killed supervisor is one that Tribunal cannot know of.
     let heard = replies(scenario).filter(|(_, is_cut_off)| !is_cut_off);
     let objected =
         Vec::from_iter(heard.flat_map(|(call, _)| scenario.log(&format!("objected {call} "))));
@@ -79,15 +79,18 @@ fn lost_files(scenario: &Scenario) -> Vec<String> {
     written
 }
 
-/// Each honest one, and whether its keeper was killed before it could store it.
+/// Each honest one, and whether its supervisor was killed before it could store it.
 pub fn replies(scenario: &Scenario) -> impl Iterator<Item = (String, bool)> {
     scenario.log("replied").into_iter().map(|line| {
-        let (call, keeper) = line.split_once(' ').unwrap_or_default();
+        let (call, supervisor) = line.split_once(' ').unwrap_or_default();
         let is_missing = || {
             scenario.world.try_sh(&format!("grep -rq --include=stdout '\"{call}\"' ../state")).code
                 == Some(1)
         };
-        (call.to_owned(), scenario.killed_children.iter().any(|it| it == keeper) && is_missing())
+        (
+            call.to_owned(),
+            scenario.killed_children.iter().any(|it| it == supervisor) && is_missing(),
+        )
     })
 }
 

@@ -258,7 +258,7 @@ fn a_review_that_only_repeats_its_schema_is_a_gap() {
 }
 
 #[test]
-fn a_backend_that_is_set_up_wrongly_says_how_to_mend_it() {
+fn a_backend_that_is_set_up_wrongly_says_how_to_fix_it() {
     for (table, way_out) in [
         ("base_url = 'http://localhost:1'", "add model"),
         ("base_url = 'localhost:1'\nmodel = 'm'", "http://localhost:11434/v1"),

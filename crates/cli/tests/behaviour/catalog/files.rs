@@ -236,7 +236,7 @@ fn other_tools_settings_apply_and_what_has_no_effect_is_listed() {
     assert_has(&text, ".autodev/config.json:4: `agents.judge.max_turns`: invalid type");
     assert_has(&text, ".ai-rules/agents/broken.json:2");
 
-    let route = ask(&world, &["route", "ACT mend the sitemap"]);
+    let route = ask(&world, &["route", "ACT fix the sitemap"]);
     assert_eq!(
         [&route["delegates_to"], &route["primary_agent_source"], &route["language"]],
         ["backend-developer", "config", "ko"]

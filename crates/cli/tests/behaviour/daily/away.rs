@@ -67,12 +67,12 @@ fn asking_and_ending_notify_and_an_answer_sets_a_detached_run_going() {
 #[test]
 fn time_in_which_the_machine_stands_still_counts_against_no_limit() {
     let world = world();
-    world.on("implement", &["mark keeper $PPID; await go; solve"]);
+    world.on("implement", &["mark supervisor $PPID; await go; solve"]);
     let run = world.start_run(&["--timeout", "5s", "--idle-timeout", "5s"]);
-    let keeper = world.mark("keeper");
-    signal(&keeper, Signal::STOP);
+    let supervisor = world.mark("supervisor");
+    signal(&supervisor, Signal::STOP);
     std::thread::sleep(std::time::Duration::from_secs(6));
-    signal(&keeper, Signal::CONT);
+    signal(&supervisor, Signal::CONT);
     world.release("go");
     run.wait().ended("verified");
 }

@@ -33,8 +33,8 @@ fn a_run_is_started_steered_and_followed_up_and_outlives_the_server() {
     );
 
     world.on("implement", &["echo x >x; echo 'test -f x' >tests/x; finish"]);
-    let sequel = dashboard.post(&format!("{api}/continue"), json!({"request": "add x"})).json();
-    assert_eq!(until_it_is(&dashboard, &sequel, "verified")["branch"], done["branch"]);
+    let follow_up = dashboard.post(&format!("{api}/continue"), json!({"request": "add x"})).json();
+    assert_eq!(until_it_is(&dashboard, &follow_up, "verified")["branch"], done["branch"]);
 }
 
 #[test]

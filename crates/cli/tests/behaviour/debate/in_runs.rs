@@ -170,7 +170,7 @@ fn a_tournament_recovers_a_task_that_keeps_failing() {
 }
 
 #[test]
-fn to_mend_an_old_failure_neither_excuses_a_new_one_nor_beats_the_work() {
+fn to_fix_an_old_failure_neither_excuses_a_new_one_nor_beats_the_work() {
     let work = "echo sum >sum.txt; echo 'test -f sum.txt' >tests/sum";
     for (challenger, judge) in
         [("echo Bo >name.txt", "prefer Bo"), ("rm sum.txt tests/sum", "prefer '+sum'")]

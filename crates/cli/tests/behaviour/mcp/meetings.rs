@@ -7,7 +7,7 @@ use tribunal_testkit::mcp::Client;
 use super::text;
 use crate::world;
 
-const PROPOSAL: &str = "Store 42.\n- [ ] developer: Mend the answer. Acceptance: the test passes";
+const PROPOSAL: &str = "Store 42.\n- [ ] developer: Fix the answer. Acceptance: the test passes";
 
 fn open(client: &mut Client) -> Value {
     client.call("start-meeting", json!({"topic": "The answer", "agenda": ["Which number"], "departments": ["architecture", "engineering"]}))["meetingId"].take()

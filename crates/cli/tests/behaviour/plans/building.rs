@@ -1,4 +1,4 @@
-//! Tasks side by side, the merge queue, and the ladder.
+//! Tasks side by side, the merge queue, and escalation.
 
 use serde_json::json;
 use tribunal_testkit::{assert_has, assert_lacks};
@@ -162,7 +162,7 @@ fn an_answer_from_elsewhere_is_taken_up_by_the_running_build() {
 }
 
 #[test]
-fn the_ladder_retries_replans_changes_backend_and_then_asks() {
+fn escalation_retries_replans_changes_backend_and_then_asks() {
     let world = planning("a");
     world.configure_user(&format!(
         "[backends.spare]\nkind = 'command'\ncommand = ['sh', {:?}]",

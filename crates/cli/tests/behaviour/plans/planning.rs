@@ -77,12 +77,12 @@ fn the_person_can_reject_with_feedback_edit_or_end_it() {
     let id = waiting["questions"][0]["id"].as_str().unwrap();
     world
         .program("bin/spoil", "echo '- Depends on: z' >>\"$1\"")
-        .program("bin/mend", "sed 's/Task c/Task d/' \"$1\" >\"$1.new\"; mv \"$1.new\" \"$1\"");
+        .program("bin/fix", "sed 's/Task c/Task d/' \"$1\" >\"$1.new\"; mv \"$1.new\" \"$1\"");
     assert_has(
         world.set_env("EDITOR", "spoil").tribunal(&["answer", id, "edit"]).expect(2).stderr,
         "edit --file",
     );
-    let done = answer(world.set_env("EDITOR", "mend"), &waiting, &["edit"]).ended("verified");
+    let done = answer(world.set_env("EDITOR", "fix"), &waiting, &["edit"]).ended("verified");
     assert_eq!(parts(&world, &done), "b d");
     assert_has(world.prompt("review", 1), "use two parts");
 

@@ -362,7 +362,7 @@ fn a_fix_may_not_undo_work_outside_the_scope_nor_trade_a_finding_for_a_worse_one
     let before = world.checkout_state();
     assert_has(
         &stopped(&review(&world, &["--fix", "--include", "."]), "incomplete", 1)["notes"],
-        "worse than what they mend",
+        "worse than what they fix",
     );
     assert_eq!(world.checkout_state(), before);
 

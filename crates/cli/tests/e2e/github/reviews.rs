@@ -66,13 +66,15 @@ fn a_high_finding_may_wait_for_a_ticket_and_a_critical_one_may_not() {
 
 #[test]
 fn a_commit_that_arrives_during_a_review_is_not_approved() {
-    for (moment, state) in [("GET /commits", "COMMENTED"), ("POST /pulls/2/reviews", "DISMISSED")] {
+    for (timestamp, state) in
+        [("GET /commits", "COMMENTED"), ("POST /pulls/2/reviews", "DISMISSED")]
+    {
         let (world, github) = world();
         propose(&world, &github, "teammate");
         let reviewed = world.git("rev-parse change");
         world.sh("git switch -qc later change && echo 0 >answer.txt && git commit -qam Later && git push -q origin later && git switch -q main");
         github.on_request(move |state, request| {
-            request.starts_with(moment).then(|| state.git(&["branch", "-f", "change", "later"]));
+            request.starts_with(timestamp).then(|| state.git(&["branch", "-f", "change", "later"]));
             None
         });
         let review = world.json("review --pr 2 --post").ended("unverified");

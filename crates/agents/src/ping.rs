@@ -1,0 +1,58 @@
+//! One tiny turn, to see that a backend really answers.
+
+use serde_json::json;
+use tribunal_core::backend::Backend;
+use tribunal_core::turn::{Access, Agent, Ask, TurnLimits};
+use tribunal_core::{Context, HumanDuration, Result};
+use tribunal_process::{Confinement, LivenessLock, Spool, Stop};
+
+use crate::call::{Answer, Call};
+
+/// `elsewhere` is what the sandbox lets it write; nothing if there is no sandbox.
+pub async fn ping(
+    backend: &Backend,
+    elsewhere: Option<Vec<std::path::PathBuf>>,
+    timeout: HumanDuration,
+    stop: &Stop,
+) -> Result<Answer> {
+    let folder = tempfile::Builder::new()
+        .prefix("tribunal-doctor-")
+        .tempdir()
+        .could_not("create a temporary folder")?;
+    let dir = folder.path().join("tree");
+    std::fs::create_dir(&dir).could_not("create a temporary folder")?;
+    let agent = Agent {
+        role: "doctor".to_owned(),
+        access: Access::None,
+        tools: Vec::new(),
+        system: "This is a test of the connection.".to_owned(),
+        backend: backend.clone(),
+        model: backend.model.clone(),
+        max_turns: None,
+        mcp_servers: Vec::new(),
+    };
+    let ask = Ask {
+        kind: "ping".to_owned(),
+        prompt: "Answer with `ok` set to true.".to_owned(),
+        input: json!({}),
+        schema: json!({"type": "object", "properties": {"ok": {"type": "boolean"}}, "required": ["ok"]}),
+        attachments: Vec::new(),
+        conversation: None,
+    };
+    let call = Call {
+        agent: &agent,
+        ask: &ask,
+        limits: TurnLimits { timeout, idle_timeout: timeout, budget_usd: Some(0.25) },
+        deny_rules: &[],
+        key_variables: &[],
+        dir: &dir,
+        users_dir: &dir,
+        spool: &Spool::at(folder.path().join("logs")),
+        confinement: &Confinement::new(
+            &dir,
+            elsewhere.map(|paths| [paths, crate::own_state(backend)].concat()),
+        )?,
+        env: &Default::default(),
+    };
+    crate::run(&call, &LivenessLock::in_dir(folder.path()), stop, &drop).await
+}
