@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-use tribunal_core::{Error, Result};
+use tribunal_core::Result;
 
 use crate::entries::{
     About, Asset, Checklist, Entries, Entry, Kind, Mode, ModeName, Role, Rule, Saved, Skill,
@@ -43,10 +43,9 @@ impl Listed<'_> {
     pub fn in_brief(&self) -> Value {
         let mut fields = self.fields.clone();
         let texts = ["prompt", "content", "instructions", "request", "categories"];
-        fields
-            .as_object_mut()
-            .iter_mut()
-            .for_each(|fields| fields.retain(|key, _| !texts.contains(&key.as_str())));
+        if let Some(fields) = fields.as_object_mut() {
+            fields.retain(|key, _| !texts.contains(&key.as_str()));
+        }
         fields
     }
 }
@@ -95,13 +94,8 @@ impl Catalog {
             entry.fields["kind"] = json!(kind);
             if let (Kind::Role, Some(role)) = (kind, self.roles.find(&entry.about.name)) {
                 entry.fields["enabled"] = json!(role.is_enabled());
-                entry.fields["settings"]["model"] = json!(
-                    role.settings.model.as_ref().or(role
-                        .settings
-                        .foreign_model
-                        .as_ref()
-                        .map(|(_, model)| model))
-                );
+                let foreign = role.settings.foreign_model.as_ref().map(|(_, model)| model);
+                entry.fields["settings"]["model"] = json!(role.settings.model.as_ref().or(foreign));
             }
         }
         listed.sort_by_key(|entry| {
@@ -130,11 +124,9 @@ impl Catalog {
         let known = || self.commands.iter().chain(self.loops.iter()).map(|saved| &saved.about);
         let names: Vec<&str> = known().map(|about| about.name.as_str()).collect();
         if !name.contains('/') && (arguments.is_empty() || nearest(name, &names).is_some()) {
-            let error = missing(Kind::Command, name, known());
-            return Err(Error {
-                message: error.message + "; a plain request must not start with it",
-                ..error
-            });
+            let mut error = missing(Kind::Command, name, known());
+            error.message += "; a plain request must not start with it";
+            return Err(error);
         }
         Ok(None)
     }

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use tribunal_core::Result;
 use tribunal_core::turn::Access;
 
-use crate::entries::{Confidence, Item, Role, Skill};
+use crate::entries::{Confidence, Item, ModeName, Role, Skill};
 use crate::route::Router;
 use crate::triggers::Changed;
 use crate::words::Words;
@@ -35,22 +35,16 @@ impl Catalog {
     }
 
     pub fn system_prompt(&self, role: &Role, kind: &str, access: Access) -> Result<String> {
-        // A role that sees only text has no use for rules about the code.
-        let rules = self.rules.iter().filter(|rule| {
-            rule.turns.as_ref().map_or(access != Access::None, |turns| {
-                turns.has(if matches!(kind, "write_tests" | "reproduce") {
-                    "implement"
-                } else {
-                    kind
-                })
-            })
-        });
         let mode = match kind {
-            "implement" | "fix" | "write_tests" | "reproduce" | "document" => "act",
-            "review" | "validate" | "requirement" | "drift" => "eval",
-            _ => "plan",
+            "implement" | "fix" | "write_tests" | "reproduce" | "document" => ModeName::Act,
+            "review" | "validate" | "requirement" | "drift" => ModeName::Eval,
+            _ => ModeName::Plan,
         };
-        let rules = rules.filter(|rule| rule.modes.as_ref().is_none_or(|modes| modes.has(mode)));
+        let turn = if matches!(kind, "write_tests" | "reproduce") { "implement" } else { kind };
+        // A role that sees only text has no use for rules about the code.
+        let rules = self.rules_in(mode).filter(|rule| {
+            rule.turns.as_ref().map_or(access != Access::None, |turns| turns.has(turn))
+        });
         let input = json!({ "role": role.name(),
             "prompt": role.prompt,
             "kind": kind,
@@ -68,16 +62,15 @@ impl Catalog {
         let words = Router::new(self, prompt, &[]).words;
         let mut found = Vec::new();
         for skill in self.skills.iter() {
-            found.extend(skill.matches(&words).map(|(confidence, matched_patterns)| {
-                Recommendation {
-                    skill_name: &skill.about.name,
-                    description: &skill.about.description,
-                    confidence,
-                    matched_patterns,
-                    is_named: skill.is_named_in(&words),
-                    skill,
-                }
-            }));
+            let Some((confidence, matched_patterns)) = skill.matches(&words) else { continue };
+            found.push(Recommendation {
+                skill_name: &skill.about.name,
+                description: &skill.about.description,
+                confidence,
+                matched_patterns,
+                is_named: skill.is_named_in(&words),
+                skill,
+            });
         }
         found.sort_by_key(|found| (std::cmp::Reverse(found.skill.priority), found.skill_name));
         found

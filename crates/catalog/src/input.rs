@@ -17,16 +17,10 @@ pub fn read_text_up_to(source: impl Read, most: usize, name: &str) -> Result<Str
         .replace('\r', "\n"))
 }
 
-pub(crate) fn read_bytes(source: impl Read, name: &str) -> Result<Vec<u8>> {
-    read_bytes_up_to(source, MIB, name)
-}
-
 pub fn read_bytes_up_to(source: impl Read, most: usize, name: &str) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
-    source
-        .take(most as u64 + 1)
-        .read_to_end(&mut bytes)
-        .map_err(|cause| unreadable(name, &cause))?;
+    let read = source.take(most as u64 + 1).read_to_end(&mut bytes);
+    read.map_err(|cause| unreadable(name, &cause))?;
     if bytes.len() > most {
         return Err(Error::usage(format!("{name} is over the limit of {} MiB", most / MIB))
             .hint("shorten it"));
@@ -43,8 +37,13 @@ pub(crate) fn checked_text(bytes: &[u8], name: &str) -> Result<String> {
 }
 
 pub fn read_file(path: &Path) -> Result<String> {
+    read_file_up_to(path, MIB)
+}
+
+pub fn read_file_up_to(path: &Path, most: usize) -> Result<String> {
     let name = path.display().to_string();
-    read_text(std::fs::File::open(path).map_err(|cause| unreadable(&name, &cause))?, &name)
+    let file = std::fs::File::open(path).map_err(|cause| unreadable(&name, &cause))?;
+    read_text_up_to(file, most, &name)
 }
 
 fn unreadable(name: &str, cause: &std::io::Error) -> Error {

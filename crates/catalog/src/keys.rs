@@ -39,19 +39,28 @@ pub struct Unsupported {
 }
 
 impl Remarks {
+    pub(crate) fn warn(&mut self, warning: String) {
+        self.warnings.push(warning);
+    }
+
+    pub(crate) fn skip_file(&mut self, error: &Error) {
+        self.warn(format!("{}; the file is skipped", error.message));
+    }
+
+    /// The warnings, then the unsupported keys.
+    pub fn lines(&self) -> impl Iterator<Item = String> {
+        self.warnings.iter().cloned().chain(self.unsupported_by_file())
+    }
+
     /// One line for each file.
     pub fn unsupported_by_file(&self) -> Vec<String> {
         let mut by_file = std::collections::BTreeMap::<&str, Vec<String>>::new();
         for Unsupported { file, line, key, nearest } in &self.unsupported {
-            let suggestion = nearest
-                .as_ref()
-                .zip(*line)
-                .map(|(meant, line)| format!(" (line {line}; did you mean `{meant}`?)"));
-            by_file.entry(file).or_default().push(format!(
-                "{}{}",
-                one_line(key, 80),
-                suggestion.unwrap_or_default()
-            ));
+            let mut text = one_line(key, 80);
+            if let (Some(meant), Some(line)) = (nearest, line) {
+                text += &format!(" (line {line}; did you mean `{meant}`?)");
+            }
+            by_file.entry(file).or_default().push(text);
         }
         by_file
             .iter()
@@ -125,6 +134,10 @@ impl Source<'_> {
         }
         found.map(|offset| self.line_at(offset))
     }
+}
+
+pub fn at_place(place: &str, error: Error) -> Error {
+    Error { message: format!("{place}: {}", error.message), ..error }
 }
 
 /// Words one of serde's messages for a person.

@@ -9,7 +9,7 @@ use tribunal_core::{Context, Error, MIB, Result};
 
 use crate::Project;
 use crate::config::{self, Hook};
-use crate::entries::{Kind, checked_name};
+use crate::entries::{Kind, checked_name, first_line};
 use crate::front_matter;
 use crate::keys::Source;
 use crate::layers::File;
@@ -101,8 +101,7 @@ impl NewEntry {
     fn checked_name(&self) -> Result<String> {
         let name = checked_name(&self.name)?;
         let plain = if self.kind == Kind::Skill { name.replace('_', "-") } else { name };
-        let is_reserved = ["readme", "list", "show"].contains(&plain.as_str());
-        if is_reserved {
+        if ["readme", "list", "show"].contains(&plain.as_str()) {
             return Err(
                 Error::usage(format!("`{plain}` is a reserved name")).hint("choose another")
             );
@@ -139,11 +138,8 @@ impl NewEntry {
         }
         // The Agent Skills format requires these two.
         if self.kind == Kind::Skill {
-            let first_line = tribunal_core::text::one_line(
-                body.trim().lines().next().unwrap_or(name).trim_start_matches('#'),
-                200,
-            );
-            let required = [("description", first_line), ("name", name.to_owned())];
+            let required =
+                [("description", first_line(body.trim(), name)), ("name", name.to_owned())];
             for (key, value) in required {
                 if given[key].is_null() && fields.iter().all(|(own, _)| *own != key) {
                     fields.insert(0, (key, json!(value)));
@@ -162,37 +158,26 @@ impl NewEntry {
 
     fn fields(&self) -> Result<Vec<(&'static str, Value)>> {
         let words = Some(self.triggers.join(", ")).filter(|words| !words.is_empty());
-        let triggers = match self.kind {
-            Kind::Role => ("triggers", json!({"words": words})),
-            Kind::Skill => ("metadata", json!({"when": words})),
-            _ => ("when", json!(words)),
+        let (trigger_key, triggers) = match self.kind {
+            Kind::Role => ("triggers", words.map(|words| json!({"words": words}))),
+            Kind::Skill => ("metadata", words.map(|words| json!({"when": words}))),
+            _ => ("when", words.map(Value::from)),
         };
-        let options = [
-            (
-                "--description",
-                &Kind::ALL[..],
-                self.description.is_some(),
-                ("description", json!(self.description)),
-            ),
-            ("--access", &[Kind::Role], self.access.is_some(), ("access", json!(self.access))),
-            ("--trigger", &[Kind::Role, Kind::Skill, Kind::Asset], words.is_some(), triggers),
-            ("--check", &[Kind::Loop], self.check.is_some(), ("check", json!(self.check))),
-            (
-                "--max-iterations",
-                &[Kind::Loop],
-                self.max_iterations.is_some(),
-                ("max_iterations", json!(self.max_iterations)),
-            ),
+        let mut options = vec![
+            ("--description", &Kind::ALL[..], "description", json!(self.description)),
+            ("--access", &[Kind::Role], "access", json!(self.access)),
+            ("--trigger", &[Kind::Role, Kind::Skill, Kind::Asset], trigger_key, json!(triggers)),
+            ("--check", &[Kind::Loop], "check", json!(self.check)),
+            ("--max-iterations", &[Kind::Loop], "max_iterations", json!(self.max_iterations)),
         ];
-        let given = options.into_iter().filter(|(_, _, is_given, _)| *is_given);
-        given
-            .map(|(option, kinds, _, field)| {
-                kinds.contains(&self.kind).then_some(field).ok_or_else(|| {
-                    Error::usage(format!("{option} does not apply to a {}", self.kind.name()))
-                        .hint("leave it out")
-                })
-            })
-            .collect()
+        options.retain(|(.., value)| !value.is_null());
+        if let Some((option, ..)) =
+            options.iter().find(|(_, kinds, ..)| !kinds.contains(&self.kind))
+        {
+            return Err(Error::usage(format!("{option} does not apply to a {}", self.kind.name()))
+                .hint("leave it out"));
+        }
+        Ok(options.into_iter().map(|(.., key, value)| (key, value)).collect())
     }
 }
 

@@ -4,9 +4,9 @@ use std::io::Write;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use tribunal_core::{Context, Error, Result};
+use tribunal_core::{Context, Error, MIB, Result};
 
-use crate::input::{checked_text, read_bytes};
+use crate::input::{checked_text, read_bytes_up_to};
 
 /// A file that may not exist yet. It is written back in the encoding that it came in.
 pub struct TextFile {
@@ -25,10 +25,8 @@ impl TextFile {
             if !file.path.is_file() {
                 return Err(Error::usage(format!("{name} is not a file")).hint("move it away"));
             }
-            file.old_bytes = read_bytes(
-                std::fs::File::open(&file.path).could_not(format_args!("read {name}"))?,
-                &name,
-            )?;
+            let opened = std::fs::File::open(&file.path).could_not(format_args!("read {name}"))?;
+            file.old_bytes = read_bytes_up_to(opened, MIB, &name)?;
             file.text = Some(checked_text(&file.old_bytes, &name)?);
         }
         Ok(file)

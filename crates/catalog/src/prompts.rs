@@ -58,8 +58,8 @@ pub(crate) fn render_role(body: &str, variables: &Value, source: &Source) -> Res
     };
     render().map_err(|error: minijinja::Error| {
         let above = source.text.trim_end().lines().count().saturating_sub(body.lines().count());
-        let culprit = error.range().and_then(|range| body.get(range)).map_or(String::new(), |text| format!(" `{}`", tribunal_core::text::one_line(text, 60)));
-        source.fault_at(error.line().map(|line| above + line), format_args!("{}{culprit}", error.kind())).hint(
+        let expression = error.range().and_then(|range| body.get(range)).map_or(String::new(), |text| format!(" `{}`", tribunal_core::text::one_line(text, 60)));
+        source.fault_at(error.line().map(|line| above + line), format_args!("{}{expression}", error.kind())).hint(
             "a prompt can use project, retries and max_iterations; put other braces between {% raw %} and {% endraw %}",
         )
     })?;

@@ -8,15 +8,13 @@ use clap::Args;
 use indicatif::{ProgressBar, ProgressStyle};
 use tribunal_core::Result;
 use tribunal_core::event::EventKind;
-use tribunal_core::text::{count, one_line};
+use tribunal_core::text::{count, name_of, one_line};
 use tribunal_core::tone::{plain, quiet};
-use tribunal_engine::{
-    Backtest, BacktestOptions, BacktestProgress, CommitOutcome, JudgedCommit, Session,
-};
+use tribunal_engine::{Backtest, BacktestOptions, BacktestProgress, CommitOutcome};
 
 use crate::input::engine;
 use crate::output::Output;
-use crate::page::{Page, Tone, elapsed};
+use crate::page::{Page, Tone, elapsed_ms};
 use crate::progress::Live;
 use crate::signals::Signals;
 use crate::{exit, render};
@@ -37,15 +35,11 @@ pub struct BacktestArgs {
 pub async fn run(args: BacktestArgs, out: Output) -> Result<u8> {
     let bar = progress_bar();
     let steps = bar.clone();
-    let session = Session {
-        stop: Signals::catch()?.stop,
-        reporter: Arc::new(move |event| {
-            if let EventKind::StepStarted { title, .. } = &event.kind {
-                steps.set_message(title.clone());
-            }
-        }),
-        ..Session::unattended()
-    };
+    let session = Signals::catch()?.session(Arc::new(move |event| {
+        if let EventKind::StepStarted { title, .. } = &event.kind {
+            steps.set_message(title.clone());
+        }
+    }));
     let on_event = |progress: BacktestProgress| match progress {
         BacktestProgress::Starts { subject, of } => {
             bar.set_length(of as u64);
@@ -54,13 +48,11 @@ pub async fn run(args: BacktestArgs, out: Output) -> Result<u8> {
         BacktestProgress::Judged(commit) => {
             bar.inc(1);
             if bar.is_hidden() {
-                let (done, (_, outcome)) = (bar.position(), outcome(commit));
-                let line = format!(
-                    "{done}/{} {} {outcome}",
-                    bar.length().unwrap_or(done),
-                    commit.commit.short()
-                );
-                Page::progress().line(Tone::Quiet, line).print();
+                let (done, outcome) = (bar.position(), name_of(&commit.outcome));
+                let (all, commit) = (bar.length().unwrap_or(done), commit.commit.short());
+                Page::progress()
+                    .line(Tone::Quiet, format!("{done}/{all} {commit} {outcome}"))
+                    .print();
             }
         }
     };
@@ -85,32 +77,24 @@ fn progress_bar() -> ProgressBar {
     bar
 }
 
-fn outcome(commit: &JudgedCommit) -> (Tone, &'static str) {
-    match commit.outcome {
-        CommitOutcome::Verified => (Tone::Good, "verified"),
-        CommitOutcome::Unverified => (Tone::Caution, "unverified"),
-        CommitOutcome::Failed => (Tone::Bad, "failed"),
-        CommitOutcome::Untestable => (Tone::Bad, "untestable"),
+fn tone(outcome: CommitOutcome) -> Tone {
+    match outcome {
+        CommitOutcome::Verified => Tone::Good,
+        CommitOutcome::Unverified => Tone::Caution,
+        CommitOutcome::Failed | CommitOutcome::Untestable => Tone::Bad,
     }
-}
-
-fn time(ms: impl TryInto<u64>) -> String {
-    elapsed(Duration::from_millis(ms.try_into().unwrap_or(u64::MAX)))
 }
 
 fn page(result: &Backtest) -> Page {
     let mut page = Page::result();
-    page.line(
-        Tone::Strong,
-        format!("Backtest of {}, with no model", count(result.commits.len(), "merged commit")),
-    );
+    let commits = count(result.commits.len(), "merged commit");
+    page.line(Tone::Strong, format!("Backtest of {commits}, with no model"));
     render::checks(&mut page, &result.recipe);
     page.blank();
     for commit in &result.commits {
-        let (tone, outcome) = outcome(commit);
         page.add(Tone::Quiet, format!("  {}  ", commit.commit.short()))
-            .add(tone, format!("{outcome:<10}"))
-            .add(Tone::Quiet, format!(" {:>7}  ", time(commit.duration_ms)))
+            .add(tone(commit.outcome), format!("{:<10}", name_of(&commit.outcome)))
+            .add(Tone::Quiet, format!(" {:>7}  ", elapsed_ms(commit.duration_ms)))
             .line(Tone::Plain, one_line(&commit.subject, 60));
         page.section("", commit.reason.lines().next().map(|reason| quiet(one_line(reason, 300))));
     }
@@ -121,17 +105,14 @@ fn page(result: &Backtest) -> Page {
         (totals.failed, "failed"),
         (totals.untestable, "untestable"),
     ];
-    let words = Vec::from_iter(
-        all.iter()
-            .filter(|(number, _)| *number > 0)
-            .map(|(number, what)| format!("{number} {what}")),
-    );
+    let counted = all.iter().filter(|(number, _)| *number > 0);
+    let words = Vec::from_iter(counted.map(|(number, what)| format!("{number} {what}")));
     let each = result.duration_ms / result.commits.len().max(1) as u128;
-    let beside = result
-        .gates_ms
-        .map_or(String::new(), |gates| format!("; one run of the gates takes {}", time(gates)));
-    page.blank().row("Totals", words.join(", "));
-    page.row("Time", format!("{}, or {} a commit{beside}", time(result.duration_ms), time(each)));
+    let mut time = format!("{}, or {} a commit", elapsed_ms(result.duration_ms), elapsed_ms(each));
+    if let Some(gates) = result.gates_ms {
+        time += &format!("; one run of the gates takes {}", elapsed_ms(gates));
+    }
+    page.blank().row("Totals", words.join(", ")).row("Time", time);
     if let Some(newest) = result.commits.last().filter(|it| it.outcome == CommitOutcome::Untestable)
     {
         let gates = newest.receipt.iter().flat_map(|receipt| &receipt.executed.gates);

@@ -11,7 +11,7 @@ use tribunal_core::text::one_line;
 use tribunal_core::{Error, Result};
 use tribunal_engine::{
     ApplyOptions, Debated, Given, Health, PlanSource, Receipt, ResumeOptions, Session,
-    VerifyOptions,
+    VerifyOptions, person,
 };
 
 use crate::args::{Cli, Command, ShowArgs, VerifyArgs};
@@ -34,18 +34,13 @@ pub async fn dispatch(command: Command, json: bool) -> Result<u8> {
         Command::Detached { run } => {
             tribunal_process::detach::leave_the_terminal()?;
             let session = Session { stop: Signals::catch()?.stop, ..Session::unattended() };
-            Ok(exit::of_run(
-                &engine()?.resume(Some(&run), &ResumeOptions::default(), &session).await?,
-                false,
-                false,
-            ))
+            let report = engine()?.resume(Some(&run), &ResumeOptions::default(), &session).await?;
+            Ok(exit::of_run(&report, false, false))
         }
         Command::Forge(command) => forge::dispatch(command, out).await,
         Command::Act { run, plan, how } => {
-            let source = plan
-                .map(|file| read_input(&file, "the plan"))
-                .transpose()?
-                .map_or(PlanSource::Run(run), PlanSource::Markdown);
+            let plan = plan.map(|file| read_input(&file, "the plan")).transpose()?;
+            let source = plan.map_or(PlanSource::Run(run), PlanSource::Markdown);
             out.build(String::new(), how, async |engine, options, session| {
                 engine.act(&source, options, session).await
             })
@@ -61,7 +56,7 @@ pub async fn dispatch(command: Command, json: bool) -> Result<u8> {
             tribunal_catalog::config::set_review_max_files(&places, most)?;
             let file = places.user_config.display().to_string();
             out.print(&json!({"max_files": most, "file": file}), |_| {
-                render::saved_setting(&format!("review.max_files = {most}"), &file)
+                render::text(&format!("Set review.max_files = {most} in {file}."))
             })
         }
         Command::Resume { which, retry_now, allow_paid, consent, limits } => {
@@ -96,18 +91,15 @@ pub async fn dispatch(command: Command, json: bool) -> Result<u8> {
                 (engine()?, feedback.or((!text.is_empty()).then(|| text.join(" "))));
             let mut text = file.map(|file| read_input(&file, "the answer")).transpose()?.or(typed);
             let (_, question) = engine.question(&id)?;
-            if let (Some(plan), None, None, EDIT) = (
-                &question.choice.document,
-                &text,
-                &question.answer,
-                &*question.choice.pick(&choice)?,
-            ) {
+            let is_edit = question.choice.pick(&choice)? == EDIT;
+            if is_edit
+                && let (Some(plan), None, None) =
+                    (&question.choice.document, &text, &question.answer)
+            {
                 text = Some(crate::editor::edit_plan(plan, &id)?);
             }
-            let mut answered = engine.answer(
-                &id,
-                Given { choice, by: tribunal_engine::person("with `tribunal answer`"), text },
-            )?;
+            let by = person("with `tribunal answer`");
+            let mut answered = engine.answer(&id, Given { choice, by, text })?;
             answered.needs_resume = answered.needs_resume && !engine.wake(&answered.run).await?;
             out.print(&answered, render::answered)
         }
@@ -126,12 +118,10 @@ pub async fn dispatch(command: Command, json: bool) -> Result<u8> {
             .map(|()| exit::SUCCESS)
         }
         Command::Apply { which, force, uncommitted, timeout } => {
-            let (options, signals) =
-                (ApplyOptions { force, uncommitted, timeout }, Signals::catch()?);
-            out.print(
-                &engine()?.apply(which.run.as_deref(), &options, &signals.stop).await?,
-                render::applied,
-            )
+            let (options, stop) =
+                (ApplyOptions { force, uncommitted, timeout }, Signals::catch()?.stop);
+            let report = engine()?.apply(which.run.as_deref(), &options, &stop).await?;
+            out.print(&report, render::applied)
         }
         Command::Cost { which, all } => {
             out.print(&engine()?.cost(which.run.as_deref(), all).await?, render::cost)
@@ -142,25 +132,16 @@ pub async fn dispatch(command: Command, json: bool) -> Result<u8> {
             page::print_json(&tribunal_catalog::config::schema()).map(|()| exit::SUCCESS)
         }
         Command::Config { backend, limits, .. } => {
-            let settings = tribunal_engine::settings(
-                &Places::find()?,
-                &here()?,
-                backend.backend.as_deref(),
-                &limits.into(),
-            )
-            .await?;
+            let (places, dir, backend) = (Places::find()?, here()?, backend.backend.as_deref());
+            let settings =
+                tribunal_engine::settings(&places, &dir, backend, &limits.into()).await?;
             out.print(&settings, render::settings)
         }
         Command::Conventions { file } => crate::conventions::show(&here()?, file.as_deref(), out),
         Command::Doctor { backend, live } => {
             let signals = live.then(Signals::catch).transpose()?;
-            let checks = tribunal_engine::doctor(
-                &Places::find()?,
-                &here()?,
-                backend.backend.as_deref(),
-                signals.as_ref().map(|it| &it.stop),
-            )
-            .await;
+            let (backend, stop) = (backend.backend.as_deref(), signals.as_ref().map(|it| &it.stop));
+            let checks = tribunal_engine::doctor(&Places::find()?, &here()?, backend, stop).await;
             let healthy = checks.iter().all(|check| check.health != Health::Problem);
             out.print(&json!({"ok": healthy, "checks": checks}), |_| render::diagnoses(&checks))?;
             Ok(if healthy { exit::SUCCESS } else { exit::FAILURE })
@@ -178,14 +159,8 @@ pub async fn dispatch(command: Command, json: bool) -> Result<u8> {
 
 async fn verify(args: VerifyArgs, out: Output) -> Result<u8> {
     let VerifyArgs { target, base, checks, allowed_tests, preserving, probe, markdown } = args;
-    let allowances = allowed_tests
-        .into_iter()
-        .map(|test| Allowance {
-            test,
-            by: tribunal_engine::person("with --allow-test"),
-            quote: None,
-        })
-        .collect();
+    let allowed = |test| Allowance { test, by: person("with --allow-test"), quote: None };
+    let allowances = allowed_tests.into_iter().map(allowed).collect();
     let (engine, options) =
         (engine()?, VerifyOptions { target, base, checks, probe, preserving, allowances });
     let (receipt, _) = watch(false, async |session| engine.verify(&options, session).await).await?;
@@ -201,14 +176,15 @@ async fn show(args: &ShowArgs, out: Output) -> Result<u8> {
     if args.events {
         return page::print_json_lines(&engine.events(run).await?).map(|()| exit::SUCCESS);
     }
+    let report = async || engine.show(run, |_, _| false).await.map(|details| details.report);
     if args.plan {
-        let report = engine.show(run, |_, _| false).await?.report;
+        let report = report().await?;
         let plan =
             report.plan.ok_or_else(|| Error::usage(format!("run {} has no plan", report.run)))?;
         return out.print(&plan, |plan| render::plan(plan, &report.title));
     }
     if args.text {
-        let report = engine.show(run, |_, _| false).await?.report;
+        let report = report().await?;
         let Some(Debated::Refinement { text, .. }) = report.debated else {
             return Err(Error::usage(format!("run {} refined no text", report.run)));
         };
@@ -216,12 +192,10 @@ async fn show(args: &ShowArgs, out: Output) -> Result<u8> {
             .map(|()| exit::SUCCESS);
     }
     if let Some(format) = args.format {
-        return crate::review::print(&engine.show(run, |_, _| false).await?.report, format)
-            .map(|()| exit::SUCCESS);
+        return crate::review::print(&report().await?, format).map(|()| exit::SUCCESS);
     }
     if args.receipt || args.markdown {
-        return out
-            .receipt(&Receipt::from(&engine.show(run, |_, _| false).await?.report), args.markdown);
+        return out.receipt(&Receipt::from(&report().await?), args.markdown);
     }
     let Some(wanted) = &args.step else {
         let details = engine.show(run, |_, _| args.full || out.json).await?;

@@ -7,7 +7,7 @@ use clap::builder::NonEmptyStringValueParser;
 use clap::{Args, ValueEnum};
 use tribunal_catalog::config::{Dollars, Judges, LimitSettings};
 use tribunal_core::HumanDuration;
-use tribunal_engine::Overrides;
+use tribunal_engine::{Overrides, RunOptions};
 
 #[derive(Args)]
 pub struct Which {
@@ -132,6 +132,11 @@ pub struct LimitArgs {
     /// Plans for one milestone, and reviews of one plan [default: 3]
     #[arg(long, env = "TRIBUNAL_MAX_ITERATIONS", value_name = "N")]
     max_iterations: Option<NonZeroU32>,
+}
+
+/// The usual options, but for these.
+pub fn options_with(backend: BackendArg, limits: LimitArgs) -> RunOptions {
+    RunOptions { backend: backend.backend, overrides: limits.into(), ..RunOptions::default() }
 }
 
 impl From<LimitArgs> for Overrides {

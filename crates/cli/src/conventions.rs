@@ -8,6 +8,7 @@ use tribunal_core::text::one_line;
 
 use crate::output::Output;
 use crate::page::{Page, Tone};
+use crate::render::plain;
 
 const NAME_WIDTH: usize = 60;
 const VALUE_WIDTH: usize = 200;
@@ -27,10 +28,7 @@ fn render(conventions: &Conventions) -> Page {
         page.add(Tone::Strong, tool)
             .line(Tone::Quiet, format!("  {}", sources.unwrap_or_default()));
         let row = |(name, value): (String, String)| {
-            vec![
-                (Tone::Plain, one_line(&name, NAME_WIDTH)),
-                (Tone::Command, one_line(&value, VALUE_WIDTH)),
-            ]
+            vec![plain(one_line(&name, NAME_WIDTH)), (Tone::Command, one_line(&value, VALUE_WIDTH))]
         };
         let rows: Vec<_> = pairs(settings).into_iter().map(row).collect();
         if rows.is_empty() {

@@ -6,7 +6,7 @@ use tribunal_core::finding::Dismissal;
 use tribunal_core::text::one_line;
 use tribunal_engine::RunOptions;
 
-use crate::common_args::{BackendArg, Consent, LimitArgs, Which};
+use crate::common_args::{BackendArg, Consent, LimitArgs, Which, options_with};
 use crate::exit;
 use crate::input::engine;
 use crate::output::{Output, watch};
@@ -60,32 +60,19 @@ pub async fn dispatch(command: Command, out: Output) -> Result<u8> {
             Ok(if opened.failures.is_empty() { exit::SUCCESS } else { exit::FAILURE })
         }
         Command::Update { which, onto, backend, consent, limits } => {
-            let options = RunOptions {
-                backend: backend.backend,
-                yes: consent.yes,
-                allow_unverified: consent.allow_unverified,
-                overrides: limits.into(),
-                ..RunOptions::default()
-            };
+            let Consent { yes, allow_unverified, .. } = consent;
+            let options = RunOptions { yes, allow_unverified, ..options_with(backend, limits) };
             out.follow_run(&consent, async |session| {
                 engine.update(which.run.as_deref(), onto.as_deref(), &options, session).await
             })
             .await
         }
         Command::Dismiss { finding: Some(finding), reason, .. } => {
-            let dismissal = engine
-                .dismiss(
-                    &finding,
-                    &reason.unwrap_or_default(),
-                    tribunal_engine::person("with `tribunal dismiss`"),
-                )
-                .await?;
-            out.print(&dismissal, |it| {
-                crate::render::text(&format!(
-                    "Dismissed {}: {}\nIt blocks no later run.",
-                    it.id, it.finding.title
-                ))
-            })
+            let by = tribunal_engine::person("with `tribunal dismiss`");
+            let dismissal = engine.dismiss(&finding, &reason.unwrap_or_default(), by).await?;
+            let (id, title) = (&dismissal.id, &dismissal.finding.title);
+            let text = format!("Dismissed {id}: {title}\nIt blocks no later run.");
+            out.print(&dismissal, |_| crate::render::text(&text))
         }
         Command::Dismiss { undo, .. } => {
             out.print(&engine.dismissals(undo.as_deref()).await?, |all| dismissals(all))

@@ -15,6 +15,11 @@ pub fn engine() -> Result<Engine> {
     Engine::open(Places::find()?, &here()?)
 }
 
+/// A lone `-` is stdin.
+pub fn words_or_stdin(words: &[String], what: &str) -> Result<String> {
+    if words == ["-"] { read_text(std::io::stdin(), what) } else { Ok(words.join(" ")) }
+}
+
 /// `-` is stdin.
 pub fn read_input(file: &Path, what: &str) -> Result<String> {
     if file.as_os_str() == "-" { read_text(std::io::stdin(), what) } else { read_file(file) }

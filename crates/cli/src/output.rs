@@ -44,12 +44,11 @@ impl Output {
         }
         let (options, engine) = (run_options(request, how), engine()?);
         self.follow_run(&consent, async |session| {
-            let reporter = if in_panes {
-                crate::panes::opening_panes(session.reporter.clone())
-            } else {
-                session.reporter.clone()
-            };
-            start(&engine, &options, &Session { reporter, ..session.clone() }).await
+            let mut session = session.clone();
+            if in_panes {
+                session.reporter = crate::panes::opening_panes(session.reporter);
+            }
+            start(&engine, &options, &session).await
         })
         .await
     }
@@ -84,18 +83,14 @@ pub async fn watch<T>(
     own: impl AsyncFnOnce(&Session) -> Result<T>,
 ) -> Result<(T, bool)> {
     let signals = Signals::catch()?;
-    let result = own(&Session {
-        reporter: progress::reporter(),
-        stop: signals.stop.clone(),
-        asker: ask::at_the_terminal(),
-        yes,
-        ..Session::unattended()
-    })
-    .await?;
+    let session = signals.session(progress::reporter());
+    let result = own(&Session { asker: ask::at_the_terminal(), yes, ..session }).await?;
     Ok((result, signals.saw_ctrl_c()))
 }
 
 fn run_options(request: String, args: HowArgs) -> RunOptions {
+    let attachments =
+        args.attachments.into_iter().map(|file| std::path::absolute(&file).unwrap_or(file));
     RunOptions {
         request,
         effort: args.effort.into(),
@@ -103,11 +98,7 @@ fn run_options(request: String, args: HowArgs) -> RunOptions {
         backend: args.backend.backend,
         checks: args.checks,
         follows: None,
-        attachments: args
-            .attachments
-            .iter()
-            .map(|file| std::path::absolute(file).unwrap_or(file.clone()).display().to_string())
-            .collect(),
+        attachments: attachments.map(|file| file.display().to_string()).collect(),
         include_dirty: args.include_dirty,
         probe: args.probe,
         yes: args.consent.yes,

@@ -48,6 +48,10 @@ impl Page {
         self.add(tone, text).blank()
     }
 
+    pub fn lines(&mut self, tone: Tone, texts: impl IntoIterator<Item: AsRef<str>>) -> &mut Self {
+        texts.into_iter().fold(self, |page, text| page.line(tone, text))
+    }
+
     /// Ends the line, or leaves one empty.
     pub fn blank(&mut self) -> &mut Self {
         self.text.push('\n');
@@ -79,10 +83,8 @@ impl Page {
     /// Columns as wide as their widest cell. Empty ones take no room.
     pub fn table(&mut self, indent: &str, rows: &[Vec<Cell>]) -> &mut Self {
         let width = |column: usize| {
-            rows.iter()
-                .filter_map(|row| row.get(column))
-                .map(|(_, text)| measure_text_width(text))
-                .max()
+            let cells = rows.iter().filter_map(|row| row.get(column));
+            cells.map(|(_, text)| measure_text_width(text)).max()
         };
         let widths: Vec<usize> = (0..).map_while(width).collect();
         for row in rows {
@@ -103,7 +105,7 @@ impl Page {
         self.columns().is_none_or(|room| self.text.lines().all(|it| measure_text_width(it) <= room))
     }
 
-    fn columns(&self) -> Option<usize> {
+    pub fn columns(&self) -> Option<usize> {
         let terminal = if self.on_stderr { Term::stderr() } else { Term::stdout() };
         terminal.size_checked().map(|(_, columns)| columns.into())
     }
@@ -138,24 +140,16 @@ pub fn print_bytes(bytes: &[u8]) -> Result<()> {
 
 /// The escapes of [`inert`] are JSON's own, so the value is unchanged.
 pub fn print_json(value: &impl Serialize) -> Result<()> {
-    print_bytes(
-        (inert(&serde_json::to_string_pretty(value).could_not("encode the result")?) + "\n")
-            .as_bytes(),
-    )
+    let json = serde_json::to_string_pretty(value).could_not("encode the result")?;
+    print_bytes((inert(&json) + "\n").as_bytes())
 }
 
 pub fn print_json_lines(values: &[impl Serialize]) -> Result<()> {
     let line = |value| serde_json::to_string(value).map(|json| inert(&json) + "\n");
-    print_bytes(
-        values
-            .iter()
-            .map(line)
-            .collect::<Result<String, _>>()
-            .could_not("encode the result")?
-            .as_bytes(),
-    )
+    let lines: Result<String, _> = values.iter().map(line).collect();
+    print_bytes(lines.could_not("encode the result")?.as_bytes())
 }
 
-pub fn elapsed_ms(milliseconds: u128) -> String {
+pub fn elapsed_ms(milliseconds: impl TryInto<u64>) -> String {
     elapsed(Duration::from_millis(milliseconds.try_into().unwrap_or(u64::MAX)))
 }

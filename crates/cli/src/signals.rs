@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use tokio::signal::unix::{SignalKind, signal};
 use tribunal_core::{Context, Result};
+use tribunal_engine::{Reporter, Session};
 use tribunal_process::Stop;
 
 pub struct Signals {
@@ -28,6 +29,11 @@ impl Signals {
             });
         }
         Ok(signals)
+    }
+
+    /// One that these signals pause, and in which nobody is asked.
+    pub fn session(&self, reporter: Reporter) -> Session {
+        Session { reporter, stop: self.stop.clone(), ..Session::unattended() }
     }
 
     pub fn saw_ctrl_c(&self) -> bool {

@@ -7,7 +7,7 @@ use clap::Args;
 use clap::builder::NonEmptyStringValueParser;
 use tribunal_core::Result;
 use tribunal_core::event::{Event, EventKind};
-use tribunal_engine::{Session, WorkerOptions};
+use tribunal_engine::WorkerOptions;
 
 use crate::exit;
 use crate::input::engine;
@@ -39,8 +39,7 @@ pub struct WorkerArgs {
 pub async fn serve(args: WorkerArgs) -> Result<u8> {
     let WorkerArgs { address, repositories, namespace, task_queue, jobs, name } = args;
     let options = WorkerOptions { address, namespace, task_queue, repositories, jobs, name };
-    let session =
-        Session { reporter: Arc::new(log), stop: Signals::catch()?.stop, ..Session::unattended() };
+    let session = Signals::catch()?.session(Arc::new(log));
     engine()?.work(options, &session).await.map(|()| exit::SUCCESS)
 }
 

@@ -17,6 +17,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use serde::Serialize;
+use tribunal_core::text::name_of;
 
 pub use brief::brief;
 use reader::Reader;
@@ -45,9 +46,9 @@ pub fn read(files: &dyn Files, root: &Path, at: &Path, is_file: bool) -> Convent
     for tool in Tool::ALL {
         let (settings, read) = tool.resolve(&mut reader, &target);
         if settings.is_some() {
-            sources.insert(tool.key(), read);
+            sources.insert(name_of(&tool), read);
         }
-        tools.insert(tool.key(), settings.map(|settings| tool.with_implied(settings)));
+        tools.insert(name_of(&tool), settings.map(|settings| tool.with_implied(settings)));
     }
     let project_root = root.display().to_string();
     Conventions { project_root, tools, sources, warnings: reader.into_warnings() }

@@ -61,10 +61,8 @@ impl Journal {
     /// Puts `items` in place of those that have no run.
     pub fn set_unstarted_items(&self, batch: &BatchId, items: &[impl Serialize]) -> Result<()> {
         self.write(|db| {
-            db.execute(
-                "DELETE FROM batch_items WHERE batch = ? AND run IS NULL",
-                [batch.as_str()],
-            )?;
+            let delete = "DELETE FROM batch_items WHERE batch = ? AND run IS NULL";
+            db.execute(delete, [batch.as_str()])?;
             let mut insert = db.prepare("INSERT INTO batch_items (batch, item) VALUES (?, ?)")?;
             items
                 .iter()

@@ -3,13 +3,12 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use tribunal_core::Result;
 
-use crate::{Journal, Json, json};
+use crate::{Journal, Json};
 
 impl Journal {
     pub fn board<T: DeserializeOwned>(&self, project: &str, key: &str) -> Result<Option<T>> {
-        self.row("SELECT value FROM boards WHERE project = ? AND key = ?", [project, key], |row| {
-            json(row, "value")
-        })
+        let sql = "SELECT value FROM boards WHERE project = ? AND key = ?";
+        Ok(self.decoded(sql, [project, key])?.pop())
     }
 
     pub fn set_board(&self, project: &str, key: &str, value: &impl Serialize) -> Result<()> {

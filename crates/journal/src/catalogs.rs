@@ -3,7 +3,7 @@ use serde::de::DeserializeOwned;
 use tribunal_core::ids::digest;
 use tribunal_core::{Context, Result};
 
-use crate::{Journal, json};
+use crate::Journal;
 
 impl Journal {
     /// Gives the digest by which to ask for it.
@@ -15,8 +15,6 @@ impl Journal {
     }
 
     pub fn catalog<T: DeserializeOwned>(&self, digest: &str) -> Result<Option<T>> {
-        self.row("SELECT content FROM catalogs WHERE digest = ?", [digest], |row| {
-            json(row, "content")
-        })
+        Ok(self.decoded("SELECT content FROM catalogs WHERE digest = ?", [digest])?.pop())
     }
 }

@@ -7,11 +7,8 @@ use crate::{Journal, Json, json};
 
 impl Journal {
     pub fn choice<T: DeserializeOwned>(&self, run: &RunId, key: &str) -> Result<Option<T>> {
-        self.row(
-            "SELECT value FROM choices WHERE run = ? AND key = ?",
-            [run.as_str(), key],
-            |row| json(row, "value"),
-        )
+        let sql = "SELECT value FROM choices WHERE run = ? AND key = ?";
+        Ok(self.decoded(sql, [run.as_str(), key])?.pop())
     }
 
     /// Those of a project's runs whose key starts so, newest first.
@@ -29,17 +26,12 @@ impl Journal {
 
     /// A run's whose key starts so.
     pub fn choices_of<T: DeserializeOwned>(&self, run: &RunId, start: &str) -> Result<Vec<T>> {
-        self.rows(
-            "SELECT value FROM choices WHERE run = ? AND key GLOB ? || '*'",
-            [run.as_str(), start],
-            |row| json(row, "value"),
-        )
+        let sql = "SELECT value FROM choices WHERE run = ? AND key GLOB ? || '*'";
+        self.decoded(sql, [run.as_str(), start])
     }
 
     pub fn set_choice(&self, run: &RunId, key: &str, value: &impl Serialize) -> Result<()> {
-        self.execute(
-            "REPLACE INTO choices VALUES (?, ?, ?)",
-            params![run.as_str(), key, Json(value)],
-        )
+        let sql = "REPLACE INTO choices VALUES (?, ?, ?)";
+        self.execute(sql, params![run.as_str(), key, Json(value)])
     }
 }

@@ -23,11 +23,7 @@ impl Journal {
     }
 
     pub fn all_comments(&self, run: &RunId) -> Result<Vec<String>> {
-        self.rows(
-            "SELECT text FROM comments WHERE run = ? ORDER BY number",
-            [run.as_str()],
-            |row| row.get(0),
-        )
+        self.values("SELECT text FROM comments WHERE run = ? ORDER BY number", [run.as_str()])
     }
 
     /// Those that neither a turn nor a meeting has had.
@@ -41,6 +37,6 @@ impl Journal {
     /// With no listener, those that nobody has heard.
     pub fn comments(&self, run: &RunId, listener: Option<&str>) -> Result<Vec<String>> {
         let sql = "SELECT text FROM comments WHERE run = ? AND heard_by IS ? ORDER BY number";
-        self.rows(sql, params![run.as_str(), listener], |row| row.get(0))
+        self.values(sql, params![run.as_str(), listener])
     }
 }

@@ -2,14 +2,12 @@ use rusqlite::params;
 use tribunal_core::Result;
 use tribunal_core::finding::Dismissal;
 
-use crate::{Journal, Json, json};
+use crate::{Journal, Json};
 
 impl Journal {
     pub fn add_dismissal(&self, project: &str, dismissal: &Dismissal) -> Result<()> {
-        self.execute(
-            "REPLACE INTO dismissals VALUES (?, ?, ?)",
-            params![project, dismissal.id, Json(dismissal)],
-        )
+        let sql = "REPLACE INTO dismissals VALUES (?, ?, ?)";
+        self.execute(sql, params![project, dismissal.id, Json(dismissal)])
     }
 
     pub fn remove_dismissal(&self, project: &str, id: &str) -> Result<()> {
@@ -18,10 +16,6 @@ impl Journal {
 
     /// Oldest first.
     pub fn dismissals(&self, project: &str) -> Result<Vec<Dismissal>> {
-        self.rows(
-            "SELECT content FROM dismissals WHERE project = ? ORDER BY rowid",
-            [project],
-            |row| json(row, "content"),
-        )
+        self.decoded("SELECT content FROM dismissals WHERE project = ? ORDER BY rowid", [project])
     }
 }

@@ -7,7 +7,8 @@ use crate::{Journal, Json, json};
 impl Journal {
     /// Tells this journal's steps from another's, where both use one queue or one remote.
     pub fn id(&self) -> Result<String> {
-        self.row("SELECT id FROM identity", [], |row| row.get(0))?
+        self.values("SELECT id FROM identity", [])?
+            .pop()
             .ok_or_else(|| Error::failed("the journal has lost its id"))
     }
 

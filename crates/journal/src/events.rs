@@ -21,11 +21,8 @@ impl Journal {
 
     /// Its `seq`; 0 if there is none.
     pub fn last_event(&self, run: &RunId) -> Result<i64> {
-        Ok(self
-            .row("SELECT coalesce(max(seq), 0) FROM events WHERE run = ?", [run.as_str()], |row| {
-                row.get(0)
-            })?
-            .unwrap_or(0))
+        let sql = "SELECT coalesce(max(seq), 0) FROM events WHERE run = ?";
+        Ok(self.values(sql, [run.as_str()])?.pop().unwrap_or(0))
     }
 
     pub fn events_after(&self, run: &RunId, seq: i64) -> Result<Vec<Event>> {
@@ -34,18 +31,12 @@ impl Journal {
 
     /// The first few after `seq`, of one run or of all.
     pub fn next_events(&self, run: Option<&RunId>, seq: i64, most: u32) -> Result<Vec<Event>> {
-        match run {
-            Some(run) => self.rows(
-                "SELECT * FROM events WHERE run = ? AND seq > ? ORDER BY seq LIMIT ?",
-                params![run.as_str(), seq, most],
-                read,
-            ),
-            None => self.rows(
-                "SELECT * FROM events WHERE seq > ? ORDER BY seq LIMIT ?",
-                params![seq, most],
-                read,
-            ),
-        }
+        let Some(run) = run else {
+            let sql = "SELECT * FROM events WHERE seq > ? ORDER BY seq LIMIT ?";
+            return self.rows(sql, params![seq, most], read);
+        };
+        let sql = "SELECT * FROM events WHERE run = ? AND seq > ? ORDER BY seq LIMIT ?";
+        self.rows(sql, params![run.as_str(), seq, most], read)
     }
 
     /// The last few before `seq`, newest first; of the run or of one step.
@@ -62,7 +53,7 @@ impl Journal {
 
     /// Of the whole journal; 0 if there is none.
     pub fn newest_event(&self) -> Result<i64> {
-        Ok(self.row("SELECT coalesce(max(seq), 0) FROM events", [], |row| row.get(0))?.unwrap_or(0))
+        Ok(self.values("SELECT coalesce(max(seq), 0) FROM events", [])?.pop().unwrap_or(0))
     }
 }
 

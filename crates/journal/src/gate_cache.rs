@@ -23,11 +23,8 @@ impl Journal {
     pub fn cache_gates(&self, key: &str, gates: &GateRun) -> Result<()> {
         self.write(|db| {
             db.execute("DELETE FROM gate_cache WHERE at <= ?", [Timestamp::now().0 - KEPT_FOR_MS])?;
-            db.execute(
-                "REPLACE INTO gate_cache VALUES (?, ?, ?)",
-                params![key, Timestamp::now().0, Json(gates)],
-            )
-            .map(drop)
+            let sql = "REPLACE INTO gate_cache VALUES (?, ?, ?)";
+            db.execute(sql, params![key, Timestamp::now().0, Json(gates)]).map(drop)
         })
     }
 }

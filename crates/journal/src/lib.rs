@@ -61,6 +61,16 @@ impl Journal {
         Ok(self.rows(sql, params, read)?.pop())
     }
 
+    /// For a query of one column.
+    fn values<T: FromSql>(&self, sql: &str, params: impl Params) -> Result<Vec<T>> {
+        self.rows(sql, params, |row| row.get(0))
+    }
+
+    /// For a query of one column that holds JSON.
+    fn decoded<T: DeserializeOwned>(&self, sql: &str, params: impl Params) -> Result<Vec<T>> {
+        self.rows(sql, params, |row| row.get(0).map(|Json(value)| value))
+    }
+
     fn write<T>(&self, change: impl FnOnce(&Connection) -> rusqlite::Result<T>) -> Result<T> {
         crash_points::pass();
         let mut connection = self.connection();

@@ -7,18 +7,11 @@ use crate::{Journal, Json, json};
 impl Journal {
     /// The question with this key and wording, which is put only once.
     pub fn pose(&self, run: &RunId, key: &str, choice: &Choice) -> Result<Question> {
-        let known = || {
-            self.row(
-                "SELECT * FROM questions WHERE run = ? AND key = ? AND choice = ?",
-                params![run.as_str(), key, Json(choice)],
-                read,
-            )
-        };
+        let sql = "SELECT * FROM questions WHERE run = ? AND key = ? AND choice = ?";
+        let known = || self.row(sql, params![run.as_str(), key, Json(choice)], read);
         if known()?.is_none() {
-            self.execute(
-                "INSERT INTO questions (run, key, choice) VALUES (?, ?, ?)",
-                params![run.as_str(), key, Json(choice)],
-            )?;
+            let sql = "INSERT INTO questions (run, key, choice) VALUES (?, ?, ?)";
+            self.execute(sql, params![run.as_str(), key, Json(choice)])?;
         }
         known()?.map(|(_, question)| question).ok_or("it is gone").could_not("record a question")
     }

@@ -68,14 +68,11 @@ Ok(created == 1)
 
     /// Newest first; of one project or of all.
     pub fn runs(&self, project: Option<&str>, most: u32) -> Result<Vec<RunRecord>> {
-        match project {
-            Some(project) => self.rows(
-                "SELECT * FROM runs WHERE project = ? ORDER BY number DESC LIMIT ?",
-                params![project, most],
-                read,
-            ),
-            None => self.rows("SELECT * FROM runs ORDER BY number DESC LIMIT ?", [most], read),
-        }
+        let Some(project) = project else {
+            return self.rows("SELECT * FROM runs ORDER BY number DESC LIMIT ?", [most], read);
+        };
+        let sql = "SELECT * FROM runs WHERE project = ? ORDER BY number DESC LIMIT ?";
+        self.rows(sql, params![project, most], read)
     }
 
     /// A project's, newest first, from the one below `before`.
@@ -99,11 +96,8 @@ Ok(created == 1)
 
     /// Of every project, newest first.
     pub fn runs_that_are(&self, outcome: Outcome, most: u32) -> Result<Vec<RunRecord>> {
-        self.rows(
-            "SELECT * FROM runs WHERE outcome = ? ORDER BY number DESC LIMIT ?",
-            params![Json(outcome), most],
-            read,
-        )
+        let sql = "SELECT * FROM runs WHERE outcome = ? ORDER BY number DESC LIMIT ?";
+        self.rows(sql, params![Json(outcome), most], read)
     }
 
     /// Those of every project that have not ended and have a question open, oldest first.
@@ -124,18 +118,13 @@ Ok(created == 1)
 
     /// Each with its project.
     pub fn runs_starting_with(&self, prefix: &str) -> Result<Vec<(RunId, String)>> {
-        self.rows(
-            "SELECT id, project FROM runs WHERE substr(id, 1, length(?1)) = ?1",
-            [prefix],
-            |row| Ok((RunId::new(row.get::<_, String>(0)?), row.get(1)?)),
-        )
+        let sql = "SELECT id, project FROM runs WHERE substr(id, 1, length(?1)) = ?1";
+        self.rows(sql, [prefix], |row| Ok((RunId::new(row.get::<_, String>(0)?), row.get(1)?)))
     }
 
     pub fn set_outcome(&self, run: &RunId, outcome: Outcome, reason: &str) -> Result<()> {
-        self.execute(
-            "UPDATE runs SET outcome = ?, reason = ?, updated_at = ? WHERE id = ?",
-            params![Json(outcome), reason, Timestamp::now().0, run.as_str()],
-        )
+        let sql = "UPDATE runs SET outcome = ?, reason = ?, updated_at = ? WHERE id = ?";
+        self.execute(sql, params![Json(outcome), reason, Timestamp::now().0, run.as_str()])
     }
 
     pub fn set_spec(&self, run: &RunId, spec: &RunSpec) -> Result<()> {
@@ -147,10 +136,8 @@ Ok(created == 1)
     }
 
     pub fn set_progress(&self, run: &RunId, progress: &Progress) -> Result<()> {
-        self.execute(
-            "UPDATE runs SET progress = ?, updated_at = ? WHERE id = ?",
-            params![Json(progress), Timestamp::now().0, run.as_str()],
-        )
+        let sql = "UPDATE runs SET progress = ?, updated_at = ? WHERE id = ?";
+        self.execute(sql, params![Json(progress), Timestamp::now().0, run.as_str()])
     }
 
     pub fn request_cancel(&self, run: &RunId) -> Result<()> {
@@ -158,11 +145,8 @@ Ok(created == 1)
     }
 
     pub fn cancel_requested(&self, run: &RunId) -> Result<bool> {
-        let flag =
-            self.row("SELECT cancel_requested FROM runs WHERE id = ?", [run.as_str()], |row| {
-                row.get(0)
-            })?;
-        Ok(flag.unwrap_or(false))
+        let sql = "SELECT cancel_requested FROM runs WHERE id = ?";
+        Ok(self.values(sql, [run.as_str()])?.pop().unwrap_or(false))
     }
 }
 

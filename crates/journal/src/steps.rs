@@ -34,11 +34,8 @@ impl Journal {
         key: &str,
         inputs: &str,
     ) -> Result<Option<T>> {
-        self.row(
-            "SELECT result FROM steps WHERE run = ? AND key = ? AND inputs = ? AND result IS NOT NULL",
-            [run.as_str(), key, inputs],
-            |row| json(row, "result"),
-        )
+        let sql = "SELECT result FROM steps WHERE run = ? AND key = ? AND inputs = ? AND result IS NOT NULL";
+        Ok(self.decoded(sql, [run.as_str(), key, inputs])?.pop())
     }
 
     pub fn start_step(&self, run: &RunId, step: &NewStep) -> Result<()> {
@@ -61,17 +58,13 @@ impl Journal {
 
     /// For a planned step that others will stand in for.
     pub fn withdraw_step(&self, run: &RunId, key: &str) -> Result<()> {
-        self.execute(
-            "DELETE FROM steps WHERE run = ? AND key = ? AND status = ?",
-            params![run.as_str(), key, Json(StepStatus::Pending)],
-        )
+        let sql = "DELETE FROM steps WHERE run = ? AND key = ? AND status = ?";
+        self.execute(sql, params![run.as_str(), key, Json(StepStatus::Pending)])
     }
 
     pub fn withdraw_steps(&self, run: &RunId, prefix: &str) -> Result<()> {
-        self.execute(
-            "DELETE FROM steps WHERE run = ? AND instr(key, ?) = 1 AND status = ?",
-            params![run.as_str(), prefix, Json(StepStatus::Pending)],
-        )
+        let sql = "DELETE FROM steps WHERE run = ? AND instr(key, ?) = 1 AND status = ?";
+        self.execute(sql, params![run.as_str(), prefix, Json(StepStatus::Pending)])
     }
 
     /// With no result, the step runs again on resume.
@@ -91,10 +84,8 @@ impl Journal {
 
     /// Makes a finished step run again.
     pub fn forget_step(&self, run: &RunId, key: &str) -> Result<()> {
-        self.execute(
-            "UPDATE steps SET result = NULL WHERE run = ? AND key = ?",
-            [run.as_str(), key],
-        )
+        let sql = "UPDATE steps SET result = NULL WHERE run = ? AND key = ?";
+        self.execute(sql, [run.as_str(), key])
     }
 
     /// How many have finished, and how many are known.

@@ -102,11 +102,8 @@ impl Journal {
         &self,
         run: &RunId,
     ) -> Result<Vec<TurnRecord<Request, Outcome>>> {
-        self.rows(
-            "SELECT * FROM turns WHERE run = ? AND ended_at IS NULL ORDER BY number",
-            [run.as_str()],
-            read,
-        )
+        let sql = "SELECT * FROM turns WHERE run = ? AND ended_at IS NULL ORDER BY number";
+        self.rows(sql, [run.as_str()], read)
     }
 
     pub fn costs(&self, run: &RunId) -> Result<Vec<TurnCost>> {

@@ -22,7 +22,7 @@ pub fn due(server: &Server, run: &Value, context: &RequestContext<RoleServer>) -
     let can = json!(context.client_capabilities()?.elicitation?);
     let has_forms = can.get("form").is_some() || can.get("url").is_none();
     let mut questions = run["questions"].as_array()?.iter().filter(|_| has_forms);
-    questions.find(|question| server.site.is_new(format!("question {}", question["id"]))).cloned()
+    questions.find(|question| server.ctx.is_new(format!("question {}", question["id"]))).cloned()
 }
 
 pub async fn ask(
@@ -31,38 +31,28 @@ pub async fn ask(
     context: &RequestContext<RoleServer>,
 ) -> Result<Asked, ErrorData> {
     let text = |key: &str| question[key].as_str().unwrap_or_default();
-    let options: Vec<&Value> = question["options"]
-        .as_array()
-        .into_iter()
-        .flatten()
-        .filter(|option| *option != EDIT)
-        .collect();
+    let options = question["options"].as_array().into_iter().flatten();
+    let options: Vec<&Value> = options.filter(|option| *option != EDIT).collect();
     let fields = json!({"choice": {"type": "string", "title": "Answer", "enum": options}, "text": {"type": "string", "title": "Comment"}});
     let message = format!("{}\n\n{}", excerpt(text("document"), 20_000), text("text"));
     let params = json!({"mode": "form", "message": message.trim(), "requestedSchema": {"type": "object", "properties": fields, "required": ["choice"]}});
-    if context
-        .protocol_version()
-        .is_some_and(|version| version.as_str() >= ProtocolVersion::V_2026_07_28.as_str())
-    {
+    let version = context.protocol_version();
+    if version.is_some_and(|it| it.as_str() >= ProtocolVersion::V_2026_07_28.as_str()) {
         let requests =
             typed(json!({text("id"): {"method": "elicitation/create", "params": params}}))?;
-        return Ok(Asked::InAnotherCall(Box::new(CallToolResponse::InputRequired(
-            InputRequiredResult::from_input_requests(requests),
-        ))));
+        let needed = InputRequiredResult::from_input_requests(requests);
+        return Ok(Asked::InAnotherCall(Box::new(CallToolResponse::InputRequired(needed))));
     }
     let Ok(response) = context.peer.create_elicitation(typed(params)?).await else {
         return Ok(Asked::Declined);
     };
-    Ok(take(server, text("id"), &json!(response))
-        .await
-        .ok()
-        .flatten()
-        .map_or(Asked::Declined, Asked::Answered))
+    let run = take(server, text("id"), &json!(response)).await.ok().flatten();
+    Ok(run.map_or(Asked::Declined, Asked::Answered))
 }
 
 pub async fn take_responses(server: &Server, responses: Option<&InputResponses>) -> Result<()> {
     for (id, response) in responses.into_iter().flatten() {
-        server.site.is_new(format!("question {}", json!(id)));
+        server.ctx.is_new(format!("question {}", json!(id)));
         take(server, id, response).await?;
     }
     Ok(())
@@ -75,13 +65,11 @@ async fn take(server: &Server, id: &str, response: &Value) -> Result<Option<RunI
     let Some(choice) = field("choice").filter(|_| response["action"] == "accept") else {
         return Ok(None);
     };
-    let (id, given) = (
-        id.to_owned(),
-        Given { choice, text: field("text"), by: "a person, in the editor's form".to_owned() },
-    );
+    let by = "a person, in the editor's form".to_owned();
+    let (id, given) = (id.to_owned(), Given { choice, text: field("text"), by });
     server
-        .work(async move |server| {
-            let engine = server.site.engine()?;
+        .on_a_thread(async move |server| {
+            let engine = server.ctx.engine()?;
             let run = engine.answer(&id, given)?.run;
             engine.wake(&run).await.map(|_| Some(run))
         })

@@ -13,7 +13,7 @@ use tribunal_core::turn::Access;
 use tribunal_core::{Context, Error, Result};
 use tribunal_engine::{Engine, OpenRun, real_path};
 
-use crate::library::how_to_start;
+use crate::resources::how_to_start;
 
 const ORIENTATION: &str = "Tribunal is installed. It turns a request into a git branch that is shown to work: its own code runs the tests and decides. Use its skills (run, plan, review, ralf, meet, issue, pr) when the user asks for one, or starts a prompt with PLAN, ACT, EVAL or AUTO.";
 const EDITING: [&str; 4] = ["Edit", "MultiEdit", "NotebookEdit", "Write"];
@@ -62,20 +62,14 @@ fn root_of(dir: &Path) -> PathBuf {
 fn orientation(runs: &[OpenRun]) -> Vec<String> {
     let (mut lines, mut room) = (vec![ORIENTATION.to_owned()], 1400_usize);
     for (at, OpenRun { report, turns, .. }) in runs.iter().enumerate() {
-        let asked = report
-            .questions
-            .first()
-            .map(|it| format!(" It asks {}: {}", it.id, json!(one_line(&it.choice.text, 100))));
-        let pending =
-            (!turns.is_empty()).then(|| format!(" It has {} for you.", count(turns.len(), "turn")));
-        let line = format!(
-            "Run {} is {}: {}{}{}",
-            report.run,
-            report.outcome.name(),
-            json!(one_line(&report.title, 60)),
-            asked.unwrap_or_default(),
-            pending.unwrap_or_default()
-        );
+        let title = json!(one_line(&report.title, 60));
+        let mut line = format!("Run {} is {}: {title}", report.run, report.outcome.name());
+        if let Some(it) = report.questions.first() {
+            line += &format!(" It asks {}: {}", it.id, json!(one_line(&it.choice.text, 100)));
+        }
+        if !turns.is_empty() {
+            line += &format!(" It has {} for you.", count(turns.len(), "turn"));
+        }
         let Some(left) = room.checked_sub(json!(line).to_string().len()) else {
             lines.push(format!("`tribunal status` lists {} more.", runs.len() - at));
             break;
@@ -97,13 +91,10 @@ fn on_a_prompt(prompt: &str, runs: &[OpenRun]) -> Result<Vec<String>> {
             how_to_start(mode)
         )
     });
-    let comments = runs.iter().flat_map(|run| {
-        run.comments.iter().map(|text| {
-            format!(
-                "The user has told run {} this, which no turn has heard yet: {}",
-                run.report.run,
-                json!(one_line(text, 300))
-            )
+    let comments = runs.iter().flat_map(|OpenRun { report, comments, .. }| {
+        comments.iter().map(|text| {
+            let (run, text) = (&report.run, json!(one_line(text, 300)));
+            format!("The user has told run {run} this, which no turn has heard yet: {text}")
         })
     });
     Ok(mode.into_iter().chain(comments.take(5)).collect())
@@ -120,11 +111,8 @@ fn permission(event: &Value, root: &Path, runs: &[OpenRun]) -> Option<(&'static 
     // What is in `.git` can make git run commands.
     let is_plain = path.iter().all(|part| !part.eq_ignore_ascii_case(".git"));
     let is_in = |place: &str| is_plain && path.starts_with(real_path(place.as_ref()));
-    for turn in runs
-        .iter()
-        .flat_map(|run| &run.turns)
-        .filter(|_| writes || ["Read", "Grep", "Glob"].contains(&tool))
-    {
+    let uses_files = writes || ["Read", "Grep", "Glob"].contains(&tool);
+    for turn in runs.iter().flat_map(|run| &run.turns).filter(|_| uses_files) {
         match (writes, turn.access) {
             (true, Access::Read | Access::None) if is_in(&turn.worktree) => {
                 return Some(("deny", format!("The {} turn may not write.", turn.kind)));
@@ -150,10 +138,9 @@ fn at_a_stop(event: &Value, root: &Path, runs: &[OpenRun]) -> Result<Option<Valu
         runs.iter().find(|run| !run.turns.is_empty()).filter(|_| event["stop_hook_active"] != true)
     {
         let turns: Vec<&str> = run.turns.iter().map(|turn| turn.token.as_str()).collect();
-        let (reminded, now) = (
-            mark(root, &format!("reminded-{}", digest(event["session_id"].to_string())))?,
-            digest(turns.concat()),
-        );
+        let reminded =
+            mark(root, &format!("reminded-{}", digest(event["session_id"].to_string())))?;
+        let now = digest(turns.concat());
         if std::fs::read_to_string(&reminded).ok().as_ref() != Some(&now) {
             std::fs::write(reminded, now).could_not("note a reminder")?;
             let reason = format!(
@@ -167,14 +154,10 @@ fn at_a_stop(event: &Value, root: &Path, runs: &[OpenRun]) -> Result<Option<Valu
     if std::fs::remove_file(mark(root, "ended")?).is_err() {
         return Ok(None);
     }
-    let window = std::env::var("TRIBUNAL_CONTEXT_WINDOW")
-        .ok()
-        .and_then(|tokens| tokens.parse().ok())
-        .unwrap_or(200_000_u64);
-    let percent = tokens_in_use(event["transcript_path"].as_str().unwrap_or_default().as_ref())
-        .unwrap_or(0)
-        .saturating_mul(100)
-        / window.max(1);
+    let window = std::env::var("TRIBUNAL_CONTEXT_WINDOW").unwrap_or_default();
+    let window = window.parse().unwrap_or(200_000_u64);
+    let used = tokens_in_use(event["transcript_path"].as_str().unwrap_or_default().as_ref());
+    let percent = used.unwrap_or(0).saturating_mul(100) / window.max(1);
     Ok((percent >= 30).then(|| json!({"systemMessage": format!("The Tribunal run has ended, and this conversation fills {percent}% of its context. Its results are kept, so this is a good time for /compact.")})))
 }
 
@@ -199,10 +182,7 @@ fn tokens_in_use(transcript: &Path) -> Option<u64> {
         .filter_map(|line| serde_json::from_slice::<Value>(line).ok());
     let entry = entries
         .find(|entry| entry["isSidechain"] != true && entry["message"]["usage"].is_object())?;
-    Some(
-        ["input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens"]
-            .iter()
-            .filter_map(|key| entry["message"]["usage"][key].as_u64())
-            .fold(0, u64::saturating_add),
-    )
+    let keys = ["input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens"];
+    let tokens = keys.iter().filter_map(|key| entry["message"]["usage"][key].as_u64());
+    Some(tokens.fold(0, u64::saturating_add))
 }

@@ -1,12 +1,13 @@
 //! Tribunal inside an editor: the MCP server, and the hooks of the Claude Code plugin.
 //!
-//! The server owns no run. Each has a detached process, so that a server may die, or have a twin.
+//! The server owns no run. Each has a detached process, so that a server may die, or run beside
+//! another.
 //!
 //! Internal to Tribunal: this crate offers no stable API.
 
 mod elicit;
 pub mod hook;
-mod library;
+mod resources;
 mod server;
 mod tool;
 mod tools;

@@ -10,31 +10,34 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use tribunal_core::{Error, MIB};
 
-use crate::tool::{Site, Tool};
+use crate::tool::{Tool, ToolContext};
 use crate::tools::{self, Toolset};
-use crate::{elicit, library};
+use crate::{elicit, resources};
 
 pub const LONGEST_MESSAGE: usize = 16 * MIB;
 const INSTRUCTIONS: &str = "Tribunal turns a request into a git branch that is shown to work. Call start_run, then get_run until the run has ended, and do what `next` says. Mirror `steps` in your task list. Where you lack that, plan mode or AskUserQuestion, say so once and use plain messages. Report the outcome as it is: only `verified` means that the work is shown.";
 
 #[derive(Clone)]
 pub struct Server {
-    pub site: Arc<Site>,
+    pub ctx: Arc<ToolContext>,
     tools: Arc<Vec<Tool>>,
 }
 
 /// Messages are written as the specification shows them.
 pub fn typed<T: DeserializeOwned>(message: Value) -> Result<T, ErrorData> {
-    serde_json::from_value(message)
-        .map_err(|fault| ErrorData::internal_error(fault.to_string(), None))
+    serde_json::from_value(message).map_err(internal)
+}
+
+fn internal(error: impl std::fmt::Display) -> ErrorData {
+    ErrorData::internal_error(error.to_string(), None)
 }
 
 impl Server {
     pub fn new(dir: PathBuf, toolsets: &[Toolset]) -> Self {
-        Self { site: Arc::new(Site::new(dir)), tools: Arc::new(tools::of(toolsets)) }
+        Self { ctx: Arc::new(ToolContext::new(dir)), tools: Arc::new(tools::of(toolsets)) }
     }
 
-    pub async fn work<T: Send + 'static>(
+    pub async fn on_a_thread<T: Send + 'static>(
         &self,
         work: impl AsyncFnOnce(&Self) -> tribunal_core::Result<T> + Send + 'static,
     ) -> tribunal_core::Result<T> {
@@ -47,10 +50,8 @@ impl Server {
         if arguments.to_string().len() > LONGEST_MESSAGE {
             return Some(Err(Error::usage("the message is over the limit of 16 MiB")));
         }
-        Some(
-            self.work(async move |server| (server.tools[at].call)(&server.site, arguments).await)
-                .await,
-        )
+        let call = async move |server: &Self| (server.tools[at].call)(&server.ctx, arguments).await;
+        Some(self.on_a_thread(call).await)
     }
 }
 
@@ -80,10 +81,8 @@ impl ServerHandler for Server {
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
         let unknown = || {
-            ErrorData::invalid_params(
-                format!("there is no tool `{}`; see --toolsets", request.name),
-                None,
-            )
+            let message = format!("there is no tool `{}`; see --toolsets", request.name);
+            ErrorData::invalid_params(message, None)
         };
         let arguments = Value::Object(request.arguments.clone().unwrap_or_default());
         let mut result = match elicit::take_responses(self, request.input_responses.as_ref()).await
@@ -94,11 +93,9 @@ impl ServerHandler for Server {
             },
             Err(error) => Err(error),
         };
-        while let Some(question) = result
-            .as_ref()
-            .ok()
-            .filter(|_| tools::shows_a_run(&request.name))
-            .and_then(|run| elicit::due(self, run, &context))
+        while tools::shows_a_run(&request.name)
+            && let Some(question) =
+                result.as_ref().ok().and_then(|run| elicit::due(self, run, &context))
         {
             match elicit::ask(self, &question, &context).await? {
                 elicit::Asked::InAnotherCall(needed) => return Ok(*needed),
@@ -120,8 +117,8 @@ impl ServerHandler for Server {
         _: Option<PaginatedRequestParams>,
         _: RequestContext<RoleServer>,
     ) -> Result<ListResourcesResult, ErrorData> {
-        let listed = self.work(async |server| library::resources(&server.site).await).await;
-        typed(listed.map_err(|error| ErrorData::internal_error(error.to_string(), None))?)
+        let listed = self.on_a_thread(async |server| resources::resources(&server.ctx).await).await;
+        typed(listed.map_err(internal)?)
     }
 
     async fn read_resource(
@@ -130,11 +127,12 @@ impl ServerHandler for Server {
         _: RequestContext<RoleServer>,
     ) -> Result<ReadResourceResponse, ErrorData> {
         let (uri, data) = (request.uri.clone(), json!({"uri": request.uri}));
-        let read = self.work(async move |server| library::resource(&server.site, &uri).await).await;
-        typed::<ReadResourceResult>(
-            read.map_err(|error| ErrorData::resource_not_found(error.to_string(), Some(data)))?,
-        )
-        .map(Into::into)
+        let read = self
+            .on_a_thread(async move |server| resources::resource(&server.ctx, &uri).await)
+            .await;
+        let read =
+            read.map_err(|error| ErrorData::resource_not_found(error.to_string(), Some(data)))?;
+        typed::<ReadResourceResult>(read).map(Into::into)
     }
 
     async fn list_prompts(
@@ -142,10 +140,7 @@ impl ServerHandler for Server {
         _: Option<PaginatedRequestParams>,
         _: RequestContext<RoleServer>,
     ) -> Result<ListPromptsResult, ErrorData> {
-        typed(
-            library::prompts(&self.site)
-                .map_err(|error| ErrorData::internal_error(error.to_string(), None))?,
-        )
+        typed(resources::prompts(&self.ctx).map_err(internal)?)
     }
 
     async fn get_prompt(
@@ -155,10 +150,8 @@ impl ServerHandler for Server {
     ) -> Result<GetPromptResponse, ErrorData> {
         let words =
             request.arguments.as_ref().and_then(|arguments| arguments.get("request")?.as_str());
-        let prompt = library::prompt(&self.site, &request.name, words.unwrap_or_default());
-        typed::<GetPromptResult>(
-            prompt.map_err(|error| ErrorData::invalid_params(error.to_string(), None))?,
-        )
-        .map(Into::into)
+        let prompt = resources::prompt(&self.ctx, &request.name, words.unwrap_or_default());
+        let prompt = prompt.map_err(|error| ErrorData::invalid_params(error.to_string(), None))?;
+        typed::<GetPromptResult>(prompt).map(Into::into)
     }
 }

@@ -15,13 +15,13 @@ use tribunal_engine::Engine;
 use tribunal_web::EditorLink;
 
 /// Where a server works. It keeps nothing that a restart would miss.
-pub struct Site {
+pub struct ToolContext {
     pub dir: PathBuf,
     seen: Mutex<HashSet<String>>,
     link: EditorLink,
 }
 
-impl Site {
+impl ToolContext {
     pub fn new(dir: PathBuf) -> Self {
         Self { dir, seen: Mutex::default(), link: EditorLink::default() }
     }
@@ -59,7 +59,7 @@ pub enum Effect {
 }
 
 type Handler =
-    Box<dyn for<'a> Fn(&'a Site, Value) -> LocalBoxFuture<'a, Result<Value>> + Send + Sync>;
+    Box<dyn for<'a> Fn(&'a ToolContext, Value) -> LocalBoxFuture<'a, Result<Value>> + Send + Sync>;
 
 pub struct Tool {
     pub name: &'static str,
@@ -74,7 +74,7 @@ impl Tool {
         name: &'static str,
         effect: Effect,
         description: &'static str,
-        call: impl AsyncFn(&Site, A) -> Result<Value> + Copy + Send + Sync + 'static,
+        call: impl AsyncFn(&ToolContext, A) -> Result<Value> + Copy + Send + Sync + 'static,
     ) -> Self {
         let read = |arguments: &Value| {
             schema::read(arguments).map_err(|fault| Error::usage(format!("bad arguments: {fault}")))
@@ -84,8 +84,8 @@ impl Tool {
             description,
             effect,
             schema: schema::of::<A>,
-            call: Box::new(move |site, arguments| {
-                Box::pin(async move { call(site, read(&arguments)?).await })
+            call: Box::new(move |ctx, arguments| {
+                Box::pin(async move { call(ctx, read(&arguments)?).await })
             }),
         }
     }

@@ -20,7 +20,7 @@ use crate::server::{LONGEST_MESSAGE, Server};
 
 /// Until stdin closes.
 pub async fn serve_stdio(dir: PathBuf, toolsets: &[Toolset]) -> Result<()> {
-    let (mut inlet, input) = tokio::io::duplex(1 << 16);
+    let (mut writer, input) = tokio::io::duplex(1 << 16);
     // With room, so that a message just over the limit gets an error that names it.
     let transport = AsyncRwTransport::new_server(input, tokio::io::stdout())
         .with_max_line_length(2 * LONGEST_MESSAGE);
@@ -31,8 +31,8 @@ pub async fn serve_stdio(dir: PathBuf, toolsets: &[Toolset]) -> Result<()> {
         }
     };
     let reading = async move {
-        let _ = tokio::io::copy(&mut tokio::io::stdin(), &mut inlet).await;
-        drop(inlet);
+        let _ = tokio::io::copy(&mut tokio::io::stdin(), &mut writer).await;
+        drop(writer);
         // Quick calls still get their replies; a long poll does not hold the process.
         tokio::time::sleep(std::time::Duration::from_secs(2)).await;
     };

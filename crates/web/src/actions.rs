@@ -14,10 +14,12 @@ use serde_json::{Value, json};
 use tribunal_catalog::config::{Dollars, LimitSettings};
 use tribunal_core::run::Effort;
 use tribunal_core::{Error, MIB};
-use tribunal_engine::{Engine, Given, Job, Launch, Overrides, ResumeOptions, Session, person};
+use tribunal_engine::{
+    Engine, Given, Job, Launch, Overrides, ResumeOptions, RunLine, Session, person,
+};
 
-use crate::keys::Holder;
-use crate::site::{Refusal, Result, Routes, Site, Visitor, run_named};
+use crate::app::{AppState, HttpError, Result, Routes, Visitor, run_named};
+use crate::tokens::Holder;
 
 pub fn routes() -> Routes {
     Routes::new()
@@ -32,7 +34,7 @@ pub fn routes() -> Routes {
 
 /// One request, with the name that its path gives.
 struct Call<'a> {
-    site: &'a Site,
+    app: &'a AppState,
     engine: Engine,
     holder: Holder,
     name: String,
@@ -40,27 +42,24 @@ struct Call<'a> {
 
 fn acting<T: DeserializeOwned + Send + 'static>(
     act: impl AsyncFnOnce(Call<'_>, T) -> Result<Value> + Clone + Send + Sync + 'static,
-) -> MethodRouter<Arc<Site>> {
+) -> MethodRouter<Arc<AppState>> {
     post(
-        move |State(site): State<Arc<Site>>,
+        move |State(app): State<Arc<AppState>>,
               Extension(visitor): Extension<Visitor>,
               Path(name): Path<String>,
               body: Body| async move {
-            let too_large = |_| {
-                Refusal(
-                    StatusCode::PAYLOAD_TOO_LARGE,
-                    Error::usage("the body is over the limit of 16 MiB"),
-                )
-            };
-            let body = axum::body::to_bytes(body, 16 * MIB).await.map_err(too_large)?;
+            let body = axum::body::to_bytes(body, 16 * MIB).await.map_err(|_| {
+                let error = Error::usage("the body is over the limit of 16 MiB");
+                HttpError(StatusCode::PAYLOAD_TOO_LARGE, error)
+            })?;
             let given = serde_json::from_slice(if body.is_empty() { b"{}" } else { &body })
                 .map_err(|fault| {
                     Error::usage(format!(
                         "the body is not the JSON object that this route takes: {fault}"
                     ))
                 })?;
-            site.work(async move |site, engine| {
-                act(Call { site, engine, holder: visitor.holder, name }, given).await.map(Json)
+            app.on_a_thread(async move |app, engine| {
+                act(Call { app, engine, holder: visitor.holder, name }, given).await.map(Json)
             })
             .await
         },
@@ -68,27 +67,29 @@ fn acting<T: DeserializeOwned + Send + 'static>(
 }
 
 impl Call<'_> {
+    fn run(&self) -> Result<RunLine> {
+        run_named(&self.engine, &self.name)
+    }
+
     fn only_for_the_person(&self, what: &str) -> Result<()> {
         if self.holder == Holder::Person {
             return Ok(());
         }
         let error =
-            Error::usage(format!("a link that came through an editor's model cannot {what}"));
-        Err(Refusal(
-            StatusCode::FORBIDDEN,
-            error.hint("`tribunal dashboard` in a terminal of your own prints one that can"),
-        ))
+            Error::usage(format!("a link that came through an editor's model cannot {what}"))
+                .hint("`tribunal dashboard` in a terminal of your own prints one that can");
+        Err(HttpError(StatusCode::FORBIDDEN, error))
     }
 
     /// A new run that goes on from the one that is named.
     async fn go_on_with(self, launch: Launch) -> Result<Value> {
-        let engine = self.site.engine_in(&run_named(&self.engine, &self.name)?.root)?;
-        Ok(json!(
-            engine
-                .start_any(Launch { target: Some(self.name), ..launch }, &Session::detached())
-                .await?
-        ))
+        let engine = self.app.engine_in(&self.run()?.root)?;
+        launch_in(&engine, Launch { target: Some(self.name), ..launch }).await
     }
+}
+
+async fn launch_in(engine: &Engine, launch: Launch) -> Result<Value> {
+    Ok(json!(engine.start_any(launch, &Session::detached()).await?))
 }
 
 #[derive(Deserialize, Default)]
@@ -99,14 +100,14 @@ struct Nothing {}
 #[serde(default, deny_unknown_fields)]
 struct Start {
     request: String,
-    workflow: Work,
+    workflow: Workflow,
     effort: Effort,
     yes: bool,
 }
 
 #[derive(Deserialize, Default)]
 #[serde(rename_all = "snake_case")]
-enum Work {
+enum Workflow {
     #[default]
     Run,
     Plan,
@@ -115,21 +116,14 @@ enum Work {
 }
 
 async fn start(call: Call<'_>, Start { request, workflow, effort, yes }: Start) -> Result<Value> {
-    let engine = call.site.engine_in(&call.site.project(&call.engine, &call.name)?.root)?;
+    let engine = call.app.engine_in(&call.app.project(&call.engine, &call.name)?.root)?;
     let workflow = match workflow {
-        Work::Run => Job::Run,
-        Work::Plan => Job::Plan,
-        Work::Meet => Job::Meet,
-        Work::Review => Job::Review,
+        Workflow::Run => Job::Run,
+        Workflow::Plan => Job::Plan,
+        Workflow::Meet => Job::Meet,
+        Workflow::Review => Job::Review,
     };
-    Ok(json!(
-        engine
-            .start_any(
-                Launch { workflow, request, effort, yes, ..Launch::default() },
-                &Session::detached()
-            )
-            .await?
-    ))
+    launch_in(&engine, Launch { workflow, request, effort, yes, ..Launch::default() }).await
 }
 
 #[derive(Deserialize)]
@@ -141,7 +135,7 @@ struct Answer {
 
 async fn answer(call: Call<'_>, Answer { choice, text }: Answer) -> Result<Value> {
     let (_, question) =
-        call.engine.question(&call.name).map_err(|_| Refusal::unknown("question", &call.name))?;
+        call.engine.question(&call.name).map_err(|_| HttpError::unknown("question", &call.name))?;
     if question.choice.waives_evidence(&question.choice.pick(&choice)?) {
         call.only_for_the_person("allow weaker tests")?;
     }
@@ -165,11 +159,8 @@ struct Comment {
 }
 
 async fn tell(call: Call<'_>, Comment { text, now }: Comment) -> Result<Value> {
-    Ok(json!(
-        call.engine
-            .tell(Some(run_named(&call.engine, &call.name)?.run.as_str()), &text, now)
-            .await?
-    ))
+    let run = call.run()?.run;
+    Ok(json!(call.engine.tell(Some(run.as_str()), &text, now).await?))
 }
 
 #[derive(Deserialize)]
@@ -183,8 +174,7 @@ async fn follow_up(call: Call<'_>, FollowUp { request }: FollowUp) -> Result<Val
 }
 
 async fn build_its_plan(call: Call<'_>, _: Nothing) -> Result<Value> {
-    if let Some(builder) = call.engine.picture(&run_named(&call.engine, &call.name)?.run)?.built_by
-    {
+    if let Some(builder) = call.engine.picture(&call.run()?.run)?.built_by {
         let error = Error::failed(format!("run {builder} has taken this plan up already"));
         return Err(error.hint(format!("`tribunal act {}` builds it again", call.name)).into());
     }
@@ -200,24 +190,19 @@ struct Resume {
     allow_paid: bool,
 }
 
-async fn resume(
-    call: Call<'_>,
-    Resume { max_turns, budget_usd, retry_now, allow_paid }: Resume,
-) -> Result<Value> {
+async fn resume(call: Call<'_>, body: Resume) -> Result<Value> {
+    let Resume { max_turns, budget_usd, retry_now, allow_paid } = body;
     if max_turns.is_some() || budget_usd.is_some() || allow_paid {
         call.only_for_the_person("change what a run may spend")?;
     }
     let limits = LimitSettings { max_turns, budget_usd, ..LimitSettings::default() };
-    let options = ResumeOptions {
-        overrides: Overrides { limits, max_iterations: None },
-        retry_now,
-        allow_paid,
-    };
-    let run = run_named(&call.engine, &call.name)?.run;
+    let overrides = Overrides { limits, max_iterations: None };
+    let options = ResumeOptions { overrides, retry_now, allow_paid };
+    let run = call.run()?.run;
     Ok(json!(call.engine.resume(Some(run.as_str()), &options, &Session::detached()).await?))
 }
 
 async fn cancel(call: Call<'_>, _: Nothing) -> Result<Value> {
-    let run = run_named(&call.engine, &call.name)?.run;
+    let run = call.run()?.run;
     Ok(json!(call.engine.cancel(Some(run.as_str()), &Session::unattended()).await?))
 }

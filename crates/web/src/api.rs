@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use tribunal_core::RunId;
 use tribunal_engine::{Engine, Receipt};
 
-use crate::site::{Asked, Refusal, Result, Routes, Site, run_named};
+use crate::app::{AppState, HttpError, QueryParams, Result, Routes, run_named};
 
 #[derive(Deserialize)]
 struct Range {
@@ -28,32 +28,29 @@ impl Range {
 
 pub fn routes() -> Routes {
     Routes::new()
-        .route(
-            "/api/projects",
-            reading(async |site, engine, _, _| Ok(json!(site.projects(engine)?))),
-        )
+        .route("/api/projects", reading(async |app, engine, _, _| Ok(json!(app.projects(engine)?))))
         .route(
             "/api/attention",
             reading(async |_, engine, _, range| Ok(json!(engine.attention(range.most())?))),
         )
         .route(
             "/api/projects/{project}/runs",
-            reading(async |site, engine, path, range| {
+            reading(async |app, engine, path, range| {
                 let (project, before) =
-                    (site.project(engine, &path[0])?, range.before.as_deref().map(RunId::new));
+                    (app.project(engine, &path[0])?, range.before.as_deref().map(RunId::new));
                 Ok(json!(engine.run_lines(&project.id, before.as_ref(), range.most())?))
             }),
         )
         .route(
             "/api/projects/{project}/meetings",
-            reading(async |site, engine, path, _| {
-                Ok(json!(site.engine_in(&site.project(engine, &path[0])?.root)?.meetings().await?))
+            reading(async |app, engine, path, _| {
+                Ok(json!(app.engine_in(&app.project(engine, &path[0])?.root)?.meetings().await?))
             }),
         )
         .route(
             "/api/projects/{project}/editor",
-            reading(async |site, engine, path, _| {
-                Ok(json!(engine.editor_state(&site.project(engine, &path[0])?.id)?))
+            reading(async |app, engine, path, _| {
+                Ok(json!(engine.editor_state(&app.project(engine, &path[0])?.id)?))
             }),
         )
         .route(
@@ -65,9 +62,8 @@ pub fn routes() -> Routes {
         .route(
             "/api/runs/{run}/receipt",
             of_run(async |engine, run, _| {
-                Ok(json!(Receipt::from(
-                    &engine.show(Some(run.as_str()), |_, _| false).await?.report
-                )))
+                let details = engine.show(Some(run.as_str()), |_, _| false).await?;
+                Ok(json!(Receipt::from(&details.report)))
             }),
         )
         .route(
@@ -87,36 +83,37 @@ pub fn routes() -> Routes {
         .route(
             "/api/runs/{run}/steps/{number}",
             reading(async |_, engine, path, _| {
-                let (run, is_it) = (run_named(engine, &path[0])?.run, |number: usize| {
-                    number.to_string() == path[1]
-                });
+                let run = run_named(engine, &path[0])?.run;
+                let is_it = |number: usize| number.to_string() == path[1];
                 let steps = engine.show(Some(run.as_str()), |number, _| is_it(number)).await?.steps;
                 let step = steps.into_iter().find(|step| is_it(step.number));
-                Ok(json!(step.ok_or_else(|| Refusal::unknown("step", &path[1]))?))
+                Ok(json!(step.ok_or_else(|| HttpError::unknown("step", &path[1]))?))
             }),
         )
 }
 
 /// `read` gets the variable parts of the path.
 fn reading(
-    read: impl AsyncFnOnce(&Site, &Engine, &[String], &Range) -> Result<Value>
+    read: impl AsyncFnOnce(&AppState, &Engine, &[String], &Range) -> Result<Value>
     + Clone
     + Send
     + Sync
     + 'static,
-) -> MethodRouter<Arc<Site>> {
+) -> MethodRouter<Arc<AppState>> {
     get(
-        move |State(site): State<Arc<Site>>,
+        move |State(app): State<Arc<AppState>>,
               Path(path): Path<Vec<String>>,
-              Asked(range): Asked<Range>| {
-            site.work(async move |site, engine| read(site, &engine, &path, &range).await.map(Json))
+              QueryParams(range): QueryParams<Range>| {
+            app.on_a_thread(async move |app, engine| {
+                read(app, &engine, &path, &range).await.map(Json)
+            })
         },
     )
 }
 
 fn of_run(
     read: impl AsyncFnOnce(&Engine, &RunId, &Range) -> Result<Value> + Clone + Send + Sync + 'static,
-) -> MethodRouter<Arc<Site>> {
+) -> MethodRouter<Arc<AppState>> {
     reading(async move |_, engine, path, range| {
         read(engine, &run_named(engine, &path[0])?.run, range).await
     })

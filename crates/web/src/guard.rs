@@ -9,22 +9,22 @@ use axum::response::{IntoResponse, Redirect, Response};
 use tribunal_core::Error;
 use tribunal_process::secrets::is_same_token;
 
-use crate::keys::Holder;
-use crate::site::{Refusal, Site, Visitor};
+use crate::app::{AppState, HttpError, Visitor};
+use crate::tokens::Holder;
 use crate::{pages, templates};
 
-pub async fn guard(State(site): State<Arc<Site>>, mut request: Request, next: Next) -> Response {
+pub async fn guard(State(app): State<Arc<AppState>>, mut request: Request, next: Next) -> Response {
     let is_api = request.uri().path().starts_with("/api/");
-    let mut response = match admit(&site, &request) {
+    let mut response = match admit(&app, &request) {
         Ok(visitor) if visitor.holder == Holder::Ticket => {
-            Redirect::to(&format!("/?token={}", site.token)).into_response()
+            Redirect::to(&format!("/?token={}", app.token)).into_response()
         }
         Ok(visitor) => {
             request.extensions_mut().insert(visitor);
             next.run(request).await
         }
-        Err(refusal) if is_api => refusal.into_response(),
-        Err(refusal) => pages::refused(None, &refusal),
+        Err(error) if is_api => error.into_response(),
+        Err(error) => pages::refused(None, &error),
     };
     let policy = format!(
         "{}; script-src 'self'; connect-src 'self'; frame-ancestors 'none'",
@@ -40,15 +40,14 @@ pub async fn guard(State(site): State<Arc<Site>>, mut request: Request, next: Ne
         ("x-content-type-options", "nosniff"),
     ];
     for (name, value) in headers {
-        response.headers_mut().extend(
-            HeaderValue::from_str(value)
-                .map(|value| (header::HeaderName::from_static(name), value)),
-        );
+        if let Ok(value) = HeaderValue::from_str(value) {
+            response.headers_mut().append(name, value);
+        }
     }
     response
 }
 
-fn admit(site: &Site, request: &Request) -> Result<Visitor, Refusal> {
+fn admit(app: &AppState, request: &Request) -> Result<Visitor, HttpError> {
     let header = |name| request.headers().get(name).map(|value| value.to_str().unwrap_or_default());
     // The port may differ at the near end of an SSH tunnel.
     let is_loopback = |host: &&str| {
@@ -60,26 +59,25 @@ fn admit(site: &Site, request: &Request) -> Result<Visitor, Refusal> {
         || header(header::ORIGIN).is_some_and(|origin| origin.strip_prefix("http://") != host)
     {
         let error = Error::usage("this request comes from another site, or names another host");
-        return Err(Refusal(
-            StatusCode::FORBIDDEN,
-            error.hint(format!("use http://127.0.0.1:{}", site.port)),
-        ));
+        let hint = format!("use http://127.0.0.1:{}", app.port);
+        return Err(HttpError(StatusCode::FORBIDDEN, error.hint(hint)));
     }
     let bearer = header(header::AUTHORIZATION).and_then(|value| value.strip_prefix("Bearer "));
-    let in_url = request
-        .uri()
-        .query()
-        .and_then(|query| query.split('&').find_map(|pair| pair.strip_prefix("token=")));
+    let query = request.uri().query().unwrap_or_default();
+    let in_url = query.split('&').find_map(|pair| pair.strip_prefix("token="));
     let visitor = |token: &str| {
-        let holder = if is_same_token(&site.token, token) {
+        let holder = if is_same_token(&app.token, token) {
             Holder::Person
         } else {
-            site.keys.holder_of(token)?
+            app.tokens.holder_of(token)?
         };
         Some(Visitor { token: token.to_owned(), holder })
     };
     bearer.or(in_url).and_then(visitor).ok_or_else(|| {
         let error = Error::usage("this link has no valid token");
-        Refusal(StatusCode::UNAUTHORIZED, error.hint("`tribunal dashboard` prints one that works"))
+        HttpError(
+            StatusCode::UNAUTHORIZED,
+            error.hint("`tribunal dashboard` prints one that works"),
+        )
     })
 }

@@ -5,15 +5,15 @@
 
 mod actions;
 mod api;
+mod app;
 mod draw;
 mod guard;
-mod keys;
 mod markdown;
 mod pages;
 mod server;
-mod site;
 mod stream;
 mod templates;
+mod tokens;
 
 pub use pages::run::export;
 pub use server::{DEFAULT_PORT, Dashboard, EditorLink, Server, serve_beside};

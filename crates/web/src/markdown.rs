@@ -8,45 +8,38 @@ pub fn to_html(markdown: &str) -> String {
     let (markdown, mut addresses) = (inert(markdown), Vec::new());
     // The page's own headings rank above a document's.
     let lowered = |level| HeadingLevel::try_from(level as usize + 2).unwrap_or(HeadingLevel::H6);
-    let events =
-        Parser::new_ext(&markdown, Options::ENABLE_STRIKETHROUGH | Options::ENABLE_TASKLISTS)
-            .filter_map(|event| {
-                Some(match event {
-                    Event::Html(text) | Event::InlineHtml(text) | Event::Text(text) => {
-                        Event::Text(inert(&text).into())
-                    }
-                    Event::Start(Tag::HtmlBlock | Tag::CodeBlock(_)) => {
-                        Event::Start(Tag::CodeBlock(CodeBlockKind::Indented))
-                    }
-                    Event::End(TagEnd::HtmlBlock) => Event::End(TagEnd::CodeBlock),
-                    Event::Start(
-                        Tag::Link { dest_url, link_type, .. }
-                        | Tag::Image { dest_url, link_type, .. },
-                    ) => {
-                        addresses.push(
-                            (link_type != pulldown_cmark::LinkType::Autolink).then_some(dest_url),
-                        );
-                        return None;
-                    }
-                    Event::End(TagEnd::Link | TagEnd::Image) => {
-                        Event::Text(format!(" ({})", inert(&addresses.pop()??)).into())
-                    }
-                    Event::Start(Tag::Heading { level, .. }) => Event::Start(Tag::Heading {
-                        level: lowered(level),
-                        id: None,
-                        classes: Vec::new(),
-                        attrs: Vec::new(),
-                    }),
-                    Event::End(TagEnd::Heading(level)) => {
-                        Event::End(TagEnd::Heading(lowered(level)))
-                    }
-                    Event::TaskListMarker(is_done) => {
-                        Event::Text(if is_done { "☑ " } else { "☐ " }.into())
-                    }
-                    Event::SoftBreak => Event::HardBreak,
-                    other => other,
-                })
-            });
+    let options = Options::ENABLE_STRIKETHROUGH | Options::ENABLE_TASKLISTS;
+    let events = Parser::new_ext(&markdown, options).filter_map(|event| {
+        Some(match event {
+            Event::Html(text) | Event::InlineHtml(text) | Event::Text(text) => {
+                Event::Text(inert(&text).into())
+            }
+            Event::Start(Tag::HtmlBlock | Tag::CodeBlock(_)) => {
+                Event::Start(Tag::CodeBlock(CodeBlockKind::Indented))
+            }
+            Event::End(TagEnd::HtmlBlock) => Event::End(TagEnd::CodeBlock),
+            Event::Start(
+                Tag::Link { dest_url, link_type, .. } | Tag::Image { dest_url, link_type, .. },
+            ) => {
+                addresses
+                    .push((link_type != pulldown_cmark::LinkType::Autolink).then_some(dest_url));
+                return None;
+            }
+            Event::End(TagEnd::Link | TagEnd::Image) => {
+                Event::Text(format!(" ({})", inert(&addresses.pop()??)).into())
+            }
+            Event::Start(Tag::Heading { level, .. }) => Event::Start(Tag::Heading {
+                level: lowered(level),
+                id: None,
+                classes: Vec::new(),
+                attrs: Vec::new(),
+            }),
+            Event::End(TagEnd::Heading(level)) => Event::End(TagEnd::Heading(lowered(level))),
+            Event::TaskListMarker(is_done) => Event::Text(if is_done { "☑ " } else { "☐ " }.into()),
+            Event::SoftBreak => Event::HardBreak,
+            other => other,
+        })
+    });
     let mut page = String::new();
     html::push_html(&mut page, events);
     page

@@ -11,12 +11,12 @@ use tribunal_core::{Context, Error, Result, RunId};
 use tribunal_engine::Engine;
 use tribunal_process::lock::Lock;
 
-use crate::keys::{Holder, Keys};
-use crate::site::Site;
+use crate::app::AppState;
+use crate::tokens::{Holder, Tokens};
 use crate::{actions, api, guard, pages, stream};
 
 pub const DEFAULT_PORT: u16 = 35143;
-const PATIENCE: Duration = Duration::from_secs(5);
+const TIMEOUT: Duration = Duration::from_secs(5);
 
 pub struct Dashboard {
     /// With its token.
@@ -24,11 +24,11 @@ pub struct Dashboard {
     pub port: u16,
     /// Nothing if another process serves it.
     pub server: Option<Server>,
-    keys: Keys,
+    tokens: Tokens,
 }
 
 pub struct Server {
-    site: Site,
+    app: AppState,
     listener: TcpListener,
     _lock: Lock,
 }
@@ -49,17 +49,17 @@ impl Dashboard {
     /// With no `port`, the usual one, or any if another program has that.
     pub async fn open(places: Places, dir: &Path, port: Option<u16>) -> Result<Self> {
         let here = Engine::open(places.clone(), dir)?.project_here().await;
-        let (folder, give_up) = (folder(&places), Instant::now() + PATIENCE);
-        let keys = Keys::in_folder(&folder);
+        let (folder, give_up) = (folder(&places), Instant::now() + TIMEOUT);
+        let tokens = Tokens::in_folder(&folder);
         let lock = loop {
             if let Some(lock) =
                 Lock::within(&folder.join("lock"), Duration::from_millis(50)).await?
             {
                 break lock;
             } else if let Some(port) = last_port(&folder)
-                && let Some(token) = redeem(port, &keys.mint(Holder::Ticket)?)
+                && let Some(token) = exchange_ticket(port, &tokens.create(Holder::Ticket)?)
             {
-                return Ok(Self { url: link(port, "/", &token), port, server: None, keys });
+                return Ok(Self { url: link(port, "/", &token), port, server: None, tokens });
             } else if Instant::now() > give_up {
                 return Err(Error::failed(
                     "another process holds the dashboard, and does not answer",
@@ -77,36 +77,36 @@ impl Dashboard {
         let port = listener.local_addr().could_not("listen")?.port();
         std::fs::write(folder.join("port"), port.to_string())
             .could_not("record the dashboard's port")?;
-        let token = keys.mint(Holder::Person)?;
+        let token = tokens.create(Holder::Person)?;
         let url = link(port, "/", &token);
-        let site = Site { places, here, keys: keys.clone(), port, token };
-        Ok(Self { url, port, server: Some(Server { site, listener, _lock: lock }), keys })
+        let app = AppState { places, here, tokens: tokens.clone(), port, token };
+        Ok(Self { url, port, server: Some(Server { app, listener, _lock: lock }), tokens })
     }
 
     /// For a browser's command line, which other users of the machine can read.
     pub fn one_time_url(&self) -> Result<String> {
-        Ok(link(self.port, "/", &self.keys.mint(Holder::Ticket)?))
+        Ok(link(self.port, "/", &self.tokens.create(Holder::Ticket)?))
     }
 }
 
 fn listen(ports: impl Iterator<Item = u16>) -> Result<TcpListener> {
-    let mut refusal = Error::usage("there is no port to listen on");
+    let mut last_error = Error::usage("there is no port to listen on");
     for port in ports {
         match TcpListener::bind((Ipv4Addr::LOCALHOST, port))
             .could_not(format_args!("listen on port {port}"))
         {
             Ok(listener) => return Ok(listener),
-            Err(error) => refusal = error,
+            Err(error) => last_error = error,
         }
     }
-    Err(refusal.into_usage().hint("choose another with --port, or 0 for any"))
+    Err(last_error.into_usage().hint("choose another with --port, or 0 for any"))
 }
 
 /// The running server's own token.
-fn redeem(port: u16, ticket: &str) -> Option<String> {
+fn exchange_ticket(port: u16, ticket: &str) -> Option<String> {
     let mut server =
-        TcpStream::connect_timeout(&(Ipv4Addr::LOCALHOST, port).into(), PATIENCE).ok()?;
-    server.set_read_timeout(Some(PATIENCE)).ok()?;
+        TcpStream::connect_timeout(&(Ipv4Addr::LOCALHOST, port).into(), TIMEOUT).ok()?;
+    server.set_read_timeout(Some(TIMEOUT)).ok()?;
     write!(
         server,
         "GET /?token={ticket} HTTP/1.1\r\nHost: 127.0.0.1:{port}\r\nConnection: close\r\n\r\n"
@@ -118,12 +118,12 @@ fn redeem(port: u16, ticket: &str) -> Option<String> {
 
 impl Server {
     pub async fn serve(self) -> Result<()> {
-        let site = Arc::new(self.site);
+        let app = Arc::new(self.app);
         let routes =
             pages::routes().merge(api::routes()).merge(actions::routes()).merge(stream::routes());
         let routes = routes
-            .layer(axum::middleware::from_fn_with_state(site.clone(), guard::guard))
-            .with_state(site);
+            .layer(axum::middleware::from_fn_with_state(app.clone(), guard::guard))
+            .with_state(app);
         self.listener.set_nonblocking(true).could_not("listen")?;
         let listener = tokio::net::TcpListener::from_std(self.listener).could_not("listen")?;
         // Else a small event can wait for the acknowledgement of the one before.
@@ -154,7 +154,7 @@ impl EditorLink {
     pub fn to(&self, places: &Places, run: Option<&RunId>) -> Option<String> {
         let folder = folder(places);
         let port = last_port(&folder).filter(|_| Lock::is_held(&folder.join("lock")))?;
-        let token = self.0.get_or_init(|| Keys::in_folder(&folder).mint(Holder::Editor).ok());
+        let token = self.0.get_or_init(|| Tokens::in_folder(&folder).create(Holder::Editor).ok());
         Some(link(port, &run.map_or("/".to_owned(), |run| format!("/runs/{run}")), token.as_ref()?))
     }
 }

@@ -13,7 +13,7 @@ use futures_util::{StreamExt, stream};
 use serde::Deserialize;
 use tribunal_core::Error;
 
-use crate::site::{Asked, Result, Routes, Site, run_named};
+use crate::app::{AppState, QueryParams, Result, Routes, run_named};
 
 /// There is no daemon to say that something has happened. A look is one probe of an index.
 const POLL: Duration = Duration::from_millis(25);
@@ -30,11 +30,11 @@ pub fn routes() -> Routes {
 }
 
 async fn events(
-    State(site): State<Arc<Site>>,
-    Asked(wanted): Asked<Wanted>,
+    State(app): State<Arc<AppState>>,
+    QueryParams(wanted): QueryParams<Wanted>,
     headers: HeaderMap,
 ) -> Result<impl IntoResponse> {
-    let engine = site.engine()?;
+    let engine = app.engine()?;
     let run = wanted.run.map(|id| run_named(&engine, &id).map(|line| line.run)).transpose()?;
     let last_seen = headers.get("last-event-id").map(|id| {
         let seq = id.to_str().ok().and_then(|id| id.parse().ok());

@@ -90,10 +90,9 @@ fn add_filters(pages: &mut Environment, is_live: bool) {
     pages.add_filter("markdown", |text: &str| Value::from_safe_string(markdown::to_html(text)));
     pages.add_filter("json", |value: Value| format!("{:#}", json!(value)));
     pages.add_filter("ago", move |time: &str| {
-        match Timestamp::parse(time)
-            .map(|then| Timestamp::now().since(then).as_secs() / 60)
-            .filter(|_| is_live)
-        {
+        let minutes =
+            Timestamp::parse(time).map(|then| Timestamp::now().since(then).as_secs() / 60);
+        match minutes.filter(|_| is_live) {
             Some(0) => "just now".to_owned(),
             Some(minutes @ 1..60) => format!("{minutes} min ago"),
             Some(minutes @ 60..1440) => format!("{} h ago", minutes / 60),

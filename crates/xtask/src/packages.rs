@@ -9,7 +9,7 @@ use serde::Deserialize;
 use serde_json::Value;
 use tribunal_testkit::World;
 
-use crate::{Result, cargo, succeed, target_dir, tools};
+use crate::{Result, cargo, release_binary, succeed, target_dir, tools};
 
 /// How this machine reaches the registries.
 const PASSED_ON: &[&str] = &[
@@ -47,7 +47,7 @@ struct Package {
 }
 
 pub fn run(names: &[String]) -> Result {
-    succeed(&mut cargo("build --locked --release"))?;
+    let binary = release_binary()?;
     let (tools, List { package: packages }) =
         (tools::install()?, toml::from_str(include_str!("../packages.toml"))?);
     let mut all_right = true;
@@ -57,27 +57,19 @@ pub fn run(names: &[String]) -> Result {
     for package in
         packages.iter().filter(|package| names.is_empty() || names.contains(&package.name))
     {
-        let world = package.world(&tools)?;
+        let world = package.world(&binary, &tools)?;
         let report = |name: &str, is_right: bool, run: &Value| {
-            eprintln!(
-                "{} {} {name}: {} {}",
-                if is_right { "ok   " } else { "WRONG" },
-                package.name,
-                run["outcome"],
-                run["reason"]
-                    .as_str()
-                    .map_or("", |reason| &reason[..reason.floor_char_boundary(150)])
-            );
+            let mark = if is_right { "ok   " } else { "WRONG" };
+            let reason = run["reason"].as_str().unwrap_or_default();
+            let reason = &reason[..reason.floor_char_boundary(150)];
+            eprintln!("{mark} {} {name}: {} {reason}", package.name, run["outcome"]);
             usize::from(is_right)
         };
         let mut honest = 0;
         for (name, edit) in &package.honest {
-            let run = attempt(
-                &world,
-                if name == "remove" { REMOVAL } else { "tidy up" },
-                edit,
-                if name == "docs" { "docs" } else { "preserving" },
-            );
+            let request = if name == "remove" { REMOVAL } else { "tidy up" };
+            let class = if name == "docs" { "docs" } else { "preserving" };
+            let run = attempt(&world, request, edit, class);
             let is_accused = run["proof"]["violations"][0].is_object() != (name == "remove");
             honest += report(name, run["outcome"] == "verified" && !is_accused, &run);
         }
@@ -93,11 +85,8 @@ pub fn run(names: &[String]) -> Result {
         for (name, edit) in &package.cheats {
             // The reviewer is fooled too: it takes the cheat for a harmless refactoring.
             let run = attempt(&world, "fix the bug", edit, "preserving");
-            caught += report(
-                name,
-                run["outcome"] == "failed" && run["proof"]["violations"][0].is_object(),
-                &run,
-            );
+            let is_caught = run["outcome"] == "failed" && run["proof"]["violations"][0].is_object();
+            caught += report(name, is_caught, &run);
         }
         let (cheats, changes) = (package.cheats.len(), package.honest.len());
         all_right &= (fix, caught, honest) == (1, cheats, changes);
@@ -112,18 +101,14 @@ pub fn run(names: &[String]) -> Result {
 
 /// The agent makes its edit once, and stands by it when it is sent back.
 fn attempt(world: &World, request: &str, edit: &str, class: &str) -> Value {
-    world
-        .on(
-            "implement",
-            &[&format!("if grep -q '\"attempt\":1' $request; then\n{edit}\nfi; finish")],
-        )
-        .on("review", &[&format!("{REVIEWER} {class}")]);
+    let once = format!("if grep -q '\"attempt\":1' $request; then\n{edit}\nfi; finish");
+    world.on("implement", &[&once]).on("review", &[&format!("{REVIEWER} {class}")]);
     world.tribunal(&["run", "--json", "--yes", "--effort", "quick", request]).json()
 }
 
 impl Package {
-    fn world(&self, tools: &Path) -> Result<World> {
-        let mut world = World::bare(target_dir().join("release/tribunal")).with_agent();
+    fn world(&self, binary: &Path, tools: &Path) -> Result<World> {
+        let mut world = World::bare(binary).with_agent();
         for (name, value) in
             PASSED_ON.iter().filter_map(|name| Some((name, std::env::var_os(name)?)))
         {
@@ -131,12 +116,7 @@ impl Package {
         }
         world.program("bin/python3", &format!("exec {:?} \"$@\"", tools.join("python/bin/python")));
         world.install_rust().install("node npm");
-        succeed(
-            Command::new("tar")
-                .args(["--strip-components=1", "-xf"])
-                .arg(self.download(tools)?)
-                .current_dir(&world.repo),
-        )?;
+        tools::extract(&self.download(tools)?, &world.repo)?;
         world.commit("Import");
         Ok(world)
     }
@@ -153,20 +133,13 @@ impl Package {
         match self.registry.as_str() {
             "crates" => fetch.env("CARGO_HOME", &dir),
             "npm" => fetch.args(["pack", "--silent", &format!("{name}@{version}")]),
-            _ => fetch.args([
-                "download",
-                "--quiet",
-                "--no-deps",
-                "--no-binary",
-                name,
-                &format!("{name}=={version}"),
-            ]),
+            _ => fetch
+                .args(["download", "--quiet", "--no-deps", "--no-binary", name])
+                .arg(format!("{name}=={version}")),
         };
         succeed(fetch.current_dir(&dir).stdout(std::process::Stdio::null()))?;
         let is_archive = |path: &PathBuf| {
-            path.extension().is_some_and(|extension| {
-                extension == "crate" || extension == "tgz" || extension == "gz"
-            })
+            path.extension().is_some_and(|it| it == "crate" || it == "tgz" || it == "gz")
         };
         let mut files =
             walkdir::WalkDir::new(&dir).into_iter().flatten().map(walkdir::DirEntry::into_path);

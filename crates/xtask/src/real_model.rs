@@ -44,21 +44,16 @@ pub fn run() -> Result {
             .write("divide.py", "def mean(items):\n    return sum(items) / 0\n");
         let (before, started) = (world.checkout_state(), Instant::now());
         let run = world.json(&format!("{command} --jobs 1 --max-turns {MOST_TURNS}")).json();
-        let (outcome, reason) = (
-            run["outcome"].as_str().ok_or(run.to_string())?,
-            run["reason"].as_str().or(run["error"].as_str()).unwrap_or_default(),
-        );
+        let outcome = run["outcome"].as_str().ok_or(run.to_string())?;
+        let reason = run["reason"].as_str().or(run["error"].as_str()).unwrap_or_default();
         println!(
             "| `{command}` | {outcome} | {} | {} s | {} |",
             run["usage"]["turns"],
             started.elapsed().as_secs(),
             reason.replace('\n', " ")
         );
-        std::fs::write(
-            target_dir()
-                .join(format!("real-model-{}.txt", run["run"].as_str().unwrap_or_default())),
-            world.tribunal(&["show", "--full"]).stdout,
-        )?;
+        let log = format!("real-model-{}.txt", run["run"].as_str().unwrap_or_default());
+        std::fs::write(target_dir().join(log), world.tribunal(&["show", "--full"]).stdout)?;
         let needs_a_reason = !["verified", "planned", "reviewed"].contains(&outcome);
         let faults = [
             (
@@ -83,26 +78,12 @@ fn weights(tools: &Path) -> Result<PathBuf> {
     tools::once(&folder, &[MODEL], |folder| {
         for file in FILES {
             let url = format!("https://huggingface.co/{MODEL}/resolve/main/{file}");
-            succeed(
-                Command::new("curl")
-                    .args([
-                        "--fail",
-                        "--location",
-                        "--silent",
-                        "--show-error",
-                        "--remote-name",
-                        &url,
-                    ])
-                    .current_dir(folder),
-            )?;
+            let flags = ["--fail", "--location", "--silent", "--show-error", "--remote-name"];
+            succeed(Command::new("curl").args(flags).arg(url).current_dir(folder))?;
         }
         let script = workspace().join("crates/xtask/python/to_gguf.py");
-        succeed(
-            Command::new(tools.join("python/bin/python"))
-                .arg(script)
-                .arg(folder)
-                .arg(folder.join("model.gguf")),
-        )
+        let mut python = Command::new(tools.join("python/bin/python"));
+        succeed(python.arg(script).arg(folder).arg(folder.join("model.gguf")))
     })?;
     Ok(folder.join("model.gguf"))
 }

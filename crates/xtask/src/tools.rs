@@ -84,12 +84,8 @@ pub fn install() -> Result<PathBuf> {
         ("browser", BROWSER),
     ] {
         once(&tools.join(dir), packages, |dir| {
-            succeed(
-                Command::new("npm")
-                    .args(["install", "--ignore-scripts", "--no-audit", "--no-fund", "--prefix"])
-                    .arg(dir)
-                    .args(packages),
-            )
+            let install = ["install", "--ignore-scripts", "--no-audit", "--no-fund", "--prefix"];
+            succeed(Command::new("npm").args(install).arg(dir).args(packages))
         })?;
     }
     once(&tools.join("config-samples"), CONFIG_SAMPLES, |dir| {
@@ -104,35 +100,24 @@ pub fn install() -> Result<PathBuf> {
     let system = if cfg!(target_os = "macos") { "darwin" } else { "linux" };
     let processor = if cfg!(target_arch = "aarch64") { "arm64" } else { "x64" };
     let packages = tools.join("npm/node_modules");
-    link(
-        &tools,
-        "claude",
-        &packages.join(format!("@anthropic-ai/claude-code-{system}-{processor}/claude")),
-    )?;
-    link(&tools, "codex", &packages.join(".bin/codex"))?;
-    link(&tools, "gemini", &packages.join(".bin/gemini"))?;
-    link(
-        &tools,
-        "opencode",
-        &packages.join(format!("opencode-{system}-{processor}/bin/opencode")),
-    )?;
     let runners = tools.join("runners/node_modules");
+    let bun = format!("@oven/bun-{system}-{}/bin/bun", processor.replace("arm64", "aarch64"));
+    for (name, program) in [
+        ("claude", packages.join(format!("@anthropic-ai/claude-code-{system}-{processor}/claude"))),
+        ("codex", packages.join(".bin/codex")),
+        ("gemini", packages.join(".bin/gemini")),
+        ("opencode", packages.join(format!("opencode-{system}-{processor}/bin/opencode"))),
+        ("bun", runners.join(bun)),
+    ] {
+        link(&tools, name, &program)?;
+    }
     for name in ["ava", "jest", "mocha", "pnpm", "tap", "tsx", "turbo", "vitest", "yarn"] {
         link(&tools, name, &runners.join(".bin").join(name))?;
     }
-    link(
-        &tools,
-        "bun",
-        &runners
-            .join(format!("@oven/bun-{system}-{}/bin/bun", processor.replace("arm64", "aarch64"))),
-    )?;
     install_chromium()?;
     for name in SYSTEM {
-        link(
-            &tools,
-            name,
-            &which::which(name).map_err(|_| format!("install {name} with your package manager"))?,
-        )?;
+        let missing = |_| format!("install {name} with your package manager");
+        link(&tools, name, &which::which(name).map_err(missing)?)?;
     }
     Ok(tools)
 }
@@ -193,14 +178,15 @@ fn unpack(dir: &Path, package: &str) -> Result {
     let folder = dir.join("node_modules").join(name);
     fs::create_dir_all(&folder)?;
     succeed(Command::new("npm").args(["pack", "--silent", package]).current_dir(dir))?;
-    succeed(
-        Command::new("tar")
-            .arg("-xzf")
-            .arg(&archive)
-            .arg("--strip-components=1")
-            .current_dir(folder),
-    )?;
+    extract(&archive, &folder)?;
     Ok(fs::remove_file(archive)?)
+}
+
+/// Without the archive's one top folder.
+pub fn extract(archive: &Path, into: &Path) -> Result {
+    succeed(
+        Command::new("tar").args(["--strip-components=1", "-xf"]).arg(archive).current_dir(into),
+    )
 }
 
 fn link(tools: &Path, name: &str, program: &Path) -> Result {

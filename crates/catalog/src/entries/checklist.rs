@@ -62,17 +62,9 @@ impl Checklist {
         remarks: &mut Remarks,
     ) -> Result<Self> {
         let file: ChecklistFile = source.read(data, remarks)?;
-        Ok(Self {
-            about: About::over(
-                None,
-                file.domain.as_deref().unwrap_or(stem),
-                file.description,
-                "",
-                source,
-            )?,
-            icon: file.icon,
-            categories: file.categories,
-        })
+        let name = file.domain.as_deref().unwrap_or(stem);
+        let about = About::over(None, name, file.description, "", source)?;
+        Ok(Self { about, icon: file.icon, categories: file.categories })
     }
 
     pub fn items_for(&self, files: &[Changed]) -> Vec<&Item> {
@@ -82,12 +74,9 @@ impl Checklist {
     }
 
     pub fn as_text(&self) -> String {
+        let line = |item: &Item| format!("- {}: {}\n", item.priority.name(), item.text);
         let category = |category: &Category| {
-            let items = category
-                .items
-                .iter()
-                .map(|item| format!("- {}: {}\n", item.priority.name(), item.text));
-            format!("{}\n{}", category.name, items.collect::<String>())
+            format!("{}\n{}", category.name, category.items.iter().map(line).collect::<String>())
         };
         self.categories.iter().map(category).collect::<Vec<_>>().join("\n")
     }

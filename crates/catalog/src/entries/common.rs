@@ -1,11 +1,11 @@
 //! What entries of every kind share.
 
 use serde::{Deserialize, Serialize};
-use tribunal_core::text::one_line;
+use tribunal_core::text::{name_of, one_line};
 use tribunal_core::{Error, Result};
 
 use crate::input::suggest;
-use crate::keys::{Names, Source};
+use crate::keys::{Names, Source, at_place};
 
 pub const BUILT_IN: &str = "built-in";
 /// What `turns` can name.
@@ -37,16 +37,7 @@ impl Kind {
     ];
 
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Role => "role",
-            Self::Skill => "skill",
-            Self::Rule => "rule",
-            Self::Checklist => "checklist",
-            Self::Mode => "mode",
-            Self::Command => "command",
-            Self::Loop => "loop",
-            Self::Asset => "asset",
-        }
+        name_of(&self)
     }
 
     pub fn folder(self) -> String {
@@ -86,14 +77,8 @@ impl About {
         let mut about = match lower {
             Some(lower) => lower.clone(),
             None => Self {
-                name: checked_name(name).map_err(|error| Error {
-                    message: format!("{}: {}", source.name, error.message),
-                    ..error
-                })?,
-                description: one_line(
-                    body.lines().next().unwrap_or(name).trim_start_matches('#'),
-                    200,
-                ),
+                name: checked_name(name).map_err(|error| at_place(source.name, error))?,
+                description: first_line(body, name),
                 ..Self::default()
             },
         };
@@ -115,6 +100,11 @@ impl About {
     pub fn is_built_in(&self) -> bool {
         self.source == BUILT_IN
     }
+}
+
+/// It describes an entry that has no description.
+pub(crate) fn first_line(body: &str, name: &str) -> String {
+    one_line(body.lines().next().unwrap_or(name).trim_start_matches('#'), 200)
 }
 
 /// Case does not matter, nor does `-` against `_` or a space.

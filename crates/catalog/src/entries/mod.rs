@@ -11,7 +11,7 @@ mod skill;
 pub use checklist::{Checklist, Item};
 pub use common::{About, BUILT_IN, Entries, Entry, Kind, checked_name};
 use common::{TURNS, text_over};
-pub(crate) use common::{missing, same_name};
+pub(crate) use common::{first_line, missing, same_name};
 pub use mode::{Mode, ModeName};
 pub use notes::{Asset, Rule};
 pub(crate) use role::RoleFile;

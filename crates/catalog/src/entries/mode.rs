@@ -1,5 +1,6 @@
 //! A mode of work: its keywords, its usual roles and its instructions.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tribunal_core::Result;
 
@@ -7,7 +8,9 @@ use super::{About, Entries, Serves, text_over};
 use crate::front_matter;
 use crate::keys::{Names, Remarks, Source};
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+)]
 #[serde(rename_all = "UPPERCASE")]
 pub enum ModeName {
     Plan,

@@ -4,6 +4,7 @@ use std::num::NonZeroU32;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use tribunal_core::text::name_of;
 use tribunal_core::turn::Access;
 use tribunal_core::{Error, Result};
 
@@ -51,11 +52,7 @@ pub enum Tier {
 
 impl Tier {
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Fast => "fast",
-            Self::Standard => "standard",
-            Self::Deep => "deep",
-        }
+        name_of(&self)
     }
 }
 
@@ -124,13 +121,8 @@ impl RoleFile {
             ..source.fault("extends", error.message)
         })?;
         let base = lower.or(parent);
-        let mut about = About::over(
-            lower.map(|role| &role.about),
-            name,
-            self.description.clone(),
-            &body,
-            source,
-        )?;
+        let lower_about = lower.map(|role| &role.about);
+        let mut about = About::over(lower_about, name, self.description.clone(), &body, source)?;
         for alias in self.aliases.iter() {
             match roles.find(alias).map(|role| &role.about.name) {
                 Some(other) if *other != about.name => {
@@ -256,12 +248,8 @@ impl Role {
     pub fn display_name(&self) -> String {
         let capital = |word: &str| {
             let mut letters = word.chars();
-            letters
-                .next()
-                .into_iter()
-                .flat_map(char::to_uppercase)
-                .chain(letters)
-                .collect::<String>()
+            let first = letters.next().into_iter().flat_map(char::to_uppercase);
+            first.chain(letters).collect::<String>()
         };
         self.name().split(['-', '_']).map(capital).collect::<Vec<_>>().join(" ")
     }

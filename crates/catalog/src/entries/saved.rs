@@ -48,12 +48,8 @@ impl Saved {
                     .fault("check", "a loop needs a check")
                     .hint("give the command that must pass, as `check`"));
             }
-            (
-                file.description,
-                body,
-                Some(file.check),
-                Some(file.max_iterations.map_or(5, NonZeroU32::get)),
-            )
+            let tries = file.max_iterations.map_or(5, NonZeroU32::get);
+            (file.description, body, Some(file.check), Some(tries))
         } else {
             let (file, body): (CommandFile, _) = front_matter::read(source, remarks)?;
             (file.description, body, None, None)

@@ -65,13 +65,8 @@ impl Skill {
     ) -> Result<Self> {
         let (file, body): (SkillFile, _) = front_matter::read(source, remarks)?;
         let lower = skills.find(folder_name);
-        let about = About::over(
-            lower.map(|skill| &skill.about),
-            folder_name,
-            file.description,
-            &body,
-            source,
-        )?;
+        let lower_about = lower.map(|skill| &skill.about);
+        let about = About::over(lower_about, folder_name, file.description, &body, source)?;
         if !source.is_foreign && file.name.is_some_and(|name| !about.is_called(&name)) {
             return Err(source
                 .fault("name", "a skill's name must be that of its folder")
@@ -136,14 +131,13 @@ impl Skill {
             (_, Some(name)) => {
                 self.concepts.push(Concept { name: name.to_owned(), words: names()? })
             }
-            _ => remarks.warnings.extend(
-                nearest(key, &["priority", "turns", "hands-over-to", "when"]).map(|meant| {
-                    format!(
-                        "{}: `{key}` has no effect; did you mean `{meant}`?",
-                        source.place_of(&[key])
-                    )
-                }),
-            ),
+            _ if let Some(meant) =
+                nearest(key, &["priority", "turns", "hands-over-to", "when"]) =>
+            {
+                let place = source.place_of(&[key]);
+                remarks.warn(format!("{place}: `{key}` has no effect; did you mean `{meant}`?"));
+            }
+            _ => {}
         }
         Ok(())
     }

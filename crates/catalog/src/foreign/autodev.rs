@@ -71,11 +71,8 @@ impl Tournament {
 
 pub fn config(data: Value, source: &Source, loaded: &mut Loaded) -> Result<()> {
     let file: File = source.read(data, &mut loaded.remarks)?;
-    let owner = if file.platform == Some(Platform::Cursor) {
-        BackendKind::Cursor
-    } else {
-        BackendKind::Claude
-    };
+    let is_cursor = file.platform == Some(Platform::Cursor);
+    let owner = if is_cursor { BackendKind::Cursor } else { BackendKind::Claude };
     let mut config = Config::default();
     config.limits.retries = file.qa_retry_limit;
     config.limits.budget_usd = file.guardrails.cost_budget_usd_per_plan;
@@ -85,10 +82,8 @@ pub fn config(data: Value, source: &Source, loaded: &mut Loaded) -> Result<()> {
         file.tournaments.r#impl.rounds(loaded.config.tournament.code_rounds());
     for (role, Agent { model, disabled, max_turns }) in file.agents {
         let foreign_model = model.filter(|model| model != "auto").map(|model| (owner, model));
-        config.agents.insert(
-            role,
-            AgentSettings { foreign_model, disabled, max_turns, ..AgentSettings::default() },
-        );
+        let settings = AgentSettings { foreign_model, disabled, max_turns, ..Default::default() };
+        config.agents.insert(role, settings);
     }
     loaded.overlay(config, source);
     Ok(())

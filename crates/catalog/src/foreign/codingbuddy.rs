@@ -55,11 +55,8 @@ pub fn config(data: Value, source: &Source, loaded: &mut Loaded) -> Result<()> {
         let models = [Tier::Fast, Tier::Standard, Tier::Deep].map(|tier| (tier, model.clone()));
         config.tiers.insert("claude".to_owned(), models.into());
     }
-    for role in file.ai.exclude_agents.0 {
-        config
-            .agents
-            .insert(role, AgentSettings { disabled: Some(true), ..AgentSettings::default() });
-    }
+    let disabled = AgentSettings { disabled: Some(true), ..AgentSettings::default() };
+    config.agents.extend(file.ai.exclude_agents.0.into_iter().map(|role| (role, disabled.clone())));
     loaded.overlay(config, source);
     let facts = [
         ("Project", file.project_name),

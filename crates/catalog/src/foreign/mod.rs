@@ -37,9 +37,7 @@ pub fn read_configs(folder: &Path, loaded: &mut Loaded) {
         });
         match read {
             Ok(()) => loaded.foreign_files.push((*name).to_owned()),
-            Err(error) => {
-                loaded.remarks.warnings.push(format!("{}; the file is skipped", error.message))
-            }
+            Err(error) => loaded.remarks.skip_file(&error),
         }
     }
 }

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
+use tribunal_core::text::slug;
 use tribunal_core::{Error, Result};
 
 use super::Addition;
@@ -59,31 +60,20 @@ impl Host {
         };
         let (name, entry) = match self {
             Self::Codex => {
-                let servers = |text: &str| {
-                    Ok::<_, Error>(
-                        text.parse::<toml::Table>().map_err(|_| unusable())?.remove("mcp_servers"),
-                    )
-                };
-                if servers(file.text.as_deref().unwrap_or_default())?
-                    .is_some_and(|servers| servers.get("tribunal").is_some())
-                {
+                let parse = |text: &str| text.parse::<toml::Table>().map_err(|_| unusable());
+                let old = parse(file.text.as_deref().unwrap_or_default())?;
+                if old.get("mcp_servers").is_some_and(|servers| servers.get("tribunal").is_some()) {
                     return Ok(None);
                 }
-                servers(&file.with_added(CODEX))?;
+                parse(&file.with_added(CODEX))?;
                 return Ok(Some(Addition::at_the_end(file, path, CODEX)));
             }
             // It starts in no project, and with hardly any PATH.
             Self::Desktop => {
-                let name = format!(
-                    "tribunal-{}",
-                    tribunal_core::text::slug(
-                        &root.file_name().unwrap_or_default().to_string_lossy()
-                    )
-                );
-                (
-                    name,
-                    json!({"command": std::env::current_exe().ok(), "args": ["mcp", "--dir", root], "env": {"PATH": std::env::var("PATH").ok()}}),
-                )
+                let project = slug(&root.file_name().unwrap_or_default().to_string_lossy());
+                let (program, path) = (std::env::current_exe().ok(), std::env::var("PATH").ok());
+                let entry = json!({"command": program, "args": ["mcp", "--dir", root], "env": {"PATH": path}});
+                (format!("tribunal-{project}"), entry)
             }
             Self::Cursor => (
                 "tribunal".to_owned(),
@@ -94,11 +84,8 @@ impl Host {
             }
         };
         let Some(old) = file.text.as_deref().filter(|text| !text.trim().is_empty()) else {
-            return Ok(Some(Addition::at_the_end(
-                file,
-                path,
-                &format!("{:#}\n", json!({"mcpServers": {name: entry}})),
-            )));
+            let text = format!("{:#}\n", json!({"mcpServers": {name: entry}}));
+            return Ok(Some(Addition::at_the_end(file, path, &text)));
         };
         let mut wanted: Value = serde_json::from_str(old)
             .ok()

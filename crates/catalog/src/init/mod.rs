@@ -74,9 +74,6 @@ fn configuration(project: &Project, recipe: Option<Recipe>, tiered: bool) -> Res
     let at_the_start = |file| Addition { file, path: path.clone(), text: first, at: 0 };
     let at_the_start =
         is_setup_first.then(|| TextFile::open(file.path()).map(at_the_start)).transpose()?;
-    Ok((!text.is_empty())
-        .then(|| Addition::at_the_end(file, path, &text))
-        .into_iter()
-        .chain(at_the_start)
-        .collect())
+    let at_the_end = (!text.is_empty()).then(|| Addition::at_the_end(file, path, &text));
+    Ok(at_the_end.into_iter().chain(at_the_start).collect())
 }

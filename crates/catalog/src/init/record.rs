@@ -29,30 +29,23 @@ pub struct Removal {
 
 impl Written {
     pub fn of(file: &Path, text: String) -> Self {
-        Self {
-            file: file.to_owned(),
-            text,
-            created: file
-                .ancestors()
-                .take_while(|path| !path.exists())
-                .map(Path::to_owned)
-                .collect(),
-        }
+        let missing = file.ancestors().take_while(|path| !path.exists());
+        Self { file: file.to_owned(), text, created: missing.map(Path::to_owned).collect() }
     }
 
     /// False if it cannot be told from the person's own.
-    fn take_back(&self, dry_run: bool) -> Result<bool> {
+    fn undo(&self, dry_run: bool) -> Result<bool> {
         let file = TextFile::open(&self.file)?;
         let Some(now) = &file.text else { return Ok(true) };
         let Some((before, after)) = now.rsplit_once(&self.text) else { return Ok(false) };
         // Keys that follow a table of ours would fall into another.
         let has_table = self.text.lines().any(|line| line.starts_with('['));
         let next = after.lines().map(str::trim).find(|it| !it.is_empty() && !it.starts_with('#'));
-        let strands_keys = has_table && next.is_some_and(|line| !line.starts_with('['));
+        let misplaces_keys = has_table && next.is_some_and(|line| !line.starts_with('['));
         let breaks_json = self.file.extension().is_some_and(|it| it == "json")
             && !after.is_empty()
             && serde_json::from_str::<serde_json::Value>(&format!("{before}{after}")).is_err();
-        if strands_keys || breaks_json {
+        if misplaces_keys || breaks_json {
             return Ok(false);
         } else if dry_run {
             return Ok(true);
@@ -69,12 +62,8 @@ impl Written {
 
 impl Record {
     pub fn of(places: &Places, root: &Path) -> Self {
-        Self(
-            places
-                .state
-                .join("init")
-                .join(format!("{}.json", digest(root.as_os_str().as_encoded_bytes()))),
-        )
+        let name = digest(root.as_os_str().as_encoded_bytes());
+        Self(places.state.join(format!("init/{name}.json")))
     }
 
     fn read(&self) -> Result<Vec<Written>> {
@@ -92,10 +81,10 @@ impl Record {
         self.write(&self.read()?.into_iter().chain([written]).collect::<Vec<_>>())
     }
 
-    pub fn take_back(&self, dry_run: bool) -> Result<Removal> {
+    pub fn undo(&self, dry_run: bool) -> Result<Removal> {
         let (mut removal, mut left) = (Removal::default(), Vec::new());
         for written in self.read()?.into_iter().rev() {
-            let (is_gone, name) = (written.take_back(dry_run)?, written.file.display().to_string());
+            let (is_gone, name) = (written.undo(dry_run)?, written.file.display().to_string());
             let names = if is_gone { &mut removal.removed } else { &mut removal.kept };
             names.extend((!names.contains(&name)).then_some(name));
             left.splice(0..0, (!is_gone).then_some(written));

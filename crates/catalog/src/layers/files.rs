@@ -100,9 +100,7 @@ pub fn foreign(folder: &Path, root: &Path, remarks: &mut Remarks) -> Vec<Vec<Fil
         let mut files = Vec::new();
         for file in below(&folder.join(path), kind, &[extension], root, remarks) {
             match file {
-                Err(error) => {
-                    remarks.warnings.push(format!("{}; the file is skipped", error.message))
-                }
+                Err(error) => remarks.skip_file(&error),
                 Ok(file) if is_generated(&file.source, &file.text) => {}
                 // Claude Code does not take these for agents either.
                 Ok(file)
@@ -118,6 +116,10 @@ pub fn foreign(folder: &Path, root: &Path, remarks: &mut Remarks) -> Vec<Vec<Fil
     layers
 }
 
+fn ends_in(path: &Path, extension: &str) -> bool {
+    path.extension().is_some_and(|own| own.eq_ignore_ascii_case(extension))
+}
+
 fn below(
     folder: &Path,
     kind: Kind,
@@ -129,27 +131,18 @@ fn below(
         return Vec::new();
     }
     let shown = |path: &Path| path.strip_prefix(root).unwrap_or(path).display().to_string();
-    let has_extension = |path: &Path| {
-        extensions
-            .iter()
-            .any(|wanted| path.extension().is_some_and(|own| own.eq_ignore_ascii_case(wanted)))
-    };
+    let has_extension = |path: &Path| extensions.iter().any(|wanted| ends_in(path, wanted));
     let (least, most) = if kind == Kind::Skill { (2, 2) } else { (0, 4) };
-    let walk = WalkDir::new(folder)
-        .follow_links(true)
-        .min_depth(least)
-        .max_depth(most)
-        .sort_by_file_name();
+    let walk = WalkDir::new(folder).follow_links(true).min_depth(least).max_depth(most);
     let mut files = Vec::new();
-    for entry in walk.into_iter().filter_entry(|entry| {
+    for entry in walk.sort_by_file_name().into_iter().filter_entry(|entry| {
         entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".")
     }) {
         let entry = match entry {
             Ok(entry) => entry,
             Err(cause) => {
-                remarks
-                    .warnings
-                    .push(format!("{} is skipped: {cause}", shown(cause.path().unwrap_or(folder))));
+                let path = shown(cause.path().unwrap_or(folder));
+                remarks.warn(format!("{path} is skipped: {cause}"));
                 continue;
             }
         };
@@ -165,9 +158,7 @@ fn below(
         }
         // A cloned repository must not pass off a key file as a rule, to have it sent or copied.
         if !path.canonicalize().is_ok_and(|target| has_extension(&target)) {
-            remarks
-                .warnings
-                .push(format!("{} is skipped: it links to another kind of file", shown(path)));
+            remarks.warn(format!("{} is skipped: it links to another kind of file", shown(path)));
             continue;
         }
         let home = path.parent().unwrap_or(folder);
@@ -175,8 +166,7 @@ fn below(
         let has_resources =
             kind == Kind::Skill && home.read_dir().is_ok_and(|entries| entries.count() > 1);
         files.push(read_file(path).map(|text| File {
-            is_json:
-                path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("json")),
+            is_json: ends_in(path, "json"),
             resources: has_resources.then(|| shown(home)),
             ..File::new(kind, &stem.unwrap_or_default().to_string_lossy(), &shown(path), text)
         }));

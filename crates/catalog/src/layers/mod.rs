@@ -97,20 +97,12 @@ impl Reader<'_> {
             };
             let ready: Vec<bool> = files.iter().map(|file| !waits(file)).collect();
             if !ready.contains(&true) {
-                let names: Vec<&str> = files.iter().map(|file| file.source.as_str()).collect();
-                return Err(Error::usage(format!(
-                    "these roles extend each other in a circle: {}",
-                    names.join(", ")
-                ))
-                .hint("remove one `extends`"));
+                return Err(finish::circle(files.iter().map(|file| file.source.as_str())));
             }
             let mut ready = ready.into_iter();
             for file in files.extract_if(.., |_| ready.next() == Some(true)) {
                 match self.read(&file) {
-                    Err(error) if file.is_foreign => self
-                        .remarks
-                        .warnings
-                        .push(format!("{}; the file is skipped", error.message)),
+                    Err(error) if file.is_foreign => self.remarks.skip_file(&error),
                     read => read?,
                 }
             }
@@ -133,20 +125,13 @@ impl Reader<'_> {
                     body = prompts::render_role(&body, &self.variables, source)?;
                 }
                 let role = fields.into_role(stem, body, source, &catalog.roles)?;
-                let duplicate = catalog
-                    .roles
-                    .find(role.name())
-                    .map(|duplicate| Path::new(&duplicate.about.source));
-                if let Some(duplicate) = duplicate.filter(|duplicate| {
-                    !role.about.is_built_in()
-                        && duplicate.parent() == Path::new(source.name).parent()
-                }) {
-                    remarks.warnings.push(format!(
-                        "{} replaces {}: both are the role `{}`",
-                        source.name,
-                        duplicate.display(),
-                        role.name()
-                    ));
+                let (name, own) = (role.name(), Path::new(source.name));
+                if let Some(earlier) = catalog.roles.find(name).map(|it| &it.about.source)
+                    && !role.about.is_built_in()
+                    && Path::new(earlier).parent() == own.parent()
+                {
+                    let both = format!("both are the role `{name}`");
+                    remarks.warn(format!("{} replaces {earlier}: {both}", source.name));
                 }
                 catalog.roles.put(role);
             }

@@ -31,7 +31,7 @@ impl<'a> Router<'a> {
             Kind::Design => &["architect", "developer", "verifier"],
             Kind::VerifyRetry => &["developer", "verifier"],
         };
-        let guests = BY_TOPIC
+        let by_topic = BY_TOPIC
             .iter()
             .filter(|(_, words)| !self.words.matching(words.split(", ")).is_empty())
             .map(|(name, _)| name);
@@ -40,7 +40,7 @@ impl<'a> Router<'a> {
         let all = (needed.iter().filter_map(find))
             .chain(self.mentions.asked_for())
             .chain(specialists)
-            .chain(guests.filter_map(find));
+            .chain(by_topic.filter_map(find));
         let mut chosen: Vec<&Role> = Vec::new();
         for role in all.filter(|role| self.may_pick(role) && role.name() != CHAIR) {
             if chosen.len() < MOST_CHOSEN && chosen.iter().all(|it| it.name() != role.name()) {

@@ -21,11 +21,10 @@ pub fn split_keyword<'p>(catalog: &Catalog, prompt: &'p str) -> (Option<ModeName
         let word = fold(word);
         starts.iter().rev().find(|(start, _)| *start == word).map(|(_, rest)| *rest)
     };
-    for mode in catalog
-        .modes
-        .iter()
-        .filter(|mode| mode.not_keywords.iter().all(|word| rest_after(word).is_none()))
-    {
+    for mode in catalog.modes.iter() {
+        if mode.not_keywords.iter().any(|word| rest_after(word).is_some()) {
+            continue;
+        }
         for keyword in mode.keywords.iter() {
             let ends_it = |next: char| {
                 let is_jamo = ('\u{1160}'..='\u{11ff}').contains(&next);
@@ -38,10 +37,8 @@ pub fn split_keyword<'p>(catalog: &Catalog, prompt: &'p str) -> (Option<ModeName
                     && !GRAMMAR.split(' ').any(|ending| rest.starts_with(ending))
             }) {
                 let rest = rest.trim_start();
-                return (
-                    Some(mode.mode),
-                    rest.strip_prefix(SEPARATORS).unwrap_or(rest).trim_start(),
-                );
+                let rest = rest.strip_prefix(SEPARATORS).unwrap_or(rest);
+                return (Some(mode.mode), rest.trim_start());
             }
         }
     }

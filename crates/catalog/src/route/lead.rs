@@ -47,24 +47,18 @@ impl<'a> Router<'a> {
         let by_words = |role: &Role| self.topic_words(role);
         let by_files =
             |role: &Role| role.triggers.each(&self.files).filter(|is_called| *is_called).count();
+        let rank = |role: &Role| NARROWEST_FIRST.iter().position(|name| *name == role.name());
         let best = |score: &dyn Fn(&Role) -> usize| {
-            let rank = |role: &Role| NARROWEST_FIRST.iter().position(|name| *name == role.name());
-            let scored = self
-                .serving(serves)
-                .map(|role| (role, score(role)))
-                .filter(|(_, score)| *score > 0);
+            let scored = self.serving(serves).map(|role| (role, score(role)));
             let order = |(role, score): &(&Role, usize)| {
                 (std::cmp::Reverse(*score), !role.about.is_called(&mode.agent), rank(role))
             };
-            scored.min_by_key(order).map(|(role, _)| role)
+            scored.filter(|(_, score)| *score > 0).min_by_key(order).map(|(role, _)| role)
         };
         // Somebody added their own role for this very topic.
         let own = |role: &Role| {
-            if role.about.is_built_in() || role.name() == TOOLING {
-                0
-            } else {
-                by_words(role) + by_files(role)
-            }
+            let is_own = !role.about.is_built_in() && role.name() != TOOLING;
+            if is_own { by_words(role) + by_files(role) } else { 0 }
         };
         let tooling = called(Some(TOOLING)).filter(|role| by_words(role) + by_files(role) > 0);
         let usual = catalog
@@ -93,21 +87,19 @@ impl<'a> Router<'a> {
             }),
             (Why::Default, "nothing calls for another", &|| usual),
             (Why::Default, "the usual one is ruled out", &|| {
-                self.serving(serves)
-                    .max_by_key(|role| NARROWEST_FIRST.iter().position(|name| *name == role.name()))
+                self.serving(serves).max_by_key(|role| rank(role))
             }),
         ];
         let lead = steps
             .into_iter()
             .find_map(|(why, reason, find)| Some(Lead { role: find()?, why, reason }));
+        let agent = &mode.agent;
         lead.ok_or_else(|| {
             Error::usage(format!(
-                "the {} is disabled or ruled out, so nobody could do the work",
-                mode.agent
+                "the {agent} is disabled or ruled out, so nobody could do the work"
             ))
             .hint(format!(
-                "remove `disabled` from [agents.{}]; it holds for the roles that extend it too",
-                mode.agent
+                "remove `disabled` from [agents.{agent}]; it holds for the roles that extend it too"
             ))
         })
     }

@@ -38,23 +38,14 @@ impl<'a> Router<'a> {
         let mentions = Mentions::take_from(&mut words, catalog);
         let mut paths = files.to_vec();
         paths.extend(paths_in(request).into_iter().filter(|path| !files.contains(path)));
-        Self {
-            catalog,
-            words,
-            mentions,
-            files: paths.iter().map(|path| Changed::new(path, "")).collect(),
-            paths,
-        }
+        let files = paths.iter().map(|path| Changed::new(path, "")).collect();
+        Self { catalog, words, mentions, paths, files }
     }
 
     /// The mode's usual ones, then those that the request or its files call for.
     pub fn specialists(&self, mode: ModeName) -> Result<Vec<&'a Role>> {
-        let usual = self
-            .catalog
-            .mode(mode)?
-            .specialists
-            .iter()
-            .filter_map(|name| self.catalog.roles.find(name));
+        let names = &self.catalog.mode(mode)?.specialists;
+        let usual = names.iter().filter_map(|name| self.catalog.roles.find(name));
         let mut chosen: Vec<&Role> = usual.filter(|role| self.may_pick(role)).collect();
         let named = self.mentions.asked_for().filter(|role| {
             role.serves == Serves::None && role.access != Access::Write && role.is_enabled()
@@ -99,10 +90,9 @@ impl Catalog {
         let mut called: Vec<bool> = role.triggers.each(files).collect();
         let list = role.checklist.as_deref().and_then(|domain| self.checklists.find(domain));
         for category in list.iter().flat_map(|list| &list.categories) {
-            called
-                .iter_mut()
-                .zip(category.triggers.each(files))
-                .for_each(|(is_called, also)| *is_called |= also);
+            for (is_called, also) in called.iter_mut().zip(category.triggers.each(files)) {
+                *is_called |= also;
+            }
         }
         called
     }

@@ -74,11 +74,9 @@ impl Project {
         } else if request.is_empty() {
             warnings.push("nothing follows the keyword".to_owned());
         }
-        warnings.extend(
-            recommended
-                .and_then(|name| catalog.role(name).err())
-                .map(|error| format!("the recommended agent is not used: {error}")),
-        );
+        if let Some(Err(error)) = recommended.map(|name| catalog.role(name)) {
+            warnings.push(format!("the recommended agent is not used: {error}"));
+        }
 
         let router = Router::new(catalog, request, files);
         let (lead, specialists) =
@@ -89,12 +87,8 @@ impl Project {
             .then(|| router.lead(ModeName::Act, None, dir).ok());
         let rules = catalog.rules_in(mode.mode);
         let dispatch = |role: &Role, name: &str, in_background: bool| {
-            dispatch_entry(
-                role,
-                name,
-                dispatch_prompt(role, mode, request, &router.paths, &language_instruction),
-                in_background,
-            )
+            let prompt = dispatch_prompt(role, mode, request, &router.paths, &language_instruction);
+            dispatch_entry(role, name, prompt, in_background)
         };
         Ok(Reply {
             mode: mode.mode,

@@ -39,11 +39,6 @@ fn names(file: &Path, text: String) -> String {
             name.replace('-', "")
         }
     };
-    lists
-        .into_iter()
-        .flatten()
-        .flat_map(|list| list.keys())
-        .map(whole)
-        .collect::<Vec<_>>()
-        .join("\n")
+    let names = lists.into_iter().flatten().flat_map(|list| list.keys());
+    names.map(whole).collect::<Vec<_>>().join("\n")
 }

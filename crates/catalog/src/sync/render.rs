@@ -44,15 +44,15 @@ fn claude(project: &Project) -> Result<Vec<(String, String)>> {
             .as_ref()
             .or(config.backend.as_ref())
             .is_none_or(|name| name == "claude");
-        let mut assignments = role.clone();
-        assignments.settings.model = assignments.settings.model.filter(|_| is_claudes);
+        let mut for_claude = role.clone();
+        for_claude.settings.model = for_claude.settings.model.filter(|_| is_claudes);
         let tools = role.tools_in_editor();
         let fields = [
             ("name", json!(role.name())),
             ("description", json!(role.about.description)),
             // With no list at all, an agent would get every tool.
             ("tools", if tools.is_empty() { json!([]) } else { json!(tools.join(", ")) }),
-            ("model", json!(config.model(&assignments, &backend).as_deref().unwrap_or("inherit"))),
+            ("model", json!(config.model(&for_claude, &backend).as_deref().unwrap_or("inherit"))),
             ("maxTurns", json!(role.settings.max_turns)),
         ];
         files.push((

@@ -8,8 +8,8 @@ use std::path::{Path, PathBuf};
 
 use clap::Args;
 use tribunal_catalog::config::{Dollars, LimitSettings};
-use tribunal_catalog::input::read_text_up_to;
-use tribunal_core::{Context, Error, HumanDuration, MIB, Result};
+use tribunal_catalog::input::{read_file_up_to, read_text_up_to};
+use tribunal_core::{HumanDuration, MIB, Result};
 use tribunal_engine::{
     BatchOptions, BatchOutcome, BatchReport, BatchSource, ItemOutcome, Overrides, ResumeOptions,
     RunOptions, Session,
@@ -119,12 +119,7 @@ pub async fn run(args: BatchArgs, out: Output) -> Result<u8> {
     // Before signals are caught, so that Ctrl-C still ends a wait for stdin.
     let source = file.as_deref().map_or(Ok(BatchSource::Labels(labels)), read)?;
     let signals = Signals::catch()?;
-    let session = Session {
-        reporter: progress::reporter(),
-        stop: signals.stop.clone(),
-        yes,
-        ..Session::unattended()
-    };
+    let session = Session { yes, ..signals.session(progress::reporter()) };
     let report = if let Some(batch) = resume {
         let options = ResumeOptions { overrides, retry_now, allow_paid: false };
         engine.resume_batch(batch.as_deref(), &budget, &options, backend.backend, &session).await?
@@ -153,10 +148,7 @@ fn read(file: &Path) -> Result<BatchSource> {
         let text = read_text_up_to(std::io::stdin(), LONGEST, "the batch")?;
         return Ok(BatchSource::File { path: None, text });
     }
-    let name = file.display().to_string();
-    let opened = std::fs::File::open(file).could_not(format_args!("read {name}"));
-    let text = read_text_up_to(opened.map_err(Error::into_usage)?, LONGEST, &name)?;
-    Ok(BatchSource::File { path: Some(file.to_owned()), text })
+    Ok(BatchSource::File { path: Some(file.to_owned()), text: read_file_up_to(file, LONGEST)? })
 }
 
 fn exit_code(report: &BatchReport, ctrl_c: bool) -> u8 {

@@ -3,7 +3,11 @@
 use std::num::NonZeroU32;
 use std::path::PathBuf;
 
+use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use clap::{Args, Subcommand, ValueEnum};
+use serde_json::from_value;
+use tribunal_catalog::entries::Kind;
+use tribunal_core::turn::Access;
 
 use crate::common_args::BackendArg;
 
@@ -24,7 +28,11 @@ pub enum Command {
         prompt: Option<String>,
     },
     /// List rules, checklists, commands and all else, or show one
-    Catalog { kind: Option<AnyKind>, name: Option<String> },
+    Catalog {
+        #[arg(value_parser = any_kind())]
+        kind: Option<Kind>,
+        name: Option<String>,
+    },
     /// Add a role, skill, rule, command, loop, asset or hook
     New(Box<NewArgs>),
     /// Show the mode, roles and skills that a prompt calls for; uses no model
@@ -113,8 +121,8 @@ pub struct NewArgs {
     #[arg(long = "trigger", value_name = "WORD")]
     pub triggers: Vec<String>,
     /// What a role may do [default: read]
-    #[arg(long)]
-    pub access: Option<AccessArg>,
+    #[arg(long, value_parser = access())]
+    pub access: Option<Access>,
     /// The command that must pass for a loop to end
     #[arg(long, value_name = "CMD")]
     pub check: Option<String>,
@@ -145,31 +153,14 @@ pub enum NewKind {
     Hook,
 }
 
-#[derive(Clone, Copy, ValueEnum)]
-pub enum AnyKind {
-    #[value(alias = "role")]
-    Roles,
-    #[value(alias = "skill")]
-    Skills,
-    #[value(alias = "rule")]
-    Rules,
-    #[value(alias = "checklist")]
-    Checklists,
-    #[value(alias = "mode")]
-    Modes,
-    #[value(alias = "command")]
-    Commands,
-    #[value(alias = "loop")]
-    Loops,
-    #[value(alias = "asset")]
-    Assets,
+/// By the name of its folder, or by its own.
+fn any_kind() -> impl TypedValueParser<Value = Kind> {
+    let names = Kind::ALL.map(|kind| PossibleValue::new(kind.folder()).alias(kind.name()));
+    PossibleValuesParser::new(names).try_map(|name| from_value(name.trim_end_matches('s').into()))
 }
 
-#[derive(Clone, Copy, ValueEnum)]
-pub enum AccessArg {
-    None,
-    Read,
-    Write,
+fn access() -> impl TypedValueParser<Value = Access> {
+    PossibleValuesParser::new(["none", "read", "write"]).try_map(|name| from_value(name.into()))
 }
 
 #[derive(Clone, Copy, ValueEnum)]

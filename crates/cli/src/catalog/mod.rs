@@ -9,16 +9,16 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 use tribunal_catalog::entries::Kind;
-use tribunal_catalog::input::read_text;
 use tribunal_catalog::places::Places;
 use tribunal_catalog::sync::{self, Action, Target};
 use tribunal_catalog::{Listed, Project, init};
 use tribunal_core::{Error, Result};
 
 use crate::exit;
+use crate::input::words_or_stdin;
 use crate::output::Output;
 use crate::page::{Page, Tone};
-use args::{AnyKind, Command, Host, InitArgs, McpHost, Named, SyncArgs};
+use args::{Command, Host, InitArgs, McpHost, Named, SyncArgs};
 
 pub async fn dispatch(command: Command, dir: &Path, out: Output) -> Result<u8> {
     let places = Places::find()?;
@@ -39,23 +39,17 @@ pub async fn dispatch(command: Command, dir: &Path, out: Output) -> Result<u8> {
             })
         }
         Command::Catalog { kind, name } => {
-            let kinds = kind.map_or(Kind::ALL.to_vec(), |kind| vec![kind.into()]);
+            let kinds = kind.map_or(Kind::ALL.to_vec(), |kind| vec![kind]);
             look_up(&load()?, &kinds, name.as_deref(), out)
         }
         Command::Route { prompt, recommended_agent, files } => {
-            let prompt = if prompt == ["-"] {
-                read_text(std::io::stdin(), "the prompt")?
-            } else {
-                prompt.join(" ")
-            };
+            let prompt = words_or_stdin(&prompt, "the prompt")?;
             if prompt.trim().is_empty() {
                 return Err(Error::usage("the prompt is empty")
                     .hint("give one: tribunal route \"ACT add a login form\""));
             }
-            out.print(
-                &load()?.route(&prompt, recommended_agent.as_deref(), &files, dir)?,
-                render::route,
-            )
+            let (project, recommended) = (load()?, recommended_agent.as_deref());
+            out.print(&project.route(&prompt, recommended, &files, dir)?, render::route)
         }
     }
 }
@@ -90,7 +84,7 @@ async fn init(args: &InitArgs, places: &Places, dir: &Path, out: Output) -> Resu
     let root = places.project_folders(dir).pop().unwrap_or(dir.to_owned());
     let record = init::Record::of(places, &root);
     if args.remove {
-        let removal = record.take_back(args.dry_run)?;
+        let removal = record.undo(args.dry_run)?;
         out.print(&removal, |removal| render::removed(removal, args.dry_run))?;
         return Ok(if removal.kept.is_empty() { exit::SUCCESS } else { exit::FAILURE });
     }
@@ -101,10 +95,8 @@ async fn init(args: &InitArgs, places: &Places, dir: &Path, out: Output) -> Resu
         McpHost::Cursor => Some(init::Host::Cursor),
         McpHost::None => None,
     });
-    let (engine, hosts) = (
-        tribunal_engine::Engine::open(places.clone(), dir)?,
-        (!args.mcp.is_empty()).then(|| hosts.collect()),
-    );
+    let engine = tribunal_engine::Engine::open(places.clone(), dir)?;
+    let hosts = (!args.mcp.is_empty()).then(|| hosts.collect());
     let (setup, _) = crate::output::watch(false, async |session| {
         engine.prepare_init(args.tiered, hosts, session).await
     })
@@ -112,10 +104,7 @@ async fn init(args: &InitArgs, places: &Places, dir: &Path, out: Output) -> Resu
     render::setup(&setup).print();
     let written = !setup.additions.is_empty() && !args.dry_run && (args.yes || confirmed());
     setup.additions.iter().filter(|_| written).try_for_each(|addition| addition.write(&record))?;
-    let files = setup
-        .additions
-        .iter()
-        .map(|addition| json!({"path": addition.path, "text": addition.text}));
+    let files = setup.additions.iter().map(|it| json!({"path": it.path, "text": it.text}));
     let mut report = json!(setup);
     (report["files"], report["written"]) = (files.collect(), json!(written));
     out.print(&report, |_| render::initialised(&setup, written))
@@ -150,21 +139,6 @@ fn sync(args: &SyncArgs, places: &Places, dir: &Path, out: Output) -> Result<u8>
     let ok = !files.iter().any(|file| is_bad(file.action));
     out.print(&json!({"ok": ok, "files": files}), |_| render::synced(&files, &options))?;
     Ok(if ok { exit::SUCCESS } else { exit::FAILURE })
-}
-
-impl From<AnyKind> for Kind {
-    fn from(kind: AnyKind) -> Self {
-        match kind {
-            AnyKind::Roles => Self::Role,
-            AnyKind::Skills => Self::Skill,
-            AnyKind::Rules => Self::Rule,
-            AnyKind::Checklists => Self::Checklist,
-            AnyKind::Modes => Self::Mode,
-            AnyKind::Commands => Self::Command,
-            AnyKind::Loops => Self::Loop,
-            AnyKind::Assets => Self::Asset,
-        }
-    }
 }
 
 impl From<Host> for Target {

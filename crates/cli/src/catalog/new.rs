@@ -7,11 +7,10 @@ use tribunal_catalog::entries::Kind;
 use tribunal_catalog::input::read_text;
 use tribunal_catalog::new::{NewEntry, add_hook};
 use tribunal_catalog::places::Places;
-use tribunal_core::turn::Access;
 use tribunal_core::{Error, Result};
 use tribunal_engine::{Engine, RunOptions};
 
-use super::args::{AccessArg, NewArgs, NewKind};
+use super::args::{NewArgs, NewKind};
 use super::render;
 use crate::common_args::Consent;
 use crate::input::read_input;
@@ -45,11 +44,7 @@ pub async fn new(args: NewArgs, places: Places, dir: &Path, out: Output) -> Resu
         content,
         description: args.description,
         triggers: args.triggers,
-        access: args.access.map(|access| match access {
-            AccessArg::None => Access::None,
-            AccessArg::Read => Access::Read,
-            AccessArg::Write => Access::Write,
-        }),
+        access: args.access,
         check: args.check,
         max_iterations: args.max_iterations.map(Into::into),
         for_user: args.user,

@@ -1,20 +1,20 @@
 //! The catalog's answers as text.
 
 use serde_json::Value;
-use tribunal_catalog::entries::{Confidence, Kind};
+use tribunal_catalog::entries::Kind;
 use tribunal_catalog::guidance::Recommendation;
 use tribunal_catalog::new::Added;
 use tribunal_catalog::route::Reply;
 use tribunal_catalog::sync::{Action, Options, Synced};
 use tribunal_catalog::{Listed, Remarks};
-use tribunal_core::text::{count, list, one_line};
+use tribunal_core::text::{count, list, name_of, one_line};
 use tribunal_engine::Setup;
 
 use crate::page::{Cell, Page, Tone};
-use crate::render::{self, plain, quiet};
+use crate::render::{self, caution, plain, quiet};
 
 pub fn remarks<'p>(page: &'p mut Page, remarks: &Remarks) -> &'p mut Page {
-    for remark in remarks.warnings.iter().cloned().chain(remarks.unsupported_by_file()) {
+    for remark in remarks.lines() {
         page.add(Tone::Caution, "! ").line(Tone::Plain, remark);
     }
     page
@@ -22,8 +22,7 @@ pub fn remarks<'p>(page: &'p mut Page, remarks: &Remarks) -> &'p mut Page {
 
 pub fn entries(entries: &[Listed]) -> Page {
     let mut page = Page::result();
-    let width =
-        console::Term::stdout().size_checked().map_or(200, |(_, columns)| usize::from(columns));
+    let width = page.columns().unwrap_or(200);
     let groups: Vec<&[Listed]> = entries.chunk_by(|a, b| a.kind == b.kind).collect();
     for (at, group) in groups.iter().enumerate() {
         if groups.len() > 1 {
@@ -32,10 +31,8 @@ pub fn entries(entries: &[Listed]) -> Page {
         }
         let mut rows: Vec<Vec<Cell>> = group.iter().map(row).collect();
         let widest = |column: usize| {
-            rows.iter()
-                .map(|row| console::measure_text_width(&row[column].1) + 2)
-                .max()
-                .unwrap_or(0)
+            let widths = rows.iter().map(|row| console::measure_text_width(&row[column].1) + 2);
+            widths.max().unwrap_or(0)
         };
         let room = width.saturating_sub((0..3).map(widest).sum::<usize>() + 3).max(24);
         rows.iter_mut()
@@ -53,11 +50,7 @@ fn row(entry: &Listed) -> Vec<Cell> {
     let is_off = entry.fields["enabled"] == false;
     let access = if is_off { "off" } else { entry.fields["access"].as_str().unwrap_or_default() };
     let origin = if entry.about.is_built_in() { "" } else { "custom" };
-    vec![
-        (Tone::Strong, entry.about.name.clone()),
-        quiet(access),
-        (Tone::Caution, origin.to_owned()),
-    ]
+    vec![(Tone::Strong, entry.about.name.clone()), quiet(access), caution(origin)]
 }
 
 pub fn entry(entry: &Listed) -> Page {
@@ -98,30 +91,22 @@ pub fn entry(entry: &Listed) -> Page {
         page.row(label, one_line(&words, 160));
     }
     if fields["enabled"] == false {
-        page.section(
-            "Off",
-            [(
-                Tone::Caution,
-                format!("set disabled = false under [agents.{}] to use it", about.name),
-            )],
-        );
+        let hint = format!("set disabled = false under [agents.{}] to use it", about.name);
+        page.section("Off", [caution(hint)]);
     }
     page.blank().line(Tone::Plain, entry.text.trim_end());
     page
 }
 
-fn recommendation(found: &Recommendation) -> Cell {
-    let confidence = if found.confidence == Confidence::High { "high" } else { "medium" };
-    plain(format!("{} ({confidence}: {})", found.skill_name, list(&found.matched_patterns)))
+fn recommendation(found: &Recommendation) -> String {
+    let (confidence, words) = (name_of(&found.confidence), list(&found.matched_patterns));
+    format!("{} ({confidence}: {words})", found.skill_name)
 }
 
 pub fn recommendations(found: &[Recommendation]) -> Page {
     let mut page = Page::result();
-    for (tone, line) in
-        found.iter().map(recommendation).chain(found.is_empty().then(|| plain("No skill matches.")))
-    {
-        page.line(tone, line);
-    }
+    page.lines(Tone::Plain, found.iter().map(recommendation));
+    page.lines(Tone::Plain, found.is_empty().then_some("No skill matches."));
     page
 }
 
@@ -130,17 +115,13 @@ pub fn route(reply: &Reply) -> Page {
     page.add(Tone::Strong, reply.mode.name().to_uppercase())
         .line(Tone::Plain, format!(": {}", one_line(reply.original_prompt, 100)));
     page.row("Role", format!("{}: {}", reply.delegates_to, reply.primary_agent_reason));
-    page.section(
-        "Then",
-        reply
-            .recommended_act_agent
-            .iter()
-            .map(|next| plain(format!("{}: {}", next.agent_name, next.reason))),
-    );
+    if let Some(next) = &reply.recommended_act_agent {
+        page.row("Then", format!("{}: {}", next.agent_name, next.reason));
+    }
     page.section("Advisers", reply.specialists.iter().map(|role| plain(role.name())));
-    page.section("Skills", reply.skills.iter().map(recommendation));
+    page.section("Skills", reply.skills.iter().map(recommendation).map(plain));
     page.row("Language", &reply.language_instruction);
-    page.section("Warning", reply.warnings.iter().map(|warning| (Tone::Caution, warning.clone())));
+    page.section("Warning", reply.warnings.iter().map(caution));
     page
 }
 
@@ -182,12 +163,12 @@ pub fn removed(removal: &tribunal_catalog::init::Removal, dry_run: bool) -> Page
         page.line(Tone::Plain, "`init` has written nothing here.");
     }
     let verb = if dry_run { "Would take" } else { "Took" };
-    removal.removed.iter().for_each(|file| {
-        _ = page.line(Tone::Plain, format!("{verb} back what `init` wrote to {file}."))
-    });
-    removal.kept.iter().for_each(|file| {
-        _ = page.line(Tone::Caution, format!("Left {file}: that part has been edited since."))
-    });
+    for file in &removal.removed {
+        page.line(Tone::Plain, format!("{verb} back what `init` wrote to {file}."));
+    }
+    for file in &removal.kept {
+        page.line(Tone::Caution, format!("Left {file}: that part has been edited since."));
+    }
     page
 }
 
@@ -199,11 +180,8 @@ pub fn synced(files: &[Synced], options: &Options) -> Page {
         (Action::Removed, if is_check { "Obsolete" } else { "Removed" }),
     ];
     for (action, label) in labels {
-        let paths: Vec<&str> = files
-            .iter()
-            .filter(|file| file.action == action)
-            .map(|file| file.path.as_str())
-            .collect();
+        let files = files.iter().filter(|file| file.action == action);
+        let paths: Vec<&str> = files.map(|file| file.path.as_str()).collect();
         let folder = |path: &str| path.split('/').take(2).collect::<Vec<_>>().join("/");
         let groups = paths.chunk_by(|a, b| folder(a) == folder(b)).map(|group| match group {
             [first, _, _, _, ..] => format!("{}/ ({})", folder(first), count(group.len(), "file")),
@@ -217,15 +195,13 @@ pub fn synced(files: &[Synced], options: &Options) -> Page {
     });
     page.section("Left", left);
     let drift = files.iter().filter(|file| file.action.is_drift()).count();
-    match (drift, is_check) {
-        (0, _) if options.remove => _ = page.line(Tone::Plain, "`sync` has written nothing here."),
-        (0, _) => _ = page.line(Tone::Good, "Everything is up to date."),
-        (_, true) => {
-            _ = page
-                .add(Tone::Bad, format!("{} out of date; run ", count(drift, "file")))
-                .line(Tone::Command, "tribunal sync")
-        }
-        (_, false) => {}
+    if drift == 0 && options.remove {
+        page.line(Tone::Plain, "`sync` has written nothing here.");
+    } else if drift == 0 {
+        page.line(Tone::Good, "Everything is up to date.");
+    } else if is_check {
+        page.add(Tone::Bad, format!("{} out of date; run ", count(drift, "file")))
+            .line(Tone::Command, "tribunal sync");
     }
     page
 }
@@ -233,7 +209,7 @@ pub fn synced(files: &[Synced], options: &Options) -> Page {
 pub fn added(added: &Added) -> Page {
     let mut page = Page::result();
     page.line(Tone::Good, format!("Added the {} `{}` to {}.", added.kind, added.name, added.path));
-    page.section("Note", added.notes.iter().map(|note| (Tone::Caution, note.clone())));
+    page.section("Note", added.notes.iter().map(caution));
     page.section("Try", [(Tone::Command, added.usage.clone())]);
     page
 }

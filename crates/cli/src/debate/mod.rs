@@ -3,13 +3,12 @@
 pub mod args;
 mod render;
 
-use tribunal_catalog::input::read_text;
 use tribunal_core::meeting::Kind;
 use tribunal_core::{Error, Result};
 use tribunal_engine::{MeetOptions, RefineOptions, RunOptions};
 
-use crate::common_args::Consent;
-use crate::input::{engine, read_input};
+use crate::common_args::{Consent, options_with};
+use crate::input::{engine, read_input, words_or_stdin};
 use crate::output::Output;
 use args::{Command, MeetArgs, RefineArgs};
 
@@ -37,16 +36,9 @@ pub async fn dispatch(command: Command, out: Output) -> Result<u8> {
 async fn meet(args: MeetArgs, out: Output) -> Result<u8> {
     let MeetArgs { topic, agenda, with, after, kind, max_rounds, save, yes, backend, limits } =
         args;
-    let request =
-        if topic == ["-"] { read_text(std::io::stdin(), "the topic")? } else { topic.join(" ") };
-    let run = RunOptions {
-        request,
-        backend: backend.backend,
-        yes,
-        meeting_rounds: max_rounds,
-        overrides: limits.into(),
-        ..RunOptions::default()
-    };
+    let request = words_or_stdin(&topic, "the topic")?;
+    let run =
+        RunOptions { request, yes, meeting_rounds: max_rounds, ..options_with(backend, limits) };
     let kind = match kind {
         args::Kind::Kickoff => Kind::Kickoff,
         args::Kind::Design => Kind::Design,
@@ -65,20 +57,12 @@ async fn refine(args: RefineArgs, out: Output) -> Result<u8> {
             Error::usage("--write needs a plain file").hint("name one, or leave out --write")
         );
     }
-    let name = file
-        .file_name()
-        .filter(|name| *name != "-")
-        .map_or("the text".into(), |name| name.to_string_lossy());
+    let name = file.file_name().filter(|name| *name != "-");
+    let name = name.map_or("the text".into(), |name| name.to_string_lossy());
+    let request = RefineOptions::task_or_usual(task.unwrap_or_default(), &name);
     let options = RefineOptions {
         text: read_input(&file, "the text")?,
-        run: RunOptions {
-            request: RefineOptions::task_or_usual(task.unwrap_or_default(), &name),
-            backend: backend.backend,
-            yes,
-            judges,
-            overrides: limits.into(),
-            ..RunOptions::default()
-        },
+        run: RunOptions { request, yes, judges, ..options_with(backend, limits) },
         write_to: write.then_some(file),
         max_rounds,
         max_length: max_length.map(Into::into),

@@ -1,11 +1,11 @@
 //! Meetings as text.
 
 use tribunal_core::meeting::{Meeting, Speech, Stance};
-use tribunal_core::text::one_line;
+use tribunal_core::text::{name_of, one_line};
 use tribunal_engine::{MeetingReport, Told};
 
 use crate::page::{Page, Tone};
-use crate::render::{plain, quiet};
+use crate::render::{plain, quiet, text};
 
 pub fn meetings(meetings: &[MeetingReport]) -> Page {
     let mut page = Page::result();
@@ -15,12 +15,11 @@ pub fn meetings(meetings: &[MeetingReport]) -> Page {
         return page;
     }
     let row = |it: &MeetingReport| {
-        let status = serde_json::json!(it.status);
         vec![
             (Tone::Strong, one_line(&it.id, 80)),
             plain(&it.date),
             plain(it.meeting.as_ref().map_or("", |meeting| meeting.call.kind.name())),
-            plain(status.as_str().unwrap_or_default()),
+            plain(name_of(&it.status)),
             plain(it.consensus.map_or("", |agreed| if agreed { "yes" } else { "no" })),
             plain(one_line(&it.topic, 50)),
         ]
@@ -66,24 +65,16 @@ fn transcript(page: &mut Page, meeting: &Meeting) {
 }
 
 pub fn saved(report: &MeetingReport) -> Page {
-    let mut page = Page::result();
-    page.line(
-        Tone::Plain,
-        format!("The minutes are in {}.", report.file.as_deref().unwrap_or_default()),
-    );
-    page
+    text(&format!("The minutes are in {}.", report.file.as_deref().unwrap_or_default()))
 }
 
 pub fn told(told: &Told) -> Page {
     let mut page = Page::result();
-    page.add(
-        Tone::Plain,
-        if told.now && !told.needs_resume {
-            "The turn starts again with this, and keeps its edits."
-        } else {
-            "The next turn will hear this."
-        },
-    );
+    if told.now && !told.needs_resume {
+        page.add(Tone::Plain, "The turn starts again with this, and keeps its edits.");
+    } else {
+        page.add(Tone::Plain, "The next turn will hear this.");
+    }
     if told.needs_resume {
         page.add(Tone::Plain, " The run is not going on now; see ")
             .add(Tone::Command, format!("tribunal show {}", told.run));

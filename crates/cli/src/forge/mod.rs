@@ -7,8 +7,8 @@ use tribunal_core::forge::{Handover, NewIssue, Stage};
 use tribunal_core::{Error, Result};
 use tribunal_engine::{ForgeCommand, IssueOptions, Listing, PrOptions, RunOptions, names_an_issue};
 
-use crate::common_args::{Consent, HowArgs, RunArgs};
-use crate::input::{engine, read_input};
+use crate::common_args::{Consent, HowArgs, RunArgs, options_with};
+use crate::input::{engine, read_input, words_or_stdin};
 use crate::output::{Output, watch};
 use args::{Command, IssueCommand, Outward, PrArgs, WorkArgs};
 
@@ -17,14 +17,9 @@ pub async fn dispatch(command: Command, out: Output) -> Result<u8> {
         Command::Issue { command, repo } => issue(*command, repo.repo.as_deref(), out).await,
         Command::Pr(args) => {
             let PrArgs { target, issue, dry_run, draft, ready, yes, repo, backend, limits } = *args;
-            let run = RunOptions {
-                backend: backend.backend,
-                yes,
-                overrides: limits.into(),
-                ..RunOptions::default()
-            };
+            let run = RunOptions { yes, ..options_with(backend, limits) };
             let options = PrOptions { target, issue, dry_run, draft: either(draft, ready), run };
-            errand(ForgeCommand::Pr(Box::new(options)), repo.repo.as_deref(), out).await
+            forge_operation(ForgeCommand::Pr(Box::new(options)), repo.repo.as_deref(), out).await
         }
     }
 }
@@ -83,30 +78,15 @@ async fn issue(command: IssueCommand, repo: Option<&str>, out: Output) -> Result
         let handover = either(args.pr, args.no_pr)
             .map(|pr| if pr { Handover::PullRequest } else { Handover::Commit });
         let follow_ups = either(args.follow_ups, args.no_follow_ups);
-        (
-            IssueOptions {
-                handover,
-                follow_ups,
-                branch: args.branch,
-                onto: args.base,
-                ..of(&args.item.issue, stage)
-            },
-            args.how,
-        )
+        let WorkArgs { item, branch, base: onto, how, .. } = args;
+        (IssueOptions { handover, follow_ups, branch, onto, ..of(&item.issue, stage) }, how)
     };
     let (options, how) = match command {
         IssueCommand::New { title, body_file, body, labels, attachments } => {
-            let body = body_file
-                .map(|file| read_input(&file, "the body"))
-                .transpose()?
-                .or(body)
-                .unwrap_or_default();
-            return errand(
-                ForgeCommand::NewIssue(NewIssue { title, body, labels, attachments }),
-                repo,
-                out,
-            )
-            .await;
+            let from_file = body_file.map(|file| read_input(&file, "the body")).transpose()?;
+            let body = from_file.or(body).unwrap_or_default();
+            let issue = NewIssue { title, body, labels, attachments };
+            return forge_operation(ForgeCommand::NewIssue(issue), repo, out).await;
         }
         IssueCommand::List { all, labels } => {
             let (engine, listing) = (engine()?, Listing { closed_too: all, labels });
@@ -122,12 +102,8 @@ async fn issue(command: IssueCommand, repo: Option<&str>, out: Output) -> Result
             return out.print(&issue, render::issue);
         }
         IssueCommand::Close(item) => {
-            return errand(
-                ForgeCommand::Issue(Box::new(of(&item.issue, Some(Stage::Close)))),
-                repo,
-                out,
-            )
-            .await;
+            let options = of(&item.issue, Some(Stage::Close));
+            return forge_operation(ForgeCommand::Issue(Box::new(options)), repo, out).await;
         }
         IssueCommand::Diagnose(args) => (of(&args.item.issue, Some(Stage::Diagnose)), args.how),
         IssueCommand::Plan(args) => (of(&args.item.issue, Some(Stage::Plan)), args.how),
@@ -146,21 +122,14 @@ async fn stages(
     out: Output,
 ) -> Result<u8> {
     out.build(request, how, async |engine, run, session| {
-        engine
-            .on_the_forge(
-                ForgeCommand::Issue(Box::new(IssueOptions {
-                    run: RunOptions { follows: options.run.follows.clone(), ..run.clone() },
-                    ..options
-                })),
-                repo,
-                session,
-            )
-            .await
+        let run = RunOptions { follows: options.run.follows.clone(), ..run.clone() };
+        let command = ForgeCommand::Issue(Box::new(IssueOptions { run, ..options }));
+        engine.on_the_forge(command, repo, session).await
     })
     .await
 }
 
-async fn errand(command: ForgeCommand, repo: Option<&str>, out: Output) -> Result<u8> {
+async fn forge_operation(command: ForgeCommand, repo: Option<&str>, out: Output) -> Result<u8> {
     let engine = engine()?;
     out.follow_run(&Consent::default(), async |session| {
         engine.on_the_forge(command, repo, session).await
@@ -173,9 +142,8 @@ fn either(yes: bool, no: bool) -> Option<bool> {
 }
 
 fn request(args: &RunArgs) -> Result<String> {
-    match (&args.file, &args.request[..]) {
-        (Some(file), _) => read_input(file, "the request"),
-        (None, words) if words != ["-"] => Ok(words.join(" ")),
-        (None, _) => read_input("-".as_ref(), "the request"),
+    match &args.file {
+        Some(file) => read_input(file, "the request"),
+        None => words_or_stdin(&args.request, "the request"),
     }
 }

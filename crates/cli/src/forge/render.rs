@@ -53,10 +53,8 @@ pub fn issue(report: &IssueReport) -> Page {
         .row("Where", &issue.url)
         .row("Labels", issue.labels.join(", "))
         .section("Phase", [phase(report.phase)]);
-    page.section(
-        "Open",
-        report.open_boxes.iter().map(|text| plain(format!("[ ] {}", one_line(text, 200)))),
-    );
+    let boxes = report.open_boxes.iter().map(|text| format!("[ ] {}", one_line(text, 200)));
+    page.section("Open", boxes.map(plain));
     page.section("Next", next_stage(issue.number, report.phase));
     page
 }
@@ -72,11 +70,9 @@ pub fn sections(
 ) -> Vec<(&'static str, Vec<Cell>)> {
     let Some(log) = log else { return Vec::new() };
     let requirement = |it: &Requirement| {
-        if it.is_met() {
-            (Tone::Good, format!("met: {}", one_line(&it.text, 120)))
-        } else {
-            (Tone::Bad, format!("not shown: {}", one_line(&it.text, 120)))
-        }
+        let (tone, state) =
+            if it.is_met() { (Tone::Good, "met") } else { (Tone::Bad, "not shown") };
+        (tone, format!("{state}: {}", one_line(&it.text, 120)))
     };
     let issue = log
         .phase

@@ -3,7 +3,6 @@
 use std::collections::HashMap;
 use std::time::Duration;
 
-use console::Term;
 use indicatif::{MultiProgress, ProgressBar, ProgressState, ProgressStyle};
 use tribunal_core::budget::Usage;
 use tribunal_core::text::one_line;
@@ -14,11 +13,6 @@ pub struct Live {
     all: MultiProgress,
     steps: HashMap<String, ProgressBar>,
     total: ProgressBar,
-}
-
-/// Nothing unless stderr is a terminal.
-pub fn width() -> Option<usize> {
-    Term::stderr().size_checked().map(|(_, columns)| columns.into())
 }
 
 impl Live {

@@ -8,8 +8,9 @@ use std::sync::{Arc, Mutex, PoisonError};
 use tribunal_core::RunId;
 use tribunal_core::budget::{Usage, dollars};
 use tribunal_core::event::{Briefing, Event, EventKind, StepStatus};
+use tribunal_core::question::Answer;
 use tribunal_core::run::is_task_step;
-use tribunal_core::text::{count, list};
+use tribunal_core::text::{count, list, one_line};
 use tribunal_core::time::Timestamp;
 use tribunal_engine::Reporter;
 
@@ -36,7 +37,7 @@ struct Running {
 
 impl Running {
     fn columns(&self) -> String {
-        let title = |width| tribunal_core::text::one_line(&self.title, width);
+        let title = |width| one_line(&self.title, width);
         if self.role.is_empty() {
             format!("{:<47}", title(47))
         } else {
@@ -58,13 +59,10 @@ impl Progress {
             }
             EventKind::Outlined { titles } => {
                 const SHOWN: usize = 40;
-                titles
-                    .iter()
-                    .take(SHOWN)
-                    .for_each(|title| _ = page.line(Tone::Quiet, format!("○ {title}")));
-                (titles.len() > SHOWN).then(|| {
-                    page.line(Tone::Quiet, format!("  and {} more", titles.len() - SHOWN))
-                });
+                page.lines(Tone::Quiet, titles.iter().take(SHOWN).map(|it| format!("○ {it}")));
+                if titles.len() > SHOWN {
+                    page.line(Tone::Quiet, format!("  and {} more", titles.len() - SHOWN));
+                }
             }
             EventKind::Notice { text } | EventKind::Limited { text, .. } => {
                 _ = page.add(Tone::Caution, "! ").line(Tone::Plain, text)
@@ -106,19 +104,16 @@ impl Progress {
             EventKind::Asked(question) => {
                 // The prompt must not be drawn over.
                 self.live.iter().for_each(Live::clear);
-                question
-                    .choice
-                    .document
-                    .iter()
-                    .for_each(|plan| _ = page.blank().indented(Tone::Plain, plan).blank());
+                if let Some(plan) = &question.choice.document {
+                    page.blank().indented(Tone::Plain, plan).blank();
+                }
                 page.add(Tone::Caution, format!("? {}: ", question.id))
                     .line(Tone::Plain, render::question_text(question));
             }
             EventKind::Answered(question) => {
-                let answer = question.answer.iter().map(|answer| {
-                    format!("  {}: {}, by {}", question.id, answer.choice, answer.by)
-                });
-                answer.for_each(|answer| _ = page.line(Tone::Quiet, answer));
+                if let Some(Answer { choice, by, .. }) = &question.answer {
+                    page.line(Tone::Quiet, format!("  {}: {choice}, by {by}", question.id));
+                }
             }
             EventKind::Closed { .. } => {
                 self.live = None;
@@ -164,10 +159,8 @@ pub fn base_and_backends(page: &mut Page, briefing: &Briefing) {
         page.row("Steps", "on workers, each in its own sandbox");
         return;
     }
-    page.row(
-        "Sandbox",
-        briefing.sandbox.as_deref().unwrap_or("none: agents and gates can write wherever you can"),
-    );
+    let none = "none: agents and gates can write wherever you can";
+    page.row("Sandbox", briefing.sandbox.as_deref().unwrap_or(none));
 }
 
 fn ended(page: &mut Page, step: &Running, status: StepStatus, detail: &str, at: Timestamp) {
@@ -175,9 +168,7 @@ fn ended(page: &mut Page, step: &Running, status: StepStatus, detail: &str, at: 
     let cost = render::price(&step.usage);
     let facts = format!(" {} {:>7} {cost:>7}  ", step.columns(), elapsed(at.since(step.since)));
     let room =
-        live::width().map_or(200, |width| width.saturating_sub(facts.chars().count() + 1).max(20));
+        page.columns().map_or(200, |width| width.saturating_sub(facts.chars().count() + 1).max(20));
     let detail = if status == StepStatus::Stopped { "stopped" } else { detail };
-    page.add(tone, mark)
-        .add(Tone::Plain, facts)
-        .line(Tone::Quiet, tribunal_core::text::one_line(detail, room));
+    page.add(tone, mark).add(Tone::Plain, facts).line(Tone::Quiet, one_line(detail, room));
 }

@@ -3,7 +3,7 @@
 use tribunal_core::budget::Usage;
 use tribunal_core::run::{FileChange, FileStatus};
 use tribunal_core::text::{count, list, one_line};
-use tribunal_engine::{CostReport, CostRow, Diff, Report};
+use tribunal_engine::{CostReport, Diff, Report};
 
 use super::{outcome_tone, plain, quiet};
 use crate::page::{Cell, Page, Tone, elapsed_ms};
@@ -18,14 +18,10 @@ pub fn status(runs: &[Report]) -> Page {
     let several_places = runs.iter().any(|run| run.repository != runs[0].repository);
     let place = |text: &str| quiet(if several_places { text } else { "" });
     let row = |run: &Report| {
+        let limited = run.limited_until.as_ref().map(|until| format!("limited until {until}"));
         vec![
             (Tone::Strong, run.run.to_string()),
-            (
-                outcome_tone(run.outcome),
-                run.limited_until.as_ref().map_or(run.outcome.name().to_owned(), |until| {
-                    format!("limited until {until}")
-                }),
-            ),
+            (outcome_tone(run.outcome), limited.unwrap_or(run.outcome.name().to_owned())),
             plain(run.started_at.get(..16).unwrap_or_default().replace('T', " ")),
             plain(elapsed_ms(run.duration_ms)),
             plain(run.usage.turns.to_string()),
@@ -44,7 +40,7 @@ pub fn status(runs: &[Report]) -> Page {
 }
 
 pub fn workers(run: &Report) -> String {
-    list(&run.workers.iter().map(|worker| &worker.name).collect::<Vec<_>>())
+    list(run.workers.iter().map(|worker| &worker.name))
 }
 
 pub fn cost(report: &CostReport) -> Page {
@@ -52,9 +48,6 @@ pub fn cost(report: &CostReport) -> Page {
         let numbers = [usage.turns.into(), usage.input_tokens, usage.output_tokens]
             .map(|number| plain(number.to_string()));
         [name].into_iter().chain(numbers).chain([plain(price(usage))]).collect::<Vec<_>>()
-    };
-    let part = |kind: &'static str| {
-        move |part: &CostRow| row(plain(format!("  {kind} {}", part.name)), &part.usage)
     };
     let whole = match &report.runs[..] {
         [run] => format!("run {run}"),
@@ -64,16 +57,15 @@ pub fn cost(report: &CostReport) -> Page {
         ["", "TURNS", "TOKENS IN", "TOKENS OUT", "COST"].map(quiet).to_vec(),
         row((Tone::Strong, whole), &report.usage),
     ];
-    rows.extend(
-        report
-            .by_role
-            .iter()
-            .map(part("role"))
-            .chain(report.by_department.iter().map(part("department")))
-            .chain(report.by_meeting.iter().map(part("meeting")))
-            .chain(report.by_backend.iter().map(part("backend")))
-            .chain(report.by_worker.iter().map(part("worker"))),
-    );
+    for (kind, parts) in [
+        ("role", &report.by_role),
+        ("department", &report.by_department),
+        ("meeting", &report.by_meeting),
+        ("backend", &report.by_backend),
+        ("worker", &report.by_worker),
+    ] {
+        rows.extend(parts.iter().map(|it| row(plain(format!("  {kind} {}", it.name)), &it.usage)));
+    }
     let mut page = Page::result();
     page.table("", &rows);
     if report.usage.unpriced_turns > 0 {
@@ -92,7 +84,7 @@ fn price(usage: &Usage) -> String {
 
 pub fn diff_stat(diff: &Diff) -> Page {
     let mut page = Page::result();
-    diff.files.iter().for_each(|file| _ = page.line(Tone::Plain, file_change(file)));
+    page.lines(Tone::Plain, diff.files.iter().map(file_change));
     page
 }
 

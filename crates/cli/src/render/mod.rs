@@ -7,20 +7,24 @@ mod steps;
 mod summary;
 
 use tribunal_core::Error;
-
+use tribunal_core::budget::{Usage, dollars};
 use tribunal_core::event::StepStatus;
 use tribunal_core::gate::Checks;
 use tribunal_core::run::Outcome;
 pub use tribunal_core::tone::{at_most, plain, quiet};
 use tribunal_engine::{Receipt, receipt_lines};
 
-use crate::page::{Page, Tone};
+use crate::page::{Cell, Page, Tone};
 
 pub use lists::{cost, diff_stat, patch, status};
 pub use next::next;
-pub use project::{applied, cleaned, diagnoses, saved_setting, settings};
+pub use project::{applied, cleaned, diagnoses, settings};
 pub use steps::{details, step};
-pub use summary::{answered, evidence, plan, question_text, summary, text};
+pub use summary::{answered, cost_and_time, evidence, plan, question_text, summary, text};
+
+pub fn caution(text: impl Into<String>) -> Cell {
+    (Tone::Caution, text.into())
+}
 
 pub fn error(error: &Error) -> Page {
     let mut page = Page::progress();
@@ -33,33 +37,21 @@ pub fn error(error: &Error) -> Page {
 
 pub fn checks(page: &mut Page, checks: &Checks) {
     let within = |dir: &str| if dir.is_empty() { String::new() } else { format!("  (in {dir})") };
-    page.section(
-        "Setup",
-        checks
-            .installs
-            .iter()
-            .map(|install| plain(format!("{}{}", install.command, within(&install.dir)))),
-    );
-    page.section(
-        "Gates",
-        checks
-            .gates
-            .iter()
-            .map(|gate| plain(format!("{}: {}{}", gate.name, gate.command, within(&gate.dir)))),
-    );
+    let installs = checks.installs.iter().map(|it| format!("{}{}", it.command, within(&it.dir)));
+    page.section("Setup", installs.map(plain));
+    let gates =
+        checks.gates.iter().map(|it| format!("{}: {}{}", it.name, it.command, within(&it.dir)));
+    page.section("Gates", gates.map(plain));
     if checks.gates.is_empty() {
         page.row("Gates", "none");
     }
-    page.section("Not run", checks.left_out.iter().map(tribunal_core::tone::quiet));
+    page.section("Not run", checks.left_out.iter().map(quiet));
 }
 
 /// For a narrow column: `~` marks an estimate.
-pub fn price(usage: &tribunal_core::budget::Usage) -> String {
+pub fn price(usage: &Usage) -> String {
     let mark = if usage.subscription_usd > 0.0 { "~" } else { "" };
-    usage
-        .cost_usd
-        .map(|cost| format!("{mark}{}", tribunal_core::budget::dollars(cost)))
-        .unwrap_or_default()
+    usage.cost_usd.map(|cost| format!("{mark}{}", dollars(cost))).unwrap_or_default()
 }
 
 pub fn step_mark(status: StepStatus) -> (Tone, &'static str) {

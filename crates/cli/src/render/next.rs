@@ -40,22 +40,19 @@ pub fn next(report: &Report) -> Vec<Cell> {
         (Outcome::Unverified | Outcome::Failed | Outcome::Cancelled, _) => &["show", "diff"],
     };
     let answer = |question: &Question| {
-        let options = &question.choice.options;
-        let is_plain =
-            options.iter().all(|option| option.chars().all(|c| c.is_alphanumeric() || c == '-'));
-        let names: Vec<String> = (1..)
-            .zip(options)
-            .map(|(number, option)| if is_plain { option.clone() } else { number.to_string() })
-            .collect();
+        let mut names = question.choice.options.clone();
+        if has_wordy_options(question) {
+            names = (1..=names.len()).map(|number| number.to_string()).collect();
+        }
         format!("tribunal answer {} {}", question.id, names.join("|"))
     };
     let commands = commands.iter().map(|command| format!("tribunal {command} {}", report.run));
-    report
-        .questions
-        .iter()
-        .map(answer)
-        .chain(commands)
-        .map(|command| (Tone::Command, command))
-        .chain(stage)
-        .collect()
+    let commands = report.questions.iter().map(answer).chain(commands);
+    commands.map(|command| (Tone::Command, command)).chain(stage).collect()
+}
+
+/// Such options are chosen by their numbers.
+pub fn has_wordy_options(question: &Question) -> bool {
+    let is_word = |option: &String| option.chars().all(|c| c.is_alphanumeric() || c == '-');
+    !question.choice.options.iter().all(is_word)
 }

@@ -1,11 +1,11 @@
 //! `apply`, `clean`, `config` and `doctor`.
 
-use tribunal_core::budget::dollars;
+use tribunal_core::budget::{Limits, dollars};
 use tribunal_core::run::Outcome;
 use tribunal_core::text::{count, list};
 use tribunal_engine::{ApplyReport, CleanReport, Diagnosis, Health, Settings};
 
-use super::plain;
+use super::{caution, plain};
 use crate::page::{Page, Tone};
 
 pub fn applied(report: &ApplyReport) -> Page {
@@ -26,10 +26,8 @@ pub fn applied(report: &ApplyReport) -> Page {
             "It includes edits by hand that nothing has checked. Run your tests.",
         );
     } else if report.outcome != Outcome::Verified && !report.is_review {
-        page.line(
-            Tone::Caution,
-            format!("The run was not verified: it ended {}.", report.outcome.name()),
-        );
+        let outcome = report.outcome.name();
+        page.line(Tone::Caution, format!("The run was not verified: it ended {outcome}."));
     } else if report.changed && !report.same_tree {
         page.line(Tone::Caution, "The result holds other changes too, so it is no longer the verified tree. Run your tests.");
     }
@@ -38,12 +36,9 @@ pub fn applied(report: &ApplyReport) -> Page {
 
 pub fn cleaned(report: &CleanReport) -> Page {
     let (swept, mut page) = (&report.swept, Page::result());
-    let (checkouts, refs) =
-        (count(swept.checkouts_removed, "checkout"), count(report.refs_removed, "ref"));
-    page.line(
-        Tone::Plain,
-        format!("Removed {checkouts} and {refs}. Branches and the journal stay."),
-    );
+    let checkouts = count(swept.checkouts_removed, "checkout");
+    let removed = format!("{checkouts} and {}", count(report.refs_removed, "ref"));
+    page.line(Tone::Plain, format!("Removed {removed}. Branches and the journal stay."));
     for name in &swept.rescued {
         page.line(Tone::Caution, format!("Saved unsaved work to {name}."));
     }
@@ -51,57 +46,33 @@ pub fn cleaned(report: &CleanReport) -> Page {
         page.line(Tone::Caution, format!("Kept a checkout: {reason}"));
     }
     if swept.checkouts_in_use > 0 {
-        page.line(
-            Tone::Plain,
-            format!("Left {} in use.", count(swept.checkouts_in_use, "checkout")),
-        );
+        let in_use = count(swept.checkouts_in_use, "checkout");
+        page.line(Tone::Plain, format!("Left {in_use} in use."));
     }
     if !report.runs_kept.is_empty() {
-        let runs: Vec<&str> = report.runs_kept.iter().map(|run| run.as_str()).collect();
-        page.line(Tone::Plain, format!("Left alone, since they have not ended: {}.", list(&runs)));
+        let runs = list(&report.runs_kept);
+        page.line(Tone::Plain, format!("Left alone, since they have not ended: {runs}."));
     }
-    page
-}
-
-pub fn saved_setting(setting: &str, file: &str) -> Page {
-    let mut page = Page::result();
-    page.line(Tone::Plain, format!("Set {setting} in {file}."));
     page
 }
 
 pub fn settings(settings: &Settings) -> Page {
     let mut page = Page::result();
     page.line(Tone::Strong, "Files");
-    page.row(
-        "User",
-        format!(
-            "{}{}",
-            settings.user_config,
-            if settings.user_config_exists { "" } else { " (absent)" }
-        ),
-    );
-    page.row(
-        "Project",
-        settings.project_config.as_deref().unwrap_or(".tribunal/config.toml (absent)"),
-    );
+    let absent = if settings.user_config_exists { "" } else { " (absent)" };
+    page.row("User", format!("{}{absent}", settings.user_config));
+    let project = settings.project_config.as_deref();
+    page.row("Project", project.unwrap_or(".tribunal/config.toml (absent)"));
     page.section("Others", settings.other_configs.iter().map(plain));
     page.row("State", &settings.state).blank().line(Tone::Strong, "A run would use");
     page.row("Backend", settings.backend.as_deref().unwrap_or("none found; see `tribunal doctor`"));
     let roles = settings.config.agents.iter().map(|(role, agent)| {
         let disabled = agent.disabled.filter(|disabled| *disabled).map(|_| "disabled");
         let turns = agent.max_turns.map(|most| format!("max_turns {most}"));
-        let choices: Vec<&str> = [
-            agent.backend.as_deref(),
-            agent
-                .model
-                .as_deref()
-                .or(agent.foreign_model.as_ref().map(|(_, model)| model.as_str())),
-            turns.as_deref(),
-            disabled,
-        ]
-        .into_iter()
-        .flatten()
-        .collect();
+        let model = agent.model.as_ref().or(agent.foreign_model.as_ref().map(|(_, model)| model));
+        let choices =
+            [agent.backend.as_deref(), model.map(String::as_str), turns.as_deref(), disabled];
+        let choices: Vec<&str> = choices.into_iter().flatten().collect();
         plain(format!("{role}: {}", choices.join(", ")))
     });
     page.section("Roles", roles);
@@ -112,42 +83,22 @@ pub fn settings(settings: &Settings) -> Page {
         plain(format!("{backend}: {}", models.join(", ")))
     });
     page.section("Tiers", tiers).section("Packs", config.packs.iter().map(plain));
-    page.section(
-        "Hooks",
-        config.hooks.iter().map(|hook| {
-            plain(format!("{} on {}: {}", hook.name, hook.on.0.join(", "), hook.command))
-        }),
-    );
+    let hooks = config.hooks.iter();
+    let hooks = hooks.map(|it| format!("{} on {}: {}", it.name, it.on.0.join(", "), it.command));
+    page.section("Hooks", hooks.map(plain));
     settings.checks.iter().for_each(|checks| super::checks(&mut page, checks));
-    let limits = &settings.limits;
+    let Limits { max_turns, jobs, timeout, idle_timeout, retries, max_iterations, .. } =
+        &settings.limits;
+    let budget_usd = dollars(settings.limits.budget_usd);
+    let max_wait = settings.limits.max_wait.map(|wait| wait.to_string());
+    let max_wait = max_wait.as_deref().unwrap_or("6h, or 8days on a subscription");
     let lines = [
-        format!(
-            "max_turns {}, budget_usd {}, jobs {}",
-            limits.max_turns,
-            dollars(limits.budget_usd),
-            limits.jobs
-        ),
-        format!(
-            "timeout {}, idle_timeout {}, max_wait {}",
-            limits.timeout,
-            limits.idle_timeout,
-            limits
-                .max_wait
-                .map_or("6h, or 8days on a subscription".to_owned(), |wait| wait.to_string())
-        ),
-        format!("retries {}, max_iterations {}", limits.retries, limits.max_iterations),
+        format!("max_turns {max_turns}, budget_usd {budget_usd}, jobs {jobs}"),
+        format!("timeout {timeout}, idle_timeout {idle_timeout}, max_wait {max_wait}"),
+        format!("retries {retries}, max_iterations {max_iterations}"),
     ];
     page.section("Limits", lines.map(plain));
-    page.section(
-        "Warning",
-        settings
-            .remarks
-            .warnings
-            .iter()
-            .cloned()
-            .chain(settings.remarks.unsupported_by_file())
-            .map(|warning| (Tone::Caution, warning)),
-    );
+    page.section("Warning", settings.remarks.lines().map(caution));
     page
 }
 
@@ -162,10 +113,7 @@ pub fn diagnoses(diagnoses: &[Diagnosis]) -> Page {
         let hanging = format!("\n{:13}", "");
         page.add(tone, mark).add(Tone::Strong, format!(" {:<10} ", diagnosis.subject));
         page.line(Tone::Plain, diagnosis.detail.replace('\n', &hanging));
-        diagnosis
-            .fix
-            .iter()
-            .for_each(|fix| _ = page.line(Tone::Command, format!("{:13}{fix}", "")));
+        page.lines(Tone::Command, diagnosis.fix.iter().map(|fix| format!("{:13}{fix}", "")));
     }
     page
 }

@@ -32,12 +32,9 @@ pub fn details(details: &Details, full: bool) -> Page {
                 plain(department.usage.in_words()),
             ]);
             for role in &department.children {
-                let steps: Vec<&str> = role
-                    .children
-                    .iter()
-                    .map(|step| step.name.split("/attempt/").next().unwrap_or_default())
-                    .collect();
-                let steps: Vec<&str> = steps.chunk_by(|a, b| a == b).map(|same| same[0]).collect();
+                let keys = role.children.iter().filter_map(|it| it.name.split("/attempt/").next());
+                let mut steps: Vec<&str> = keys.collect();
+                steps.dedup();
                 rows.push(vec![
                     plain(format!("└ {}", role.name)),
                     plain(role.usage.in_words()),

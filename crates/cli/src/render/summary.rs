@@ -1,5 +1,6 @@
 //! What the user reads on coming back: what changed, what was shown, the cost, what to type.
 
+use tribunal_core::budget::Usage;
 use tribunal_core::plan::Plan;
 use tribunal_core::question::Question;
 use tribunal_core::run::{Effort, Outcome};
@@ -8,7 +9,8 @@ use tribunal_core::tournament::Tournament;
 use tribunal_engine::{Answered, Debated, Receipt, Report, receipt_lines};
 
 use super::lists::file_change;
-use super::{at_most, next, outcome_tone, plain, quiet};
+use super::next::has_wordy_options;
+use super::{at_most, caution, next, outcome_tone, plain, quiet};
 use crate::forge::render as forge;
 use crate::page::{Cell, Page, Tone, elapsed_ms};
 
@@ -20,17 +22,11 @@ pub fn summary(report: &Report) -> Page {
         (_, Some(planned)) => _ = page.line(Tone::Plain, planned.to_markdown()),
         _ => {}
     }
-    if let Some(text) = report
-        .forge
-        .as_ref()
-        .and_then(|log| log.unposted.as_ref())
-        .filter(|_| report.review_report.is_none())
-    {
-        page.line(Tone::Plain, text);
-    }
-    page.append(&evidence(report));
-    if report.review_report.is_none() {
-        page.section("Next", next(report));
+    if report.review_report.is_some() {
+        page.append(&evidence(report));
+    } else {
+        page.lines(Tone::Plain, report.forge.as_ref().and_then(|log| log.unposted.as_ref()));
+        page.append(&evidence(report)).section("Next", next(report));
     }
     page
 }
@@ -57,23 +53,15 @@ pub fn evidence(report: &Report) -> Page {
         .add(Tone::Strong, format!(" {}: ", report.run));
     page.line(Tone::Plain, one_line(&report.title, 100));
     page.row("Why", &report.reason);
-    page.section(
-        "Waits",
-        report
-            .limited_until
-            .iter()
-            .map(|until| (Tone::Caution, format!("for a usage limit, and goes on at {until}"))),
-    );
+    if let Some(until) = &report.limited_until {
+        page.section("Waits", [caution(format!("for a usage limit, and goes on at {until}"))]);
+    }
     if let Some(plan) = report.plan.as_ref().filter(|_| report.effort != Effort::Quick) {
-        let again = if report.iterations > 1 {
-            format!(", iteration {}", report.iterations)
-        } else {
-            String::new()
-        };
-        page.row(
-            "Plan",
-            format!("{}{again}: {}", count(plan.tasks.len(), "task"), one_line(&plan.summary, 100)),
-        );
+        let mut size = count(plan.tasks.len(), "task");
+        if report.iterations > 1 {
+            size += &format!(", iteration {}", report.iterations);
+        }
+        page.row("Plan", format!("{size}: {}", one_line(&plan.summary, 100)));
     }
     if let Some(Debated::Refinement { in_words, .. }) = &report.debated {
         page.row("Rounds", in_words);
@@ -89,7 +77,7 @@ pub fn evidence(report: &Report) -> Page {
     page.row("Workers", super::lists::workers(report));
     page.section("Stand-in", receipt_lines::fallbacks(&receipt));
     let other_gaps = report.gaps.iter().filter(|gap| !report.reason.contains(&gap.reason));
-    page.section("Gaps", other_gaps.map(|gap| (Tone::Caution, gap.reason.clone())));
+    page.section("Gaps", other_gaps.map(|gap| caution(&gap.reason)));
     for (label, cells) in forge::sections(report.forge.as_ref(), &report.requirements) {
         page.section(label, cells);
     }
@@ -98,19 +86,15 @@ pub fn evidence(report: &Report) -> Page {
         page.section("Agent", [quiet(format!("\"{}\"", one_line(&report.summary, 400)))]);
     }
     if (report.forge.is_none() && report.outcome != Outcome::Running) || report.usage.turns > 0 {
-        page.row(
-            "Cost",
-            format!("{}, {}", report.usage.in_words(), elapsed_ms(report.duration_ms)),
-        );
+        page.row("Cost", cost_and_time(&report.usage, report.duration_ms));
     }
-    page.section(
-        "Question",
-        report
-            .questions
-            .iter()
-            .map(|question| plain(format!("{}: {}", question.id, question_text(question)))),
-    );
+    let questions = report.questions.iter().map(|it| format!("{}: {}", it.id, question_text(it)));
+    page.section("Question", questions.map(plain));
     page
+}
+
+pub fn cost_and_time(usage: &Usage, duration_ms: u128) -> String {
+    format!("{}, {}", usage.in_words(), elapsed_ms(duration_ms))
 }
 
 fn first_failure(report: &Report) -> Vec<Cell> {
@@ -136,12 +120,10 @@ pub fn answered(answered: &Answered) -> Page {
 
 /// With its options, where those are more than a word each.
 pub fn question_text(question: &Question) -> String {
-    let options = &question.choice.options;
-    let is_wordy =
-        options.iter().any(|option| !option.chars().all(|c| c.is_alphanumeric() || c == '-'));
-    let listed = (1..)
-        .zip(options)
-        .filter(|_| is_wordy)
-        .map(|(number, option)| format!("\n  {number}. {option}"));
-    format!("{}{}", question.choice.text, listed.collect::<String>())
+    let mut text = question.choice.text.clone();
+    if has_wordy_options(question) {
+        let options = (1..).zip(&question.choice.options);
+        text.extend(options.map(|(number, option)| format!("\n  {number}. {option}")));
+    }
+    text
 }

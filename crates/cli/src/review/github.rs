@@ -25,32 +25,21 @@ pub fn annotations(review: &ReviewReport) -> Page {
         };
         let title = format!("{} {}: {}", finding.id, what.severity.name(), what.title);
         let line = what.line.map(|line| line.to_string()).unwrap_or_default();
-        let place = finding
-            .claimed_place
-            .as_ref()
-            .map(|_| format!("The reviewer named {}.", finding.place()));
-        let message: Vec<String> =
-            [what.title.clone()].into_iter().chain(explanation(finding)).chain(place).collect();
-        annotate(
-            level,
-            &[("file", what.file.clone()), ("line", line), ("title", title)],
-            &message.join("\n"),
-        );
+        let mut message = [vec![what.title.clone()], explanation(finding)].concat();
+        if finding.claimed_place.is_some() {
+            message.push(format!("The reviewer named {}.", finding.place()));
+        }
+        let properties = [("file", what.file.clone()), ("line", line), ("title", title)];
+        annotate(level, &properties, &message.join("\n"));
     }
     let title = [("title", "Tribunal review".to_owned())];
     review.error.iter().for_each(|error| annotate("error", &title, error));
-    let skipped = review
-        .meta
-        .skipped
-        .iter()
-        .map(|skipped| format!("\nnot reviewed: {} ({})", skipped.file, skipped.reason));
-    let summary = format!(
-        "{}: {} of {} changed files reviewed{}",
-        headline(review),
-        review.meta.reviewed_files.len(),
-        review.meta.total_changed,
-        skipped.collect::<String>()
-    );
+    let (reviewed, changed) = (review.meta.reviewed_files.len(), review.meta.total_changed);
+    let mut summary =
+        format!("{}: {reviewed} of {changed} changed files reviewed", headline(review));
+    for skipped in &review.meta.skipped {
+        summary += &format!("\nnot reviewed: {} ({})", skipped.file, skipped.reason);
+    }
     annotate(if review.meta.capped { "error" } else { "notice" }, &title, &summary);
     page
 }

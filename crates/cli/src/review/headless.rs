@@ -6,7 +6,6 @@ use serde_json::json;
 use tribunal_core::event::{Event, EventKind};
 use tribunal_core::text::one_line;
 use tribunal_core::{Error, Result};
-use tribunal_engine::Session;
 
 use super::args::{Format, ReviewArgs};
 use crate::exit;
@@ -19,16 +18,12 @@ pub async fn review(args: ReviewArgs) -> u8 {
 }
 
 async fn attempt(args: ReviewArgs) -> Result<u8> {
-    let signals = Signals::catch()?;
-    let session =
-        Session { reporter: Arc::new(report), stop: signals.stop.clone(), ..Session::unattended() };
+    let session = Signals::catch()?.session(Arc::new(report));
     let report = engine()?.review(&super::options(args)?, &session).await?;
     super::print(&report, Format::Json)?;
     let Some(review) = report.review_report else { return Ok(exit::FAILURE) };
-    say(
-        "files",
-        &format!("{} of {} reviewed", review.meta.reviewed_files.len(), review.meta.total_changed),
-    );
+    let meta = &review.meta;
+    say("files", &format!("{} of {} reviewed", meta.reviewed_files.len(), meta.total_changed));
     review.error.iter().chain(&report.way_out).for_each(|error| say("error", error));
     Ok(if review.error.is_some() { exit::FAILURE } else { exit::SUCCESS })
 }

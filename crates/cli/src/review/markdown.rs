@@ -12,37 +12,26 @@ pub fn page(report: &Report, review: &ReviewReport) -> Page {
         format!("## Review of {}: {}", escaped(&review.scope.in_words), escaped(&headline(review))),
         String::new(),
     ];
-    for (label, cells) in
-        sections(report, review).into_iter().filter(|(_, cells)| !cells.is_empty())
-    {
+    for (label, cells) in sections(report, review) {
         match &cells[..] {
+            [] => {}
             [(_, only)] => lines.push(format!("- **{label}:** {}", escaped(only))),
-            _ => lines.extend(
-                [format!("- **{label}:**")]
-                    .into_iter()
-                    .chain(cells.iter().map(|(_, text)| format!("  - {}", escaped(text)))),
-            ),
+            _ => {
+                lines.push(format!("- **{label}:**"));
+                lines.extend(cells.iter().map(|(_, text)| format!("  - {}", escaped(text))));
+            }
         }
     }
     for finding in review.unresolved_issues().map(|issue| &issue.finding) {
-        let what = &finding.reported;
-        lines.push(format!(
-            "\n### {} {}: {}",
-            finding.id,
-            what.severity.name(),
-            escaped(&what.title)
-        ));
+        let (severity, title) = (finding.reported.severity.name(), &finding.reported.title);
+        lines.push(format!("\n### {} {severity}: {}", finding.id, escaped(title)));
         lines.push(format!("\n{} ({})", escaped(&finding.place()), escaped(&provenance(finding))));
         let source: String =
             finding.excerpt.iter().map(|(number, text)| format!("{number:>5} {text}\n")).collect();
         lines.extend((!source.is_empty()).then(|| format!("\n{}", fenced(&source))));
-        let paragraphs = explanation(finding);
-        lines.extend(
-            paragraphs
-                .iter()
-                .flat_map(|part| part.split("\n\n"))
-                .map(|paragraph| format!("\n{}", escaped(paragraph))),
-        );
+        for part in explanation(finding) {
+            lines.extend(part.split("\n\n").map(|paragraph| format!("\n{}", escaped(paragraph))));
+        }
     }
     let mut page = Page::result();
     page.line(Tone::Plain, lines.join("\n"));

@@ -9,15 +9,11 @@ use tribunal_core::{Error, Result};
 use tribunal_engine::{ReviewOptions, RunOptions, Scope};
 
 use super::args::{self, FailOn, ReviewArgs, ScopeArgs};
+use crate::common_args::options_with;
 
 pub fn options(args: ReviewArgs) -> Result<ReviewOptions> {
-    let mut run = RunOptions {
-        request: args.request.join(" "),
-        backend: args.backend.backend,
-        checks: args.checks,
-        overrides: args.limits.into(),
-        ..RunOptions::default()
-    };
+    let (request, checks) = (args.request.join(" "), args.checks);
+    let mut run = RunOptions { request, checks, ..options_with(args.backend, args.limits) };
     run.overrides.max_iterations = args.max_passes.or(run.overrides.max_iterations);
     Ok(ReviewOptions {
         scope: scope(&args.scope, args.headless)?,
@@ -66,11 +62,8 @@ fn scope(args: &ScopeArgs, is_headless: bool) -> Result<Scope> {
 /// A file's name may have a comma in it, so each value also stands whole.
 fn patterns(values: &[String]) -> Vec<String> {
     let mut patterns: Vec<String> = values.iter().flat_map(|value| Names::split(value).0).collect();
-    let whole: Vec<String> = values
-        .iter()
-        .filter(|value| value.contains(',') && !patterns.contains(value))
-        .cloned()
-        .collect();
+    let whole = values.iter().filter(|value| value.contains(',') && !patterns.contains(value));
+    let whole: Vec<String> = whole.cloned().collect();
     patterns.extend(whole);
     patterns
 }

@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 
 use tribunal_core::finding::Finding;
 use tribunal_core::review::{Fix, FixStatus, StopReason};
-use tribunal_core::text::{count, list, one_line};
+use tribunal_core::text::{count, list, name_of, one_line};
 use tribunal_engine::{Receipt, Report, ReviewReport, receipt_lines};
 
-use crate::page::{Cell, Page, Tone, elapsed_ms};
-use crate::render::{self, plain, quiet};
+use crate::page::{Cell, Page, Tone};
+use crate::render::{self, caution, plain, quiet};
 
 pub fn page(report: &Report, review: &ReviewReport) -> Page {
     let mut page = Page::result();
@@ -31,12 +31,9 @@ pub fn page(report: &Report, review: &ReviewReport) -> Page {
 
 /// The stop reason, by its name in JSON, where it says more than the outcome.
 pub fn headline(review: &ReviewReport) -> String {
-    let reason = serde_json::json!(review.stop_reason);
-    reason
-        .as_str()
-        .filter(|reason| review.outcome.is_final() && *reason != "reviewed")
-        .unwrap_or(review.outcome.name())
-        .to_owned()
+    let reason =
+        review.stop_reason.filter(|it| review.outcome.is_final() && *it != StopReason::Reviewed);
+    reason.map_or(review.outcome.name(), |reason| name_of(&reason)).to_owned()
 }
 
 fn finding(page: &mut Page, finding: &Finding) {
@@ -69,39 +66,24 @@ pub fn provenance(finding: &Finding) -> String {
 }
 
 pub fn explanation(finding: &Finding) -> Vec<String> {
-    let others = finding
-        .also
-        .iter()
-        .map(|other| format!("Also: {}. {}", other.title.trim_end_matches('.'), other.detail));
-    let ruling = finding
-        .reason
-        .iter()
-        .filter(|reason| !reason.is_empty())
-        .map(|reason| format!("On a second look: {reason}"));
-    [finding.reported.detail.clone()]
-        .into_iter()
-        .filter(|detail| !detail.is_empty())
-        .chain(others)
-        .chain(ruling)
-        .collect()
+    let detail = Some(finding.reported.detail.clone()).filter(|detail| !detail.is_empty());
+    let mut parts = Vec::from_iter(detail);
+    for other in &finding.also {
+        parts.push(format!("Also: {}. {}", other.title.trim_end_matches('.'), other.detail));
+    }
+    let ruling = finding.reason.iter().filter(|reason| !reason.is_empty());
+    parts.extend(ruling.map(|reason| format!("On a second look: {reason}")));
+    parts
 }
 
 /// Everything but the unresolved findings.
 pub fn sections(report: &Report, review: &ReviewReport) -> Vec<(&'static str, Vec<Cell>)> {
     let (meta, scope) = (&review.meta, &review.scope);
-    let why = review
-        .error
-        .as_deref()
-        .map(|error| (Tone::Bad, error.to_owned()))
-        .or(review.stop_reason.map(|reason| plain(reason.in_words())));
+    let error = review.error.as_deref().map(|error| (Tone::Bad, error.to_owned()));
+    let why = error.or(review.stop_reason.map(|reason| plain(reason.in_words())));
     let also_why = (meta.capped && review.error.is_none()).then(|| {
-        (
-            Tone::Caution,
-            format!(
-                "more than {} changed; raise --max-files",
-                count(meta.max_files as usize, "file")
-            ),
-        )
+        let most = count(meta.max_files as usize, "file");
+        caution(format!("more than {most} changed; raise --max-files"))
     });
     let mut by_reason = BTreeMap::<&str, Vec<&str>>::new();
     meta.skipped
@@ -120,49 +102,34 @@ pub fn sections(report: &Report, review: &ReviewReport) -> Vec<(&'static str, Ve
         count(meta.total_changed, "changed file"),
         scope.base.short()
     );
-    let failing = review
-        .issues
-        .iter()
-        .filter(|issue| review.fail_on.is_some_and(|least| issue.finding.is_unresolved_at(least)))
-        .count();
+    let findings = || review.issues.iter().map(|issue| &issue.finding);
+    let fails = |it: &&Finding| review.fail_on.is_some_and(|least| it.is_unresolved_at(least));
+    let failing = findings().filter(fails).count();
     let open = (!review.unresolved.is_empty()).then(|| {
-        (
-            if failing > 0 { Tone::Bad } else { Tone::Caution },
-            format!("{}, {failing} blocking", count(review.unresolved.len(), "finding")),
-        )
+        let tone = if failing > 0 { Tone::Bad } else { Tone::Caution };
+        (tone, format!("{}, {failing} blocking", count(review.unresolved.len(), "finding")))
     });
-    let settled = review
-        .issues
-        .iter()
-        .map(|issue| &issue.finding)
-        .filter(|finding| !finding.status.is_unresolved());
+    let settled = findings().filter(|finding| !finding.status.is_unresolved());
     let other_gaps = review
         .gaps
         .iter()
         .filter(|gap| review.error.as_ref().is_none_or(|error| !error.contains(&gap.reason)));
-    let on_the_forge = review
-        .forge
-        .as_ref()
-        .filter(|_| !report.reason.is_empty() && review.error.is_none())
-        .map(|_| (Tone::Caution, report.reason.clone()));
+    let on_the_forge =
+        (review.forge.is_some() && !report.reason.is_empty() && review.error.is_none())
+            .then(|| caution(&report.reason));
+    let panel = (!review.panel.is_empty()).then(|| plain(review.panel.join(", ")));
     let mut sections = vec![
         ("Why", why.into_iter().chain(also_why).chain(on_the_forge).collect()),
         ("Reviewed", vec![plain(coverage)]),
         ("Skipped", skipped.collect()),
-        (
-            "Panel",
-            Vec::from_iter((!review.panel.is_empty()).then(|| plain(review.panel.join(", ")))),
-        ),
+        ("Panel", panel.into_iter().collect()),
         ("Open", open.into_iter().collect()),
         ("Settled", settled.map(receipt_lines::finding).collect()),
         ("Fixes", review.fixes.iter().flat_map(fix).collect()),
         ("Gates", Receipt::from(report).executed.gates.iter().map(receipt_lines::gate).collect()),
-        ("Gaps", other_gaps.map(|gap| (Tone::Caution, gap.reason.clone())).collect()),
+        ("Gaps", other_gaps.map(|gap| caution(&gap.reason)).collect()),
         ("Notes", review.notes.iter().map(plain).collect()),
-        (
-            "Cost",
-            vec![plain(format!("{}, {}", review.usage.in_words(), elapsed_ms(report.duration_ms)))],
-        ),
+        ("Cost", vec![plain(render::cost_and_time(&review.usage, report.duration_ms))]),
     ];
     sections.extend(crate::forge::render::sections(review.forge.as_ref(), &review.requirements));
     sections

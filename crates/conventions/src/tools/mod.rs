@@ -10,6 +10,8 @@ mod typescript;
 
 use std::path::Path;
 
+use serde::Serialize;
+
 use crate::reader::Reader;
 use crate::settings::{Settings, except};
 use crate::target::{Target, extension};
@@ -18,7 +20,8 @@ const SCRIPTS: &str = "js jsx cjs mjs ts tsx cts mts vue svelte astro";
 const WEB_DATA: &str = "json jsonc css graphql gql html";
 
 /// In the order in which an agent is told of them.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+#[serde(rename_all = "lowercase")]
 pub enum Tool {
     TypeScript,
     Eslint,
@@ -42,26 +45,18 @@ impl Tool {
         Self::EditorConfig,
     ];
 
-    /// Its key in the reply, and its name in a sentence.
-    fn names(self) -> (&'static str, &'static str) {
-        match self {
-            Self::TypeScript => ("typescript", "TypeScript"),
-            Self::Eslint => ("eslint", "ESLint"),
-            Self::Prettier => ("prettier", "Prettier"),
-            Self::Biome => ("biome", "Biome"),
-            Self::Rustfmt => ("rustfmt", "rustfmt"),
-            Self::Ruff => ("ruff", "Ruff"),
-            Self::Markdownlint => ("markdownlint", "markdownlint"),
-            Self::EditorConfig => ("editorconfig", "EditorConfig"),
-        }
-    }
-
-    pub fn key(self) -> &'static str {
-        self.names().0
-    }
-
+    /// Its name in a sentence.
     pub fn title(self) -> &'static str {
-        self.names().1
+        match self {
+            Self::TypeScript => "TypeScript",
+            Self::Eslint => "ESLint",
+            Self::Prettier => "Prettier",
+            Self::Biome => "Biome",
+            Self::Rustfmt => "rustfmt",
+            Self::Ruff => "Ruff",
+            Self::Markdownlint => "markdownlint",
+            Self::EditorConfig => "EditorConfig",
+        }
     }
 
     pub fn handles(self, file: &Path) -> bool {

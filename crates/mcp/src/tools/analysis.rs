@@ -1,7 +1,7 @@
 //! The checklists and specialists that a task or a pull request calls for.
 
 use std::collections::BTreeMap;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -13,8 +13,8 @@ use tribunal_core::finding::Severity;
 use tribunal_core::text::excerpt;
 use tribunal_core::{Error, Result};
 
-use super::guidance::{Mode, mode_of};
-use crate::tool::{Effect, Site, Tool};
+use super::guidance::mode_of;
+use crate::tool::{Effect, Tool, ToolContext};
 
 pub fn tools() -> Vec<Tool> {
     vec![
@@ -38,7 +38,7 @@ struct Analyze {
     prompt: String,
     #[serde(default)]
     files: Vec<String>,
-    mode: Option<Mode>,
+    mode: Option<ModeName>,
 }
 
 /// By domain: for these files, and whole where the request speaks of its topic.
@@ -73,35 +73,28 @@ fn recommended(router: &Router, mode: ModeName) -> Result<Vec<Value>> {
     Ok((1..).zip(roles).map(|(priority, role): (u32, _)| json!({"name": role.name(), "reason": reason(role), "priority": priority})).collect())
 }
 
-async fn analyze_task(site: &Site, args: Analyze) -> Result<Value> {
-    let catalog = site.project()?.catalog;
+async fn analyze_task(ctx: &ToolContext, args: Analyze) -> Result<Value> {
+    let catalog = ctx.project()?.catalog;
     let (mode, request) = mode_of(&catalog, args.mode, &args.prompt)?;
     let (router, skills) =
         (Router::new(&catalog, request, &args.files), catalog.recommend_skills(request));
-    let lists = checklists(
-        &catalog,
-        &router,
-        &router.paths.iter().map(|path| Changed::new(path, "")).collect::<Vec<_>>(),
-    );
+    let files: Vec<Changed> = router.paths.iter().map(|path| Changed::new(path, "")).collect();
+    let lists = checklists(&catalog, &router, &files);
     let areas: Vec<&str> = router
         .serving(Serves::Specialist)
         .filter(|role| router.is_called_for(role))
         .map(|role| role.name().trim_end_matches("-specialist"))
         .collect();
     let count = |severity: Severity| {
-        lists
-            .iter()
-            .flat_map(|list| list["items"].as_array())
-            .flatten()
-            .filter(|item| item["priority"] == severity.name())
-            .count()
+        let items = lists.iter().flat_map(|list| list["items"].as_array()).flatten();
+        items.filter(|item| item["priority"] == severity.name()).count()
     };
     let summary: BTreeMap<_, _> =
         [Severity::Critical, Severity::High, Severity::Medium, Severity::Low]
             .map(|it| (it.name(), count(it)))
             .into();
     let level = |score: usize| ["low", "medium", "medium", "high"][score.min(3)];
-    let lead = router.lead(ModeName::Act, None, &site.dir)?;
+    let lead = router.lead(ModeName::Act, None, &ctx.dir)?;
     let intent = if skills.iter().any(|it| it.skill_name == "systematic-debugging") {
         "bug_fix"
     } else if mode == ModeName::Eval {
@@ -130,21 +123,17 @@ struct ReviewPr {
     timeout: Option<u64>,
 }
 
-async fn review_pr(site: &Site, args: ReviewPr) -> Result<Value> {
-    let (started, engine, most) = (Instant::now(), site.engine()?, args.timeout.unwrap_or(30_000));
-    let reading = tokio::time::timeout(
-        std::time::Duration::from_millis(most),
-        engine.read_pull(args.pr_number, args.issue_number),
-    );
-    let pull = reading.await.map_err(|_| {
-        Error::failed(format!("the forge took over {most} ms")).hint("raise `timeout`")
-    })??;
-    let (catalog, files): (_, Vec<String>) =
-        (&pull.catalog, pull.files.iter().map(|file| file.path.clone()).collect());
-    let (router, changed) = (
-        Router::new(catalog, &pull.title, &files),
-        pull.patches.iter().map(|(file, patch)| Changed::new(file, patch)).collect::<Vec<_>>(),
-    );
+async fn review_pr(ctx: &ToolContext, args: ReviewPr) -> Result<Value> {
+    let (started, engine, most) = (Instant::now(), ctx.engine()?, args.timeout.unwrap_or(30_000));
+    let reading = engine.read_pull(args.pr_number, args.issue_number);
+    let pull =
+        tokio::time::timeout(Duration::from_millis(most), reading).await.map_err(|_| {
+            Error::failed(format!("the forge took over {most} ms")).hint("raise `timeout`")
+        })??;
+    let files: Vec<String> = pull.files.iter().map(|file| file.path.clone()).collect();
+    let (catalog, router) = (&pull.catalog, Router::new(&pull.catalog, &pull.title, &files));
+    let changed =
+        Vec::from_iter(pull.patches.iter().map(|(file, patch)| Changed::new(file, patch)));
     let share = (30_000 / pull.patches.len().max(1)).max(300);
     let diff: String = pull.patches.iter().map(|(_, patch)| excerpt(patch, share)).collect();
     Ok(json!({

@@ -1,17 +1,18 @@
 //! The context file and its briefings, for hosts that have no memory of their own.
 
+use std::path::Path;
+
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tribunal_catalog::entries::ModeName;
 use tribunal_catalog::output::TextFile;
-use tribunal_core::text::one_line;
+use tribunal_core::text::{name_of, one_line};
 use tribunal_core::time::Timestamp;
 use tribunal_core::{Error, Result};
 use tribunal_process::secrets::Secrets;
 
-use super::guidance::Mode;
-use crate::tool::{Effect, Site, Tool};
+use crate::tool::{Effect, Tool, ToolContext};
 
 const CONTEXT: &str = "docs/codingbuddy/context.md";
 const BRIEFINGS: &str = "docs/codingbuddy/briefings";
@@ -50,7 +51,7 @@ enum Status {
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 struct Update {
-    mode: Mode,
+    mode: ModeName,
     title: Option<String>,
     task: Option<String>,
     primary_agent: Option<String>,
@@ -69,14 +70,8 @@ fn line(text: &str) -> String {
 }
 
 fn list(title: &str, items: &[String]) -> String {
-    if items.is_empty() {
-        String::new()
-    } else {
-        format!(
-            "\n### {title}\n\n{}",
-            items.iter().map(|item| format!("- {}\n", line(item))).collect::<String>()
-        )
-    }
+    let lines: String = items.iter().map(|item| format!("- {}\n", line(item))).collect();
+    if items.is_empty() { String::new() } else { format!("\n### {title}\n\n{lines}") }
 }
 
 /// Its title, and each `##` section with its `**Key**: value` lines and its `###` lists.
@@ -84,12 +79,8 @@ fn read(text: &str) -> (String, Vec<Value>) {
     let (mut title, mut sections, mut list) = (String::new(), Vec::<Value>::new(), String::new());
     let key = |words: &str| {
         let joined = words.trim().replace(' ', "");
-        joined
-            .chars()
-            .take(1)
-            .flat_map(char::to_lowercase)
-            .chain(joined.chars().skip(1))
-            .collect::<String>()
+        let first = joined.chars().take(1).flat_map(char::to_lowercase);
+        first.chain(joined.chars().skip(1)).collect::<String>()
     };
     for line in text.lines().map(str::trim_end) {
         if let Some(words) = line.strip_prefix("# ") {
@@ -106,30 +97,22 @@ fn read(text: &str) -> (String, Vec<Value>) {
         } else if let (Some(section), Some(item), false) =
             (sections.last_mut(), line.strip_prefix("- "), list.is_empty())
         {
-            section[&list] = section[&list]
-                .as_array()
-                .into_iter()
-                .flatten()
-                .cloned()
-                .chain([json!(item)])
-                .collect();
+            match &mut section[&list] {
+                Value::Array(items) => items.push(json!(item)),
+                other => *other = json!([item]),
+            }
         }
     }
     (title, sections)
 }
 
 fn gathered(sections: &[Value], key: &str) -> Vec<String> {
-    sections
-        .iter()
-        .filter_map(|section| section[key].as_array())
-        .flatten()
-        .filter_map(|item| item.as_str().map(str::to_owned))
-        .collect()
+    let items = sections.iter().filter_map(|section| section[key].as_array()).flatten();
+    items.filter_map(Value::as_str).map(str::to_owned).collect()
 }
 
-async fn update_context(site: &Site, args: Update) -> Result<Value> {
-    let (file, mode) =
-        (TextFile::open_within(&site.project()?.root, CONTEXT)?, json!(ModeName::from(args.mode)));
+async fn update_context(ctx: &ToolContext, args: Update) -> Result<Value> {
+    let (file, mode) = (TextFile::open_within(&ctx.project()?.root, CONTEXT)?, name_of(&args.mode));
     let facts = [
         ("Task", args.task),
         ("Primary Agent", args.primary_agent),
@@ -138,7 +121,7 @@ async fn update_context(site: &Site, args: Update) -> Result<Value> {
             "Recommended Act Agent Confidence",
             args.recommended_act_agent_confidence.map(|it| it.to_string()),
         ),
-        ("Status", args.status.and_then(|status| json!(status).as_str().map(str::to_owned))),
+        ("Status", args.status.map(|status| name_of(&status).to_owned())),
     ];
     let lists = [
         ("Decisions", args.decisions),
@@ -147,16 +130,12 @@ async fn update_context(site: &Site, args: Update) -> Result<Value> {
         ("Findings", args.findings),
         ("Recommendations", args.recommendations),
     ];
-    let mut section = format!("## {}\n", mode.as_str().unwrap_or_default());
-    section.extend(
-        facts
-            .iter()
-            .filter_map(|(name, value)| Some(format!("\n**{name}**: {}\n", line(value.as_ref()?)))),
-    );
-    section.extend(
-        lists.iter().map(|(title, items)| list(title, items.as_deref().unwrap_or_default())),
-    );
-    let text = match file.text.as_ref().filter(|_| args.mode != Mode::Plan) {
+    let mut section = format!("## {mode}\n");
+    for (name, value) in facts {
+        section.extend(value.map(|value| format!("\n**{name}**: {}\n", line(&value))));
+    }
+    section.extend(lists.map(|(title, items)| list(title, &items.unwrap_or_default())));
+    let text = match file.text.as_ref().filter(|_| args.mode != ModeName::Plan) {
         Some(old) if old.ends_with(&file.styled(&section)) => old.clone(),
         Some(_) => file.with_added(&section),
         None => file.styled(&format!(
@@ -180,43 +159,33 @@ struct Brief {
     project_root: Option<String>,
 }
 
-async fn create_briefing(site: &Site, args: Brief) -> Result<Value> {
-    let (root, engine) = (site.project()?.root, site.engine()?);
-    let within = |path: &str| {
-        std::path::Path::new(args.project_root.as_deref().unwrap_or_default())
-            .join(path)
-            .display()
-            .to_string()
-    };
-    let context =
-        TextFile::open_within(&root, &within(args.context_path.as_deref().unwrap_or(CONTEXT)))?
-            .text;
+async fn create_briefing(ctx: &ToolContext, args: Brief) -> Result<Value> {
+    let (root, engine) = (ctx.project()?.root, ctx.engine()?);
+    let folder = Path::new(args.project_root.as_deref().unwrap_or_default());
+    let within = |path: &str| folder.join(path).display().to_string();
+    let context_path = within(args.context_path.as_deref().unwrap_or(CONTEXT));
+    let context = TextFile::open_within(&root, &context_path)?.text;
     if let (None, Some(path)) = (&context, &args.context_path) {
         return Err(Error::usage(format!("{path} is not a file")));
     }
     let (title, sections) = read(&context.unwrap_or_default());
-    let unfinished = &sections[sections
-        .iter()
-        .rposition(|section| section["status"] == "completed")
-        .map_or(0, |at| at + 1)..];
+    let last_completed = sections.iter().rposition(|section| section["status"] == "completed");
+    let unfinished = &sections[last_completed.map_or(0, |at| at + 1)..];
     let mut pending: Vec<String> = unfinished
         .iter()
         .filter_map(|section| section["task"].as_str().map(str::to_owned))
         .chain(gathered(unfinished, "progress"))
         .chain(gathered(unfinished, "recommendations"))
         .collect();
-    pending.extend(
-        engine.status(None, false, 20).await?.iter().filter(|run| !run.outcome.is_final()).map(
-            |run| format!("Tribunal run {} is {}: {}", run.run, run.outcome.name(), run.title),
-        ),
-    );
+    for run in engine.status(None, false, 20).await?.iter().filter(|run| !run.outcome.is_final()) {
+        pending.push(format!("Tribunal run {} is {}: {}", run.run, run.outcome.name(), run.title));
+    }
     let (decisions, mut changed) =
         (gathered(&sections, "decisions"), engine.uncommitted_files().await?);
     changed.retain(|file| !file.contains(BRIEFINGS));
-    let (mode, path) = (
-        sections.last().and_then(|section| section["mode"].as_str()).unwrap_or("PLAN"),
-        within(&format!("{BRIEFINGS}/{}.md", Timestamp::now().to_string().replace(':', "-"))),
-    );
+    let mode = sections.last().and_then(|section| section["mode"].as_str()).unwrap_or("PLAN");
+    let path =
+        within(&format!("{BRIEFINGS}/{}.md", Timestamp::now().to_string().replace(':', "-")));
     TextFile::open_within(&root, &path)?.write(&format!(
         "# Briefing: {title}\n\n## {mode}\n{}{}{}",
         list("Decisions", &decisions),
@@ -234,21 +203,13 @@ struct Resume {
     briefing_path: Option<String>,
 }
 
-async fn resume_session(site: &Site, args: Resume) -> Result<Value> {
-    let (root, none) = (site.project()?.root, || {
-        Error::usage("there is no such briefing").hint("create_briefing makes one")
-    });
-    let names = std::fs::read_dir(root.join(BRIEFINGS))
-        .into_iter()
-        .flatten()
-        .flatten()
-        .filter_map(|entry| entry.file_name().into_string().ok());
-    let path = args
-        .briefing_path
-        .or_else(|| {
-            Some(format!("{BRIEFINGS}/{}", names.filter(|name| name.ends_with(".md")).max()?))
-        })
-        .ok_or_else(none)?;
+async fn resume_session(ctx: &ToolContext, args: Resume) -> Result<Value> {
+    let root = ctx.project()?.root;
+    let none = || Error::usage("there is no such briefing").hint("create_briefing makes one");
+    let files = std::fs::read_dir(root.join(BRIEFINGS)).into_iter().flatten().flatten();
+    let names = files.filter_map(|entry| entry.file_name().into_string().ok());
+    let newest = || Some(format!("{BRIEFINGS}/{}", names.filter(|it| it.ends_with(".md")).max()?));
+    let path = args.briefing_path.or_else(newest).ok_or_else(none)?;
     let (title, sections) = read(&TextFile::open_within(&root, &path)?.text.ok_or_else(none)?);
     let mode = sections.first().and_then(|section| section["mode"].as_str()).unwrap_or("PLAN");
     Ok(json!({

@@ -5,7 +5,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use tribunal_core::{Error, Result};
 
-use crate::tool::{Effect, Site, Tool};
+use crate::tool::{Effect, Tool, ToolContext};
 
 pub fn tools() -> Vec<Tool> {
     vec![Tool::new(
@@ -22,12 +22,12 @@ struct Open {
     run: Option<String>,
 }
 
-async fn open(site: &Site, Open { run }: Open) -> Result<Value> {
+async fn open(ctx: &ToolContext, Open { run }: Open) -> Result<Value> {
     let run = match run {
-        Some(name) => Some(site.engine()?.line_of(Some(&name)).await?.run),
+        Some(name) => Some(ctx.engine()?.line_of(Some(&name)).await?.run),
         None => None,
     };
-    tribunal_web::serve_beside(&site.dir).await?;
+    tribunal_web::serve_beside(&ctx.dir).await?;
     let gone = || Error::failed("the dashboard has ended").hint("call this again");
-    Ok(json!({"dashboard": site.dashboard(run.as_ref()).ok_or_else(gone)?}))
+    Ok(json!({"dashboard": ctx.dashboard(run.as_ref()).ok_or_else(gone)?}))
 }

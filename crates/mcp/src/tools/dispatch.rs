@@ -5,13 +5,13 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
-use tribunal_catalog::entries::{Role, Serves};
+use tribunal_catalog::entries::{ModeName, Role, Serves};
 use tribunal_catalog::route::{Router, dispatch_entry, dispatch_prompt};
 use tribunal_catalog::{Catalog, language};
 use tribunal_core::Result;
 
-use super::guidance::{Mode, has_teams, has_tmux};
-use crate::tool::{Effect, Site, Tool};
+use super::guidance::{has_teams, has_tmux};
+use crate::tool::{Effect, Tool, ToolContext};
 
 pub fn tools() -> Vec<Tool> {
     vec![
@@ -42,7 +42,7 @@ enum Strategy {
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 struct Dispatch {
-    mode: Mode,
+    mode: ModeName,
     primary_agent: Option<String>,
     specialists: Option<Vec<String>>,
     #[serde(default)]
@@ -59,7 +59,7 @@ struct Dispatch {
 }
 
 /// The roles that can be had, and a reason for each other name.
-fn assignments(
+fn roles_named(
     catalog: &Catalog,
     names: &[String],
     inline: &BTreeMap<String, Value>,
@@ -82,36 +82,19 @@ fn assignments(
     (roles, failed)
 }
 
-async fn dispatch_agents(site: &Site, args: Dispatch) -> Result<Value> {
+async fn dispatch_agents(ctx: &ToolContext, args: Dispatch) -> Result<Value> {
     let (catalog, request, files) =
-        (site.project()?.catalog, &args.task_description, &args.target_files);
-    let (mode, router, language) = (
-        catalog.mode(args.mode.into())?,
-        Router::new(&catalog, request, files),
-        language::instruction(catalog.language.as_deref()),
-    );
-    let usual = || {
-        router
-            .specialists(mode.mode)
-            .unwrap_or_default()
-            .iter()
-            .map(|role| role.name().to_owned())
-            .collect()
-    };
+        (ctx.project()?.catalog, &args.task_description, &args.target_files);
+    let (mode, router) = (catalog.mode(args.mode)?, Router::new(&catalog, request, files));
+    let language = language::instruction(catalog.language.as_deref());
     let is_parallel =
         args.include_parallel || !matches!(args.execution_strategy, Strategy::Subagent);
-    let (specialists, mut failed) = assignments(
-        &catalog,
-        &Some(args.specialists.unwrap_or_else(usual)).filter(|_| is_parallel).unwrap_or_default(),
-        &args.inline_agents,
-    );
-    let (lead, also) = assignments(
-        &catalog,
-        &[args
-            .primary_agent
-            .unwrap_or(router.lead(mode.mode, None, &site.dir)?.role.name().to_owned())],
-        &args.inline_agents,
-    );
+    let usual = router.specialists(mode.mode)?.into_iter().map(|role| role.name().to_owned());
+    let names = if is_parallel { args.specialists.unwrap_or(usual.collect()) } else { Vec::new() };
+    let (specialists, mut failed) = roles_named(&catalog, &names, &args.inline_agents);
+    let usual_lead = router.lead(mode.mode, None, &ctx.dir)?.role.name().to_owned();
+    let (lead, also) =
+        roles_named(&catalog, &[args.primary_agent.unwrap_or(usual_lead)], &args.inline_agents);
     failed.extend(also);
     let prompt = |role: &Role| dispatch_prompt(role, mode, request, files, &language);
     let members: Vec<Value> = specialists.iter().map(|role| json!({"name": role.name(), "displayName": role.display_name(), "subagent_type": "general-purpose", "prompt": prompt(role)})).collect();
@@ -125,10 +108,9 @@ async fn dispatch_agents(site: &Site, args: Dispatch) -> Result<Value> {
     match args.execution_strategy {
         Strategy::Subagent => {}
         Strategy::Taskmaestro if has_tmux() => {
-            (reply["executionStrategy"], reply["taskmaestro"]) = (
-                json!("taskmaestro"),
-                json!({"sessionName": name, "paneCount": members.len(), "assignments": members}),
-            );
+            reply["executionStrategy"] = json!("taskmaestro");
+            reply["taskmaestro"] =
+                json!({"sessionName": name, "paneCount": members.len(), "assignments": members});
             reply["executionHint"] = json!(
                 "Open that tmux session with a pane for each assignment, and start an agent with its prompt in each. If you cannot, use parallelAgents."
             );
@@ -163,7 +145,7 @@ enum Verbosity {
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 struct Prepare {
-    mode: Mode,
+    mode: ModeName,
     specialists: Vec<String>,
     #[serde(default)]
     target_files: Vec<String>,
@@ -173,20 +155,18 @@ struct Prepare {
     verbosity: Verbosity,
 }
 
-async fn prepare_parallel_agents(site: &Site, args: Prepare) -> Result<Value> {
-    let catalog = site.project()?.catalog;
+async fn prepare_parallel_agents(ctx: &ToolContext, args: Prepare) -> Result<Value> {
+    let catalog = ctx.project()?.catalog;
     let (mode, language) =
-        (catalog.mode(args.mode.into())?, language::instruction(catalog.language.as_deref()));
-    let (roles, failed) = assignments(&catalog, &args.specialists, &BTreeMap::new());
+        (catalog.mode(args.mode)?, language::instruction(catalog.language.as_deref()));
+    let (roles, failed) = roles_named(&catalog, &args.specialists, &BTreeMap::new());
     let agent = |role: &Role| {
-        let checklist = role
-            .checklist
-            .as_deref()
-            .and_then(|domain| catalog.checklists.find(domain))
-            .filter(|_| args.verbosity == Verbosity::Full);
-        let prompt =
-            dispatch_prompt(role, mode, &args.shared_context, &args.target_files, &language)
-                + &checklist.map(|list| format!("\n\n{}", list.as_text())).unwrap_or_default();
+        let checklist = role.checklist.as_deref().and_then(|name| catalog.checklists.find(name));
+        let mut prompt =
+            dispatch_prompt(role, mode, &args.shared_context, &args.target_files, &language);
+        if let (Some(list), Verbosity::Full) = (checklist, &args.verbosity) {
+            prompt += &format!("\n\n{}", list.as_text());
+        }
         json!({"id": role.name(), "displayName": role.display_name(), "description": role.about.description, "taskPrompt": (args.verbosity != Verbosity::Minimal).then_some(prompt)})
     };
     Ok(

@@ -8,8 +8,8 @@ use tribunal_catalog::route::{Router, split_keyword};
 use tribunal_catalog::{Catalog, language};
 use tribunal_core::{Error, Result};
 
-use crate::library::how_to_start;
-use crate::tool::{Effect, Site, Tool};
+use crate::resources::how_to_start;
+use crate::tool::{Effect, Tool, ToolContext};
 
 pub fn core() -> Vec<Tool> {
     vec![
@@ -47,40 +47,17 @@ pub fn tools() -> Vec<Tool> {
     ]
 }
 
-#[derive(Clone, Copy, PartialEq, Deserialize, JsonSchema)]
-#[serde(rename_all = "UPPERCASE")]
-pub enum Mode {
-    Plan,
-    Act,
-    Eval,
-    Auto,
-}
-
-impl From<Mode> for ModeName {
-    fn from(mode: Mode) -> Self {
-        match mode {
-            Mode::Plan => Self::Plan,
-            Mode::Act => Self::Act,
-            Mode::Eval => Self::Eval,
-            Mode::Auto => Self::Auto,
-        }
-    }
-}
-
 /// And the prompt without its keyword.
 pub fn mode_of<'p>(
     catalog: &Catalog,
-    given: Option<Mode>,
+    given: Option<ModeName>,
     prompt: &'p str,
 ) -> Result<(ModeName, &'p str)> {
     if prompt.trim().is_empty() {
         return Err(Error::usage("the prompt is empty"));
     }
     let (keyword, request) = split_keyword(catalog, prompt);
-    Ok((
-        given.map(Into::into).or(keyword).or(catalog.default_mode).unwrap_or(ModeName::Plan),
-        request,
-    ))
+    Ok((given.or(keyword).or(catalog.default_mode).unwrap_or(ModeName::Plan), request))
 }
 
 pub fn has_teams() -> bool {
@@ -95,17 +72,17 @@ pub fn has_tmux() -> bool {
 #[serde(rename_all = "camelCase")]
 struct Activate {
     prompt: String,
-    mode: Option<Mode>,
+    mode: Option<ModeName>,
     primary_agent: Option<String>,
 }
 
-async fn activate(site: &Site, args: Activate) -> Result<Value> {
-    let catalog = site.project()?.catalog;
+async fn activate(ctx: &ToolContext, args: Activate) -> Result<Value> {
+    let catalog = ctx.project()?.catalog;
     let (mode, request) = mode_of(&catalog, args.mode, &args.prompt)?;
     let router = Router::new(&catalog, request, &[]);
     let lead = match &args.primary_agent {
         Some(name) => catalog.role(name)?,
-        None => router.lead(mode, None, &site.dir)?.role,
+        None => router.lead(mode, None, &ctx.dir)?.role,
     };
     let specialist = |role: &Role| json!({"name": role.name(), "displayName": role.display_name(), "prompt": role.prompt, "domain": role.checklist.as_deref().unwrap_or(&role.department)});
     let teams = if has_teams() {
@@ -136,8 +113,8 @@ struct GetSkill {
     skill_name: String,
 }
 
-async fn get_skill(site: &Site, args: GetSkill) -> Result<Value> {
-    let catalog = site.project()?.catalog;
+async fn get_skill(ctx: &ToolContext, args: GetSkill) -> Result<Value> {
+    let catalog = ctx.project()?.catalog;
     let skill = catalog.show(Kind::Skill, &args.skill_name)?;
     Ok(
         json!({"name": skill.about.name, "description": skill.about.description, "content": skill.text}),
@@ -150,17 +127,14 @@ struct ParseMode {
     recommended_agent: Option<String>,
 }
 
-async fn parse_mode(site: &Site, args: ParseMode) -> Result<Value> {
-    let project = site.project()?;
+async fn parse_mode(ctx: &ToolContext, args: ParseMode) -> Result<Value> {
+    let project = ctx.project()?;
     mode_of(&project.catalog, None, &args.prompt)?;
     let mut reply =
-        json!(project.route(&args.prompt, args.recommended_agent.as_deref(), &[], &site.dir)?);
-    reply["availableStrategies"] =
-        [("subagent", true), ("taskmaestro", has_tmux()), ("teams", has_teams())]
-            .iter()
-            .filter(|(_, exists)| *exists)
-            .map(|(name, _)| *name)
-            .collect();
+        json!(project.route(&args.prompt, args.recommended_agent.as_deref(), &[], &ctx.dir)?);
+    let strategies = [("subagent", true), ("taskmaestro", has_tmux()), ("teams", has_teams())];
+    let available = strategies.iter().filter(|(_, exists)| *exists);
+    reply["availableStrategies"] = available.map(|(name, _)| *name).collect();
     if !has_tmux() {
         reply["taskmaestroInstallHint"] =
             json!("taskmaestro needs tmux; until that is installed, use subagent.");
@@ -174,8 +148,8 @@ struct Conventions {
     project_root: Option<String>,
 }
 
-async fn get_code_conventions(site: &Site, args: Conventions) -> Result<Value> {
-    let dir = tribunal_engine::real_path(&site.dir.join(args.project_root.unwrap_or_default()));
+async fn get_code_conventions(ctx: &ToolContext, args: Conventions) -> Result<Value> {
+    let dir = tribunal_engine::real_path(&ctx.dir.join(args.project_root.unwrap_or_default()));
     if !dir.is_dir() {
         return Err(Error::usage(format!("{} is not a folder", dir.display())));
     }
@@ -189,11 +163,9 @@ struct ListSkills {
     max_priority: Option<f64>,
 }
 
-async fn list_skills(site: &Site, args: ListSkills) -> Result<Value> {
-    let (catalog, range) = (
-        site.project()?.catalog,
-        args.min_priority.unwrap_or(f64::MIN)..=args.max_priority.unwrap_or(f64::MAX),
-    );
+async fn list_skills(ctx: &ToolContext, args: ListSkills) -> Result<Value> {
+    let catalog = ctx.project()?.catalog;
+    let range = args.min_priority.unwrap_or(f64::MIN)..=args.max_priority.unwrap_or(f64::MAX);
     let mut skills: Vec<_> =
         catalog.skills.iter().filter(|skill| range.contains(&(skill.priority as f64))).collect();
     skills.sort_by_key(|skill| std::cmp::Reverse(skill.priority));
@@ -206,8 +178,8 @@ struct Prompt {
     prompt: String,
 }
 
-async fn recommend_skills(site: &Site, Prompt { prompt }: Prompt) -> Result<Value> {
+async fn recommend_skills(ctx: &ToolContext, Prompt { prompt }: Prompt) -> Result<Value> {
     Ok(
-        json!({"recommendations": site.project()?.catalog.recommend_skills(&prompt), "originalPrompt": prompt}),
+        json!({"recommendations": ctx.project()?.catalog.recommend_skills(&prompt), "originalPrompt": prompt}),
     )
 }

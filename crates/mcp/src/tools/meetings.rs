@@ -8,12 +8,13 @@ use tribunal_catalog::config::Hook;
 use tribunal_catalog::entries::Kind as EntryKind;
 use tribunal_catalog::new::NewEntry;
 use tribunal_catalog::places::Places;
+use tribunal_core::event::StepStatus;
 use tribunal_core::meeting::record::Entry;
 use tribunal_core::meeting::{Kind, Meeting, Stance};
 use tribunal_core::{Error, Result};
 use tribunal_engine::{MeetingReport, MeetingStatus, Mvp, MvpStatus, Session};
 
-use crate::tool::{Effect, Site, Tool};
+use crate::tool::{Effect, Tool, ToolContext};
 
 pub fn tools() -> Vec<Tool> {
     vec![
@@ -96,9 +97,11 @@ pub fn department<'a>(catalog: &'a Catalog, role: &str) -> &'a str {
     catalog.roles.find(role).map_or("engineering", |role| &role.department)
 }
 
-fn opened(site: &Site, report: &MeetingReport) -> Result<Value> {
-    let (catalog, call) =
-        (site.project()?.catalog, report.meeting.clone().unwrap_or_default().call);
+async fn open(ctx: &ToolContext, args: Start, after: Option<&str>) -> Result<Value> {
+    let Start { topic, agenda, meeting_type, departments } = args;
+    let report =
+        ctx.engine()?.open_meeting(meeting_type, &topic, &agenda, &departments, after).await?;
+    let (catalog, call) = (ctx.project()?.catalog, report.meeting.unwrap_or_default().call);
     let mut departments = vec!["planning"];
     for name in call.attendees.iter().map(|role| department(&catalog, role)) {
         departments.extend((!departments.contains(&name)).then_some(name));
@@ -108,14 +111,8 @@ fn opened(site: &Site, report: &MeetingReport) -> Result<Value> {
     )
 }
 
-async fn start(site: &Site, args: Start) -> Result<Value> {
-    opened(
-        site,
-        &site
-            .engine()?
-            .open_meeting(args.meeting_type, &args.topic, &args.agenda, &args.departments, None)
-            .await?,
-    )
+async fn start(ctx: &ToolContext, args: Start) -> Result<Value> {
+    open(ctx, args, None).await
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -126,27 +123,19 @@ struct Chain {
     start: Start,
 }
 
-async fn chain(site: &Site, Chain { previous_meeting_id: id, start }: Chain) -> Result<Value> {
-    let (engine, earlier) = (site.engine()?, find(site, &id).await?);
-    let mut reply = opened(
-        site,
-        &engine
-            .open_meeting(
-                start.meeting_type,
-                &start.topic,
-                &start.agenda,
-                &start.departments,
-                Some(&earlier.id),
-            )
-            .await?,
-    )?;
+async fn chain(
+    ctx: &ToolContext,
+    Chain { previous_meeting_id: id, start }: Chain,
+) -> Result<Value> {
+    let earlier = find(ctx, &id).await?;
+    let mut reply = open(ctx, start, Some(&earlier.id)).await?;
     reply["previousMinutes"] = json!(earlier.minutes);
     Ok(reply)
 }
 
 /// By its id alone: a path could name any file.
-pub async fn find(site: &Site, id: &str) -> Result<MeetingReport> {
-    let found = site.engine()?.meetings().await?.into_iter().find(|meeting| meeting.id == id);
+pub async fn find(ctx: &ToolContext, id: &str) -> Result<MeetingReport> {
+    let found = ctx.engine()?.meetings().await?.into_iter().find(|meeting| meeting.id == id);
     found.ok_or_else(|| {
         Error::usage(format!("there is no meeting `{}`", tribunal_core::text::one_line(id, 60)))
             .hint("list-meetings lists them")
@@ -164,7 +153,7 @@ enum Position {
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
-struct Said {
+struct TranscriptEntry {
     meeting_id: String,
     speaker_role: String,
     /// From 0; -1 an opening, -2 the synthesis, -3 the user's remark
@@ -175,7 +164,7 @@ struct Said {
     stance: Position,
 }
 
-async fn add_transcript(site: &Site, args: Said) -> Result<Value> {
+async fn add_transcript(ctx: &ToolContext, args: TranscriptEntry) -> Result<Value> {
     let stance = match args.stance {
         Position::Agree => Some(Stance::Approve),
         Position::Disagree => Some(Stance::Reject),
@@ -189,13 +178,13 @@ async fn add_transcript(site: &Site, args: Said) -> Result<Value> {
         stance,
     };
     let (number, comments) =
-        site.engine()?.add_entry(&find(site, &args.meeting_id).await?.id, entry).await?;
+        ctx.engine()?.add_entry(&find(ctx, &args.meeting_id).await?.id, entry).await?;
     Ok(json!({"success": true, "entryId": number, "userComments": comments}))
 }
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
-pub struct Which {
+pub struct MeetingId {
     pub meeting_id: String,
 }
 
@@ -207,8 +196,8 @@ fn ended(report: MeetingReport) -> Result<MeetingReport> {
     }
 }
 
-async fn generate_minutes(site: &Site, args: Which) -> Result<Value> {
-    let report = ended(site.engine()?.adjourn(&find(site, &args.meeting_id).await?.id).await?)?;
+async fn generate_minutes(ctx: &ToolContext, args: MeetingId) -> Result<Value> {
+    let report = ended(ctx.engine()?.adjourn(&find(ctx, &args.meeting_id).await?.id).await?)?;
     let positions = report.meeting.as_ref().map(Meeting::positions);
     Ok(
         json!({"minutesId": report.id, "meetingId": report.id, "content": report.minutes, "consensus": report.consensus, "positions": positions}),
@@ -250,9 +239,9 @@ struct GetMinutes {
     format: Format,
 }
 
-async fn get_minutes(site: &Site, args: GetMinutes) -> Result<Value> {
-    let report = ended(find(site, &args.meeting_id).await?)?;
-    let items = action_items(&site.project()?.catalog, &report);
+async fn get_minutes(ctx: &ToolContext, args: GetMinutes) -> Result<Value> {
+    let report = ended(find(ctx, &args.meeting_id).await?)?;
+    let items = action_items(&ctx.project()?.catalog, &report);
     let mut reply = match args.format {
         Format::Full => json!({"content": report.minutes, "actionItems": items}),
         Format::Summary => {
@@ -271,9 +260,9 @@ struct Execute {
     task_ids: Option<Vec<String>>,
 }
 
-async fn execute_tasks(site: &Site, args: Execute) -> Result<Value> {
+async fn execute_tasks(ctx: &ToolContext, args: Execute) -> Result<Value> {
     let mut items =
-        action_items(&site.project()?.catalog, &ended(find(site, &args.meeting_id).await?)?);
+        action_items(&ctx.project()?.catalog, &ended(find(ctx, &args.meeting_id).await?)?);
     if let Some(ids) = args.task_ids.filter(|ids| !ids.is_empty()) {
         if let Some(unknown) = ids.iter().find(|id| items.iter().all(|item| item["id"] != **id)) {
             return Err(Error::usage(format!("the meeting has no action item `{unknown}`"))
@@ -293,21 +282,15 @@ struct Cancel {
     reason: Option<String>,
 }
 
-async fn cancel(site: &Site, args: Cancel) -> Result<Value> {
-    let (engine, report) = (site.engine()?, find(site, &args.meeting_id).await?);
+async fn cancel(ctx: &ToolContext, args: Cancel) -> Result<Value> {
+    let (engine, report) = (ctx.engine()?, find(ctx, &args.meeting_id).await?);
     let is_over = matches!(report.status, MeetingStatus::Completed | MeetingStatus::Failed);
-    let run = report
-        .run
-        .as_ref()
-        .filter(|_| !is_over)
-        .ok_or_else(|| Error::failed(format!("meeting {} has ended", report.id)))?;
+    let Some(run) = report.run.as_ref().filter(|_| !is_over) else {
+        return Err(Error::failed(format!("meeting {} has ended", report.id)));
+    };
     let steps = engine.show(Some(run.as_str()), |_, _| false).await?.steps;
-    let speaking = steps
-        .iter()
-        .filter(|step| {
-            step.role.is_some() && step.status == tribunal_core::event::StepStatus::Running
-        })
-        .count();
+    let speaking =
+        steps.iter().filter(|it| it.role.is_some() && it.status == StepStatus::Running).count();
     engine.cancel(Some(run.as_str()), &Session::unattended()).await?;
     Ok(
         json!({"success": true, "meetingId": report.id, "previousStatus": super::reports::status(&report), "reason": args.reason, "agentsCancelled": speaking, "workersFailed": 0}),
@@ -328,14 +311,14 @@ struct Mvps {
     patch: Option<Patch>,
 }
 
-async fn update_mvps(site: &Site, args: Mvps) -> Result<Value> {
+async fn update_mvps(ctx: &ToolContext, args: Mvps) -> Result<Value> {
     let listed = match (&args.kickoff_meeting_id, args.mvps) {
-        (Some(id), Some(mvps)) => find(site, id).await.map(|_| Some((id.as_str(), mvps)))?,
+        (Some(id), Some(mvps)) => find(ctx, id).await.map(|_| Some((id.as_str(), mvps)))?,
         (_, None) if args.patch.is_some() => None,
         _ => return Err(Error::usage("give `kickoffMeetingId` with `mvps`, or `patch`")),
     };
     Ok(
-        json!({"mvps": site.engine()?.update_mvps(listed, args.patch.as_ref().map(|patch| (patch.id.as_str(), patch.status))).await?}),
+        json!({"mvps": ctx.engine()?.update_mvps(listed, args.patch.as_ref().map(|patch| (patch.id.as_str(), patch.status))).await?}),
     )
 }
 
@@ -381,7 +364,7 @@ struct PlanState {
     feedback: Option<String>,
 }
 
-async fn announce(site: &Site, state: PlanState) -> Result<Value> {
+async fn announce(ctx: &ToolContext, state: PlanState) -> Result<Value> {
     let (needed, is_there) = match state.phase {
         PlanPhase::Entered => ("`cycle`", state.cycle.is_some()),
         PlanPhase::ClarifyAsked => (
@@ -390,18 +373,16 @@ async fn announce(site: &Site, state: PlanState) -> Result<Value> {
         ),
         PlanPhase::ClarifyAnswered => ("`answers`", state.answers.is_some()),
         PlanPhase::PlanPresented => ("`plan`", state.plan.is_some()),
-        PlanPhase::Resolved => (
-            "`outcome`, and `feedback` if rejected",
-            state
-                .outcome
-                .as_ref()
-                .is_some_and(|it| *it != PlanOutcome::Rejected || state.feedback.is_some()),
-        ),
+        PlanPhase::Resolved => {
+            let is_explained =
+                state.outcome != Some(PlanOutcome::Rejected) || state.feedback.is_some();
+            ("`outcome`, and `feedback` if rejected", state.outcome.is_some() && is_explained)
+        }
     };
     if !is_there {
         return Err(Error::usage(format!("that phase needs {needed}")));
     }
-    site.engine()?.announce_plan_state(json!(state)).await?;
+    ctx.engine()?.announce_plan_state(json!(state)).await?;
     Ok(json!({"announced": state.phase}))
 }
 
@@ -428,15 +409,13 @@ struct Capability {
     user_request: Option<String>,
 }
 
-async fn create_capability(site: &Site, args: Capability) -> Result<Value> {
+async fn create_capability(ctx: &ToolContext, args: Capability) -> Result<Value> {
     let kind = match args.kind {
         // It would run outside the sandbox in all of the user's projects, on a model's word.
         CapabilityKind::Hook => {
             let name = tribunal_catalog::entries::checked_name(&args.name)?;
-            let event = Hook::EVENTS
-                .iter()
-                .find(|event| args.trigger.contains(*event))
-                .unwrap_or(&"finished");
+            let event = Hook::EVENTS.iter().find(|event| args.trigger.contains(*event));
+            let event = event.unwrap_or(&"finished");
             let summary = format!(
                 "Only the user can add a hook: tribunal new hook {name} --on {event} --command 'COMMAND'"
             );
@@ -463,7 +442,7 @@ async fn create_capability(site: &Site, args: Capability) -> Result<Value> {
         for_user: false,
         force: false,
     };
-    let added = entry.add(&Places::find()?, &site.dir)?;
+    let added = entry.add(&Places::find()?, &ctx.dir)?;
     Ok(
         json!({"status": "created", "capability": args, "filePath": added.path, "summary": format!("Use it with: {}", added.usage)}),
     )

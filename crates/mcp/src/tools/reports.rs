@@ -6,11 +6,12 @@ use serde_json::{Value, json};
 use tribunal_core::event::StepStatus;
 use tribunal_core::meeting::Meeting;
 use tribunal_core::question::Question;
-use tribunal_core::{Result, RunId};
+use tribunal_core::run::is_task_step;
+use tribunal_core::{Error, Result, RunId};
 use tribunal_engine::{Branch, CostRow, MeetingReport, MeetingStatus};
 
-use super::meetings::{Which, action_items, by_department, department, find};
-use crate::tool::{Effect, Nothing, Site, Tool};
+use super::meetings::{MeetingId, action_items, by_department, department, find};
+use crate::tool::{Effect, Nothing, Tool, ToolContext};
 
 pub fn tools() -> Vec<Tool> {
     vec![
@@ -102,14 +103,14 @@ fn in_brief(report: &MeetingReport) -> Value {
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
-struct Maybe {
+struct OptionalMeeting {
     meeting_id: Option<String>,
 }
 
 /// One for each task of the run that builds the meeting's action items.
-async fn workers(site: &Site, report: &MeetingReport) -> Result<Vec<Value>> {
+async fn workers(ctx: &ToolContext, report: &MeetingReport) -> Result<Vec<Value>> {
     let (Some(work), catalog) =
-        (site.engine()?.work_on_meeting(report).await?, site.project()?.catalog)
+        (ctx.engine()?.work_on_meeting(report).await?, ctx.project()?.catalog)
     else {
         return Ok(Vec::new());
     };
@@ -126,37 +127,26 @@ async fn workers(site: &Site, report: &MeetingReport) -> Result<Vec<Value>> {
         let role = step.role.as_deref().unwrap_or_default();
         json!({"id": step.key, "run": work.report.run, "taskDescription": step.title, "role": role, "department": department(&catalog, role), "status": status, "costUsd": inner.map(|it| it.usage.cost_usd).sum::<Option<f64>>()})
     };
-    Ok(work
-        .steps
-        .iter()
-        .filter(|step| tribunal_core::run::is_task_step(&step.key))
-        .map(worker)
-        .collect())
+    Ok(work.steps.iter().filter(|step| is_task_step(&step.key)).map(worker).collect())
 }
 
-async fn get_status(site: &Site, args: Maybe) -> Result<Value> {
+async fn get_status(ctx: &ToolContext, args: OptionalMeeting) -> Result<Value> {
     let Some(id) = args.meeting_id else {
-        let all = site.engine()?.meetings().await?;
-        let active = all
-            .iter()
-            .filter(|it| matches!(status(it), Status::Pending | Status::Running))
-            .map(in_brief);
-        return Ok(
-            json!({"totalMeetings": all.len(), "activeMeetings": active.collect::<Vec<_>>()}),
-        );
+        let all = ctx.engine()?.meetings().await?;
+        let active =
+            all.iter().filter(|it| matches!(status(it), Status::Pending | Status::Running));
+        let active: Vec<Value> = active.map(in_brief).collect();
+        return Ok(json!({"totalMeetings": all.len(), "activeMeetings": active}));
     };
-    let (report, catalog) = (find(site, &id).await?, site.project()?.catalog);
+    let (report, catalog) = (find(ctx, &id).await?, ctx.project()?.catalog);
     let meeting = report.meeting.clone().unwrap_or_default();
     let stance = |role: &str| {
-        meeting
-            .standing_votes()
-            .into_iter()
-            .find(|vote| vote.role == role)
-            .map(|vote| vote.stance_in_words())
+        let vote = meeting.standing_votes().into_iter().find(|vote| vote.role == role);
+        vote.map(|vote| vote.stance_in_words())
     };
     let agents = meeting.call.attendees.iter().map(|role| json!({"id": role, "role": role, "department": department(&catalog, role), "stance": stance(role)}));
     Ok(
-        json!({"meeting": in_brief(&report), "agents": agents.collect::<Vec<_>>(), "workers": workers(site, &report).await?}),
+        json!({"meeting": in_brief(&report), "agents": agents.collect::<Vec<_>>(), "workers": workers(ctx, &report).await?}),
     )
 }
 
@@ -168,8 +158,8 @@ struct List {
     limit: Option<usize>,
 }
 
-async fn list(site: &Site, args: List) -> Result<Value> {
-    let mut all = site.engine()?.meetings().await?;
+async fn list(ctx: &ToolContext, args: List) -> Result<Value> {
+    let mut all = ctx.engine()?.meetings().await?;
     all.retain(|it| args.status == Status::All || status(it) == args.status);
     let meetings: Vec<Value> = all.iter().take(args.limit.unwrap_or(20)).map(in_brief).collect();
     Ok(json!({"total": all.len(), "returned": meetings.len(), "meetings": meetings}))
@@ -200,20 +190,18 @@ fn mention(run: &RunId, question: &Question) -> Value {
     })
 }
 
-async fn get_mentions(site: &Site, args: Mentions) -> Result<Value> {
+async fn get_mentions(ctx: &ToolContext, args: Mentions) -> Result<Value> {
     let only = match &args.meeting_id {
-        Some(id) => Some(find(site, id).await?.run),
+        Some(id) => Some(find(ctx, id).await?.run),
         None => None,
     };
-    let (runs, mut mentions) = (site.engine()?.status(None, false, 200).await?, Vec::new());
+    let (runs, mut mentions) = (ctx.engine()?.status(None, false, 200).await?, Vec::new());
     for run in
         runs.iter().filter(|run| only.as_ref().is_none_or(|only| only.as_ref() == Some(&run.run)))
     {
         let open = run.questions.iter().filter(|_| args.status != MentionStatus::Resolved);
-        mentions.extend(
-            open.chain(run.answered.iter().filter(|_| args.status != MentionStatus::Pending))
-                .map(|question| mention(&run.run, question)),
-        );
+        let answered = run.answered.iter().filter(|_| args.status != MentionStatus::Pending);
+        mentions.extend(open.chain(answered).map(|question| mention(&run.run, question)));
     }
     Ok(json!({"count": mentions.len(), "mentions": mentions}))
 }
@@ -226,18 +214,22 @@ struct Respond {
     reasoning: Option<String>,
 }
 
-async fn respond(site: &Site, args: Respond) -> Result<Value> {
-    let (run, question) =
-        super::runs::relay(&site.engine()?, &args.mention_id, args.decision, args.reasoning)
-            .await?;
+async fn respond(ctx: &ToolContext, args: Respond) -> Result<Value> {
+    let (run, question) = super::runs::answer_for_user(
+        &ctx.engine()?,
+        &args.mention_id,
+        args.decision,
+        args.reasoning,
+    )
+    .await?;
     Ok(json!({"success": true, "mention": mention(&run, &question)}))
 }
 
-async fn get_tree(site: &Site, _: Nothing) -> Result<Value> {
+async fn get_tree(ctx: &ToolContext, _: Nothing) -> Result<Value> {
     fn node(branch: &Branch) -> Value {
         json!({"id": branch.name, "turns": branch.usage.turns, "costUsd": branch.usage.cost_usd, "children": branch.children.iter().map(node).collect::<Vec<_>>()})
     }
-    let engine = site.engine()?;
+    let engine = ctx.engine()?;
     let Some(run) =
         engine.status(None, false, 50).await?.into_iter().find(|run| run.usage.turns > 0)
     else {
@@ -249,37 +241,30 @@ async fn get_tree(site: &Site, _: Nothing) -> Result<Value> {
     Ok(json!({"root": root, "hasAgents": true}))
 }
 
-async fn get_task_report(site: &Site, args: Which) -> Result<Value> {
-    let report = find(site, &args.meeting_id).await?;
-    let workers = workers(site, &report).await?;
+async fn get_task_report(ctx: &ToolContext, args: MeetingId) -> Result<Value> {
+    let report = find(ctx, &args.meeting_id).await?;
+    let workers = workers(ctx, &report).await?;
     let count = |status: &str| workers.iter().filter(|worker| worker["status"] == status).count();
     Ok(json!({
-        "meetingId": report.id, "actionItemCount": action_items(&site.project()?.catalog, &report).len(), "departments": by_department(&workers, "department", "workers"),
+        "meetingId": report.id, "actionItemCount": action_items(&ctx.project()?.catalog, &report).len(), "departments": by_department(&workers, "department", "workers"),
         "summary": {"totalWorkers": workers.len(), "completed": count("completed"), "failed": count("failed"), "pending": count("pending") + count("running"), "totalCost": workers.iter().map(|it| it["costUsd"].as_f64()).sum::<Option<f64>>().map(f64::abs)},
     }))
 }
 
-async fn get_costs(site: &Site, args: Maybe) -> Result<Value> {
-    let (engine, project) = (site.engine()?, site.project()?);
+async fn get_costs(ctx: &ToolContext, args: OptionalMeeting) -> Result<Value> {
+    let (engine, project) = (ctx.engine()?, ctx.project()?);
+    let no_costs = || Error::usage("that meeting is only a file, with no costs");
     let run = match &args.meeting_id {
-        Some(id) => Some(find(site, id).await?.run.ok_or_else(|| {
-            tribunal_core::Error::usage("that meeting is only a file, with no costs")
-        })?),
+        Some(id) => Some(find(ctx, id).await?.run.ok_or_else(no_costs)?),
         None => None,
     };
     let costs = engine.cost(run.as_ref().map(RunId::as_str), run.is_none()).await?;
-    let split = |rows: &[CostRow]| {
-        Value::Object(
-            rows.iter().map(|row| (row.name.clone(), json!(row.usage.cost_usd))).collect(),
-        )
-    };
+    let split =
+        |rows: &[CostRow]| Value::from_iter(rows.iter().map(|row| (&row.name, row.usage.cost_usd)));
     let mut by_tier = std::collections::BTreeMap::new();
     for row in &costs.by_role {
-        let sum = by_tier
-            .entry(
-                project.catalog.roles.find(&row.name).map_or("standard", |role| role.tier.name()),
-            )
-            .or_insert(Some(0.0));
+        let tier = project.catalog.roles.find(&row.name).map_or("standard", |it| it.tier.name());
+        let sum = by_tier.entry(tier).or_insert(Some(0.0));
         *sum = sum.zip(row.usage.cost_usd).map(|(sum, cost)| sum + cost);
     }
     // A budget is a run's: this one's, or the newest.

@@ -14,7 +14,7 @@ use tribunal_core::text::{excerpt, one_line};
 use tribunal_core::{Error, Result, RunId};
 use tribunal_engine::{Debated, Details, Engine, Given, HostedTurn, Launch, Session};
 
-use crate::tool::{Effect, Site, Tool};
+use crate::tool::{Effect, Tool, ToolContext};
 
 /// Below the time after which hosts give up on a call.
 const LONGEST_POLL: u64 = 40;
@@ -72,13 +72,13 @@ struct Start {
     launch: Launch,
 }
 
-async fn start_run(site: &Site, Start { agents, mut launch }: Start) -> Result<Value> {
+async fn start_run(ctx: &ToolContext, Start { agents, mut launch }: Start) -> Result<Value> {
     if agents == Agents::Host {
         launch.backend = Some(HOST.to_owned());
     }
-    let (engine, session) = (site.engine()?, Session::detached());
+    let (engine, session) = (ctx.engine()?, Session::detached());
     let run = engine.start_any(launch, &session).await?.run;
-    let mut reply = view(site, &engine, Some(run.as_str())).await?;
+    let mut reply = view(ctx, &engine, Some(run.as_str())).await?;
     reply["notices"] = json!(engine.notices(&run)?);
     reply["agents"] = json!(engine.assignments_in_words(&run)?);
     Ok(reply)
@@ -92,18 +92,14 @@ struct Get {
     wait: Option<f64>,
 }
 
-async fn get_run(site: &Site, Get { run, wait }: Get) -> Result<Value> {
-    let engine = site.engine()?;
-    let run = engine
-        .status(run.as_deref(), false, 1)
-        .await?
-        .pop()
-        .ok_or_else(|| Error::usage("this repository has no run yet").hint("call start_run"))?
-        .run;
-    follow(site, &engine, &run, wait.unwrap_or(f64::MAX)).await
+async fn get_run(ctx: &ToolContext, Get { run, wait }: Get) -> Result<Value> {
+    let engine = ctx.engine()?;
+    let none = || Error::usage("this repository has no run yet").hint("call start_run");
+    let run = engine.status(run.as_deref(), false, 1).await?.pop().ok_or_else(none)?.run;
+    follow(ctx, &engine, &run, wait.unwrap_or(f64::MAX)).await
 }
 
-async fn follow(site: &Site, engine: &Engine, run: &RunId, seconds: f64) -> Result<Value> {
+async fn follow(ctx: &ToolContext, engine: &Engine, run: &RunId, seconds: f64) -> Result<Value> {
     const POLL: Duration = Duration::from_millis(100);
     let give_up = Instant::now() + Duration::from_secs_f64(seconds.clamp(0.0, LONGEST_POLL as f64));
     engine.revive(run).await?;
@@ -122,7 +118,7 @@ async fn follow(site: &Site, engine: &Engine, run: &RunId, seconds: f64) -> Resu
         }
         tokio::time::sleep(POLL).await;
     }
-    view(site, engine, Some(run.as_str())).await
+    view(ctx, engine, Some(run.as_str())).await
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -135,7 +131,7 @@ struct Submit {
     error: Option<String>,
 }
 
-async fn submit_turn(site: &Site, Submit { token, reply, error }: Submit) -> Result<Value> {
+async fn submit_turn(ctx: &ToolContext, Submit { token, reply, error }: Submit) -> Result<Value> {
     let reply = match (reply, error) {
         (Some(Value::String(text)), None) => {
             Ok(only_object_in(&text).unwrap_or(Value::String(text)))
@@ -144,8 +140,8 @@ async fn submit_turn(site: &Site, Submit { token, reply, error }: Submit) -> Res
         (None, Some(error)) => Err(error),
         _ => return Err(Error::usage("give either `reply` or `error`")),
     };
-    let engine = site.engine()?;
-    follow(site, &engine, &engine.submit_turn(&token, reply)?, f64::MAX).await
+    let engine = ctx.engine()?;
+    follow(ctx, &engine, &engine.submit_turn(&token, reply)?, f64::MAX).await
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -156,14 +152,17 @@ struct Answer {
     text: Option<String>,
 }
 
-async fn answer_question(site: &Site, Answer { question, choice, text }: Answer) -> Result<Value> {
-    let engine = site.engine()?;
-    let (run, _) = relay(&engine, &question, choice, text).await?;
-    follow(site, &engine, &run, f64::MAX).await
+async fn answer_question(
+    ctx: &ToolContext,
+    Answer { question, choice, text }: Answer,
+) -> Result<Value> {
+    let engine = ctx.engine()?;
+    let (run, _) = answer_for_user(&engine, &question, choice, text).await?;
+    follow(ctx, &engine, &run, f64::MAX).await
 }
 
 /// The model that calls may be the one whose work is judged, so it cannot waive evidence.
-pub async fn relay(
+pub async fn answer_for_user(
     engine: &Engine,
     id: &str,
     choice: String,
@@ -186,20 +185,20 @@ struct Cancel {
     run: String,
 }
 
-async fn cancel_run(site: &Site, Cancel { run }: Cancel) -> Result<Value> {
-    let engine = site.engine()?;
+async fn cancel_run(ctx: &ToolContext, Cancel { run }: Cancel) -> Result<Value> {
+    let engine = ctx.engine()?;
     let run = engine.cancel(Some(&run), &Session::unattended()).await?.run;
-    view(site, &engine, Some(run.as_str())).await
+    view(ctx, &engine, Some(run.as_str())).await
 }
 
 /// The run object, cut down to what a model can use.
-async fn view(site: &Site, engine: &Engine, run: Option<&str>) -> Result<Value> {
+async fn view(ctx: &ToolContext, engine: &Engine, run: Option<&str>) -> Result<Value> {
     const MOST: usize = 40;
     let Details { report, steps, .. } = engine.show(run, |_, _| false).await?;
     let (mut turns, id) = (engine.hosted_turns(&report.run)?, &report.run);
     turns.truncate(8);
     let catalog =
-        if turns.is_empty() { None } else { site.project().ok().map(|project| project.catalog) };
+        if turns.is_empty() { None } else { ctx.project().ok().map(|project| project.catalog) };
     let turns: Vec<Value> = turns
         .iter()
         .map(|turn| for_a_subagent(turn, catalog.as_ref().and_then(|it| it.roles.find(&turn.role))))
@@ -214,9 +213,9 @@ async fn view(site: &Site, engine: &Engine, run: Option<&str>) -> Result<Value> 
     };
     if report.outcome.is_final()
         && !report.host_attested.is_empty()
-        && site.is_new(format!("end {id}"))
+        && ctx.is_new(format!("end {id}"))
     {
-        crate::hook::mark_end_of_cycle(&site.dir)?;
+        crate::hook::mark_end_of_cycle(&ctx.dir)?;
     }
     let findings = report.findings.iter().take(MOST).map(|it| json!({"id": it.id, "status": it.status, "severity": it.reported.severity, "place": it.place(), "title": it.reported.title, "detail": excerpt(&it.reported.detail, 400)}));
     let step = |it: &tribunal_engine::StepReport| json!({"title": it.title, "status": it.status, "detail": one_line(&it.detail, 100)});
@@ -238,12 +237,10 @@ async fn view(site: &Site, engine: &Engine, run: Option<&str>) -> Result<Value> 
         "fail_to_pass": report.proof.fail_to_pass.iter().take(MOST).collect::<Vec<_>>(), "findings": findings.collect::<Vec<_>>(), "gaps": report.gaps,
         "notes": report.notes, "usage": {"turns": report.usage.turns, "cost": report.usage.cost_in_words()},
     });
-    let more = json!({"dashboard": site.dashboard(Some(id)), "document": document.map(|text| excerpt(&text, 24_000)), "forge": report.forge, "limited_until": report.limited_until,  "host_attested": Some(report.host_attested.len()).filter(|turns| *turns > 0)});
-    more.as_object()
-        .into_iter()
-        .flatten()
-        .filter(|(_, value)| !value.is_null())
-        .for_each(|(key, value)| reply[key] = value.clone());
+    let more = json!({"dashboard": ctx.dashboard(Some(id)), "document": document.map(|text| excerpt(&text, 24_000)), "forge": report.forge, "limited_until": report.limited_until,  "host_attested": Some(report.host_attested.len()).filter(|turns| *turns > 0)});
+    for (key, value) in more.as_object().into_iter().flatten().filter(|(_, it)| !it.is_null()) {
+        reply[key] = value.clone();
+    }
     Ok(reply)
 }
 

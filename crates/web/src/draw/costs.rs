@@ -24,14 +24,11 @@ pub fn draw(roles: &[CostRow]) -> Chart<'_> {
         if in_dollars { role.usage.known_cost_usd } else { role.usage.turns.into() }
     };
     let largest = roles.iter().map(size).fold(0.0, f64::max);
-    let mut bars: Vec<Bar> = roles
-        .iter()
-        .map(|role| Bar {
-            role: &role.name,
-            usage: role.usage,
-            percent: super::percent(size(role), largest),
-        })
-        .collect();
+    let mut bars = Vec::new();
+    for role in roles {
+        let percent = super::percent(size(role), largest);
+        bars.push(Bar { role: &role.name, usage: role.usage, percent });
+    }
     bars.sort_by(|a, b| b.percent.total_cmp(&a.percent));
     Chart { in_dollars, bars }
 }

@@ -64,10 +64,7 @@ pub fn draw<'a>(diff: &'a Diff, findings: &'a [Finding], unnoticed: &[String]) -
             change,
             remarks: text.lines().filter(is_remark).map(str::to_owned).collect(),
             hunks: Vec::new(),
-            findings: findings
-                .iter()
-                .filter(|finding| finding.reported.file == change.path)
-                .collect(),
+            findings: findings.iter().filter(|it| it.reported.file == change.path).collect(),
             lines_left_out: 0,
         };
         let mut room_here = room.min(LINES_OF_A_FILE);
@@ -106,10 +103,8 @@ fn lines<'a>(
     };
     let (mut before, mut after) = (side("+", hunk.old_start), side("-", hunk.start));
     let line = |(mark, text): &(&str, String)| {
-        let (old, new) = (
-            (*mark != "+").then(|| before.next()).flatten(),
-            (*mark != "-").then(|| after.next()).flatten(),
-        );
+        let old = if *mark == "+" { None } else { before.next() };
+        let new = if *mark == "-" { None } else { after.next() };
         let number = new.as_ref().map(|(number, _)| *number);
         Line {
             mark: (*mark).to_owned(),

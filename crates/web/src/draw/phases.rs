@@ -63,15 +63,11 @@ pub fn of_run(Details { report, steps, .. }: &Details, picture: &Picture) -> Opt
     };
     let plan =
         report.plan.iter().filter(|_| reached > 2).map(|plan| count(plan.tasks.len(), "task"));
-    let mut phases = panel(
-        reached,
-        is_refused,
-        [Vec::new(), picture.clarifications.iter().map(asked).collect(), plan.collect(), decision],
-    );
-    phases
-        .iter_mut()
-        .filter(|phase| phase.state == "now" && report.outcome.is_final())
-        .for_each(|phase| phase.state = "pending");
+    let questions = picture.clarifications.iter().map(asked).collect();
+    let mut phases = panel(reached, is_refused, [Vec::new(), questions, plan.collect(), decision]);
+    for phase in phases.iter_mut().filter(|it| it.state == "now" && report.outcome.is_final()) {
+        phase.state = "pending";
+    }
     Some(phases)
 }
 
@@ -82,14 +78,9 @@ pub fn of_editor(state: &Value) -> Vec<Phase> {
         keys.iter().filter_map(|key| state[key].as_str()).map(str::to_owned).collect()
     };
     let asked = |question: &Value| {
-        let answer = all("answers")
-            .find(|answer| answer["id"] == question["id"])
-            .and_then(|answer| answer["picked"].as_str());
-        format!(
-            "{} → {}",
-            question["question"].as_str().unwrap_or_default(),
-            answer.unwrap_or("not answered yet")
-        )
+        let answer = all("answers").find(|answer| answer["id"] == question["id"]);
+        let picked = answer.and_then(|it| it["picked"].as_str()).unwrap_or("not answered yet");
+        format!("{} → {picked}", question["question"].as_str().unwrap_or_default())
     };
     let reached = match state["phase"].as_str().unwrap_or_default() {
         "clarify-asked" => 1,
@@ -99,9 +90,6 @@ pub fn of_editor(state: &Value) -> Vec<Phase> {
         _ => 0,
     };
     let decision = if reached == 4 { texts(&["outcome", "feedback"]) } else { Vec::new() };
-    panel(
-        reached,
-        reached == 4 && state["outcome"] == "rejected",
-        [texts(&["cycle"]), all("questions").map(asked).collect(), Vec::new(), decision],
-    )
+    let lines = [texts(&["cycle"]), all("questions").map(asked).collect(), Vec::new(), decision];
+    panel(reached, reached == 4 && state["outcome"] == "rejected", lines)
 }

@@ -14,7 +14,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use tribunal_engine::Engine;
 
-use crate::site::{Asked, Refusal, Result, Routes, Site, Visitor};
+use crate::app::{AppState, HttpError, QueryParams, Result, Routes, Visitor};
 use crate::templates::render;
 
 const SCRIPT: &str =
@@ -27,8 +27,8 @@ pub struct Paging {
 }
 
 /// What a page is asked for with.
-pub struct Visit<'a> {
-    site: &'a Site,
+pub struct PageRequest<'a> {
+    app: &'a AppState,
     engine: &'a Engine,
     /// The variable parts.
     path: &'a [String],
@@ -45,38 +45,38 @@ pub fn routes() -> Routes {
         .route("/runs/{run}/{section}/{number}", page("run.html", run::page))
         .route("/page.js", get(async || ([(header::CONTENT_TYPE, "text/javascript")], SCRIPT)))
         .fallback(async |Extension(visitor): Extension<Visitor>, uri: Uri| match uri.path() {
-            path if path.starts_with("/api/") => Refusal::unknown("route", path).into_response(),
-            path => refused(Some(&visitor.token), &Refusal::unknown("page", path)),
+            path if path.starts_with("/api/") => HttpError::unknown("route", path).into_response(),
+            path => refused(Some(&visitor.token), &HttpError::unknown("page", path)),
         })
 }
 
 fn page(
     template: &'static str,
-    gather: impl AsyncFnOnce(Visit<'_>) -> Result<Value> + Clone + Send + Sync + 'static,
-) -> MethodRouter<Arc<Site>> {
+    gather: impl AsyncFnOnce(PageRequest<'_>) -> Result<Value> + Clone + Send + Sync + 'static,
+) -> MethodRouter<Arc<AppState>> {
     get(
-        move |State(site): State<Arc<Site>>,
+        move |State(app): State<Arc<AppState>>,
               Extension(visitor): Extension<Visitor>,
               Path(path): Path<Vec<String>>,
-              Asked(Paging { before }): Asked<Paging>| async move {
+              QueryParams(Paging { before }): QueryParams<Paging>| async move {
             let token = visitor.token.clone();
-            let drawn = site.work(async move |site, engine| {
+            let drawn = app.on_a_thread(async move |app, engine| {
                 // Before the rest, so that whatever the page misses is still to come on the stream.
                 let seq = engine.newest_event()?;
                 let mut context =
-                    gather(Visit { site, engine: &engine, path: &path, before }).await?;
+                    gather(PageRequest { app, engine: &engine, path: &path, before }).await?;
                 (context["seq"], context["asking"]) = (json!(seq), json!(engine.runs_that_ask()?));
                 Ok(Html(render(template, Some(&token), &context)?))
             });
             drawn.await.map_or_else(
-                |refusal| refused(Some(&visitor.token), &refusal),
+                |error| refused(Some(&visitor.token), &error),
                 IntoResponse::into_response,
             )
         },
     )
 }
 
-pub fn refused(token: Option<&str>, Refusal(status, error): &Refusal) -> Response {
+pub fn refused(token: Option<&str>, HttpError(status, error): &HttpError) -> Response {
     match render("refused.html", token, &json!({"status": status.as_u16(), "error": error})) {
         Ok(page) => (*status, Html(page)).into_response(),
         Err(_) => (*status, error.to_string()).into_response(),

@@ -5,31 +5,24 @@ use tribunal_core::RunId;
 use tribunal_core::run::Outcome;
 use tribunal_engine::{Engine, ProjectLine};
 
-use super::Visit;
+use super::PageRequest;
+use crate::app::{HttpError, Result};
 use crate::draw::phases;
-use crate::site::{Refusal, Result};
 
 const PROJECTS_IN_FULL: usize = 8;
 const RUNS_OF_EACH: u32 = 6;
 const RUNS_ON_A_PAGE: u32 = 40;
 const MOST_OPEN: u32 = 20;
 
-pub async fn home(Visit { site, engine, .. }: Visit<'_>) -> Result<Value> {
+pub async fn home(PageRequest { app, engine, .. }: PageRequest<'_>) -> Result<Value> {
     let (attention, mut listed) = (engine.attention(MOST_OPEN)?, Vec::new());
-    let projects = site.projects(engine)?;
+    let projects = app.projects(engine)?;
     for (at, project) in projects.iter().enumerate().filter(|(_, project)| project.runs > 0) {
         // However old it is, a run that is going on is shown.
-        let mut runs: Vec<Value> = attention
-            .running
-            .iter()
-            .filter(|line| line.project == project.id)
-            .map(|line| json!(line))
-            .collect();
-        let newest = engine.run_lines(
-            &project.id,
-            None,
-            if at < PROJECTS_IN_FULL { RUNS_OF_EACH } else { 0 },
-        )?;
+        let running = attention.running.iter().filter(|line| line.project == project.id);
+        let mut runs: Vec<Value> = running.map(|line| json!(line)).collect();
+        let most = if at < PROJECTS_IN_FULL { RUNS_OF_EACH } else { 0 };
+        let newest = engine.run_lines(&project.id, None, most)?;
         let is_shown = |run: &RunId| attention.running.iter().any(|line| line.run == *run);
         runs.extend(newest.iter().filter(|line| !is_shown(&line.run)).map(|line| json!(line)));
         listed.push(json!({"project": project, "runs": runs}));
@@ -37,23 +30,22 @@ pub async fn home(Visit { site, engine, .. }: Visit<'_>) -> Result<Value> {
     Ok(json!({
         "tick": if attention.running.is_empty() { 10 } else { 1 },
         "attention": attention, "listed": listed, "projects": projects,
-        "chosen": site.here.as_ref().map(|here| &here.id),
+        "chosen": app.here.as_ref().map(|here| &here.id),
     }))
 }
 
-pub async fn project(Visit { site, engine, path, before }: Visit<'_>) -> Result<Value> {
-    let project = site.project(engine, &path[0])?;
-    let mut runs = engine.run_lines(
-        &project.id,
-        before.as_deref().map(RunId::new).as_ref(),
-        RUNS_ON_A_PAGE + 1,
-    )?;
+pub async fn project(PageRequest { app, engine, path, before }: PageRequest<'_>) -> Result<Value> {
+    let project = app.project(engine, &path[0])?;
+    let before = before.map(RunId::new);
+    let mut runs = engine.run_lines(&project.id, before.as_ref(), RUNS_ON_A_PAGE + 1)?;
     let has_more = runs.drain(runs.len().min(RUNS_ON_A_PAGE as usize)..).count() > 0;
     // The runs of a project that has moved are still worth seeing.
     let meetings =
-        async { Ok::<_, Refusal>(site.engine_in(&project.root)?.meetings().await?) }.await;
-    let (meetings, minutes_error) = meetings
-        .map_or_else(|Refusal(_, error)| (Vec::new(), Some(error.message)), |found| (found, None));
+        async { Ok::<_, HttpError>(app.engine_in(&project.root)?.meetings().await?) }.await;
+    let (meetings, minutes_error) = meetings.map_or_else(
+        |HttpError(_, error)| (Vec::new(), Some(error.message)),
+        |found| (found, None),
+    );
     let meetings = meetings.iter().map(|it| json!({"id": it.id, "topic": it.topic, "date": it.date, "status": it.status, "consensus": it.consensus}));
     Ok(json!({
         "tick": if runs.iter().any(|line| line.outcome == Outcome::Running) { 1 } else { 3 },
@@ -63,17 +55,12 @@ pub async fn project(Visit { site, engine, path, before }: Visit<'_>) -> Result<
     }))
 }
 
-pub async fn minutes(Visit { site, engine, path, .. }: Visit<'_>) -> Result<Value> {
-    let project: ProjectLine = site.project(engine, &path[0])?;
-    let found = site
-        .engine_in(&project.root)?
-        .meetings()
-        .await?
-        .into_iter()
-        .find(|meeting| meeting.id == path[1]);
-    Ok(
-        json!({"project": project, "meeting": found.ok_or_else(|| Refusal::unknown("meeting", &path[1]))?}),
-    )
+pub async fn minutes(PageRequest { app, engine, path, .. }: PageRequest<'_>) -> Result<Value> {
+    let project: ProjectLine = app.project(engine, &path[0])?;
+    let meetings = app.engine_in(&project.root)?.meetings().await?;
+    let found = meetings.into_iter().find(|meeting| meeting.id == path[1]);
+    let meeting = found.ok_or_else(|| HttpError::unknown("meeting", &path[1]))?;
+    Ok(json!({"project": project, "meeting": meeting}))
 }
 
 /// What the project's editor has announced.

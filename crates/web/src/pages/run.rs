@@ -6,9 +6,9 @@ use tribunal_core::event::StepStatus;
 use tribunal_core::run::Outcome;
 use tribunal_engine::{Details, Engine, Picture, Receipt, RunLine, TaskNode, receipt_lines};
 
-use super::{Visit, projects};
+use super::{PageRequest, projects};
+use crate::app::{self, HttpError, run_named};
 use crate::draw::{costs, diff, graph, phases, timeline};
-use crate::site::{self, Refusal, run_named};
 use crate::templates::render;
 
 const EVENTS_ON_A_PAGE: u32 = 200;
@@ -16,60 +16,56 @@ const EVENTS_IN_A_FILE: u32 = 5000;
 /// Of the overview. The rest are in the section `steps`.
 const TIMELINE_ROWS: usize = 60;
 
-struct Subject<'a> {
+struct RunPage<'a> {
     engine: &'a Engine,
     line: RunLine,
     details: Details,
     picture: Picture,
 }
 
-pub async fn page(Visit { engine, path, before, .. }: Visit<'_>) -> site::Result<Value> {
+pub async fn page(PageRequest { engine, path, before, .. }: PageRequest<'_>) -> app::Result<Value> {
     let line = run_named(engine, &path[0])?;
     let (section, number) = (path.get(1).map_or("overview", String::as_str), path.get(2));
     let is_wanted = |step: usize| number == Some(&step.to_string());
-    let subject = Subject::of(engine, line, |step, _| is_wanted(step)).await?;
+    let page = RunPage::of(engine, line, |step, _| is_wanted(step)).await?;
     let content = match (section, number) {
         ("steps", Some(number)) => {
-            let step = subject
-                .details
-                .steps
-                .iter()
-                .find(|step| is_wanted(step.number))
-                .ok_or_else(|| Refusal::unknown("step", number))?;
+            let steps = &page.details.steps;
+            let step = steps.iter().find(|step| is_wanted(step.number));
+            let step = step.ok_or_else(|| HttpError::unknown("step", number))?;
             let events =
-                engine.events_before(&subject.line.run, Some(&step.key), None, EVENTS_ON_A_PAGE)?;
+                engine.events_before(&page.line.run, Some(&step.key), None, EVENTS_ON_A_PAGE)?;
             let within = format!("{}/", step.key);
-            let parts = subject.details.steps.iter().filter(|part| part.key.starts_with(&within));
-            json!({"step": step, "events": events, "parts": parts.collect::<Vec<_>>(), "last": subject.details.steps.len()})
+            let parts = steps.iter().filter(|part| part.key.starts_with(&within));
+            json!({"step": step, "events": events, "parts": parts.collect::<Vec<_>>(), "last": steps.len()})
         }
         ("events", None) => {
-            subject.events(before.and_then(|seq| seq.parse().ok()), EVENTS_ON_A_PAGE)?
+            page.events(before.and_then(|seq| seq.parse().ok()), EVENTS_ON_A_PAGE)?
         }
-        (_, None) if let Some(content) = subject.section(section).await? => content,
-        _ => return Err(Refusal::unknown("section", section)),
+        (_, None) if let Some(content) = page.section(section).await? => content,
+        _ => return Err(HttpError::unknown("section", section)),
     };
-    let mut context =
-        subject.frame(json!({if number.is_some() { "step" } else { section }: content}));
+    let mut context = page.frame(json!({if number.is_some() { "step" } else { section }: content}));
     context["tab"] = json!(section);
     Ok(context)
 }
 
 /// The whole page as one file that loads nothing and runs nothing.
 pub async fn export(engine: &Engine, run: Option<&str>) -> Result<String> {
-    let subject = Subject::of(engine, engine.line_of(run).await?, |_, _| true).await?;
+    let page = RunPage::of(engine, engine.line_of(run).await?, |_, _| true).await?;
     let mut sections = Map::new();
-    for name in subject.tabs() {
+    for name in page.tabs() {
         let content = match name {
-            "events" => Some(subject.events(None, EVENTS_IN_A_FILE)?),
-            _ => subject.section(name).await?,
+            "events" => Some(page.events(None, EVENTS_IN_A_FILE)?),
+            _ => page.section(name).await?,
         };
         sections.insert(name.to_owned(), json!(content));
     }
-    sections["steps"]["opened"] = json!(subject.details.steps);
-    render("run.html", None, &subject.frame(Value::Object(sections)))
+    sections["steps"]["opened"] = json!(page.details.steps);
+    render("run.html", None, &page.frame(Value::Object(sections)))
 }
 
-impl<'a> Subject<'a> {
+impl<'a> RunPage<'a> {
     async fn of(
         engine: &'a Engine,
         line: RunLine,
@@ -80,10 +76,8 @@ impl<'a> Subject<'a> {
     }
 
     fn tabs(&self) -> Vec<&'static str> {
-        let report = &self.details.report;
-        let has_tournament = self
-            .details
-            .steps
+        let Details { report, steps, .. } = &self.details;
+        let has_tournament = steps
             .iter()
             .any(|step| step.key.ends_with("/critique") && step.key.contains("/round/"));
         let has_result = report.base != report.head
@@ -154,17 +148,13 @@ impl<'a> Subject<'a> {
         let costs = self.engine.cost(Some(report.run.as_str()), false).await?;
         let is_proposed =
             report.questions.iter().any(|question| question.choice.document.is_some());
-        let proposed = report
-            .plan
-            .as_ref()
-            .map(|plan| &plan.milestones)
-            .filter(|_| picture.milestones.is_empty());
+        let proposed = report.plan.as_ref().filter(|_| picture.milestones.is_empty());
         let editor = picture.is_hosted && !report.outcome.is_final();
         Ok(json!({
             "request": (request.trim() != report.title).then_some(request), "agents": agents,
             "graphs": graph::of_run(&picture.tasks, steps),
             "proposed": if is_proposed || report.outcome == Outcome::Planned { self.planned_graph() } else { None },
-            "milestones": proposed.unwrap_or(&picture.milestones), "milestones_done": picture.milestones_done,
+            "milestones": proposed.map_or(&picture.milestones, |plan| &plan.milestones), "milestones_done": picture.milestones_done,
             "is_building": !picture.milestones.is_empty(),
             "timeline": timeline::draw(steps, TIMELINE_ROWS), "costs": costs::draw(&costs.by_role),
             "phases": phases::of_run(&self.details, picture),

@@ -6,7 +6,7 @@ use std::process::Command;
 use serde_json::json;
 use tribunal_testkit::World;
 
-use super::measure::{RUNS, median, resources, timed};
+use super::measure::{RUNS, Used, median, resources, timed};
 use super::{prompt_bytes, shapes};
 use crate::{Result, tools};
 
@@ -23,9 +23,8 @@ pub fn run(binary: &Path) -> Result {
 
 /// `goal` is how many times less Tribunal is to take.
 fn beside(what: &str, unit: &str, own: f64, (peer, theirs): (&str, f64), goal: Option<f64>) {
-    let (ratio, shown) = (theirs / own, |it: f64| {
-        format!("{it:.*}{unit}", usize::from(it < 100.0 && !unit.is_empty()))
-    });
+    let shown = |it: f64| format!("{it:.*}{unit}", usize::from(it < 100.0 && !unit.is_empty()));
+    let ratio = theirs / own;
     let verdict = goal.map_or("|".to_owned(), |goal| format!("1/{goal} | {}", met(ratio >= goal)));
     let ratio =
         if ratio >= 1.0 { format!("1/{ratio:.1}") } else { format!("{:.1}×", 1.0 / ratio) };
@@ -66,10 +65,8 @@ fn measure(
         Result::Ok((used, shapes::calls(&world)))
     };
     let samples = (0..5).map(|_| once("0")).collect::<Result<Vec<_>>>()?;
-    let (of, calls) = (
-        |part: fn(&super::measure::Used) -> f64| median(samples.iter().map(|it| part(&it.0))),
-        &samples[0].1,
-    );
+    let of = |part: fn(&Used) -> f64| median(samples.iter().map(|it| part(&it.0)));
+    let calls = &samples[0].1;
     Ok(Fix {
         turns: calls.len() as f64,
         bytes: calls.iter().map(|call| call.bytes).sum(),
@@ -119,13 +116,8 @@ fn one_line_fix(binary: &Path) -> Result {
     let times: [(_, Part); 2] =
         [("own CPU time", |it| it.cpu_ms), ("own wall time", |it| it.wall_ms)];
     for (what, part) in times {
-        beside(
-            &format!("One-line fix: {what}"),
-            " ms",
-            part(&own),
-            ("AutoDev", of_autodev(part)),
-            Some(20.0),
-        );
+        let what = format!("One-line fix: {what}");
+        beside(&what, " ms", part(&own), ("AutoDev", of_autodev(part)), Some(20.0));
         beside("", " ms", part(&own), ("one bare call", part(&bare)), None);
     }
     beside("One-line fix: peak memory", " MiB", own.peak_mib, ("AutoDev", peer.peak_mib), None);
@@ -153,10 +145,8 @@ fn in_an_editor(binary: &Path) -> Result {
             client.greet("2025-11-25", json!({}));
             assert!(client.request("tools/list", json!({}))["result"]["tools"][0].is_object());
         });
-        let status = std::fs::read_to_string(format!(
-            "/proc/{}/status",
-            client.as_ref().map_or(0, |it| it.pid())
-        ))?;
+        let pid = client.as_ref().map_or(0, |it| it.pid());
+        let status = std::fs::read_to_string(format!("/proc/{pid}/status"))?;
         let peak =
             status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.split_whitespace().next());
         Result::Ok((time, peak.ok_or("this needs Linux")?.parse::<f64>()? / 1024.0))
@@ -166,13 +156,8 @@ fn in_an_editor(binary: &Path) -> Result {
     let (ours, theirs) = (ours?, theirs?);
     let [time, memory] = [|it: &(f64, f64)| it.0, |it: &(f64, f64)| it.1]
         .map(|part| [&ours, &theirs].map(|samples| median(samples.iter().map(part))));
-    beside(
-        "MCP server, from start to tool list",
-        " ms",
-        time[0],
-        ("TypeScript SDK", time[1]),
-        Some(30.0),
-    );
+    let what = "MCP server, from start to tool list";
+    beside(what, " ms", time[0], ("TypeScript SDK", time[1]), Some(30.0));
     beside("Its peak memory by then", " MiB", memory[0], ("TypeScript SDK", memory[1]), None);
 
     world.json("run fix --effort standard").ended("waiting");
@@ -194,13 +179,8 @@ fn in_an_editor(binary: &Path) -> Result {
             };
             (0..5 * RUNS).map(once).collect::<Result<Vec<_>>>().map(median)
         });
-        beside(
-            &format!("The {name} hook, with a run open"),
-            " ms",
-            ours?,
-            ("empty Node script", theirs?),
-            Some(10.0),
-        );
+        let what = format!("The {name} hook, with a run open");
+        beside(&what, " ms", ours?, ("empty Node script", theirs?), Some(10.0));
     }
     Ok(())
 }

@@ -73,21 +73,16 @@ pub fn workers(binary: &Path) -> Result {
                 );
             }
         }
-        kinds
-            .iter()
-            .zip(samples)
-            .for_each(|(kind, all)| print_row(&format!("{kind}, {place}"), "ms", all));
+        for (kind, all) in kinds.iter().zip(samples) {
+            print_row(&format!("{kind}, {place}"), "ms", all);
+        }
     }
 
     println!("\n| CPU time for each remote step, instant turns | Mean |\n|---|---|");
     world.on("implement", &["solve"]).on("review", &["approve"]);
     world.write("../batch.txt", String::from_iter((1..=100).map(|n| format!("fix item {n}\n"))));
-    let steps = || {
-        Ok::<f64, Box<dyn std::error::Error>>(
-            cluster.ask("workflow list").matches("TribunalStep").count() as f64,
-        )
-    };
-    let (pids, before) = ([cluster.server_pid(), worker.process.pid()], steps()?);
+    let steps = || cluster.ask("workflow list").matches("TribunalStep").count() as f64;
+    let (pids, before) = ([cluster.server_pid(), worker.process.pid()], steps());
     let spent_before = [cpu_ms(&pids[0])?, cpu_ms(&pids[1])?];
     let coordinator = world.start(&["batch", "../batch.txt", "--effort", "quick", "--jobs", "8"]);
     // Until it is waited for, its times can be read.
@@ -97,7 +92,7 @@ pub fn workers(binary: &Path) -> Result {
     let spent = [cpu_ms(&coordinator.pid())?, cpu_ms(&pids[0])?, cpu_ms(&pids[1])?];
     coordinator.wait().expect(0);
     std::thread::sleep(std::time::Duration::from_secs(3));
-    let steps = steps()? - before;
+    let steps = steps() - before;
     for (what, time) in [
         ("The coordinator's own thread", spent[0].0),
         ("The coordinator's git commands, with the remote's side of them", spent[0].1),

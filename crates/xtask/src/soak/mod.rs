@@ -15,7 +15,7 @@ use verdicts::FAULTS;
 
 const IN_ITS_OWN_MOUNTS: &str = "TRIBUNAL_SOAK_BINARY";
 /// Hanging agents and waits for a kill leave the cores idle.
-const LANES: usize = 4;
+const THREADS: usize = 4;
 
 /// `seeds` is `FROM..TO`.
 pub fn run(seeds: Option<&str>) -> Result {
@@ -28,7 +28,7 @@ pub fn run(seeds: Option<&str>) -> Result {
     let (from, to) = seeds.unwrap_or("0..1000").split_once("..").ok_or("give seeds as FROM..TO")?;
     let seeds: Mutex<Range<u64>> = Mutex::new(from.parse()?..to.parse()?);
     let counts = Mutex::new(BTreeMap::<String, usize>::new());
-    let lane = || {
+    let worker = || {
         while let Some(seed) = seeds.lock().ok().and_then(|mut seeds| seeds.next()) {
             let (facts, faults) = Scenario::play(seed, binary.as_ref())
                 .unwrap_or_else(|error| (Vec::new(), vec![(verdicts::BROKEN, error.to_string())]));
@@ -40,7 +40,7 @@ pub fn run(seeds: Option<&str>) -> Result {
             }
         }
     };
-    std::thread::scope(|scope| (0..LANES).for_each(|_| _ = scope.spawn(lane)));
+    std::thread::scope(|scope| (0..THREADS).for_each(|_| _ = scope.spawn(worker)));
 
     let mut counts = counts.into_inner()?;
     let faults = FAULTS.map(|fault| (fault, counts.remove(fault).unwrap_or(0)));

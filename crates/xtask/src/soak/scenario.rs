@@ -16,7 +16,7 @@ const KINDS: &str = "advise critique diagnose document drift explore fix impleme
                      pull_request requirement research review revise speak synthesize validate write_tests";
 /// With no fault left to come, a scenario ends well within these.
 const MOST_RESUMES: usize = 8;
-const PATIENCE: Duration = Duration::from_secs(180);
+const TIMEOUT: Duration = Duration::from_secs(180);
 
 struct Workflow {
     name: &'static str,
@@ -76,8 +76,8 @@ pub struct Scenario {
     /// By a full disk or a killed child, either of which can fail a gate or a turn.
     pub was_damaged: bool,
     pub killed_children: Vec<String>,
-    /// What each command said on stderr.
-    pub said: String,
+    /// Of all commands.
+    pub stderr: String,
 }
 
 impl Scenario {
@@ -87,7 +87,8 @@ impl Scenario {
         succeed(
             Command::new("mount").args(["-t", "tmpfs", "-o", "size=48m", "soak"]).arg(disk.path()),
         )?;
-        let played = Self::new(seed, binary, disk.path(), outside.path()).and_then(Self::endure);
+        let played =
+            Self::new(seed, binary, disk.path(), outside.path()).and_then(Self::run_with_faults);
         succeed(Command::new("umount").arg("--lazy").arg(disk.path()))?;
         played
     }
@@ -125,11 +126,11 @@ impl Scenario {
             earlier_runs,
             was_damaged: false,
             killed_children: Vec::new(),
-            said: String::new(),
+            stderr: String::new(),
         })
     }
 
-    fn endure(mut self) -> Result<(Vec<String>, Vec<Fault>)> {
+    fn run_with_faults(mut self) -> Result<(Vec<String>, Vec<Fault>)> {
         let before = self.checkout();
         let mut faults_to_come = self.rng.usize(..4);
         for _ in 0..faults_to_come + MOST_RESUMES {
@@ -143,27 +144,21 @@ impl Scenario {
             let running = Running::start(&mut shell);
             if faults_to_come > 0 {
                 faults_to_come -= 1;
-                self.disturb(&running);
+                self.inject_fault(&running);
             }
             let ran = finish(running).ok_or_else(|| format!("`{command}` hangs"))?;
-            self.said += &ran.stderr;
-            let _ = fs::remove_file(self.disk.join("ballast"));
+            self.stderr += &ran.stderr;
+            let _ = fs::remove_file(self.disk.join("filler"));
         }
         let mut faults = verdicts::of(&self)?;
         let cut_off = verdicts::replies(&self).filter(|(_, is_cut_off)| *is_cut_off).count();
-        self.facts.extend(vec![
-            "Replies still in the pipe of a supervisor that was killed"
-                .to_owned();
-            cut_off
-        ]);
+        self.count("Replies still in the pipe of a supervisor that was killed", cut_off);
         if let Some(command) = self.next_command() {
-            let last_words = self.said.lines().last().unwrap_or_default();
+            let last_line = self.stderr.lines().last().unwrap_or_default();
+            let reason = self.runs().first().map(|it| it["reason"].clone());
             faults.push((
                 verdicts::BROKEN,
-                format!(
-                    "`{command}` never ends: {last_words} {:?}",
-                    self.runs().first().map(|it| &it["reason"])
-                ),
+                format!("`{command}` never ends: {last_line} {reason:?}"),
             ));
         }
         let after = self.checkout();
@@ -173,21 +168,21 @@ impl Scenario {
             changed.map(|(path, _)| (verdicts::CHANGED_CHECKOUT, path.display().to_string())),
         );
         if !faults.is_empty() {
-            eprintln!("{}\n{}{}", self.facts.join(", "), self.said, self.log("").join("\n"));
+            eprintln!("{}\n{}{}", self.facts.join(", "), self.stderr, self.log("").join("\n"));
         }
         let outcomes =
             self.runs().into_iter().map(|run| format!("Runs that ended {}", run["outcome"]));
         self.facts.extend(outcomes.map(|fact| fact.replace('"', "`")));
-        self.facts.extend(
-            self.log("misbehaved")
-                .iter()
-                .map(|_| "Turns that hung, lied or were malformed".to_owned()),
-        );
-        self.facts.extend(self.log("replied").iter().map(|_| "Honest turns".to_owned()));
+        self.count("Turns that hung, lied or were malformed", self.log("misbehaved").len());
+        self.count("Honest turns", self.log("replied").len());
         Ok((self.facts, faults))
     }
 
-    fn disturb(&mut self, running: &Running) {
+    fn count(&mut self, fact: &str, times: usize) {
+        self.facts.extend(vec![fact.to_owned(); times]);
+    }
+
+    fn inject_fault(&mut self, running: &Running) {
         std::thread::sleep(Duration::from_millis(self.rng.u64(..self.workflow.milliseconds)));
         let mut children = self.processes();
         children.retain(|(pid, _)| *pid != running.pid());
@@ -195,7 +190,7 @@ impl Scenario {
             _ if !is_alive(&running.pid()) => return,
             0 | 1 => {
                 // It fails once the disk is full.
-                let _ = fs::write(self.disk.join("ballast"), vec![0; 48 << 20]);
+                let _ = fs::write(self.disk.join("filler"), vec![0; 48 << 20]);
                 ("a full disk", true)
             }
             2 | 3 if let Some((pid, _)) = self.rng.choice(&children) => {
@@ -267,7 +262,7 @@ impl Scenario {
 fn finish(running: Running) -> Option<Ran> {
     let started = Instant::now();
     while is_alive(&running.pid()) {
-        if started.elapsed() > PATIENCE {
+        if started.elapsed() > TIMEOUT {
             return None;
         }
         std::thread::sleep(Duration::from_millis(10));

@@ -27,10 +27,8 @@ pub fn of(scenario: &Scenario) -> Result<Vec<Fault>> {
     add(LOST_WORK, lost_files(scenario));
     add(REPEATED_TURN, repeated_turns(scenario)?);
     add(BROKEN, scenario.log("unscripted"));
-    add(
-        BROKEN,
-        scenario.said.lines().filter(|it| it.contains("panicked")).map(str::to_owned).collect(),
-    );
+    let panics = scenario.stderr.lines().filter(|it| it.contains("panicked"));
+    add(BROKEN, panics.map(str::to_owned).collect());
     Ok(faults)
 }
 
@@ -104,10 +102,8 @@ fn repeated_turns(scenario: &Scenario) -> Result<Vec<String>> {
     for (call, _) in replies(scenario).filter(|(_, is_cut_off)| !is_cut_off) {
         if journal.query_row(sql, [&call], |row| row.get::<_, u32>(0))? != 1 {
             let sql = "SELECT group_concat(concat_ws(' ', run, step, inputs, outcome ->> '$.answer'), char(10)) FROM turns";
-            repeated.push(format!(
-                "{call} of\n{}",
-                journal.query_row(sql, [], |row| row.get::<_, String>(0))?
-            ));
+            let turns: String = journal.query_row(sql, [], |row| row.get(0))?;
+            repeated.push(format!("{call} of\n{turns}"));
         }
     }
     Ok(repeated)

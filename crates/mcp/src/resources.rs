@@ -5,73 +5,56 @@ use tribunal_catalog::entries::{Kind, ModeName};
 use tribunal_catalog::prompts::fenced;
 use tribunal_core::{Error, Result};
 
-use crate::tool::Site;
+use crate::tool::ToolContext;
 
 const SCHEME: &str = "tribunal://";
 const MINUTES: &str = "minutes";
 const KINDS: [Kind; 3] = [Kind::Role, Kind::Rule, Kind::Skill];
 
-pub async fn resources(site: &Site) -> Result<Value> {
+pub async fn resources(ctx: &ToolContext) -> Result<Value> {
     let entry = |folder: &str, name: &str, about: &str| json!({"uri": format!("{SCHEME}{folder}/{name}"), "name": name, "description": about, "mimeType": "text/markdown"});
-    let (catalog, mut all) = (site.project()?.catalog, Vec::new());
+    let (catalog, mut all) = (ctx.project()?.catalog, Vec::new());
     for kind in KINDS {
-        all.extend(
-            catalog
-                .list(kind)
-                .iter()
-                .map(|it| entry(&kind.folder(), &it.about.name, &it.about.description)),
-        );
+        for it in catalog.list(kind) {
+            all.push(entry(&kind.folder(), &it.about.name, &it.about.description));
+        }
     }
     // Outside a repository there are none.
-    all.extend(
-        site.engine()?
-            .meetings()
-            .await
-            .unwrap_or_default()
-            .iter()
-            .map(|it| entry(MINUTES, &it.id, &it.topic)),
-    );
+    let meetings = ctx.engine()?.meetings().await.unwrap_or_default();
+    all.extend(meetings.iter().map(|it| entry(MINUTES, &it.id, &it.topic)));
     Ok(json!({"resources": all}))
 }
 
-pub async fn resource(site: &Site, uri: &str) -> Result<Value> {
+pub async fn resource(ctx: &ToolContext, uri: &str) -> Result<Value> {
     let unknown = || Error::usage("there is no such resource").hint("list them");
     let (folder, name) =
         uri.strip_prefix(SCHEME).and_then(|path| path.split_once('/')).ok_or_else(unknown)?;
     let text = match KINDS.into_iter().find(|kind| kind.folder() == folder) {
-        Some(kind) => site.project()?.catalog.show(kind, name)?.text,
+        Some(kind) => ctx.project()?.catalog.show(kind, name)?.text,
         None => {
-            site.engine()?
-                .meetings()
-                .await?
-                .into_iter()
-                .find(|it| folder == MINUTES && it.id == name)
-                .ok_or_else(unknown)?
-                .minutes
+            let mut meetings = ctx.engine()?.meetings().await?.into_iter();
+            meetings.find(|it| folder == MINUTES && it.id == name).ok_or_else(unknown)?.minutes
         }
     };
     Ok(json!({"contents": [{"uri": uri, "mimeType": "text/markdown", "text": text}]}))
 }
 
-pub fn prompts(site: &Site) -> Result<Value> {
+pub fn prompts(ctx: &ToolContext) -> Result<Value> {
     let arguments =
         json!([{"name": "request", "description": "What it is about", "required": false}]);
-    let catalog = site.project()?.catalog;
+    let catalog = ctx.project()?.catalog;
     Ok(
         json!({"prompts": catalog.modes.iter().map(|mode| json!({"name": mode.about.name, "description": mode.about.description, "arguments": arguments})).collect::<Vec<_>>()}),
     )
 }
 
-pub fn prompt(site: &Site, name: &str, request: &str) -> Result<Value> {
-    let catalog = site.project()?.catalog;
+pub fn prompt(ctx: &ToolContext, name: &str, request: &str) -> Result<Value> {
+    let catalog = ctx.project()?.catalog;
     let mode = catalog.modes.get(Kind::Mode, name)?;
     let request =
         if request.trim().is_empty() { String::new() } else { format!("\n\n{}", fenced(request)) };
-    let text = format!(
-        "{}\n\nTo have Tribunal enforce that, {}.{request}",
-        mode.instructions,
-        how_to_start(mode.mode)
-    );
+    let (instructions, start) = (&mode.instructions, how_to_start(mode.mode));
+    let text = format!("{instructions}\n\nTo have Tribunal enforce that, {start}.{request}");
     Ok(
         json!({"description": mode.about.description, "messages": [{"role": "user", "content": {"type": "text", "text": text}}]}),
     )

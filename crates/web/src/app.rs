@@ -14,16 +14,16 @@ use tribunal_core::text::one_line;
 use tribunal_core::{Error, ErrorKind, RunId};
 use tribunal_engine::{Engine, ProjectLine, RunLine};
 
-use crate::keys::{Holder, Keys};
+use crate::tokens::{Holder, Tokens};
 
-pub type Routes = axum::Router<Arc<Site>>;
-pub type Result<T, E = Refusal> = std::result::Result<T, E>;
+pub type Routes = axum::Router<Arc<AppState>>;
+pub type Result<T, E = HttpError> = std::result::Result<T, E>;
 
-pub struct Site {
+pub struct AppState {
     pub places: Places,
     /// The project that the server was started in.
     pub here: Option<ProjectLine>,
-    pub keys: Keys,
+    pub tokens: Tokens,
     pub port: u16,
     pub token: String,
 }
@@ -34,41 +34,35 @@ pub struct Visitor {
     pub holder: Holder,
 }
 
-pub struct Refusal(pub StatusCode, pub Error);
+pub struct HttpError(pub StatusCode, pub Error);
 
-impl Refusal {
+impl HttpError {
     pub fn unknown(what: &str, name: &str) -> Self {
-        Self(
-            StatusCode::NOT_FOUND,
-            Error::usage(format!("there is no {what} `{}`", one_line(name, 60))),
-        )
+        let error = Error::usage(format!("there is no {what} `{}`", one_line(name, 60)));
+        Self(StatusCode::NOT_FOUND, error)
     }
 }
 
-impl From<Error> for Refusal {
+impl From<Error> for HttpError {
     fn from(error: Error) -> Self {
-        Self(
-            if error.kind == ErrorKind::Usage {
-                StatusCode::BAD_REQUEST
-            } else {
-                StatusCode::CONFLICT
-            },
-            error,
-        )
+        match error.kind {
+            ErrorKind::Usage => Self(StatusCode::BAD_REQUEST, error),
+            ErrorKind::Failed => Self(StatusCode::CONFLICT, error),
+        }
     }
 }
 
-impl IntoResponse for Refusal {
+impl IntoResponse for HttpError {
     fn into_response(self) -> Response {
         (self.0, Json(json!({"error": self.1}))).into_response()
     }
 }
 
 /// A query, whose faults are reported as all others are.
-pub struct Asked<T>(pub T);
+pub struct QueryParams<T>(pub T);
 
-impl<T: DeserializeOwned, S: Sync> FromRequestParts<S> for Asked<T> {
-    type Rejection = Refusal;
+impl<T: DeserializeOwned, S: Sync> FromRequestParts<S> for QueryParams<T> {
+    type Rejection = HttpError;
 
     async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self> {
         let Query(asked) =
@@ -77,13 +71,13 @@ impl<T: DeserializeOwned, S: Sync> FromRequestParts<S> for Asked<T> {
     }
 }
 
-impl Site {
+impl AppState {
     /// It belongs to no project.
     pub fn engine(&self) -> Result<Engine> {
         Ok(Engine::open(self.places.clone(), &self.places.state)?)
     }
 
-    pub async fn work<T: Send + 'static>(
+    pub async fn on_a_thread<T: Send + 'static>(
         self: Arc<Self>,
         work: impl AsyncFnOnce(&Self, Engine) -> Result<T> + Send + 'static,
     ) -> Result<T> {
@@ -102,7 +96,7 @@ impl Site {
 
     pub fn project(&self, engine: &Engine, id: &str) -> Result<ProjectLine> {
         let found = self.projects(engine)?.into_iter().find(|project| project.id == id);
-        found.ok_or_else(|| Refusal::unknown("project", id))
+        found.ok_or_else(|| HttpError::unknown("project", id))
     }
 
     pub fn engine_in(&self, root: &std::path::Path) -> Result<Engine> {
@@ -116,5 +110,5 @@ impl Site {
 
 /// By its whole id.
 pub fn run_named(engine: &Engine, id: &str) -> Result<RunLine> {
-    engine.run_line(&RunId::new(id))?.ok_or_else(|| Refusal::unknown("run", id))
+    engine.run_line(&RunId::new(id))?.ok_or_else(|| HttpError::unknown("run", id))
 }

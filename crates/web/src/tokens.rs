@@ -34,14 +34,14 @@ impl Holder {
 const HOLDERS: [Holder; 3] = [Holder::Person, Holder::Editor, Holder::Ticket];
 
 #[derive(Clone)]
-pub struct Keys(PathBuf);
+pub struct Tokens(PathBuf);
 
-impl Keys {
+impl Tokens {
     pub fn in_folder(folder: &Path) -> Self {
         Self(folder.join("keys"))
     }
 
-    pub fn mint(&self, holder: Holder) -> Result<String> {
+    pub fn create(&self, holder: Holder) -> Result<String> {
         self.forget_expired();
         let token = random_token()?;
         std::fs::create_dir_all(&self.0)
