@@ -116,7 +116,9 @@ impl ProgressView {
     fn show(&mut self, candidate: Candidate) {
         let progress = &mut self.progress;
         progress.head = Some(candidate.revision.clone()).filter(|it| it.tree != self.base);
-        progress.summary.clone_from(&candidate.summary);
+        if !candidate.summary.is_empty() {
+            progress.summary.clone_from(&candidate.summary);
+        }
         progress.evidence.set_candidate(&candidate);
         self.candidate = candidate;
     }

@@ -7,6 +7,7 @@ use tribunal_issues::{Publisher, new_issue, pr, pr_review, stages};
 use tribunal_journal::RunRecord;
 use tribunal_reports::{Receipt, Report, receipt_lines};
 use tribunal_runtime::{Flow, Halt, ProgressReader, Run};
+use tribunal_workflows::build::build;
 use tribunal_workflows::context::Goal;
 use tribunal_workflows::planning::Planner;
 use tribunal_workflows::{draft, meeting, planned, review, tournament, update};
@@ -18,17 +19,16 @@ pub(crate) const AWAITS_ENTRIES: &str = "its editor has not ended the meeting";
 impl Engine {
     pub(crate) async fn run_workflow(&self, run: &Run, progress: &ProgressReader) -> Flow<Verdict> {
         let ended = |outcome, reason: &str| Ok(Verdict::new(outcome, reason));
-        let build = async |plan| {
-            Ok(planned::build(run, Planner::new(run, Goal::of(run)), plan).await?.verdict)
-        };
+        let build_with =
+            async |plan| Ok(build(run, Planner::new(run, Goal::of(run)), plan).await?.verdict);
         let receipt = |verdict: &Verdict| {
             let report = self.report_with(&run.id, progress, verdict)?;
             Ok(receipt_lines::markdown_sections(&Receipt::from(&report)))
         };
         let publisher = || Publisher::new(run, &self.places.state, &receipt);
         match &run.spec.workflow {
-            Workflow::Build => build(None).await,
-            Workflow::Act(plan) => build(Some((**plan).clone())).await,
+            Workflow::Build => build_with(None).await,
+            Workflow::Act(plan) => build_with(Some((**plan).clone())).await,
             Workflow::Plan => planned::plan_only(run).await,
             Workflow::Update(rebase) => Ok(update::update(run, rebase).await?.verdict),
             Workflow::Review(scope) => review::standalone::review_alone(run, scope).await,

@@ -18,10 +18,10 @@ use tribunal_journal::keys::PLAN;
 use tribunal_runtime::{Flow, Halt, Remark, Run, Step};
 use tribunal_steps::refs;
 use tribunal_verify::Examiner;
-use tribunal_workflows::conclude::conclude;
+use tribunal_workflows::after_review::complete_evidence;
+use tribunal_workflows::build::build;
 use tribunal_workflows::context::{BuildContext, Goal};
 use tribunal_workflows::deliver::{Delivered, judge};
-use tribunal_workflows::planned::build;
 use tribunal_workflows::planning::{Approval, PlanRequest, Planner};
 use tribunal_workflows::review::{Review, review_only};
 
@@ -237,7 +237,7 @@ fn work(run: &Run, spec: &Stages, delivered: &Delivered) -> Option<Implementatio
     })
 }
 
-/// Implementation that is on its branch already.
+/// For work that is on its branch already.
 async fn examine_and_review(
     publisher: &Publisher<'_>,
     spec: &Stages,
@@ -257,7 +257,7 @@ async fn examine_and_review(
         candidate = context.examiner.probe(candidate).await?;
         (candidate, review) = review_only(run, &context.goal, candidate, review).await?;
         if review.has_passed() {
-            candidate = conclude(&context, candidate, &review).await?;
+            candidate = complete_evidence(&context, candidate, &review).await?;
         }
     }
     run.report(&candidate);
@@ -307,11 +307,10 @@ fn verification(
 }
 
 async fn commit(run: &Run, delivered: &Delivered) -> Flow<()> {
-    let Delivered { candidate: Candidate { revision: head, .. }, branch: Some(_), verdict, .. } =
-        delivered
-    else {
+    let (head, verdict) = (&delivered.candidate.revision, &delivered.verdict);
+    if head.tree == run.spec.base.tree {
         return Ok(());
-    };
+    }
     let is_allowed = verdict.outcome == Outcome::Verified
         || (verdict.outcome == Outcome::Unverified && run.spec.allow_unverified);
     let committing = async {

@@ -6,3 +6,9 @@ UPDATE runs SET spec = json_remove(json_set(spec, '$.workflow', CASE
     ELSE json_object('pull_review', json_array(spec -> '$.workflow.review', spec -> '$.forge.errand.review'))
 END), '$.forge.errand')
 WHERE spec -> '$.forge.errand' NOT NULL;
+
+-- Turns' inputs are worded otherwise now, so an unfinished run would pay for them again. Its turns
+-- are known by the commit that they started from instead.
+ALTER TABLE turns ADD COLUMN start_before_upgrade TEXT;
+UPDATE turns SET start_before_upgrade = request ->> '$.start.commit'
+WHERE run IN (SELECT id FROM runs WHERE outcome IN ('"running"', '"paused"', '"waiting"'));

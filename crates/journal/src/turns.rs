@@ -3,7 +3,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use tribunal_core::budget::TurnUsage;
 use tribunal_core::time::Timestamp;
-use tribunal_core::{Context, Result, RunId};
+use tribunal_core::{CommitId, Context, Result, RunId};
 
 use crate::{Journal, Json, json};
 
@@ -37,6 +37,17 @@ pub struct TurnCost {
 }
 
 impl Journal {
+    /// The digest under which an earlier release took this step's turn from `start`.
+    pub fn inputs_before_upgrade(
+        &self,
+        run: &RunId,
+        step: &str,
+        start: &CommitId,
+    ) -> Result<Option<String>> {
+        let sql = "SELECT inputs FROM turns WHERE run = ? AND step = ? AND start_before_upgrade = ? ORDER BY number";
+        self.row(sql, [run.as_str(), step, start.as_str()], |row| row.get(0))
+    }
+
     /// Records the intent, and returns the turn's number.
     pub fn start_turn(&self, run: &RunId, turn: &NewTurn<impl Serialize>) -> Result<i64> {
         self.durably(|| {

@@ -62,7 +62,7 @@ pub struct Run {
     pub(crate) base_files: tokio::sync::Mutex<BaseFiles>,
     /// The spec's, until a recipe has been found.
     checks: Mutex<Checks>,
-    /// These two only grow, so no stage can lose one by dropping a value.
+    /// Gaps and notes only grow, so no stage can lose one by dropping a value.
     gaps: Mutex<Vec<Gap>>,
     notes: Mutex<Vec<String>>,
     /// Two parts of a workflow that need the same step take it one after the other.

@@ -103,7 +103,11 @@ impl Run {
         };
 
         // Taken before redaction, so that a changed environment does not make a paid turn stale.
-        let inputs = digest_of(&(assignment, kind, &input, start))?;
+        let digest = digest_of(&(assignment, kind, &input, start))?;
+        let inputs = self
+            .journal
+            .inputs_before_upgrade(&self.id, &step.key, &start.commit)?
+            .unwrap_or(digest);
         let Guidance { conventions, skills, assets, checklist } = guidance;
         (input["conventions"], input["skills"]) = (json!(conventions), json!(skills));
         (input["assets"], input["checklist"]) = (json!(assets), json!(checklist));

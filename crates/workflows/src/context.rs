@@ -18,8 +18,8 @@ use crate::feedback::RetryFeedback;
 pub struct Goal {
     /// As turns are to take it, with its context. Empty in a review that was given none.
     pub request: String,
-    /// The text whose named tests must pass: none while a later milestone may be the one for them.
-    pub due: String,
+    /// False in a milestone that others follow.
+    pub is_all_due: bool,
     pub effort: Effort,
 }
 
@@ -41,7 +41,7 @@ impl Goal {
         context += &format!("\n\n{learnt}");
         let request = spec.stated_request().map(|it| format!("{it}\n\n{}", context.trim()));
         let request = request.unwrap_or_default().trim_end().to_owned();
-        Self { request, due: spec.request.clone(), effort: spec.effort }
+        Self { request, is_all_due: true, effort: spec.effort }
     }
 }
 
@@ -60,7 +60,12 @@ impl<'a> BuildContext<'a> {
     }
 
     pub async fn examine(&self, revision: &Revision) -> Flow<Examined> {
-        Box::pin(self.examiner.examine(revision, &self.goal.due)).await
+        Box::pin(self.examiner.examine(revision, self.due_request())).await
+    }
+
+    /// The text whose named tests must pass: none while a later milestone may be the one for them.
+    pub fn due_request(&self) -> &str {
+        if self.goal.is_all_due { &self.run.spec.request } else { "" }
     }
 
     pub async fn baseline(&self) -> Flow<GateRun> {
@@ -77,8 +82,7 @@ impl<'a> BuildContext<'a> {
             "subfolder": spec.subfolder,
             "gates": Vec::from_iter(gates.map(|gate| json!({"command": gate.command, "dir": gate.dir}))),
             "recent_subjects": Vec::from_iter(subjects.map(|subject| one_line(subject, 100))),
-            // The name is hashed with the input, so another would have a resumed run pay again.
-            "setbacks": feedback,
+            "retry_feedback": feedback,
             "approach": "",
         })
     }

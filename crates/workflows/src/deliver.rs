@@ -28,7 +28,7 @@ pub async fn deliver(run: &Run, candidate: Candidate, review: Review) -> Flow<De
     Ok(Delivered { candidate, review, branch, verdict })
 }
 
-/// The verdict's inputs are all gathered here.
+/// Hands `decide` all that the stages have returned, and the gaps that they have recorded.
 pub async fn judge(run: &Run, candidate: &Candidate, review: &Review) -> Result<Verdict> {
     let delivery = Delivery {
         base: &run.spec.base.tree,
@@ -40,7 +40,7 @@ pub async fn judge(run: &Run, candidate: &Candidate, review: &Review) -> Result<
     Ok(decide(&delivery, &Evidence::new(candidate, coverage, findings, run.gaps())))
 }
 
-/// No branch is made for a candidate that changes nothing.
+/// No branch is made for a candidate that changes nothing. What it does not answer is a gap.
 pub async fn put_on_a_branch(
     run: &Run,
     mut candidate: Candidate,

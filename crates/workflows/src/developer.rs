@@ -104,7 +104,7 @@ pub struct Developer {
 
 /// What the evidence on an attempt calls for.
 #[derive(Default)]
-struct Assessment {
+struct AttemptResult {
     /// What goes back to the agent.
     feedback: Vec<RetryFeedback>,
     /// What rules the tree out if it stays so.
@@ -121,11 +121,13 @@ impl Developer {
         let run = context.run;
         let goes_on =
             task.kind == "implement" && run.spec.earlier_work.as_ref() == Some(&start.revision);
-        let built = self.attempts(context, task, start, Assessment::default()).await?;
+        let built = self.attempts(context, task, start.clone(), AttemptResult::default()).await?;
         // The agent takes it to be done already, which is for the gates and the review to say.
         if goes_on && built.status == BuildStatus::Unchanged {
             run.note("the agent added nothing to the earlier work".to_owned());
-            return self.finish(context, "", built.candidate, &self.last_reply.clone()).await;
+            return self
+                .finish(context, "", built.candidate.at(&start.revision), &self.last_reply.clone())
+                .await;
         }
         Ok(built)
     }
@@ -149,13 +151,13 @@ impl Developer {
             ..Task::request()
         };
         let examined = context.examine(&merged.revision).await?;
-        let assessment = self.assess(context, &task, &examined, Some(excuses));
+        let result = self.assess(context, &task, &examined, Some(excuses));
         let merged = merged.with_evidence(examined);
-        if !assessment.feedback.is_empty() || !assessment.faults.is_empty() {
+        if !result.feedback.is_empty() || !result.faults.is_empty() {
             let step = Step::new(format!("{prefix}finish/sent-back"), "the merged whole");
-            let why: Vec<&str> = assessment.feedback.iter().map(RetryFeedback::in_brief).collect();
+            let why: Vec<&str> = result.feedback.iter().map(RetryFeedback::in_brief).collect();
             run.mark(&step, Remark::new(false, why.join("; ")))?;
-            let mut built = self.attempts(context, &task, merged.clone(), assessment).await?;
+            let mut built = self.attempts(context, &task, merged.clone(), result).await?;
             built.candidate.summary.clone_from(&merged.summary);
             // A doubt that stays is for the reviewer and the person.
             if built.status != BuildStatus::Unchanged {
@@ -170,7 +172,7 @@ impl Developer {
         context: &BuildContext<'_>,
         task: &Task,
         mut candidate: Candidate,
-        mut last: Assessment,
+        mut last: AttemptResult,
     ) -> Flow<Built> {
         let (run, start) = (context.run, candidate.revision.tree.clone());
         let (most, mut examined, mut seen) =
@@ -211,7 +213,7 @@ impl Developer {
 
             if let Some(before) = examined.as_ref().filter(|_| may_go_on)
                 && let Some(again) =
-                    context.examiner.failing_again(&current, before, &context.goal.due).await?
+                    context.examiner.failing_again(&current, before, context.due_request()).await?
             {
                 last.feedback = feedback::of_failures(&again, "fails");
                 continue;
@@ -240,7 +242,7 @@ impl Developer {
         task: &Task,
         examined: &Examined,
         work: Option<&WorkReply>,
-    ) -> Assessment {
+    ) -> AttemptResult {
         let (proof, mut feedback) = (&examined.proof, feedback::faults(examined));
         let failures = proof.failures.iter().map(|failure| format!("{} fails", failure.label()));
         let mut faults: Vec<String> = proof.objections.iter().cloned().chain(failures).collect();
@@ -260,7 +262,7 @@ impl Developer {
             faults.extend(missed.then(|| "it only makes red tests fail in another way".to_owned()));
             feedback.extend(work.map(|work| self.doubts.raise(examined, work)).unwrap_or_default());
         }
-        Assessment { feedback, faults }
+        AttemptResult { feedback, faults }
     }
 
     fn with_reply(

@@ -111,7 +111,7 @@ impl Doubts {
 pub fn weakened_tests(proof: &Proof, exception: &str) -> Option<RetryFeedback> {
     let lines: String =
         proof.violations.iter().take(50).map(|violation| format!("- {violation}\n")).collect();
-    (!lines.is_empty()).then(|| RetryFeedback::new(format!("The change weakens the tests:\n{lines}Restore them and mend the code instead.{exception}")))
+    (!lines.is_empty()).then(|| RetryFeedback::new(format!("The change weakens the tests:\n{lines}Restore them and fix the code instead.{exception}")))
 }
 
 fn lacks_proof(proof: &Proof, work: &WorkReply) -> bool {

@@ -3,7 +3,8 @@
 //!
 //! Internal to Tribunal: this crate offers no stable API.
 
-pub mod conclude;
+pub mod after_review;
+pub mod build;
 pub mod context;
 pub mod deliver;
 mod developer;
@@ -15,7 +16,7 @@ mod leftovers;
 pub mod meeting;
 pub mod planned;
 pub mod planning;
-pub mod quick;
+mod quick;
 pub mod review;
 mod tasks;
 pub mod tournament;

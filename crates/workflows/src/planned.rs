@@ -10,16 +10,16 @@ use tribunal_core::verdict::Verdict;
 use tribunal_journal::keys::{MINUTES, PLAN};
 use tribunal_runtime::{Flow, Run, Step};
 
-use crate::conclude::conclude;
+use crate::after_review::complete_evidence;
 use crate::context::{BuildContext, Goal};
 use crate::deliver::{Delivered, deliver};
 use crate::developer::{BuildStatus, Built, Developer, Task};
 use crate::meeting::minutes::commit_minutes;
 use crate::planning::{Approval, PlanRequest, Planner};
-use crate::quick::quick;
+
 use crate::review::{Review, review_and_fix};
 use crate::tasks::whole_plan::{PlanBuilt, build_plan};
-use crate::tournament::code::challenge;
+use crate::tournament::code::tournament_if_asked;
 
 /// `tribunal plan`.
 pub async fn plan_only(run: &Run) -> Flow<Verdict> {
@@ -30,33 +30,29 @@ pub async fn plan_only(run: &Run) -> Flow<Verdict> {
     Ok(plan.map_or_else(|no_plan| no_plan.verdict(run), |_| Planner::verdict(run)))
 }
 
-/// `tribunal run` and `act`. `approved` is a plan for the first milestone.
-pub async fn build<'a>(
+pub(crate) async fn planned<'a>(
     run: &'a Run,
     planner: Planner<'a>,
     mut approved: Option<Plan>,
 ) -> Flow<Delivered> {
-    if approved.is_none() && run.spec.effort == Effort::Quick {
-        return quick(run, planner.goal).await;
-    }
     let (mut candidate, mut review) = (Candidate::new(run.spec.start()), Review::default());
     run.report(&candidate);
     let context = BuildContext::prepare(run, planner.goal.clone()).await?;
     let mut team = Team { context, planner, developer: Developer::default(), rounds: 0 };
 
     for milestone in 0.. {
-        let has_passed;
-        (candidate, review, has_passed) =
+        let result;
+        (candidate, review, result) =
             team.milestone(milestone, approved.take(), candidate, review).await?;
         let later = team.planner.milestones.iter().skip(milestone + 1);
         candidate.not_begun = later.map(|it| it.title.clone()).collect();
         run.report(&candidate);
-        if !has_passed {
+        if !matches!(result, RoundResult::Passed) {
             break;
         }
         run.report(ProgressEvent::MilestonesDone(milestone + 1));
         if candidate.not_begun.is_empty() {
-            candidate = conclude(&team.context, candidate, &review).await?;
+            candidate = complete_evidence(&team.context, candidate, &review).await?;
             break;
         }
     }
@@ -84,14 +80,14 @@ enum RoundResult {
 }
 
 impl Team<'_> {
-    /// Plans and builds until it passes, which the last value says.
+    /// Plans and builds until it passes, or there is no point.
     async fn milestone(
         &mut self,
         milestone: usize,
         mut approved: Option<Plan>,
         mut candidate: Candidate,
         mut review: Review,
-    ) -> Flow<(Candidate, Review, bool)> {
+    ) -> Flow<(Candidate, Review, RoundResult)> {
         let (run, mut evidence) = (self.context.run, Vec::new());
         for iteration in 1..=run.limits.max_iterations {
             let request = PlanRequest { start: candidate.revision.clone(), milestone, evidence };
@@ -126,7 +122,7 @@ impl Team<'_> {
             (candidate, review, result) = self.round(&plan, candidate, review).await?;
             run.report(&candidate);
             evidence = match result {
-                RoundResult::Passed => return Ok((candidate, review, true)),
+                RoundResult::Passed => return Ok((candidate, review, result)),
                 RoundResult::Failed(evidence) if run.spec.effort != Effort::Quick => evidence,
                 RoundResult::Failed(_) | RoundResult::Stopped => break,
             };
@@ -139,7 +135,7 @@ impl Team<'_> {
                 });
             }
         }
-        Ok((candidate, review, false))
+        Ok((candidate, review, RoundResult::Stopped))
     }
 
     /// Builds one plan, and has the result reviewed.
@@ -187,11 +183,11 @@ impl Team<'_> {
         self.rounds += 1;
         let key = if self.rounds == 1 { String::new() } else { format!("round/{}/", self.rounds) };
         let (context, developer) = (&self.context, &mut self.developer);
-        let is_last = !context.goal.due.is_empty();
+        let is_last = context.goal.is_all_due;
         if let ([task], Effort::Quick, true) = (&plan.tasks[..], context.goal.effort, is_last) {
             let base = start.revision.clone();
             let built = developer.build(context, &Task::planned(&key, task), start).await?;
-            return challenge(context, developer, &key, &base, built).await;
+            return tournament_if_asked(context, developer, &key, &base, built).await;
         }
         let PlanBuilt { candidate, excuses, missed } =
             build_plan(context, &key, plan, start, review_step).await?;

@@ -3,12 +3,12 @@
 use tribunal_core::candidate::Candidate;
 use tribunal_runtime::{Flow, Run};
 
-use crate::conclude::conclude;
+use crate::after_review::complete_evidence;
 use crate::context::{BuildContext, Goal};
 use crate::deliver::{Delivered, deliver};
 use crate::developer::{BuildStatus, Built, Developer, Task};
 use crate::review::{Review, review_and_fix};
-use crate::tournament::code::challenge;
+use crate::tournament::code::tournament_if_asked;
 
 pub async fn quick(run: &Run, goal: Goal) -> Flow<Delivered> {
     let start = Candidate::new(run.spec.start());
@@ -17,7 +17,7 @@ pub async fn quick(run: &Run, goal: Goal) -> Flow<Delivered> {
     let mut developer = Developer::default();
 
     let built = developer.build(&context, &Task::request(), start).await?;
-    let built = challenge(&context, &mut developer, "", run.spec.start(), built).await?;
+    let built = tournament_if_asked(&context, &mut developer, "", run.spec.start(), built).await?;
     let (candidate, review) = review_if_ready(&context, &mut developer, built).await?;
     deliver(run, candidate, review).await
 }
@@ -34,7 +34,7 @@ pub(crate) async fn review_if_ready(
         if !review.has_passed() {
             break;
         }
-        candidate = conclude(context, candidate, &review).await?;
+        candidate = complete_evidence(context, candidate, &review).await?;
         // The person may have said more while a question was open.
         let pass = review.log.passes;
         is_due = run.comments_at(&format!("concluded/{pass}"))?

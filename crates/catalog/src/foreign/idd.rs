@@ -26,7 +26,7 @@ pub struct Idd {
 #[serde(default, deny_unknown_fields)]
 pub struct Config {
     pub github_repo: Option<String>,
-    pub candidates: Vec<Candidate>,
+    pub candidates: Vec<RepositoryChoice>,
     pub pr_policy: PrPolicy,
 }
 
@@ -41,7 +41,7 @@ pub enum PrPolicy {
 
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Candidate {
+pub struct RepositoryChoice {
     #[serde(default, rename = "label")]
     _label: serde::de::IgnoredAny,
     pub github_repo: String,

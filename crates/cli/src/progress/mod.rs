@@ -146,7 +146,7 @@ fn brief(page: &mut Page, run: &RunId, briefing: &Briefing) {
 pub fn base_and_backends(page: &mut Page, briefing: &Briefing) {
     page.row("Base", &briefing.base);
     for backend in &briefing.backends {
-        // A whole cast on one backend says nothing, but for its models.
+        // Where one backend has every role, only their models are worth naming.
         let mut roles = backend.roles.clone();
         roles.retain(|role| {
             briefing.backends.len() > 1 || backend.roles.len() <= 5 || role.contains(" on ")

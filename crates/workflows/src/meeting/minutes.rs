@@ -57,10 +57,10 @@ pub async fn commit_minutes(
     if let Some(before) = work.examined() {
         let mut examined = context.examine(&revision).await?;
         examined.allowances.clone_from(&before.allowances);
+        // Probes are about the code, which minutes leave alone.
+        examined.proof.probes = before.proof.probes;
+        examined.proof.unnoticed_hunks.clone_from(&before.proof.unnoticed_hunks);
         filed = filed.with_evidence(examined);
-        if before.proof.probes.is_some() {
-            filed = context.examiner.probe(filed).await?;
-        }
         if before.proof.tests_ran {
             filed = context.examiner.confirm_tests_ran(filed, ChangeKind::Preserving).await?;
         }

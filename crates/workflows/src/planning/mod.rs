@@ -118,9 +118,8 @@ impl<'a> Planner<'a> {
     }
 
     pub fn goal_for(&self, milestone: usize) -> Goal {
-        let is_last = milestone + 1 >= self.milestones.len();
-        let due = if is_last { self.goal.due.clone() } else { String::new() };
-        Goal { request: self.request_for(milestone, &[]), due, effort: self.goal.effort }
+        let is_all_due = milestone + 1 >= self.milestones.len();
+        Goal { request: self.request_for(milestone, &[]), is_all_due, effort: self.goal.effort }
     }
 
     /// A small plan goes on as it is drafted, unless it must be approved.

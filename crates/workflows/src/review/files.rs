@@ -44,7 +44,7 @@ pub fn of_a_scope(patches: Vec<FilePatch>, spec: &ReviewSpec) -> Selection {
     for FilePatch { path, text } in patches {
         let file = path.to_string();
         let is_in = |patterns: &[String]| patterns.iter().any(|pattern| matches(pattern, &file));
-        let ends_in = |endings: &[&str]| endings.iter().any(|gap| file.ends_with(gap));
+        let ends_in = |endings: &[&str]| endings.iter().any(|ending| file.ends_with(ending));
         let is_generated = |text: &String| {
             is_lock_file(&file) || ends_in(GENERATED) || (ends_in(DATA) && text.len() > SMALL_BYTES)
         };

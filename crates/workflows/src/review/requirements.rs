@@ -23,7 +23,7 @@ pub async fn assess(
     selection: &Selection,
     checkout: &Revision,
 ) -> (Vec<ReviewerResult>, Vec<Requirement>) {
-    let texts = if goal.due.is_empty() { &[] } else { run.spec.requirements() };
+    let texts = if goal.is_all_due { run.spec.requirements() } else { &[] };
     let turns = (1..).zip(texts).map(async |(number, text): (u32, _)| {
         let share = BATCH_BYTES / selection.chosen.len().max(1);
         let diff: String =

@@ -94,7 +94,7 @@ pub async fn escalate(context: &TaskContext<'_>, job: &mut TaskJob) -> Flow<Esca
 /// Its silence is no gap: the task is not done either way.
 async fn consult(context: &TaskContext<'_>, job: &TaskJob) -> Flow<Option<Advice>> {
     let is_unchanged = job.current.tree == job.base.tree;
-    let input = json!({"is_unchanged": is_unchanged, "request": context.build.goal.request, "task": job.task, "failures": job.history, "setbacks": job.feedback, "may_split": job.may_split});
+    let input = json!({"is_unchanged": is_unchanged, "request": context.build.goal.request, "task": job.task, "failures": job.history, "retry_feedback": job.feedback, "may_split": job.may_split});
     let step = Step::new(format!("{}/advice", job.step.key), format!("rethink {}", job.task.id))
         .by(SOUNDING_BOARD);
     let check = |advice: &Advice| match advice.course {

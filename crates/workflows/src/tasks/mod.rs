@@ -327,7 +327,7 @@ impl<'a> Scheduler<'a> {
     }
 }
 
-/// WorkReply that is on no branch.
+/// Work that is on no branch.
 async fn save(run: &Run, job: &TaskJob) -> tribunal_core::Result<Option<String>> {
     if job.current.tree == job.base.tree {
         return Ok(None);

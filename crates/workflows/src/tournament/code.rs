@@ -215,7 +215,7 @@ fn evidence(examined: &Examined, faults: &BTreeSet<String>) -> String {
 }
 
 /// With `--tournament`, work that was built as one piece meets its challengers.
-pub(crate) async fn challenge(
+pub(crate) async fn tournament_if_asked(
     context: &BuildContext<'_>,
     developer: &mut Developer,
     prefix: &str,

@@ -1,4 +1,4 @@
-//! What is left to settle after a clean review.
+//! The evidence that only a clean review calls for: that tests ran, and the person's word on weaker tests.
 
 use tribunal_core::candidate::Candidate;
 use tribunal_core::examined::{Allowance, Examined};
@@ -8,7 +8,7 @@ use tribunal_runtime::{Flow, Run};
 use crate::context::BuildContext;
 use crate::review::Review;
 
-pub async fn conclude(
+pub async fn complete_evidence(
     context: &BuildContext<'_>,
     candidate: Candidate,
     review: &Review,
@@ -22,6 +22,7 @@ pub async fn conclude(
         let allowed = ask_about_tests(context.run, examined).await?;
         examined.allowances.extend(allowed);
     }
+    context.run.report(&candidate);
     Ok(candidate)
 }
 
