@@ -8,21 +8,16 @@ use tribunal_core::budget::TurnUsage;
 use tribunal_core::text::one_line;
 use tribunal_core::turn::{Agent, Ask, McpServer, RoleAssignment, TurnError};
 use tribunal_core::{Error, Result};
-use tribunal_process::{LivenessLock, Spool, Stop};
+use tribunal_process::Spool;
 
 use crate::backends::{capabilities, driver};
-use crate::call::{Activity, Answer, Call};
+use crate::call::{Answer, Call};
 use crate::probe::{ON_SUBSCRIPTION, ask};
 
-pub async fn run(
-    call: &Call<'_>,
-    liveness_lock: &LivenessLock,
-    stop: &Stop,
-    activity: Activity<'_>,
-) -> Result<Answer> {
+pub async fn run(call: &Call<'_>) -> Result<Answer> {
     let checkout = format!("{}/", call.dir.display());
-    let report = |text: String| activity(one_line(&text.replace(&checkout, ""), 200));
-    driver(call.agent.backend.kind).run(call, liveness_lock, stop, &report).await
+    let report = |text: String| (call.activity)(one_line(&text.replace(&checkout, ""), 200));
+    driver(call.agent.backend.kind).run(&Call { activity: &report, ..*call }).await
 }
 
 /// The answer in a spool whose agent has ended.
@@ -102,15 +97,12 @@ pub async fn version(backend: &Backend) -> Result<Option<String>> {
     let answer = ask(backend, &["--version"]).await.unwrap_or_default();
     let is_version =
         |word: &&str| word.starts_with(|c: char| c.is_ascii_digit()) && word.contains('.');
-    match answer.split_whitespace().find(is_version) {
-        Some(version) => Ok(Some(one_line(version, 40))),
-        None => Err(Error::usage(format!(
-            "`{} --version` gave no version: {}",
-            backend.command.join(" "),
-            one_line(&answer, 200)
-        ))
-        .hint("install it again")),
-    }
+    let Some(version) = answer.split_whitespace().find(is_version) else {
+        let (command, answer) = (backend.command.join(" "), one_line(&answer, 200));
+        let message = format!("`{command} --version` gave no version: {answer}");
+        return Err(Error::usage(message).hint("install it again"));
+    };
+    Ok(Some(one_line(version, 40)))
 }
 
 pub fn login_hint(backend: &Backend) -> String {
@@ -119,13 +111,9 @@ pub fn login_hint(backend: &Backend) -> String {
 
 pub async fn login(backend: &Backend) -> Login {
     let payer = driver(backend.kind).payer(backend).await;
-    Login {
-        is_subscription: backend.subscription
-            || payer.as_ref().is_some_and(|payer| payer.ends_with(ON_SUBSCRIPTION)),
-        missing: payer.is_none(),
-        payer: one_line(
-            &payer.unwrap_or_else(|| format!("no login found; {}", login_hint(backend))),
-            200,
-        ),
-    }
+    let missing = payer.is_none();
+    let is_subscription =
+        backend.subscription || payer.as_ref().is_some_and(|it| it.ends_with(ON_SUBSCRIPTION));
+    let payer = payer.unwrap_or_else(|| format!("no login found; {}", login_hint(backend)));
+    Login { payer: one_line(&payer, 200), missing, is_subscription }
 }

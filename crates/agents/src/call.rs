@@ -9,7 +9,7 @@ use serde_json::Value;
 use tribunal_core::budget::TurnUsage;
 use tribunal_core::turn::{Agent, Ask, Conversation, TurnError, TurnErrorKind, TurnLimits};
 use tribunal_core::{Context, MIB, Result};
-use tribunal_process::{Confinement, OutputState, Spool};
+use tribunal_process::{Confinement, LivenessLock, OutputState, Spool, Stop};
 
 pub const REPLY_LIMIT: usize = 16 * MIB;
 /// A longer wait is the engine's to make, where it is journalled and counts against no time limit.
@@ -19,6 +19,7 @@ pub const LONGEST_OWN_WAIT_S: f64 = 60.0;
 pub type Activity<'a> = &'a (dyn Fn(String) + Sync);
 
 /// One call of an agent.
+#[derive(Clone, Copy)]
 pub struct Call<'a> {
     pub agent: &'a Agent,
     pub ask: &'a Ask,
@@ -33,6 +34,9 @@ pub struct Call<'a> {
     pub spool: &'a Spool,
     pub confinement: &'a Confinement,
     pub env: &'a std::collections::BTreeMap<String, Option<OsString>>,
+    pub liveness_lock: &'a LivenessLock,
+    pub stop: &'a Stop,
+    pub activity: Activity<'a>,
 }
 
 impl Call<'_> {
@@ -59,6 +63,13 @@ pub struct Answer {
     pub reply: Result<Value, TurnError>,
     pub usage: TurnUsage,
     pub conversation: Option<Conversation>,
+}
+
+impl Answer {
+    /// With no usage and no conversation.
+    pub fn of(reply: Result<Value, TurnError>) -> Self {
+        Self { reply, usage: TurnUsage::default(), conversation: None }
+    }
 }
 
 /// What a backend adds to its program's command line.
@@ -107,6 +118,22 @@ pub fn out_of_budget() -> TurnError {
 
 pub fn over_the_limit() -> TurnError {
     TurnError::new(TurnErrorKind::NoReply, "the reply is over the limit of 16 MiB")
+}
+
+/// From `input_tokens` and `output_tokens`.
+pub fn usage_in(usage: &Value) -> TurnUsage {
+    let [input_tokens, output_tokens] = counts(usage, ["input_tokens", "output_tokens"]);
+    TurnUsage { input_tokens, output_tokens, ..TurnUsage::default() }
+}
+
+/// Each is 0 if it is absent.
+pub fn counts<const N: usize>(usage: &Value, names: [&str; N]) -> [u64; N] {
+    names.map(|name| usage[name].as_u64().unwrap_or(0))
+}
+
+/// A tool's name, and the first of these arguments that it was given.
+pub fn tool_in_words(name: &str, arguments: &Value, keys: [&str; 3]) -> String {
+    format!("{name} {}", keys.iter().find_map(|key| arguments[key].as_str()).unwrap_or_default())
 }
 
 /// A field's text; empty if it is absent or no string.

@@ -7,10 +7,10 @@ use tribunal_core::Result;
 use tribunal_core::backend::{Backend, Preset};
 use tribunal_core::budget::TurnUsage;
 use tribunal_core::turn::{Agent, Ask, McpServer, TurnError};
-use tribunal_process::{ExitReason, Job, LivenessLock, OutputState, Spool, Stop};
+use tribunal_process::{ExitReason, Job, OutputState, Spool};
 
 use crate::backends::command;
-use crate::call::{Activity, Answer, Call, Invocation, Parser};
+use crate::call::{Answer, Call, Invocation, Parser};
 use crate::{BackendSettings, probe, runner};
 
 pub struct Capabilities {
@@ -140,11 +140,10 @@ pub trait Driver: Sync {
         call: &Call<'_>,
         mut job: Job,
         stdin: &str,
-        stop: &Stop,
         listen: Listener<'_>,
     ) -> Result<(ExitReason, Option<TurnError>)> {
         job.stdin(call.spool.write("stdin", stdin)?);
-        Ok((job.run(stop, listen).await?, None))
+        Ok((job.run(call.stop, listen).await?, None))
     }
 
     /// The share of a resumed call, where the program reports sums over its conversation.
@@ -152,14 +151,8 @@ pub trait Driver: Sync {
         now
     }
 
-    async fn run(
-        &self,
-        call: &Call<'_>,
-        liveness_lock: &LivenessLock,
-        stop: &Stop,
-        activity: Activity<'_>,
-    ) -> Result<Answer> {
-        runner::run_program(self, call, liveness_lock, stop, activity).await
+    async fn run(&self, call: &Call<'_>) -> Result<Answer> {
+        runner::run_program(self, call).await
     }
 
     /// The answer in a spool whose agent has ended.

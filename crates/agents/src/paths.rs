@@ -18,15 +18,11 @@ pub fn within(checkout: &Path, given: &Path) -> Result<PathBuf, String> {
             path = path.canonicalize().map_err(|_| refusal())?;
         }
     }
-    match path
-        .strip_prefix(&root)
-        .map_err(|_| refusal())?
-        .iter()
-        .any(|part| part.eq_ignore_ascii_case(".git"))
-    {
-        true => Err("what is in .git is git's own".to_owned()),
-        false => Ok(path),
+    let inner = path.strip_prefix(&root).map_err(|_| refusal())?;
+    if inner.iter().any(|part| part.eq_ignore_ascii_case(".git")) {
+        return Err("what is in .git is git's own".to_owned());
     }
+    Ok(path)
 }
 
 #[cfg(test)]

@@ -15,10 +15,8 @@ pub async fn ping(
     timeout: HumanDuration,
     stop: &Stop,
 ) -> Result<Answer> {
-    let folder = tempfile::Builder::new()
-        .prefix("tribunal-doctor-")
-        .tempdir()
-        .could_not("create a temporary folder")?;
+    let folder = tempfile::TempDir::with_prefix("tribunal-doctor-");
+    let folder = folder.could_not("create a temporary folder")?;
     let dir = folder.path().join("tree");
     std::fs::create_dir(&dir).could_not("create a temporary folder")?;
     let agent = Agent {
@@ -39,6 +37,7 @@ pub async fn ping(
         attachments: Vec::new(),
         conversation: None,
     };
+    let writable = elsewhere.map(|paths| [paths, crate::own_state(backend)].concat());
     let call = Call {
         agent: &agent,
         ask: &ask,
@@ -48,11 +47,11 @@ pub async fn ping(
         dir: &dir,
         users_dir: &dir,
         spool: &Spool::at(folder.path().join("logs")),
-        confinement: &Confinement::new(
-            &dir,
-            elsewhere.map(|paths| [paths, crate::own_state(backend)].concat()),
-        )?,
+        confinement: &Confinement::new(&dir, writable)?,
         env: &Default::default(),
+        liveness_lock: &LivenessLock::in_dir(folder.path()),
+        stop,
+        activity: &drop,
     };
-    crate::run(&call, &LivenessLock::in_dir(folder.path()), stop, &drop).await
+    crate::run(&call).await
 }

@@ -46,11 +46,8 @@ pub fn is_set(variable: &str) -> bool {
 /// Stdout, then stderr.
 pub async fn ask(backend: &Backend, question: &[&str]) -> Option<String> {
     let mut command = tokio::process::Command::new(locate(backend).ok()?);
-    command
-        .args(backend.command.iter().skip(1))
-        .args(question)
-        .stdin(Stdio::null())
-        .kill_on_drop(true);
+    command.args(backend.command.iter().skip(1)).args(question);
+    command.stdin(Stdio::null()).kill_on_drop(true);
     let output = tokio::time::timeout(TIMEOUT, command.output()).await.ok()?.ok()?;
     Some(String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned())
 }

@@ -7,45 +7,30 @@ use std::path::{Path, PathBuf};
 use tribunal_core::Result;
 use tribunal_core::text::one_line;
 use tribunal_core::turn::{Agent, Ask, Conversation, TurnError, TurnErrorKind};
-use tribunal_process::{ExitReason, Job, LivenessLock, Spool, Stop};
+use tribunal_process::{ExitReason, Job, Spool};
 
-use crate::call::{Activity, Answer, Call, Parsed};
+use crate::call::{Answer, Call, Parsed};
 use crate::driver::Driver;
 use crate::probe::locate;
 use crate::restrictions;
 
 const CHECKOUT: &str = "checkout.json";
 
-pub async fn run_program(
-    driver: &(impl Driver + ?Sized),
-    call: &Call<'_>,
-    liveness_lock: &LivenessLock,
-    stop: &Stop,
-    activity: Activity<'_>,
-) -> Result<Answer> {
-    let backend = &call.agent.backend;
+pub async fn run_program(driver: &(impl Driver + ?Sized), call: &Call<'_>) -> Result<Answer> {
+    let Call { agent, ask, spool, .. } = *call;
+    let backend = &agent.backend;
     let program = match locate(backend) {
         Ok(program) => program,
         Err(error) => {
             let exit_reason = ExitReason::CannotStart(error.message);
-            return Ok(conclude(
-                driver,
-                Parsed::default(),
-                &exit_reason,
-                call.agent,
-                call.ask,
-                call.spool,
-            ));
+            return Ok(conclude(driver, Parsed::default(), &exit_reason, agent, ask, spool));
         }
     };
     let invocation = driver.invocation(call)?;
     let args = backend.command.iter().skip(1).chain(&invocation.args).map(Into::into);
-    let command = interpreter_of(&program)
-        .into_iter()
-        .chain([program])
-        .map(PathBuf::into_os_string)
-        .chain(args);
-    let mut job = Job::new(command, call.dir, call.spool, liveness_lock, call.limits.timeout);
+    let programs = interpreter_of(&program).into_iter().chain([program]);
+    let command = programs.map(PathBuf::into_os_string).chain(args);
+    let mut job = Job::new(command, call.dir, spool, call.liveness_lock, call.limits.timeout);
     job.idle_timeout(call.limits.idle_timeout)
         .confine(call.confinement)
         .change_env(call.env)
@@ -56,19 +41,18 @@ pub async fn run_program(
         // find no program in the checkout; its commands get that PATH through its settings.
         job.leave_sandbox().env("PATH", restrictions::path(call, std::env::var_os("PATH")));
     }
-    call.spool.write_json(CHECKOUT, &call.dir.to_string_lossy())?;
+    spool.write_json(CHECKOUT, &call.dir.to_string_lossy())?;
 
     let mut parser = driver.parser(call.limits.budget_usd);
-    let mut listen = |piece: &[u8]| parser.feed(piece, &mut |text| activity(text));
-    let (exit_reason, fault) =
-        driver.run_job(call, job, &invocation.stdin, stop, &mut listen).await?;
-    if call.spool.exit_reason().is_none() && fault.is_none() {
+    let mut listen = |piece: &[u8]| parser.feed(piece, &mut |text| (call.activity)(text));
+    let (exit_reason, fault) = driver.run_job(call, job, &invocation.stdin, &mut listen).await?;
+    if spool.exit_reason().is_none() && fault.is_none() {
         // The supervisor was killed, and may have stored more than it passed on.
-        return Ok(adopt_output(driver, call.agent, call.ask, call.spool));
+        return Ok(adopt_output(driver, agent, ask, spool));
     }
     let mut parsed = parser.finish();
     parsed.reply = parsed.reply.or(fault.map(Err));
-    Ok(conclude(driver, parsed, &exit_reason, call.agent, call.ask, call.spool))
+    Ok(conclude(driver, parsed, &exit_reason, agent, ask, spool))
 }
 
 /// The one that a script would look up on the PATH. A project's own version must not run the agent.
@@ -107,10 +91,8 @@ fn conclude(
         let (kind, words) = match exit_reason {
             ExitReason::Exited(0) => (TurnErrorKind::NoReply, last_words(&spool.stdout())),
             ExitReason::Exited(_) if driver.capabilities().fails_on_stderr => {
-                return Err(crate::prose::failure(&format!(
-                    "the agent {exit_reason}: {}",
-                    last_words(&spool.stderr())
-                )));
+                let message = format!("the agent {exit_reason}: {}", last_words(&spool.stderr()));
+                return Err(crate::prose::failure(&message));
             }
             ExitReason::Exited(_) | ExitReason::Signalled(_) => {
                 (TurnErrorKind::Other, last_words(&spool.stderr()))
@@ -129,10 +111,8 @@ fn conclude(
         let words = if words.is_empty() { words } else { format!(": {words}") };
         Err(TurnError::new(kind, format!("the agent {what}{words}")))
     };
-    let usage = ask
-        .conversation
-        .as_ref()
-        .map_or(parsed.usage, |earlier| driver.usage_since(earlier.usage, parsed.usage));
+    let earlier = ask.conversation.as_ref();
+    let usage = earlier.map_or(parsed.usage, |it| driver.usage_since(it.usage, parsed.usage));
     let (backend, role) = (agent.backend.name.clone(), agent.role.clone());
     // It becomes an argument.
     let id = parsed.conversation.filter(|id| {

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::budget::TurnUsage;
 use crate::turn::TurnErrorKind;
 
 /// The name of the backend that is an editor.
@@ -102,6 +103,12 @@ pub struct Tokens {
 impl Tokens {
     pub fn all_input(&self) -> u64 {
         self.input.saturating_add(self.cache_read).saturating_add(self.cache_write)
+    }
+}
+
+impl From<Tokens> for TurnUsage {
+    fn from(tokens: Tokens) -> Self {
+        Self { input_tokens: tokens.all_input(), output_tokens: tokens.output, ..Self::default() }
     }
 }
 

@@ -38,11 +38,8 @@ fn lead_in(file: &str, before: &str, piece: &str) -> String {
         return format!("[the diff of {file}, continued]\n");
     };
     let lines: Vec<&str> = hunk.lines().rev().take(OVERLAP).collect();
-    let overlap: String = lines
-        .iter()
-        .rev()
-        .map(|line| format!("{}\n", &line[..line.floor_char_boundary(200)]))
-        .collect();
+    let shorten = |line: &&str| format!("{}\n", &line[..line.floor_char_boundary(200)]);
+    let overlap: String = lines.iter().rev().map(shorten).collect();
     format!(
         "[the diff of {file}, continued; another part ends with these lines]\n{overlap}[yours goes on at line {}]\n",
         last.start + last.length
@@ -55,11 +52,8 @@ fn pieces(mut patch: &str, max_bytes: usize) -> Vec<&str> {
     while patch.len() > max_bytes {
         let most = &patch[..patch.ceil_char_boundary(max_bytes)];
         let late = |at: &usize| *at > max_bytes / 2;
-        let cut = most
-            .rfind("\n@@ ")
-            .filter(late)
-            .or(most.rfind('\n').filter(late))
-            .map_or(most.len(), |at| at + 1);
+        let cut = most.rfind("\n@@ ").filter(late).or(most.rfind('\n').filter(late));
+        let cut = cut.map_or(most.len(), |at| at + 1);
         pieces.push(&patch[..cut]);
         patch = &patch[cut..];
     }

@@ -53,9 +53,8 @@ pub enum Spent {
 impl Limits {
     /// By default, a subscription's weekly limit is waited out too.
     pub fn longest_wait(&self, on_subscription: bool) -> Duration {
-        self.max_wait
-            .unwrap_or(HumanDuration::minutes(if on_subscription { 8 * 24 * 60 } else { 6 * 60 }))
-            .duration()
+        let usual = HumanDuration::minutes(if on_subscription { 8 * 24 * 60 } else { 6 * 60 });
+        self.max_wait.unwrap_or(usual).duration()
     }
 
     pub fn spent(&self, used: &Usage) -> f64 {

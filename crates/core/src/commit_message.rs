@@ -44,12 +44,9 @@ impl Style {
 
 /// The subject is the agent's if it offered one, else the request's first line. It closes no issue.
 pub fn compose(style: Style, subject: Option<&str>, request: &str, summary: &str) -> String {
-    let first_line = subject
-        .into_iter()
-        .chain([request])
-        .flat_map(str::lines)
-        .map(|line| line.trim().trim_start_matches('#').trim_end_matches('.').trim());
-    let line = { first_line }.find(|line| !line.is_empty()).unwrap_or("update");
+    let lines = subject.into_iter().chain([request]).flat_map(str::lines);
+    let mut bare = lines.map(|it| it.trim().trim_start_matches('#').trim_end_matches('.').trim());
+    let line = bare.find(|line| !line.is_empty()).unwrap_or("update");
     let subject = one_line(&style.apply(&one_line(line, 200)), WIDTH);
     let body = inert(&excerpt(summary.trim(), 4000));
     let body = wrap(&body, WIDTH).join("\n");

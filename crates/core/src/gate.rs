@@ -37,11 +37,8 @@ impl Checks {
     /// Those of `--check`, if they are all that it has.
     pub fn given_commands(&self) -> Vec<String> {
         let is_given = |gate: &Gate| gate.name == "check" || gate.name.starts_with("check ");
-        self.gates
-            .iter()
-            .filter(|_| self.gates.iter().all(is_given))
-            .map(|gate| gate.command.clone())
-            .collect()
+        let gates = self.gates.iter().filter(|_| self.gates.iter().all(is_given));
+        gates.map(|gate| gate.command.clone()).collect()
     }
 
     pub fn has_tests(&self) -> bool {

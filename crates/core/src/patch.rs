@@ -28,10 +28,8 @@ pub fn hunks(patch: &str) -> Vec<Hunk<'_>> {
     for line in patch.split_terminator('\n') {
         if let Some(ranges) = line.strip_prefix("@@ ") {
             let after = |sign| {
-                let number = ranges
-                    .split(sign)
-                    .nth(1)
-                    .and_then(|range: &str| range.split([',', ' ']).next()?.parse().ok());
+                let range = ranges.split(sign).nth(1).unwrap_or_default();
+                let number = range.split([',', ' ']).next().and_then(|it| it.parse().ok());
                 number.unwrap_or(1).max(1)
             };
             hunks.push(Hunk { start: after('+'), old_start: after('-'), ..Hunk::default() });

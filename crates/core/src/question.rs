@@ -56,19 +56,11 @@ impl Choice {
     pub fn pick(&self, given: &str) -> Result<String> {
         let given = given.trim();
         // An option may itself be a number.
-        let is_named = self.options.iter().any(|option| option.eq_ignore_ascii_case(given));
-        let is_given = |(at, option): &(usize, &String)| {
-            if is_named {
-                option.eq_ignore_ascii_case(given)
-            } else {
-                (at + 1).to_string() == given
-            }
-        };
-        self.options.iter().enumerate().find(is_given).map(|(_, option)| option.clone()).ok_or_else(
-            || {
-                Error::usage(format!("`{}` is not an option", one_line(given, 60)))
-                    .hint(format!("answer {}", either(&self.options)))
-            },
-        )
+        let named = self.options.iter().find(|option| option.eq_ignore_ascii_case(given));
+        let numbered = (1..).zip(&self.options).find(|(number, _)| number.to_string() == given);
+        named.or(numbered.map(|(_, option)| option)).cloned().ok_or_else(|| {
+            Error::usage(format!("`{}` is not an option", one_line(given, 60)))
+                .hint(format!("answer {}", either(&self.options)))
+        })
     }
 }

@@ -58,10 +58,8 @@ pub fn refuse_echo(reply: &Value, schema: &Value) -> Result<(), String> {
             if text.len() >= SHORTEST_ECHO
                 && schema["description"].as_str() == Some(text.trim()) =>
         {
-            Err(format!(
-                "it repeats the schema's words, \"{}\", in place of an answer",
-                crate::text::one_line(text, 60)
-            ))
+            let text = crate::text::one_line(text, 60);
+            Err(format!("it repeats the schema's words, \"{text}\", in place of an answer"))
         }
         Value::Array(items) => {
             items.iter().try_for_each(|item| refuse_echo(item, &schema["items"]))

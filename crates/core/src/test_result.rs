@@ -56,10 +56,8 @@ impl std::fmt::Display for TestCounts {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         write!(f, "{} passed", self.passed)?;
         let others = [(self.failed, "failed"), (self.skipped, "skipped")];
-        others
-            .iter()
-            .filter(|(number, _)| *number > 0)
-            .try_for_each(|(number, what)| write!(f, ", {number} {what}"))
+        let mut others = others.iter().filter(|(number, _)| *number > 0);
+        others.try_for_each(|(number, what)| write!(f, ", {number} {what}"))
     }
 }
 
@@ -99,12 +97,9 @@ pub fn pair<'a>(ours: &[TestResult], theirs: &'a [TestResult]) -> Vec<Option<&'a
         |test| test.label().to_owned(),
         |test| if test.name.is_empty() { test.suite.clone() } else { test.leaf().to_owned() },
         |test| format!("{}\0{}", test.suite, steady(&test.name)),
-        |test| {
-            steady(if test.name.is_empty() {
-                &test.suite
-            } else {
-                test.leaf().split('[').next().unwrap_or_default()
-            })
+        |test| match test.name.as_str() {
+            "" => steady(&test.suite),
+            _ => steady(test.leaf().split('[').next().unwrap_or_default()),
         },
     ];
     let (mut pairs, mut taken) = (vec![None; ours.len()], vec![false; theirs.len()]);
@@ -135,14 +130,8 @@ pub fn steady(text: &str) -> String {
     };
     let mask_token = |token: &str| {
         let is_path = token.starts_with('/') || (token.contains('/') && token.contains('.'));
-        if is_path {
-            "#".to_owned()
-        } else {
-            token
-                .split_inclusive(|c: char| !c.is_alphanumeric() && c != '_')
-                .map(mask_word)
-                .collect()
-        }
+        let words = token.split_inclusive(|c: char| !c.is_alphanumeric() && c != '_');
+        if is_path { "#".to_owned() } else { words.map(mask_word).collect() }
     };
     text.split_whitespace().map(mask_token).collect::<Vec<String>>().join(" ")
 }

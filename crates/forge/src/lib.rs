@@ -75,7 +75,7 @@ pub struct NewPull<'a> {
     pub draft: bool,
 }
 
-pub struct Review<'a> {
+pub struct NewReview<'a> {
     pub commit: &'a CommitId,
     pub event: Recommendation,
     pub body: &'a str,
@@ -149,7 +149,7 @@ pub trait Forge: Send + Sync {
     async fn ci(&self, commit: &CommitId) -> Result<(Ci, Vec<String>)>;
     async fn reviews(&self, number: u64) -> Result<Vec<Post>>;
     /// Gives the event that it was posted as, since nobody may judge their own pull request.
-    async fn review(&self, pull: &Pull, review: &Review<'_>) -> Result<Recommendation>;
+    async fn review(&self, pull: &Pull, review: &NewReview<'_>) -> Result<Recommendation>;
     /// Takes back the approval that holds this marker.
     async fn withdraw_approval(&self, number: u64, marker: &str, why: &str) -> Result<()>;
 }

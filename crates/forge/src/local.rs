@@ -11,7 +11,7 @@ use tribunal_core::time::Timestamp;
 use tribunal_core::{CommitId, Error, Result};
 
 use crate::{
-    Capabilities, Forge, ForgeContext, Issue, NewPull, Post, Provider, Pull, Review, State,
+    Capabilities, Forge, ForgeContext, Issue, NewPull, NewReview, Post, Provider, Pull, State,
     is_a_pull,
 };
 
@@ -86,10 +86,8 @@ impl Local {
     }
 
     fn read(&self, folder: &str, number: u64) -> Result<(Issue, Fields)> {
-        let (name, what) = (
-            format!("{folder}/{number}.md"),
-            if folder == PULLS { "pull request" } else { "issue" },
-        );
+        let name = format!("{folder}/{number}.md");
+        let what = if folder == PULLS { "pull request" } else { "issue" };
         let Some(text) = self.file(folder, number)?.text else {
             if folder == ISSUES && self.numbers(PULLS).contains(&number) {
                 return Err(is_a_pull(number));
@@ -111,10 +109,9 @@ impl Local {
         };
         let first_line =
             body.trim_start().lines().next().unwrap_or_default().trim_start_matches('#');
-        let title = fields
-            .title
-            .as_ref()
-            .map(|title| title.as_str().map_or(title.to_string(), str::to_owned));
+        let title = fields.title.as_ref();
+        let title = title.map(|title| title.as_str().map_or(title.to_string(), str::to_owned));
+        let comments = format!("\n{comments}");
         let issue = Issue {
             number,
             title: one_line(title.as_deref().unwrap_or(first_line), 256),
@@ -122,13 +119,17 @@ impl Local {
             state: fields.state,
             labels: fields.labels.0.clone(),
             post: post("", body),
-            comments: format!("\n{comments}")
-                .split(&format!("\n{COMMENT}"))
-                .skip(1)
-                .map(comment)
-                .collect(),
+            comments: comments.split(&format!("\n{COMMENT}")).skip(1).map(comment).collect(),
         };
         Ok((issue, fields))
+    }
+
+    async fn pulls(&self, is_wanted: impl Fn(&Pull) -> bool) -> Result<Vec<Pull>> {
+        let mut pulls = Vec::new();
+        for number in self.numbers(PULLS) {
+            pulls.extend(Some(self.pull(number).await?).filter(&is_wanted));
+        }
+        Ok(pulls)
     }
 
     async fn create(&self, folder: &str, fields: serde_json::Value, body: &str) -> Result<u64> {
@@ -136,19 +137,11 @@ impl Local {
         let last = [ISSUES, PULLS].iter().flat_map(|folder| self.numbers(folder)).max();
         let number =
             last.unwrap_or(0).checked_add(1).ok_or_else(|| Error::failed("no number is left"))?;
-        let lines = fields
-            .as_object()
-            .into_iter()
-            .flatten()
-            .map(|(key, value)| format!("{key}: {value}\n"));
-        let text = format!(
-            "---\n{}state: open\n---\n\n{}\n",
-            lines.collect::<String>(),
-            guarded(body.trim())
-        );
-        idd::state_file(&self.0.home, folder, &format!("{number}.md"))?
-            .write(&text)
-            .map(|()| number)
+        let fields = fields.as_object().into_iter().flatten();
+        let lines: String = fields.map(|(key, value)| format!("{key}: {value}\n")).collect();
+        let text = format!("---\n{lines}state: open\n---\n\n{}\n", guarded(body.trim()));
+        idd::state_file(&self.0.home, folder, &format!("{number}.md"))?.write(&text)?;
+        Ok(number)
     }
 
     async fn edit(&self, number: u64, edit: impl FnOnce(&TextFile, &str) -> String) -> Result<()> {
@@ -238,41 +231,21 @@ impl Forge for Local {
             issue.state = State::Merged;
         }
         let head = head.map_or(CommitId::new(""), |head| head.commit);
-        Ok(Pull {
-            issue,
-            draft: fields.draft,
-            head,
-            branch: fields.branch,
-            fork: None,
-            onto: fields.onto,
-        })
+        let Fields { draft, branch, onto, .. } = fields;
+        Ok(Pull { issue, draft, head, branch, fork: None, onto })
     }
 
     async fn open_pulls(&self) -> Result<Vec<Pull>> {
-        let mut pulls = Vec::new();
-        for number in self.numbers(PULLS) {
-            pulls.extend(
-                Some(self.pull(number).await?).filter(|pull| pull.issue.state == State::Open),
-            );
-        }
-        Ok(pulls)
+        self.pulls(|pull| pull.issue.state == State::Open).await
     }
 
     async fn pulls_of(&self, branch: &str, _: Option<&str>) -> Result<Vec<Pull>> {
-        let mut pulls = Vec::new();
-        for number in self.numbers(PULLS) {
-            pulls.extend(Some(self.pull(number).await?).filter(|pull| pull.branch == branch));
-        }
-        Ok(pulls)
+        self.pulls(|pull| pull.branch == branch).await
     }
 
     async fn create_pull(&self, pull: &NewPull<'_>) -> Result<Pull> {
-        let head = self
-            .0
-            .repo
-            .resolve(&format!("refs/heads/{}", pull.branch))
-            .await?
-            .map(|head| head.commit);
+        let head = self.0.repo.resolve(&format!("refs/heads/{}", pull.branch)).await?;
+        let head = head.map(|head| head.commit);
         let fields = json!({"title": pull.title, "branch": pull.branch, "onto": pull.onto, "head": head, "draft": pull.draft});
         self.pull(self.create(PULLS, fields, pull.body).await?).await
     }
@@ -286,7 +259,7 @@ impl Forge for Local {
     }
 
     /// A file has no approvals, so each review is a comment that names its commit.
-    async fn review(&self, pull: &Pull, review: &Review<'_>) -> Result<Recommendation> {
+    async fn review(&self, pull: &Pull, review: &NewReview<'_>) -> Result<Recommendation> {
         self.comment(pull.issue.number, review.body).await.map(|()| Recommendation::Comment)
     }
 

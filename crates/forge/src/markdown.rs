@@ -79,11 +79,8 @@ pub fn items(text: &str) -> Vec<Item> {
                 };
                 let source = if mark.is_some() { &source[3..] } else { source };
                 let is_wrapped = |line: &&str| {
-                    let marker = line
-                        .split(' ')
-                        .next()
-                        .unwrap_or_default()
-                        .trim_start_matches(|c: char| c.is_ascii_digit());
+                    let word = line.split(' ').next().unwrap_or_default();
+                    let marker = word.trim_start_matches(|c: char| c.is_ascii_digit());
                     !line.is_empty()
                         && !["-", "*", "+", ".", ")"].contains(&marker)
                         && !line.starts_with("```")

@@ -83,13 +83,10 @@ impl Post {
 
     /// The stage whose heading it opens with.
     pub fn stage(&self) -> Option<Stage> {
-        let opens =
-            |first: &Section| without_bom(&self.body[..first.heading.start]).trim().is_empty();
-        let first = sections(&self.body)
-            .into_iter()
-            .next()
-            .filter(|first| self.trusted && first.level == 2 && opens(first))?;
-        STAGES.into_iter().find(|stage| first.is(heading(*stage)))
+        let first = sections(&self.body).into_iter().next()?;
+        let opens = without_bom(&self.body[..first.heading.start]).trim().is_empty();
+        let stage = STAGES.into_iter().find(|stage| first.is(heading(*stage)));
+        stage.filter(|_| self.trusted && first.level == 2 && opens)
     }
 
     /// Without what Tribunal keeps in it.
@@ -113,11 +110,8 @@ impl Post {
         let is_verdict = |line: &&str| {
             ["verdict", "result"].iter().any(|word| line.to_lowercase().contains(word))
         };
-        let stated = self
-            .body
-            .lines()
-            .filter(is_verdict)
-            .find(|line| line.contains("PASS") || line.contains("FAIL"));
+        let mut verdicts = self.body.lines().filter(is_verdict);
+        let stated = verdicts.find(|line| line.contains("PASS") || line.contains("FAIL"));
         let is_bare =
             |line: &&str| line.trim_start_matches(|c: char| !c.is_alphabetic()).starts_with("PASS");
         let text = stated
@@ -174,10 +168,8 @@ impl Issue {
                 if post.marker().is_some() { unescaped(&post.words()) } else { post.words() };
             format!("{} wrote:\n{}", post.author, excerpt(&text, 12_000))
         };
-        excerpt(
-            &self.comments.iter().filter(is_current).map(quote).collect::<Vec<_>>().join("\n\n"),
-            48_000,
-        )
+        let posts: Vec<String> = self.comments.iter().filter(is_current).map(quote).collect();
+        excerpt(&posts.join("\n\n"), 48_000)
     }
 
     /// What stands under the headings for that, and the body's other open boxes; failing those, the
@@ -197,14 +189,9 @@ impl Issue {
             REQUIREMENT_LISTS.iter().any(|title| section.is(title))
                 && items.iter().all(|item| !section.content.contains(&item.at))
         };
-        let prose = all
-            .iter()
-            .filter(is_prose)
-            .map(|section| one_line(&body[section.content.clone()], 1000));
-        let (texts, mut seen) = (
-            items.iter().filter(is_one).map(|item| item.whole.clone()).chain(prose),
-            BTreeSet::from([String::new(), "_No response_".to_owned()]),
-        );
+        let prose = all.iter().filter(is_prose).map(|it| one_line(&body[it.content.clone()], 1000));
+        let texts = items.iter().filter(is_one).map(|item| item.whole.clone()).chain(prose);
+        let mut seen = BTreeSet::from([String::new(), "_No response_".to_owned()]);
         let listed: Vec<String> = texts.filter(|text| seen.insert(text.clone())).collect();
         if listed.is_empty() { vec![one_line(&self.title, 1000)] } else { listed }
     }
@@ -243,14 +230,12 @@ impl Issue {
         for title in TASK_LISTS {
             let others =
                 self.comments.iter().rev().filter(|post| post.trusted && post.stage().is_none());
-            open.extend(
-                { others }.find_map(|post| post.section(title)).iter().flat_map(|list| items(list)),
-            );
+            let list = { others }.find_map(|post| post.section(title));
+            open.extend(list.iter().flat_map(|list| items(list)));
         }
         // Tribunal ticks no box of a person's, so a requirement that it has verified counts as ticked.
-        open.extend(
-            items(&self.post.body).into_iter().filter(|item| !self.has_verified(&item.whole)),
-        );
+        let in_body = items(&self.post.body).into_iter();
+        open.extend(in_body.filter(|item| !self.has_verified(&item.whole)));
         let mut seen = BTreeSet::new();
         let texts = open.iter().filter(|item| item.is_open()).map(|item| unescaped(&item.text));
         texts.filter(|text| seen.insert(text.clone())).collect()

@@ -9,7 +9,7 @@ use tribunal_core::text::list;
 use tribunal_core::{CommitId, Context, Error, HumanDuration, Result, TreeId};
 use tribunal_process::{ExitReason, Job, LivenessLock, OutputState, Spool, Stop};
 
-use crate::path::{RepoPath, names};
+use crate::path::RepoPath;
 use crate::{Change, Repo};
 
 const COMMIT_HOOKS: &[&str] = &["pre-commit", "prepare-commit-msg", "commit-msg", "post-commit"];
@@ -51,15 +51,14 @@ impl Repo {
         let changes = self.changed_paths(&head.tree, &merged).await?;
         self.require_untouched(&changes, &self.dirty_paths().await?)?;
         let as_it_is = head == *base && !self.signs_or_has_commit_hooks().await?;
-        let others_staged =
-            self.git("diff-index --cached --quiet HEAD --").answer().await?.is_none();
+        let others_staged = !self.git("diff-index --cached --quiet HEAD --").succeeds().await?;
 
         self.git("update-index -q --refresh").output().await?;
-        self.git("read-tree -m -u").args([head.tree.as_str(), merged.as_str()]).run().await?;
+        self.git("read-tree -m -u").args([&head.tree, &merged]).run().await?;
         let paths: Vec<RepoPath> = changes.into_iter().map(|change| change.path).collect();
         let committed = if as_it_is {
             let advance = self.git("update-ref -m").args(["tribunal apply", "HEAD"]);
-            advance.args([tip.commit.as_str(), head.commit.as_str()]).run().await
+            advance.args([&tip.commit, &head.commit]).run().await
         } else {
             self.commit_as_user(&tip.commit, others_staged.then_some(&paths), deadline, stop).await
         };
@@ -83,7 +82,7 @@ impl Repo {
             return Ok(Applied { place: ApplyPlace::AlreadyThere, tree });
         }
         self.require_untouched(&self.changed_paths(&working, &tree).await?, &[])?;
-        index.git("read-tree -m -u").args([working.as_str(), tree.as_str()]).run().await?;
+        index.git("read-tree -m -u").args([&working, &tree]).run().await?;
         Ok(Applied { place: ApplyPlace::WorkingFiles, tree })
     }
 
@@ -92,20 +91,18 @@ impl Repo {
         if merge.conflicts.is_empty() {
             return Ok(merge.tree);
         }
-        let (conflicts, from, to) =
-            (list(&names(&merge.conflicts)), base.commit.short(), theirs.commit.short());
-        Err(Error::failed(format!(
-            "the change conflicts with yours in {conflicts}; nothing was changed"
-        ))
-        .hint(format!("to resolve it by hand, run `git cherry-pick {from}..{to}`")))
+        let conflicts = list(&merge.conflicts);
+        let (from, to) = (base.commit.short(), theirs.commit.short());
+        let message =
+            format!("the change conflicts with yours in {conflicts}; nothing was changed");
+        let hint = format!("to resolve it by hand, run `git cherry-pick {from}..{to}`");
+        Err(Error::failed(message).hint(hint))
     }
 
     pub fn require_nothing_unfinished(&self) -> Result<()> {
         if UNFINISHED.iter().any(|name| self.git_dir.join(name).exists()) {
-            return Err(Error::failed(
-                "a merge, rebase or cherry-pick is under way in your checkout",
-            )
-            .hint("finish or abort it, then try again"));
+            let message = "a merge, rebase or cherry-pick is under way in your checkout";
+            return Err(Error::failed(message).hint("finish or abort it, then try again"));
         }
         Ok(())
     }
@@ -142,11 +139,8 @@ impl Repo {
         let signs = self.git("config --type=bool --get commit.gpgSign").answer().await?;
         // The last value is Tribunal's own, which turns hooks off.
         let paths = self.git("config --type=path --get-all core.hooksPath").text().await?;
-        let hooks = paths
-            .lines()
-            .rev()
-            .nth(1)
-            .map_or(self.common_dir.join("hooks"), |path| self.root.join(path));
+        let own = paths.lines().rev().nth(1);
+        let hooks = own.map_or(self.common_dir.join("hooks"), |path| self.root.join(path));
         let runs = |name: &&str| {
             hooks.join(name).metadata().is_ok_and(|hook| hook.permissions().mode() & 0o111 != 0)
         };
@@ -165,23 +159,17 @@ impl Repo {
         command.extend(
             only.iter().flat_map(|_| ["--only", "--pathspec-from-file=-", "--pathspec-file-nul"]),
         );
-        let literal = only
-            .into_iter()
-            .flatten()
-            .flat_map(|path| [b":(literal)", path.bytes(), b"\0"].concat());
-        let Err((exit_reason, said)) =
-            self.as_user(&command, literal.collect(), deadline, stop).await?
-        else {
+        let literal = |path: &RepoPath| [b":(literal)", path.bytes(), b"\0"].concat();
+        let input = only.into_iter().flatten().flat_map(literal).collect();
+        let Err((exit_reason, said)) = self.as_user(&command, input, deadline, stop).await? else {
             return Ok(());
         };
         let hint = match exit_reason {
             ExitReason::TimedOut(_) => "unlock your signing key, or allow more time with --timeout",
             _ => "fix what your hooks or your signing need, then apply again",
         };
-        Err(Error::failed(
-            format!("`git commit` {exit_reason}; nothing was changed\n{said}").trim_end(),
-        )
-        .hint(hint))
+        let message = format!("`git commit` {exit_reason}; nothing was changed\n{said}");
+        Err(Error::failed(message.trim_end()).hint(hint))
     }
 
     /// With the user's hooks and their terminal. A failure comes with what it printed.

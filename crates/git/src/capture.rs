@@ -107,8 +107,7 @@ impl Checkout {
         }
 
         // Git does not list what has taken the place of a tracked path.
-        let is_complete =
-            !gone.iter().any(|path| self.dir.join(path.as_path()).symlink_metadata().is_ok());
+        let is_complete = !gone.iter().any(|path| self.dir.join(path).symlink_metadata().is_ok());
         let places = Some(untracked).filter(|places| is_complete && places.len() <= MOST_PLACES);
         let mut new_files = self.untracked_in(places.as_deref(), "--exclude-standard").await?;
         // A folder in this list is a nested repository.
@@ -116,7 +115,7 @@ impl Checkout {
         artifacts.extend(self.artifacts_among(&new_files).await?);
         new_files.retain(|path| !artifacts.iter().any(|artifact| path.is_within(artifact)));
         new_files.extend(present.into_iter().map(|(path, _)| path));
-        new_files.retain(|path| make_readable(&self.dir.join(path.as_path())));
+        new_files.retain(|path| make_readable(&self.dir.join(path)));
 
         for (update, paths) in [("--force-remove", &gone), ("--add --remove --replace", &new_files)]
         {
@@ -146,8 +145,7 @@ impl Checkout {
             return Ok(Vec::new());
         }
         let places = places.unwrap_or_default().iter().map(RepoPath::as_path);
-        let listing = self.git(&format!("ls-files -z --others {option} --")).args(places);
-        Ok(RepoPath::list(&listing.bytes().await?))
+        self.git(&format!("ls-files -z --others {option} --")).args(places).paths().await
     }
 
     fn is_provided(&self, path: &RepoPath, installed: &[RepoPath]) -> bool {
@@ -170,7 +168,7 @@ impl Checkout {
             }
         }
         let loose = |path: &&RepoPath| {
-            (self.source.artifacts.is_file)(&self.dir.join(path.as_path()))
+            (self.source.artifacts.is_file)(&self.dir.join(path))
                 && !artifacts.iter().any(|folder| path.is_within(folder))
         };
         let files: Vec<RepoPath> = paths.iter().filter(loose).cloned().collect();
@@ -185,9 +183,8 @@ impl Checkout {
         too_much: &mut Vec<RepoPath>,
     ) -> Vec<RepoPath> {
         let files_in = |top: &RepoPath| {
-            let walk = WalkDir::new(self.dir.join(top.as_path()))
-                .follow_root_links(false)
-                .sort_by_file_name();
+            let walk =
+                WalkDir::new(self.dir.join(top)).follow_root_links(false).sort_by_file_name();
             let worth_a_look = |entry: &walkdir::DirEntry| {
                 let path =
                     RepoPath::from(entry.path().strip_prefix(&self.dir).unwrap_or(entry.path()));
@@ -251,10 +248,8 @@ impl Checkout {
         let index = self.index.with_file_name("index-left-out");
         [&index, &index.with_extension("lock")].into_iter().try_for_each(|file| remove(file))?;
         let git = |words| self.git(words).env("GIT_INDEX_FILE", &index);
-        git("update-index --add --remove -z --stdin")
-            .input(RepoPath::nul_separated(passed_over))
-            .run()
-            .await?;
+        let paths = RepoPath::nul_separated(passed_over);
+        git("update-index --add --remove -z --stdin").input(paths).run().await?;
         let tree = TreeId::new(git("write-tree").text().await?);
         let commit = repo.checkpoint(&tree, None).await?.commit;
         repo.set_ref(reference, &commit).await?;
@@ -262,17 +257,12 @@ impl Checkout {
     }
 
     fn is_copy(&self, path: &RepoPath) -> bool {
-        self.copied.contains(path) && self.source.users_dir.join(path.as_path()).exists()
+        self.copied.contains(path) && self.source.users_dir.join(path).exists()
     }
 
     fn copy_was_edited(&self, copy: &RepoPath) -> bool {
-        let read = |dir: &Path| {
-            Some(dir.join(copy.as_path()))
-                .filter(|file| file.is_file())
-                .and_then(|file| std::fs::read(file).ok())
-        };
-        read(&self.dir)
-            .zip(read(&self.source.users_dir))
-            .is_some_and(|(here, theirs)| here != theirs)
+        let read = |dir: &Path| std::fs::read(Some(dir.join(copy)).filter(|it| it.is_file())?).ok();
+        let both = read(&self.dir).zip(read(&self.source.users_dir));
+        both.is_some_and(|(here, theirs)| here != theirs)
     }
 }

@@ -79,15 +79,6 @@ impl Source {
 }
 
 impl Checkout {
-    pub(crate) fn new(
-        source: Arc<Source>,
-        slot: &Path,
-        lock: Arc<Lock>,
-        copied: Arc<BTreeSet<RepoPath>>,
-    ) -> Self {
-        Self { source, dir: slot.join("tree"), index: slot.join("index"), lock, copied }
-    }
-
     pub fn dir(&self) -> &Path {
         &self.dir
     }
@@ -110,19 +101,15 @@ impl Checkout {
             }
         }
         for path in if was_empty { Vec::new() } else { self.untracked().await? } {
-            let place = self.dir.join(path.as_path());
+            let place = self.dir.join(&path);
             if !keep.contains(&path) && !(self.source.artifacts.is_build_cache)(&place) {
                 remove(&place)?;
             }
         }
+        let Source { users_dir, artifacts, .. } = &*self.source;
         for path in self.copied.iter() {
-            copy_if_absent(
-                path.as_path(),
-                &self.source.users_dir,
-                &self.dir,
-                self.source.artifacts,
-            )
-            .could_not(format_args!("copy {path} into a checkout"))?;
+            copy_if_absent(path.as_path(), users_dir, &self.dir, *artifacts)
+                .could_not(format_args!("copy {path} into a checkout"))?;
         }
         self.create_private_repo(commit).await?;
         self.reset_submodules().await
@@ -131,7 +118,7 @@ impl Checkout {
     /// Puts the tracked files back, and leaves the others.
     pub async fn restore(&self, commit: &CommitId) -> Result<()> {
         self.make_usable()?;
-        let command = self.git("read-tree --reset -u").arg(commit.as_str());
+        let command = self.git("read-tree --reset -u").arg(commit);
         let output = command.holding(self.lock.share()?).output().await?;
         let complaint = complaint(&output);
         // Git goes on after the failure of a filter that is not `required`, with unfiltered content.
@@ -146,10 +133,8 @@ impl Checkout {
     async fn blame_filter(&self, error: Error, complaint: &str) -> Error {
         let filters = self.source.git("config --get-regexp").arg(r"^filter\..*\.(smudge|process)$");
         let filters = filters.answer().await.ok().flatten().unwrap_or_default();
-        let at_fault = filters
-            .lines()
-            .filter_map(|line| line.split_once(' '))
-            .find(|(_, command)| complaint.contains(command));
+        let mut filters = filters.lines().filter_map(|line| line.split_once(' '));
+        let at_fault = filters.find(|(_, command)| complaint.contains(command));
         error.hint(match at_fault {
             Some((key, _)) => format!("install or fix the program in git's setting {key}"),
             None => "install or fix that filter's program".to_owned(),
@@ -174,24 +159,22 @@ impl Checkout {
     }
 
     pub async fn tracked(&self) -> Result<Vec<RepoPath>> {
-        Ok(RepoPath::list(&self.git("ls-files -z").bytes().await?))
+        self.git("ls-files -z").paths().await
     }
 
     /// Ignored ones too; a wholly untracked folder is one entry.
     pub(crate) async fn untracked(&self) -> Result<Vec<RepoPath>> {
-        Ok(RepoPath::list(&self.git("ls-files -z --others --directory").bytes().await?))
+        self.git("ls-files -z --others --directory").paths().await
     }
 
     /// Tracked files whose size or times differ from the index, each with whether it still exists.
     pub(crate) async fn possibly_changed(&self) -> Result<Vec<(RepoPath, bool)>> {
-        let output = self
-            .git("diff-files -z --name-status --no-renames --ignore-submodules=all")
-            .bytes()
-            .await?;
+        let listing = self.git("diff-files -z --name-status --no-renames --ignore-submodules=all");
+        let output = listing.bytes().await?;
         let fields: Vec<&[u8]> = fields(&output).collect();
         let read = |record: &[&[u8]]| {
             let path = RepoPath::new(record[1]);
-            let found = self.dir.join(path.as_path()).symlink_metadata();
+            let found = self.dir.join(&path).symlink_metadata();
             let storable = found.is_ok_and(|found| found.is_file() || found.is_symlink());
             (path, record[0] != b"D" && storable)
         };
@@ -221,32 +204,18 @@ impl Traces {
     /// artifacts and very large folders stay whole.
     pub fn created_names(&self, checkout: &Checkout) -> Vec<String> {
         const MOST: usize = 2000;
-        let is_artifact_folder = checkout.source.artifacts.is_folder;
         let names_below = |top: &RepoPath| {
-            let place = checkout.dir.join(top.as_path());
-            let files = WalkDir::new(&place)
-                .follow_root_links(false)
-                .into_iter()
-                .flatten()
-                .filter(|entry| !entry.file_type().is_dir());
-            let name = |entry: walkdir::DirEntry| {
-                entry
-                    .path()
-                    .strip_prefix(&checkout.dir)
-                    .map(|path| RepoPath::from(path).to_string())
-                    .ok()
-            };
-            let names: Vec<String> = if is_artifact_folder(&place) {
-                Vec::new()
-            } else {
-                files.filter_map(name).take(MOST).collect()
-            };
-            if (1..MOST).contains(&names.len()) || (names.is_empty() && !is_artifact_folder(&place))
-            {
-                names
-            } else {
-                vec![top.to_string()]
+            let place = checkout.dir.join(top);
+            if (checkout.source.artifacts.is_folder)(&place) {
+                return vec![top.to_string()];
             }
+            let entries = WalkDir::new(&place).follow_root_links(false).into_iter().flatten();
+            let files = entries.filter(|entry| !entry.file_type().is_dir());
+            let name = |entry: walkdir::DirEntry| {
+                Some(RepoPath::from(entry.path().strip_prefix(&checkout.dir).ok()?).to_string())
+            };
+            let names: Vec<String> = files.filter_map(name).take(MOST).collect();
+            if names.len() < MOST { names } else { vec![top.to_string()] }
         };
         self.created.iter().flat_map(names_below).collect()
     }

@@ -12,6 +12,8 @@ use tribunal_core::text::one_line;
 use tribunal_core::{Context, Error, Result};
 use tribunal_process::inherited_git_variables;
 
+use crate::path::RepoPath;
+
 /// `merge-tree --write-tree` came with this version.
 const OLDEST: (u32, u32) = (2, 38);
 /// Only a filter or a fetch that hangs takes this long.
@@ -122,13 +124,23 @@ impl Git {
         self.bytes().await.map(drop)
     }
 
+    pub async fn lines(self) -> Result<Vec<String>> {
+        Ok(self.text().await?.lines().map(str::to_owned).collect())
+    }
+
+    /// Of `-z` output.
+    pub async fn paths(self) -> Result<Vec<RepoPath>> {
+        Ok(RepoPath::list(&self.bytes().await?))
+    }
+
+    pub async fn succeeds(mut self) -> Result<bool> {
+        Ok(self.output().await?.status.success())
+    }
+
     /// For questions where failure is git's way of saying no.
     pub async fn answer(mut self) -> Result<Option<String>> {
-        let output = self.output().await?;
-        Ok(output
-            .status
-            .success()
-            .then(|| String::from_utf8_lossy(&output.stdout).trim_end().to_owned()))
+        let Output { status, stdout, .. } = self.output().await?;
+        Ok(status.success().then(|| String::from_utf8_lossy(&stdout).trim_end().to_owned()))
     }
 }
 

@@ -6,7 +6,7 @@ use tribunal_core::{Error, Result, TreeId};
 
 use crate::Repo;
 use crate::command::Git;
-use crate::path::{RepoPath, fields};
+use crate::path::{RepoPath, fields, names};
 use crate::repo::ScratchIndex;
 
 const WITH_RENAMES: &str = "--find-renames -l1000";
@@ -51,8 +51,7 @@ impl From<&Change> for FileChange {
 
 impl Repo {
     fn diff(&self, options: &str, from: &TreeId, to: &TreeId) -> Git {
-        self.git(&format!("diff-tree -r --ignore-submodules=none {options}"))
-            .args([from.as_str(), to.as_str()])
+        self.git(&format!("diff-tree -r --ignore-submodules=none {options}")).args([from, to])
     }
 
     pub async fn changes(&self, from: &TreeId, to: &TreeId) -> Result<Vec<Change>> {
@@ -68,8 +67,12 @@ impl Repo {
         read_changes(&self.memo.ask(self.diff("-z --raw --no-renames", from, to)).await?)
     }
 
+    pub(crate) async fn changed_files(&self, from: &TreeId, to: &TreeId) -> Result<Vec<RepoPath>> {
+        Ok(self.changed_paths(from, to).await?.into_iter().map(|change| change.path).collect())
+    }
+
     pub async fn changed_names(&self, from: &TreeId, to: &TreeId) -> Result<Vec<String>> {
-        Ok(self.changed_paths(from, to).await?.iter().map(|it| it.path.to_string()).collect())
+        Ok(names(&self.changed_files(from, to).await?))
     }
 
     /// The patches of the text files, as one.
@@ -111,9 +114,8 @@ impl Repo {
     ) -> Result<Option<String>> {
         let forced = self.diff(&format!("{PATCH} {WITH_RENAMES} --text"), from, to).arg("--");
         let patch = forced.args([change.old_path.as_path(), change.path.as_path()]).bytes().await?;
-        let content = self
-            .read(if change.status == FileStatus::Deleted { from } else { to }, &change.path)
-            .await?;
+        let side = if change.status == FileStatus::Deleted { from } else { to };
+        let content = self.read(side, &change.path).await?;
         let odd =
             |c: &char| *c == char::REPLACEMENT_CHARACTER || (c.is_control() && !c.is_whitespace());
         let is_text =
@@ -123,7 +125,7 @@ impl Repo {
 
     async fn mode(&self, tree: &TreeId, path: &RepoPath) -> Result<String> {
         let git = self.git("ls-tree --full-tree --format=%(objectmode)");
-        git.arg(tree.as_str()).arg("--").arg(path.as_path()).text().await
+        git.arg(tree).arg("--").arg(path.as_path()).text().await
     }
 
     /// Nothing for a link, or for a file that is not UTF-8.
@@ -140,33 +142,21 @@ impl Repo {
         for (path, content) in files {
             let mode = Some(self.mode(tree, path).await?).filter(|mode| !mode.is_empty());
             let mode = mode.unwrap_or("100644".to_owned());
-            let blob = self
-                .git("hash-object -w --no-filters --stdin")
-                .input(content.as_str())
-                .text()
-                .await?;
-            entries.extend([format!("{mode} {blob}\t").as_bytes(), path.bytes(), b"\0"].concat());
+            let store = self.git("hash-object -w --no-filters --stdin").input(content.as_str());
+            entries.extend(path.index_entry(&format!("{mode} {}", store.text().await?)));
         }
         self.with_entries(tree, entries).await
     }
 
     pub async fn without_files(&self, tree: &TreeId, paths: &[RepoPath]) -> Result<TreeId> {
-        let nothing = format!("0 {}\t", "0".repeat(tree.as_str().len()));
-        self.with_entries(
-            tree,
-            paths
-                .iter()
-                .flat_map(|path| [nothing.as_bytes(), path.bytes(), b"\0"].concat())
-                .collect(),
-        )
-        .await
+        let nothing = format!("0 {}", "0".repeat(tree.as_str().len()));
+        self.with_entries(tree, paths.iter().flat_map(|it| it.index_entry(&nothing)).collect())
+            .await
     }
 
     /// `tree` with some of its [`Repo::changed_paths`] as they were before.
     pub async fn take_back(&self, changes: &[Change], tree: &TreeId) -> Result<TreeId> {
-        let entry = |change: &Change| {
-            [change.old_entry.as_bytes(), b"\t", change.path.bytes(), b"\0"].concat()
-        };
+        let entry = |change: &Change| change.path.index_entry(&change.old_entry);
         self.with_entries(tree, changes.iter().flat_map(entry).collect()).await
     }
 
@@ -175,7 +165,7 @@ impl Repo {
             return Ok(tree.clone());
         }
         let index = ScratchIndex::new(self)?;
-        index.git("read-tree --no-sparse-checkout").arg(tree.as_str()).run().await?;
+        index.git("read-tree --no-sparse-checkout").arg(tree).run().await?;
         index.git("update-index -z --index-info").input(entries).run().await?;
         index.write().await
     }

@@ -38,18 +38,18 @@ impl Repo {
 
     fn commit_tree(&self, tree: &TreeId, parent: Option<&CommitId>, message: &str) -> Git {
         let parent = parent.into_iter().flat_map(|parent| ["-p", parent.as_str()]);
-        self.git("commit-tree --no-gpg-sign").arg(tree.as_str()).args(parent).input(message)
+        self.git("commit-tree --no-gpg-sign").arg(tree).args(parent).input(message)
     }
 
     pub async fn knows_user(&self) -> Result<bool> {
-        Ok(self.git("var GIT_COMMITTER_IDENT").answer().await?.is_some())
+        self.git("var GIT_COMMITTER_IDENT").succeeds().await
     }
 
     /// Newest first.
     pub async fn recent_subjects(&self, from: &CommitId) -> Result<Vec<String>> {
         let log =
             self.git("rev-list -20 --no-merges --no-commit-header --encoding=UTF-8 --format=%s");
-        Ok(log.arg(from.as_str()).arg("--").text().await?.lines().map(str::to_owned).collect())
+        log.arg(from).arg("--").lines().await
     }
 
     /// What was merged into a branch, newest first: each commit with its subject.
@@ -87,26 +87,20 @@ impl Repo {
     }
 
     pub async fn merge_base(&self, ours: &CommitId, theirs: &CommitId) -> Result<Option<Revision>> {
-        match self.git("merge-base").args([ours.as_str(), theirs.as_str()]).answer().await? {
+        match self.git("merge-base").args([ours, theirs]).answer().await? {
             Some(commit) => self.resolve(&commit).await,
             None => Ok(None),
         }
     }
 
     pub async fn is_ancestor(&self, commit: &CommitId, of: &str) -> Result<bool> {
-        Ok(self
-            .git("merge-base --is-ancestor")
-            .args([commit.as_str(), of])
-            .answer()
-            .await?
-            .is_some())
+        self.git("merge-base --is-ancestor").arg(commit).arg(of).succeeds().await
     }
 
     /// The names of the refs in a namespace, newest commit first.
     pub async fn refs(&self, namespace: &str) -> Result<Vec<String>> {
-        let listing =
-            self.git("for-each-ref --sort=-committerdate --format=%(refname)").arg(namespace);
-        Ok(listing.text().await?.lines().map(str::to_owned).collect())
+        let listing = self.git("for-each-ref --sort=-committerdate --format=%(refname)");
+        listing.arg(namespace).lines().await
     }
 
     pub async fn delete_refs(&self, names: &[String]) -> Result<()> {

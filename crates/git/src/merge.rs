@@ -15,7 +15,7 @@ pub struct Merge {
 impl Repo {
     pub async fn merge_commits(&self, ours: &CommitId, theirs: &CommitId) -> Result<Merge> {
         let merge = self.git("merge-tree --write-tree --name-only --no-messages -z");
-        let output = merge.args([ours.as_str(), theirs.as_str()]).output().await?;
+        let output = merge.args([ours, theirs]).output().await?;
         let mut fields = fields(&output.stdout).map(RepoPath::new);
         match (output.status.code(), fields.next(), fields.collect::<Vec<_>>()) {
             (Some(code @ (0 | 1)), Some(tree), conflicts)

@@ -21,6 +21,6 @@ impl Repo {
     }
 
     pub async fn note(&self, commit: &CommitId) -> Result<Option<String>> {
-        self.git("notes --ref=tribunal show").arg(commit.as_str()).answer().await
+        self.git("notes --ref=tribunal show").arg(commit).answer().await
     }
 }

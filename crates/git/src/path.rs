@@ -35,12 +35,23 @@ impl RepoPath {
         Self::from(self.as_path().join(inner.as_path()).as_path())
     }
 
+    /// One record for `update-index -z --index-info`.
+    pub(crate) fn index_entry(&self, mode_and_id: &str) -> Vec<u8> {
+        [mode_and_id.as_bytes(), b"\t", self.bytes(), b"\0"].concat()
+    }
+
     pub(crate) fn list(output: &[u8]) -> Vec<Self> {
         fields(output).map(Self::new).collect()
     }
 
     pub(crate) fn nul_separated<'a>(paths: impl IntoIterator<Item = &'a Self>) -> Vec<u8> {
         paths.into_iter().flat_map(|path| path.0.iter().copied().chain([0])).collect()
+    }
+}
+
+impl AsRef<Path> for RepoPath {
+    fn as_ref(&self) -> &Path {
+        self.as_path()
     }
 }
 

@@ -38,12 +38,8 @@ impl Pool {
         always_copied: &'static [&'static str],
         artifacts: Artifacts,
     ) -> Self {
-        let source = Source::new(
-            repo.common_dir.clone(),
-            repo.root.clone(),
-            project_dir.join("submodules"),
-            artifacts,
-        );
+        let clones = project_dir.join("submodules");
+        let source = Source::new(repo.common_dir.clone(), repo.root.clone(), clones, artifacts);
         Self {
             dir: project_dir.join(name),
             repo: repo.clone(),
@@ -73,9 +69,8 @@ impl Pool {
     /// The first free slot; a new one if all are busy.
     pub async fn lease(&self) -> Result<Slot> {
         for number in 1..=u16::MAX {
-            if let Some(slot) =
-                self.lease_at(&self.dir.join(number.to_string()), Duration::ZERO).await?
-            {
+            let dir = self.dir.join(number.to_string());
+            if let Some(slot) = self.lease_at(&dir, Duration::ZERO).await? {
                 return Ok(slot);
             }
         }
@@ -89,12 +84,13 @@ impl Pool {
         };
         let always = self.always_copied.iter().map(|&name| RepoPath::new(name));
         let list = async || {
-            Ok::<_, Error>(Arc::new(
-                self.repo.included_files().await?.into_iter().chain(always).collect(),
-            ))
+            let included = self.repo.included_files().await?;
+            Ok::<_, Error>(Arc::new(included.into_iter().chain(always).collect()))
         };
         let copied = self.copied.get_or_try_init(list).await?.clone();
-        let checkout = Checkout::new(self.source.clone(), dir, Arc::new(lock), copied);
+        let (source, lock) = (self.source.clone(), Arc::new(lock));
+        let checkout =
+            Checkout { source, dir: dir.join("tree"), index: dir.join("index"), lock, copied };
         Ok(Some(Slot { dir: dir.to_owned(), checkout }))
     }
 

@@ -93,10 +93,8 @@ impl Checkout {
         for folder in ["info", "objects/info", "refs/heads"] {
             fs::create_dir_all(own.join(folder))?;
         }
-        fs::write(
-            own.join("objects/info/alternates"),
-            users.join("objects").as_os_str().as_bytes(),
-        )?;
+        let objects = users.join("objects");
+        fs::write(own.join("objects/info/alternates"), objects.as_os_str().as_bytes())?;
         fs::write(own.join("config"), &template.config)?;
         fs::write(own.join("packed-refs"), &template.refs)?;
         fs::write(self.record_of_given_refs(), &template.refs)?;

@@ -23,11 +23,8 @@ pub struct Remote {
 impl Repo {
     /// The one that the user pushes to comes first.
     pub async fn remotes(&self) -> Result<Vec<Remote>> {
-        let listing = self
-            .git("config -z --get-regexp")
-            .arg(r"^remote\.(.*\.url|pushdefault)$")
-            .output()
-            .await?;
+        let keys = r"^remote\.(.*\.url|pushdefault)$";
+        let listing = self.git("config -z --get-regexp").arg(keys).output().await?;
         let entries: Vec<String> =
             fields(&listing.stdout).map(|it| String::from_utf8_lossy(it).into_owned()).collect();
         let preferred =
@@ -66,9 +63,8 @@ impl Repo {
     }
 
     pub async fn is_branch_name(&self, name: &str) -> Result<bool> {
-        let checked =
-            self.git("check-ref-format").arg(format!("refs/heads/{name}")).answer().await?;
-        Ok(checked.is_some() && !name.starts_with('-') && name != "HEAD")
+        let check = self.git("check-ref-format").arg(format!("refs/heads/{name}"));
+        Ok(check.succeeds().await? && !name.starts_with('-') && name != "HEAD")
     }
 
     /// Brings a remote's ref here, and moves no ref of the user's.
@@ -102,16 +98,8 @@ impl Repo {
         stop: &Stop,
     ) -> Result<()> {
         let refspec = format!("{commit}:refs/heads/{branch}");
-        let command = [
-            "git",
-            "push",
-            "--quiet",
-            "--no-follow-tags",
-            "--recurse-submodules=no",
-            "--",
-            remote,
-            &refspec,
-        ];
+        let push = "git push --quiet --no-follow-tags --recurse-submodules=no --";
+        let command = Vec::from_iter(push.split(' ').chain([remote, &refspec]));
         self.as_user(&command, Vec::new(), TIMEOUT, stop).await?.map_err(|(ending, said)| {
             Error::failed(
                 format!("`git push` {ending}, and Tribunal never forces a push\n{said}").trim_end(),
@@ -146,24 +134,21 @@ impl Repo {
         stop: &Stop,
     ) -> Result<()> {
         let head = self.head().await?;
-        let mut due = self.changed_paths(&head.tree, &snapshot.tree).await?;
-        due.retain(|change| paths.contains(&change.path));
-        let due: Vec<RepoPath> = due.into_iter().map(|change| change.path).collect();
+        let mut due = self.changed_files(&head.tree, &snapshot.tree).await?;
+        due.retain(|path| paths.contains(path));
         let take = "reset --quiet --pathspec-from-file=- --pathspec-file-nul";
         if !due.is_empty() {
             // In an index of its own: `commit --only` would read the working files again.
             let index = ScratchIndex::new(self)?;
-            index.git("read-tree").arg(head.tree.as_str()).run().await?;
+            index.git("read-tree").arg(&head.tree).run().await?;
             index
                 .git(take)
-                .arg(snapshot.commit.as_str())
+                .arg(&snapshot.commit)
                 .input(RepoPath::nul_separated(&due))
                 .run()
                 .await?;
-            let (like, own) = (
-                self.commit(&head.tree, &head.commit, message).await?,
-                format!("GIT_INDEX_FILE={}", index.path().display()),
-            );
+            let like = self.commit(&head.tree, &head.commit, message).await?;
+            let own = format!("GIT_INDEX_FILE={}", index.path().display());
             let command =
                 [&["env", own.as_str()][..], &crate::apply::commit_like(&like.commit)].concat();
             let refused =

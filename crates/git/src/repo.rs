@@ -64,10 +64,8 @@ impl Repo {
         Git::new(dir, &[], "init --quiet --initial-branch=main --template=").run().await?;
         let repo = Self::discover(dir).await?;
         repo.git("add --all --force").run().await?;
-        as_tribunal(repo.git("commit --quiet --allow-empty --no-gpg-sign --message"))
-            .arg(message)
-            .run()
-            .await
+        let commit = repo.git("commit --quiet --allow-empty --no-gpg-sign --message");
+        as_tribunal(commit).arg(message).run().await
     }
 
     pub fn root(&self) -> &Path {
@@ -86,11 +84,8 @@ impl Repo {
     /// A name that linked worktrees share and no other repository has.
     pub fn project(&self) -> String {
         let name = self.common_dir.iter().rfind(|part| *part != ".git").unwrap_or_default();
-        format!(
-            "{}-{}",
-            slug(&name.to_string_lossy()),
-            &digest(self.common_dir.as_os_str().as_bytes())[..10]
-        )
+        let digest = digest(self.common_dir.as_os_str().as_bytes());
+        format!("{}-{}", slug(&name.to_string_lossy()), &digest[..10])
     }
 
     pub(crate) fn git(&self, words: &str) -> Git {
@@ -141,11 +136,8 @@ impl Repo {
 
     pub async fn dirty_state(&self) -> Result<DirtyState> {
         let stamp = |path: &RepoPath| {
-            self.root
-                .join(path.as_path())
-                .symlink_metadata()
-                .and_then(|found| Ok((found.len(), found.modified()?)))
-                .ok()
+            let found = self.root.join(path).symlink_metadata().ok()?;
+            Some((found.len(), found.modified().ok()?))
         };
         Ok(self.dirty_paths().await?.into_iter().map(|path| (path.clone(), stamp(&path))).collect())
     }
@@ -156,15 +148,14 @@ impl Repo {
     }
 
     pub(crate) async fn working_index(&self) -> Result<ScratchIndex<'_>> {
-        let index = ScratchIndex::new(self)?;
-        copy_index(&self.git_dir.join("index"), &index.path()).could_not("copy the index")?;
+        let index = ScratchIndex::like_the_users(self)?;
         index.git("add --all").run().await?;
         Ok(index)
     }
 
     /// Every file of a tree, without submodules.
     pub async fn files(&self, tree: &TreeId) -> Result<Vec<RepoPath>> {
-        let listing = self.git("ls-tree -r -z --name-only --full-tree").arg(tree.as_str());
+        let listing = self.git("ls-tree -r -z --name-only --full-tree").arg(tree);
         Ok(RepoPath::list(&self.memo.ask(listing).await?))
     }
 
@@ -207,7 +198,7 @@ impl Repo {
             return Ok(Vec::new());
         }
         let listing = self.git("ls-files -z --others --ignored --exclude-from=.worktreeinclude");
-        Ok(RepoPath::list(&listing.bytes().await?))
+        listing.paths().await
     }
 }
 
@@ -233,6 +224,12 @@ pub(crate) struct ScratchIndex<'a> {
 impl<'a> ScratchIndex<'a> {
     pub fn new(repo: &'a Repo) -> Result<Self> {
         Ok(Self { repo, dir: tempfile::tempdir().could_not("create a temporary folder")? })
+    }
+
+    pub fn like_the_users(repo: &'a Repo) -> Result<Self> {
+        let index = Self::new(repo)?;
+        copy_index(&repo.git_dir.join("index"), &index.path()).could_not("copy the index")?;
+        Ok(index)
     }
 
     pub fn path(&self) -> PathBuf {

@@ -2,10 +2,9 @@
 
 use tribunal_core::ids::Revision;
 use tribunal_core::text::{count, one_line};
-use tribunal_core::{Context, Error, Result, TreeId};
+use tribunal_core::{Error, Result, TreeId};
 
 use crate::Repo;
-use crate::files::copy_index;
 use crate::repo::ScratchIndex;
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -89,10 +88,8 @@ impl Repo {
             }
             Scope::Branch(name) => {
                 let other = self.named(&[name, &format!("refs/remotes/origin/{name}")]).await?;
-                (
-                    self.fork(&other, head, name).await?,
-                    format!("changes since {}", one_line(name, 60)),
-                )
+                let words = format!("changes since {}", one_line(name, 60));
+                (self.fork(&other, head, name).await?, words)
             }
             Scope::Committed | Scope::All => {
                 let what = if *scope == Scope::All { "changes" } else { "commits" };
@@ -119,12 +116,8 @@ impl Repo {
     }
 
     async fn staged_tree(&self) -> Result<TreeId> {
-        let index = ScratchIndex::new(self)?;
-        copy_index(&self.git_dir.join("index"), &index.path()).could_not("copy the index")?;
-        index
-            .write()
-            .await
-            .map_err(|error| error.hint("if a merge has conflicts, resolve and stage them first"))
+        let tree = ScratchIndex::like_the_users(self)?.write().await;
+        tree.map_err(|error| error.hint("if a merge has conflicts, resolve and stage them first"))
     }
 
     /// By first parents, so that a merge shows what it brought in.
@@ -169,12 +162,8 @@ impl Repo {
             .map(|name| format!("refs/heads/{name}"));
         for name in upstream.into_iter().chain(remote).chain(local) {
             if let Some(found) = self.resolve(&name).await? {
-                return Ok(Some((
-                    name.trim_start_matches("refs/remotes/")
-                        .trim_start_matches("refs/heads/")
-                        .to_owned(),
-                    found,
-                )));
+                let name = name.trim_start_matches("refs/remotes/");
+                return Ok(Some((name.trim_start_matches("refs/heads/").to_owned(), found)));
             }
         }
         Ok(None)

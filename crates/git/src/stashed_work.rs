@@ -7,6 +7,7 @@ use tribunal_core::ids::Revision;
 use tribunal_core::run::LeftOut;
 use tribunal_core::{Result, TreeId};
 
+use crate::path::names;
 use crate::{Checkout, Repo};
 
 impl Checkout {
@@ -59,15 +60,11 @@ impl Checkout {
         let log = |name: &str| fs::read_to_string(own.join("logs").join(name)).unwrap_or_default();
         let (head, stash) = (log("HEAD"), log("refs/stash"));
         let was_detached = |entry: &&str| {
-            entry
-                .split("moving from ")
-                .nth(1)
-                .is_some_and(|from| from.split(' ').next() == entry.split(' ').next())
+            let from = entry.split("moving from ").nth(1);
+            from.is_some_and(|from| from.split(' ').next() == entry.split(' ').next())
         };
-        let left = head
-            .lines()
-            .filter(was_detached)
-            .filter_map(|entry| Some(("detached", entry.split(' ').next()?)));
+        let left = head.lines().filter(was_detached);
+        let left = left.filter_map(|entry| Some(("detached", entry.split(' ').next()?)));
         let stashed = stash.lines().filter_map(|entry| Some(("stash", entry.split(' ').nth(1)?)));
         for (at, (kind, id)) in left.chain(stashed).enumerate() {
             let name = own.join(format!("refs/heads/{kind}-{at}"));
@@ -85,10 +82,8 @@ impl Checkout {
     pub(crate) async fn restore_stashed_work(&self, repo: &Repo, name: &str) -> Result<()> {
         self.git("restore --worktree --source").args([name, "."]).run().await?;
         if let Some(untracked) = untracked_part(repo, name).await? {
-            self.git("restore --worktree --overlay --source")
-                .args([untracked.commit.as_str(), "."])
-                .output()
-                .await?;
+            let restore = self.git("restore --worktree --overlay --source");
+            restore.arg(&untracked.commit).arg(".").output().await?;
         }
         Ok(())
     }
@@ -111,31 +106,16 @@ impl Checkout {
         };
         for name in stashed_work.iter().filter(|name| !is_current(name)) {
             let Some(stashed) = repo.resolve(name).await? else { continue };
-            let mut paths: Vec<_> = repo
-                .changed_paths(start, &stashed.tree)
-                .await?
-                .into_iter()
-                .map(|change| change.path)
-                .collect();
+            let mut paths = repo.changed_files(start, &stashed.tree).await?;
             if let Some(untracked) = untracked_part(repo, name).await? {
                 paths.extend(repo.files(&untracked.tree).await?);
             }
-            let delivered: HashSet<_> = repo
-                .changed_paths(start, result)
-                .await?
-                .into_iter()
-                .map(|change| change.path)
-                .collect();
-            let paths: Vec<String> = paths
-                .iter()
-                .filter(|path| !delivered.contains(path))
-                .map(ToString::to_string)
-                .collect();
-            left_out.extend((!paths.is_empty()).then(|| LeftOut {
-                paths,
-                commit: stashed.commit,
-                reference: name.clone(),
-            }));
+            let delivered = HashSet::<_>::from_iter(repo.changed_files(start, result).await?);
+            paths.retain(|path| !delivered.contains(path));
+            if !paths.is_empty() {
+                let (paths, reference) = (names(&paths), name.clone());
+                left_out.push(LeftOut { paths, commit: stashed.commit, reference });
+            }
         }
         Ok(left_out)
     }

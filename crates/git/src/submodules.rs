@@ -42,23 +42,13 @@ impl Checkout {
             let commit = CommitId::new(String::from_utf8_lossy(id).trim_end_matches(" 0"));
             let path = RepoPath::new(path);
             let Some(git_dir) = self.store_with(&commit, &path).await? else { continue };
-            let users_dir = self.source.users_dir.join(path.as_path());
-            let dir = self.dir.join(path.as_path());
-            let checkout = Self {
-                source: Arc::new(Source::new(
-                    git_dir,
-                    users_dir,
-                    self.source.clones.clone(),
-                    self.source.artifacts,
-                )),
-                index: self.index.with_file_name(format!(
-                    "index-{}",
-                    digest(dir.as_os_str().as_encoded_bytes())
-                )),
-                dir,
-                lock: self.lock.clone(),
-                copied: Arc::default(),
-            };
+            let users_dir = self.source.users_dir.join(&path);
+            let dir = self.dir.join(&path);
+            let Source { clones, artifacts, .. } = &*self.source;
+            let source = Arc::new(Source::new(git_dir, users_dir, clones.clone(), *artifacts));
+            let name = format!("index-{}", digest(dir.as_os_str().as_encoded_bytes()));
+            let (index, lock) = (self.index.with_file_name(name), self.lock.clone());
+            let checkout = Self { source, dir, index, lock, copied: Arc::default() };
             submodules.push(Submodule { path, checkout, commit });
         }
         Ok(submodules)
@@ -75,17 +65,16 @@ impl Checkout {
             && moved != submodule.commit
             && has_commit(&submodule.checkout.source.git_dir, &moved).await?
         {
-            let entry =
-                [format!("160000 {moved}\t").as_bytes(), submodule.path.bytes(), b"\0"].concat();
+            let entry = submodule.path.index_entry(&format!("160000 {moved}"));
             self.git("update-index -z --index-info").input(entry).run().await?;
-            submodule.checkout.git("read-tree --reset").arg(moved.as_str()).run().await?;
+            submodule.checkout.git("read-tree --reset").arg(&moved).run().await?;
         }
         Ok(())
     }
 
     /// A git directory that has the commit; nothing if the path is no registered submodule.
     async fn store_with(&self, commit: &CommitId, path: &RepoPath) -> Result<Option<PathBuf>> {
-        let users_copy = self.source.users_dir.join(path.as_path());
+        let users_copy = self.source.users_dir.join(path);
         if users_copy.join(".git").exists() {
             let git_dir = Repo::discover(&users_copy).await?.common_dir;
             if has_commit(&git_dir, commit).await? {
@@ -126,16 +115,14 @@ impl Checkout {
         }
         let Some(url) = listed("--get").arg(&key).answer().await? else { return Ok(None) };
         let origin = self.source.git("config --get remote.origin.url").answer().await?;
-        Ok(Some(resolve_url(
-            &url,
-            &origin.unwrap_or_else(|| self.source.users_dir.display().to_string()),
-        )))
+        let origin = origin.unwrap_or_else(|| self.source.users_dir.display().to_string());
+        Ok(Some(resolve_url(&url, &origin)))
     }
 }
 
 async fn has_commit(git_dir: &Path, commit: &CommitId) -> Result<bool> {
     let question = Git::new(Path::new("/"), &[], "cat-file -e").env("GIT_DIR", git_dir);
-    Ok(question.arg(commit.as_str()).answer().await?.is_some())
+    question.arg(commit).succeeds().await
 }
 
 async fn fetch(url: &str, clone: &Path, commit: &CommitId) -> Result<()> {

@@ -43,7 +43,7 @@ impl Repo {
     pub async fn fetch_into_cache(&self, namespace: &str, commit: &CommitId) -> Result<()> {
         let is_whole =
             self.git("rev-list --objects --quiet").args([commit.as_str(), "--not", "--all"]);
-        if is_whole.answer().await?.is_some() {
+        if is_whole.succeeds().await? {
             return Ok(());
         }
         let refspec = format!("+{namespace}/{commit}:refs/heads/stock");
@@ -60,11 +60,8 @@ impl Repo {
 
     pub async fn delete_sent(&self, remote: &str, names: &[String]) -> Result<()> {
         for some in names.chunks(500) {
-            self.git(PUSH)
-                .arg(remote)
-                .args(some.iter().map(|name| format!(":{name}")))
-                .run()
-                .await?;
+            let refspecs = some.iter().map(|name| format!(":{name}"));
+            self.git(PUSH).arg(remote).args(refspecs).run().await?;
         }
         Ok(())
     }
@@ -72,11 +69,8 @@ impl Repo {
     /// A commit that holds only these bytes.
     pub async fn commit_payload(&self, bytes: Vec<u8>) -> Result<Revision> {
         let blob = self.git("hash-object -w --no-filters --stdin").input(bytes).text().await?;
-        let tree = self
-            .git("mktree")
-            .input(format!("100644 blob {blob}\t{PAYLOAD_FILE}\n"))
-            .text()
-            .await?;
+        let entry = format!("100644 blob {blob}\t{PAYLOAD_FILE}\n");
+        let tree = self.git("mktree").input(entry).text().await?;
         self.checkpoint(&TreeId::new(tree), None).await
     }
 
@@ -87,6 +81,6 @@ impl Repo {
     pub async fn uses_lfs(&self, tree: &TreeId) -> Result<bool> {
         let search = self.git("grep --quiet --extended-regexp").env("GIT_LITERAL_PATHSPECS", "0");
         let search = search.args(["^[^#]*filter=lfs", tree.as_str(), "--", "*.gitattributes"]);
-        Ok(search.answer().await?.is_some())
+        search.succeeds().await
     }
 }

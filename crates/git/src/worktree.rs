@@ -6,9 +6,9 @@ use tribunal_core::ids::Revision;
 use tribunal_core::{CommitId, Context, Error, Result, TreeId};
 
 use crate::Artifacts;
+use crate::Repo;
 use crate::files::copy_if_absent;
 use crate::merge::Merge;
-use crate::{Repo, RepoPath};
 
 impl Repo {
     /// With a detached HEAD, so that its branch can move on. Edits that it holds are overwritten.
@@ -19,15 +19,11 @@ impl Repo {
         artifacts: Artifacts,
     ) -> Result<Self> {
         if !dir.join(".git").exists() {
-            self.git("worktree add --quiet --force --detach --")
-                .arg(dir)
-                .arg(commit.as_str())
-                .run()
-                .await?;
+            self.git("worktree add --quiet --force --detach --").arg(dir).arg(commit).run().await?;
         }
         let there = Self::discover(dir).await?;
         there.git("add --all").run().await?;
-        there.git("checkout --quiet --force --detach").arg(commit.as_str()).run().await?;
+        there.git("checkout --quiet --force --detach").arg(commit).run().await?;
         for path in self.included_files().await? {
             copy_if_absent(path.as_path(), &self.root, dir, artifacts)
                 .could_not(format_args!("copy {path}"))?;
@@ -38,11 +34,8 @@ impl Repo {
     /// The ignored files and folders that are no build artifacts, as absolute paths.
     pub async fn local_files(&self, artifacts: Artifacts) -> Result<Vec<PathBuf>> {
         let listing = self.git("ls-files -z --others --ignored --exclude-standard --directory");
-        let paths = RepoPath::list(&listing.bytes().await?);
-        let paths = paths.iter().map(|path| self.root.join(path.as_path()));
-        Ok(paths
-            .filter(|path| !(artifacts.is_file)(path) && !(artifacts.is_folder)(path))
-            .collect())
+        let paths = listing.paths().await?.into_iter().map(|path| self.root.join(path));
+        Ok(paths.filter(|it| !(artifacts.is_file)(it) && !(artifacts.is_folder)(it)).collect())
     }
 
     pub async fn remove_worktree(&self, dir: &Path) -> Result<()> {
@@ -71,17 +64,10 @@ impl Repo {
 
     /// Only from `old`, and only a branch that is not checked out. Safe to repeat.
     pub async fn move_branch(&self, branch: &str, old: &CommitId, new: &CommitId) -> Result<()> {
-        match self.resolve(&format!("refs/heads/{branch}")).await? {
-            Some(now) if now.commit != *old && now.commit != *new => {
-                Err(Error::failed(format!("{branch} has moved on")))
-            }
-            _ => {
-                self.git("branch --quiet --force --no-track --")
-                    .arg(branch)
-                    .arg(new.as_str())
-                    .run()
-                    .await
-            }
+        let now = self.resolve(&format!("refs/heads/{branch}")).await?;
+        if now.is_some_and(|now| now.commit != *old && now.commit != *new) {
+            return Err(Error::failed(format!("{branch} has moved on")));
         }
+        self.git("branch --quiet --force --no-track --").arg(branch).arg(new).run().await
     }
 }

@@ -12,7 +12,7 @@ use tribunal_core::run::Outcome;
 use tribunal_core::text::{excerpt, list};
 use tribunal_core::verdict::Verdict;
 use tribunal_core::{CommitId, Result};
-use tribunal_forge::{Review, State};
+use tribunal_forge::{NewReview, State};
 use tribunal_runtime::{Flow, Remark, Run, Step, Trial, Wanted};
 use tribunal_verify::Examiner;
 use tribunal_workflows::deliver::for_the_forge;
@@ -246,7 +246,7 @@ async fn post(
                 if is_of_the_head { inline(run, spec, conclusion).await? } else { Vec::new() };
             let body = marker.clone().under(&conclusion.body(pull));
             let review =
-                Review { commit: &conclusion.head.commit, event, body: &body, inline: &inline };
+                NewReview { commit: &conclusion.head.commit, event, body: &body, inline: &inline };
             posted_as =
                 publisher.pulls.review(&publisher.pulls.pull(pull.number).await?, &review).await?;
         }

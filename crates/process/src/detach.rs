@@ -13,12 +13,8 @@ pub const ARGUMENT: &str = "__detached";
 pub fn spawn(run: &str, dir: &Path) -> Result<Child> {
     let mut command = Command::new(crate::job::own_program());
     command.arg0("tribunal").args([ARGUMENT, run]).current_dir(dir);
-    command
-        .stdin(Stdio::null())
-        .stdout(Stdio::null())
-        .stderr(Stdio::null())
-        .spawn()
-        .could_not("start the run's own process")
+    command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
+    command.spawn().could_not("start the run's own process")
 }
 
 pub fn leave_the_terminal() -> Result<()> {

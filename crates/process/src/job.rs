@@ -142,11 +142,8 @@ impl Job {
 
     /// For code that a model wrote. `more` are the names that the user has added.
     pub fn without_keys(&mut self, more: &[String]) -> &mut Self {
-        MODEL_KEYS
-            .iter()
-            .copied()
-            .chain(more.iter().map(String::as_str))
-            .fold(self, Self::env_remove)
+        let more = more.iter().map(String::as_str);
+        MODEL_KEYS.iter().copied().chain(more).fold(self, Self::env_remove)
     }
 
     /// Interleaves stderr with stdout.
@@ -178,10 +175,8 @@ impl Job {
         let mut settings =
             serde_json::to_vec(&self.settings).could_not("describe a child process")?;
         settings.push(b'\n');
-        self.supervisor
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
-            .stderr(self.liveness_lock.take().await?);
+        let lock = self.liveness_lock.take().await?;
+        self.supervisor.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(lock);
         let mut supervisor = self.supervisor.spawn().could_not("start a child process")?;
         // The command still holds the liveness lock, which must come free when the supervisor ends.
         drop(self.supervisor);

@@ -5,7 +5,7 @@
 
 use std::ffi::OsString;
 use std::fs::File;
-use std::io::{self, BufRead, Read, Write};
+use std::io::{self, Read, Write};
 use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::process::{Command, ExitCode, Stdio};
@@ -58,11 +58,8 @@ enum Event {
 
 pub fn main(command: &[OsString]) -> ExitCode {
     let mut line = String::new();
-    let settings = io::stdin()
-        .lock()
-        .read_line(&mut line)
-        .ok()
-        .and_then(|_| serde_json::from_str::<JobSettings>(&line).ok());
+    let read = io::stdin().read_line(&mut line).ok();
+    let settings = read.and_then(|_| serde_json::from_str::<JobSettings>(&line).ok());
     let (Some(settings), [program, args @ ..]) = (settings, command) else {
         return ExitCode::from(2);
     };
@@ -112,18 +109,13 @@ fn supervise(mut child: Command, settings: &JobSettings) -> io::Result<ExitReaso
         }
         None => Stdio::null(),
     };
-    child
-        .env(&settings.marker, std::process::id().to_string())
-        .stdin(stdin)
-        .stdout(stdout_end)
-        .stderr(stderr_end);
+    child.env(&settings.marker, std::process::id().to_string());
+    child.stdin(stdin).stdout(stdout_end).stderr(stderr_end);
     let pid = match sandbox::spawn(&mut child, settings.sandbox.as_ref()) {
         Ok(started) => Pid::from_child(&started),
         Err(cause) => {
-            return Ok(ExitReason::CannotStart(format!(
-                "{}: {cause}",
-                child.get_program().display()
-            )));
+            let program = child.get_program().display();
+            return Ok(ExitReason::CannotStart(format!("{program}: {cause}")));
         }
     };
     // The command still holds the pipes' write ends.
@@ -201,9 +193,8 @@ fn reap(child: Pid, events: &Sender<Event>) {
         match rustix::process::wait(WaitOptions::empty()) {
             Ok(Some((pid, status))) if pid == child => {
                 let by_signal = || ExitReason::Signalled(status.terminating_signal().unwrap_or(0));
-                let _ = events.send(Event::ChildEnded(
-                    status.exit_status().map_or_else(by_signal, ExitReason::Exited),
-                ));
+                let exit_reason = status.exit_status().map_or_else(by_signal, ExitReason::Exited);
+                let _ = events.send(Event::ChildEnded(exit_reason));
             }
             Ok(_) | Err(rustix::io::Errno::INTR) => {}
             Err(_) => return drop(events.send(Event::NoChildrenLeft)),
@@ -238,10 +229,8 @@ impl Monitor {
         const TICK: Duration = Duration::from_millis(500);
         let mut deadline = Instant::now() + settings.timeout.duration();
         loop {
-            let (silent_at, before) = (
-                settings.idle_timeout.map(|limit| self.last_output + limit.duration()),
-                Instant::now(),
-            );
+            let silent_at = settings.idle_timeout.map(|limit| self.last_output + limit.duration());
+            let before = Instant::now();
             self.until(deadline.min(silent_at.unwrap_or(deadline)).min(before + TICK), |monitor| {
                 monitor.exit_reason.is_some()
             });
@@ -283,10 +272,8 @@ impl Monitor {
     fn until(&mut self, deadline: Instant, done: impl Fn(&Self) -> bool) {
         while !done(self) {
             let Some(left) = deadline.checked_duration_since(Instant::now()) else { return };
-            match self.received.recv_timeout(left) {
-                Ok(event) => self.handle(event),
-                Err(_) => return,
-            }
+            let Ok(event) = self.received.recv_timeout(left) else { return };
+            self.handle(event);
         }
     }
 

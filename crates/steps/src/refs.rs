@@ -1,5 +1,7 @@
 //! Where a run's commits are pinned in the user's repository.
 
+use tribunal_core::ids::digest;
+use tribunal_core::text::slug;
 use tribunal_core::{CommitId, RunId};
 
 pub const ALL: &str = "refs/tribunal";
@@ -40,12 +42,7 @@ pub fn saved(run: &RunId) -> String {
 
 /// The work of a task that has not merged.
 pub fn saved_task(run: &RunId, key: &str) -> String {
-    format!(
-        "{}/{}-{}",
-        saved(run),
-        tribunal_core::text::slug(key),
-        &tribunal_core::ids::digest(key)[..6]
-    )
+    format!("{}/{}-{}", saved(run), slug(key), &digest(key)[..6])
 }
 
 /// The tree that the merge queue is trying.

@@ -90,12 +90,9 @@ pub fn refusal(settings: &WorkerSettings, status: &Status) -> Error {
 }
 
 pub fn unreachable(settings: &WorkerSettings, cause: &str) -> Error {
-    Error::failed(format!(
-        "could not reach Temporal at {}: {}",
-        settings.address,
-        one_line(cause, 200)
-    ))
-    .hint("start the server, or check [workers] address and tls")
+    let (address, cause) = (&settings.address, one_line(cause, 200));
+    Error::failed(format!("could not reach Temporal at {address}: {cause}"))
+        .hint("start the server, or check [workers] address and tls")
 }
 
 fn deepest(error: &dyn std::error::Error) -> String {

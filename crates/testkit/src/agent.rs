@@ -57,10 +57,8 @@ impl World {
     /// What the agent read on stdin, counting from 1.
     #[track_caller]
     pub fn call(&self, kind: &str, number: usize) -> Value {
-        serde_json::from_slice(
-            &fs::read(self.path(&format!("agent/calls/{kind}.{number}/request.json"))).unwrap(),
-        )
-        .unwrap()
+        let file = self.path(&format!("agent/calls/{kind}.{number}/request.json"));
+        serde_json::from_slice(&fs::read(file).unwrap()).unwrap()
     }
 
     #[track_caller]

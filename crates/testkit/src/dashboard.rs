@@ -58,11 +58,8 @@ impl Dashboard {
         let mut text = String::new();
         self.connect(request, headers, body).read_to_string(&mut text).unwrap();
         let (head, body) = text.split_once("\r\n\r\n").unwrap();
-        Response {
-            status: head[9..12].parse().unwrap(),
-            head: head.to_owned(),
-            body: body.to_owned(),
-        }
+        let status = head[9..12].parse().unwrap();
+        Response { status, head: head.to_owned(), body: body.to_owned() }
     }
 
     pub fn get(&self, path: &str) -> Response {
@@ -98,10 +95,9 @@ impl Stream {
         let mut events: Vec<Value> = Vec::new();
         while events.last().is_none_or(|event| event["type"] != kind) {
             let line = self.0.by_ref().lines().next().expect("the stream has ended").unwrap();
-            events.extend(
-                line.strip_prefix("data: ")
-                    .map(|data| serde_json::from_str::<Value>(data).unwrap()),
-            );
+            if let Some(data) = line.strip_prefix("data: ") {
+                events.push(serde_json::from_str(data).unwrap());
+            }
         }
         events
     }

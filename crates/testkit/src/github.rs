@@ -42,12 +42,10 @@ pub struct State {
 impl GitHub {
     /// Makes it the world's `origin`, at `host`, and pushes `main` there.
     pub fn start(world: &mut World, host: &str) -> Self {
-        let (socket, bare, url) =
-            (world.path("gh.sock"), world.path("remote.git"), format!("https://{host}/{REPO}.git"));
-        world.write(
-            "../gh/config.yml",
-            format!("version: \"1\"\nhttp_unix_socket: {}\n", socket.display()),
-        );
+        let (socket, bare) = (world.path("gh.sock"), world.path("remote.git"));
+        let url = format!("https://{host}/{REPO}.git");
+        let settings = format!("version: \"1\"\nhttp_unix_socket: {}\n", socket.display());
+        world.write("../gh/config.yml", settings);
         let config = world.path("gh");
         world
             .set_env("GH_CONFIG_DIR", config)
@@ -68,22 +66,14 @@ impl GitHub {
             for mut request in server.incoming_requests() {
                 let body = serde_json::from_reader(request.as_reader()).unwrap_or_default();
                 let mut state = state.lock().unwrap();
-                state.hosts.extend(
-                    request
-                        .headers()
-                        .iter()
-                        .filter(|it| it.field.equiv("host"))
-                        .map(|it| it.value.to_string()),
-                );
-                let (status, headers, body) = state.receive(
-                    request.method().as_str(),
-                    request.url().trim_start_matches("/api/v3"),
-                    &body,
-                );
+                let hosts = request.headers().iter().filter(|it| it.field.equiv("host"));
+                state.hosts.extend(hosts.map(|it| it.value.to_string()));
+                let url = request.url().trim_start_matches("/api/v3");
+                let (status, mut headers, body) =
+                    state.receive(request.method().as_str(), url, &body);
+                headers.push(("content-type", "application/json".to_owned()));
                 let mut response = Response::from_string(body.to_string()).with_status_code(status);
-                for (name, value) in
-                    headers.into_iter().chain([("content-type", "application/json".to_owned())])
-                {
+                for (name, value) in headers {
                     response.add_header(Header::from_bytes(name, value).unwrap());
                 }
                 // Whoever asked may have been killed meanwhile.
@@ -103,12 +93,7 @@ impl GitHub {
 
     /// The requests that were not GETs.
     pub fn writes(&self) -> Vec<String> {
-        self.state()
-            .requests
-            .iter()
-            .filter(|request| !request.starts_with("GET"))
-            .cloned()
-            .collect()
+        self.state().requests.iter().filter(|it| !it.starts_with("GET")).cloned().collect()
     }
 
     pub fn item(&self, number: u64) -> Value {
@@ -116,13 +101,8 @@ impl GitHub {
     }
 
     pub fn comments(&self, number: u64) -> Vec<String> {
-        self.state()
-            .comments
-            .get(&number)
-            .into_iter()
-            .flatten()
-            .map(|comment| comment["body"].as_str().unwrap().to_owned())
-            .collect()
+        let comments = self.state().comments.get(&number).cloned().unwrap_or_default();
+        comments.iter().map(|comment| comment["body"].as_str().unwrap().to_owned()).collect()
     }
 }
 
@@ -158,15 +138,10 @@ impl State {
 
     /// A stranger's branch counts as being in their fork.
     pub fn add_pull(&mut self, author: &str, fields: &Value) -> u64 {
-        let number = self.add_issue(
-            author,
-            fields["title"].as_str().unwrap(),
-            fields["body"].as_str().unwrap_or_default(),
-        );
-        let (item, from) = (
-            self.items.last_mut().unwrap(),
-            if author == "stranger" { "stranger/shop" } else { REPO },
-        );
+        let body = fields["body"].as_str().unwrap_or_default();
+        let number = self.add_issue(author, fields["title"].as_str().unwrap(), body);
+        let item = self.items.last_mut().unwrap();
+        let from = if author == "stranger" { "stranger/shop" } else { REPO };
         (item["pull_request"], item["draft"]) = (json!({}), json!(fields["draft"] == true));
         item["head"] = json!({"ref": fields["head"], "repo": {"full_name": from}});
         item["base"] = json!({"ref": fields["base"], "repo": {"full_name": REPO}});
@@ -177,11 +152,8 @@ impl State {
     /// As a fast-forward.
     pub fn merge(&mut self, number: u64) {
         let pull = self.view(number).unwrap();
-        self.git(&[
-            "update-ref",
-            &format!("refs/heads/{}", pull["base"]["ref"].as_str().unwrap()),
-            pull["head"]["sha"].as_str().unwrap(),
-        ]);
+        let onto = format!("refs/heads/{}", pull["base"]["ref"].as_str().unwrap());
+        self.git(&["update-ref", &onto, pull["head"]["sha"].as_str().unwrap()]);
         let item = &mut self.items[number as usize - 1];
         (item["state"], item["merged_at"]) = (json!("closed"), json!("2026-01-01T00:00:00Z"));
     }
@@ -189,24 +161,14 @@ impl State {
     /// In the bare repository. Empty if it fails.
     pub fn git(&self, arguments: &[&str]) -> String {
         let mut git = Command::new(which::which("git").unwrap());
-        let output = git
-            .env_clear()
-            .env("GIT_CONFIG_NOSYSTEM", "1")
-            .arg("--git-dir")
-            .arg(&self.bare)
-            .args(arguments)
-            .output()
-            .unwrap();
+        git.env_clear().env("GIT_CONFIG_NOSYSTEM", "1").arg("--git-dir").arg(&self.bare);
+        let output = git.args(arguments).output().unwrap();
         String::from_utf8_lossy(&output.stdout).trim().to_owned()
     }
 
     fn tip(&self, branch: &Value) -> String {
-        self.git(&[
-            "rev-parse",
-            "--verify",
-            "--quiet",
-            &format!("refs/heads/{}", branch.as_str().unwrap_or_default()),
-        ])
+        let name = format!("refs/heads/{}", branch.as_str().unwrap_or_default());
+        self.git(&["rev-parse", "--verify", "--quiet", &name])
     }
 
     fn view(&self, number: u64) -> Option<Value> {
@@ -249,13 +211,8 @@ impl State {
             ["GET", "user"] => (200, json!({"login": LOGIN})),
             ["GET", "issues"] => return list(listed(self), None),
             ["GET", "pulls"] => {
-                return list(
-                    listed(self)
-                        .into_iter()
-                        .filter(|item| item["pull_request"].is_object())
-                        .collect(),
-                    None,
-                );
+                let pulls = listed(self).into_iter().filter(|it| it["pull_request"].is_object());
+                return list(pulls.collect(), None);
             }
             ["GET", "issues", _] => (200, self.view(number)?),
             ["GET", "pulls", _] => {
@@ -291,10 +248,7 @@ impl State {
             }
             ["POST", "pulls"] => {
                 let exists = listed(self).iter().any(|item| item["head"]["ref"] == body["head"]);
-                if exists
-                    || self.tip(&body["head"]).is_empty()
-                    || self.tip(&body["base"]).is_empty()
-                {
+                if exists || ["head", "base"].iter().any(|end| self.tip(&body[end]).is_empty()) {
                     return Some(refusal(422, "Validation Failed"));
                 }
                 let number = self.add_pull(LOGIN, body);
@@ -334,12 +288,9 @@ fn page(items: Vec<Value>, field: Option<&str>, path: &str, query: &str) -> Repl
     };
     let (size, at) =
         (parameter("per_page=").unwrap_or(30).min(100), parameter("page=").unwrap_or(1));
-    let others: Vec<&str> = query.split('&').filter(|pair| !pair.starts_with("page=")).collect();
-    let next = format!(
-        "<https://api.github.com{path}?{}&page={}>; rel=\"next\"",
-        others.join("&"),
-        at + 1
-    );
+    let others = query.split('&').filter(|pair| !pair.starts_with("page="));
+    let others = Vec::from_iter(others).join("&");
+    let next = format!("<https://api.github.com{path}?{others}&page={}>; rel=\"next\"", at + 1);
     let headers = Vec::from_iter((items.len() > size * at).then_some(("link", next)));
     let items: Value = items.into_iter().skip(size * (at - 1)).take(size).collect();
     (200, headers, if let Some(field) = field { json!({field: items}) } else { items })

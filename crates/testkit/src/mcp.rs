@@ -35,14 +35,8 @@ impl Client {
     pub fn of(command: &mut std::process::Command) -> Self {
         let mut server = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
         let output = BufReader::new(server.stdout.take().unwrap());
-        Client {
-            server,
-            output,
-            last_id: 0,
-            meta: None,
-            fills_in: json!({"action": "cancel"}),
-            forms: Vec::new(),
-        }
+        let fills_in = json!({"action": "cancel"});
+        Client { server, output, last_id: 0, meta: None, fills_in, forms: Vec::new() }
     }
 
     pub fn greet(&mut self, version: &str, capabilities: Value) -> Value {
@@ -62,12 +56,8 @@ impl Client {
     }
 
     pub fn send(&mut self, line: impl ToString) {
-        self.server
-            .stdin
-            .as_ref()
-            .unwrap()
-            .write_all((line.to_string() + "\n").as_bytes())
-            .unwrap();
+        let mut stdin = self.server.stdin.as_ref().unwrap();
+        stdin.write_all((line.to_string() + "\n").as_bytes()).unwrap();
     }
 
     /// The whole response.

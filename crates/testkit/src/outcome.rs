@@ -24,10 +24,8 @@ pub struct Ran {
 impl Running {
     pub fn start(command: &mut Command) -> Self {
         let (stdout, stderr) = (tempfile::tempfile().unwrap(), tempfile::tempfile().unwrap());
-        command
-            .stdin(Stdio::null())
-            .stdout(stdout.try_clone().unwrap())
-            .stderr(stderr.try_clone().unwrap());
+        let [out, err] = [&stdout, &stderr].map(|file| file.try_clone().unwrap());
+        command.stdin(Stdio::null()).stdout(out).stderr(err);
         Self { child: command.spawn().unwrap(), stdout, stderr }
     }
 
@@ -100,12 +98,8 @@ impl Ran {
             _ => 1,
         };
         let run = self.json();
-        assert_eq!(
-            (run["outcome"].as_str(), self.code),
-            (Some(outcome), Some(code)),
-            "{run:#}\n{}",
-            self.stderr
-        );
+        let ending = (run["outcome"].as_str(), self.code);
+        assert_eq!(ending, (Some(outcome), Some(code)), "{run:#}\n{}", self.stderr);
         run
     }
 }

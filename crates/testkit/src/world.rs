@@ -182,12 +182,8 @@ impl World {
     /// How many of the newest run's steps have a key that starts so.
     pub fn steps_named(&self, start: &str) -> usize {
         let steps = self.tribunal(&["show", "--json"]).json()["steps"].take();
-        steps
-            .as_array()
-            .unwrap()
-            .iter()
-            .filter(|step| step["key"].as_str().unwrap().starts_with(start))
-            .count()
+        let keys = steps.as_array().unwrap().iter().map(|step| step["key"].as_str().unwrap());
+        keys.filter(|key| key.starts_with(start)).count()
     }
 
     /// The files that a run's branch changes.
@@ -217,10 +213,8 @@ impl World {
 }
 
 fn files_below(dir: &Path) -> BTreeMap<PathBuf, Vec<u8>> {
-    let files = walkdir::WalkDir::new(dir)
-        .into_iter()
-        .flatten()
-        .filter(|entry| entry.file_type().is_file());
+    let entries = walkdir::WalkDir::new(dir).into_iter().flatten();
+    let files = entries.filter(|entry| entry.file_type().is_file());
     files.map(|entry| (entry.path().to_owned(), fs::read(entry.path()).unwrap())).collect()
 }
 

@@ -12,7 +12,7 @@ use tribunal_core::text::decode;
 use tribunal_core::turn::{Access, McpServer, TurnError, TurnErrorKind};
 use tribunal_process::{OutputState, Spool};
 
-use crate::call::{Call, Invocation, LONGEST_OWN_WAIT_S, Parsed, Parser, text};
+use crate::call::{Call, Invocation, LONGEST_OWN_WAIT_S, Parsed, Parser, text, tool_in_words};
 use crate::driver::{Capabilities, Driver, Program};
 use crate::json_lines::{Events, JsonLines};
 use crate::probe::{ask, is_set, key_instead_of_login, subscription};
@@ -45,19 +45,14 @@ impl Driver for Claude {
 
     async fn payer(&self, backend: &Backend) -> Option<String> {
         let answer = ask(backend, &["auth", "status"]).await.unwrap_or_default();
-        let status: Value = serde_json::Deserializer::from_str(&answer)
-            .into_iter()
-            .next()
-            .and_then(Result::ok)
-            .unwrap_or_default();
+        let first = serde_json::Deserializer::from_str(&answer).into_iter().next();
+        let status: Value = first.and_then(Result::ok).unwrap_or_default();
         let (provider, key_source) = (text(&status["apiProvider"]), text(&status["apiKeySource"]));
         if !matches!(provider, "" | "firstParty") {
             return Some(format!("your {provider} account"));
         }
-        if let Some(variable) = ["ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_API_KEY"]
-            .into_iter()
-            .find(|name| is_set(name) || *name == key_source)
-        {
+        let mut keys = ["ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_API_KEY"].into_iter();
+        if let Some(variable) = keys.find(|name| is_set(name) || *name == key_source) {
             return Some(key_instead_of_login(variable));
         }
         match (status["loggedIn"].as_bool(), status["subscriptionType"].as_str()) {
@@ -141,30 +136,19 @@ fn invocation(call: &Call) -> Result<Invocation> {
     let earlier = call.ask.conversation.as_ref();
     if let Some(dollars) = call.limits.budget_usd {
         // It holds the budget against the whole conversation.
-        option(
-            "--max-budget-usd",
-            &(dollars + earlier.and_then(|earlier| earlier.usage.cost_usd).unwrap_or(0.0)),
-        );
+        let spent = earlier.and_then(|earlier| earlier.usage.cost_usd).unwrap_or(0.0);
+        option("--max-budget-usd", &(dollars + spent));
     }
     if let Some(model) = &call.agent.model {
         option("--model", model);
     }
     if !servers.is_empty() {
-        let entries = agent
-            .mcp_servers
-            .iter()
-            .filter_map(|server| Some((server.name.clone(), server_entry(server)?)));
+        let entry = |server: &McpServer| Some((server.name.clone(), server_entry(server)?));
+        let entries = Value::Object(agent.mcp_servers.iter().filter_map(entry).collect());
         // Claude's own entries may hold keys, so this stays out of the logs.
         let private = Spool::at(call.confinement.temp().to_owned());
-        option(
-            "--mcp-config",
-            &private
-                .write_json(
-                    "servers.json",
-                    &json!({"mcpServers": Value::Object(entries.collect())}),
-                )?
-                .display(),
-        );
+        let file = private.write_json("servers.json", &json!({"mcpServers": entries}))?;
+        option("--mcp-config", &file.display());
     }
     for text in call.ask.attachments.iter().filter(|file| file.image_type.is_none()) {
         option("--add-dir", &Path::new(&text.path).with_file_name("").display());
@@ -177,23 +161,15 @@ fn invocation(call: &Call) -> Result<Invocation> {
             let data = crate::call::in_base64(path)?;
             content.push(json!({"type": "image", "source": {"type": "base64", "media_type": media_type, "data": data}}));
         }
-        stdin = format!(
-            "{}\n",
-            json!({"type": "user", "message": {"role": "user", "content": content}})
-        );
+        let message = json!({"type": "user", "message": {"role": "user", "content": content}});
+        stdin = format!("{message}\n");
     }
     // A fork, since two runs may go on from one conversation.
-    args.extend(
-        earlier
-            .iter()
-            .flat_map(|earlier| ["--resume", &earlier.id, "--fork-session"])
-            .map(str::to_owned),
-    );
-    Ok(Invocation {
-        args,
-        stdin,
-        env: vec![("CLAUDE_CODE_TMPDIR", call.confinement.temp().display().to_string())],
-    })
+    if let Some(earlier) = earlier {
+        args.extend(["--resume", &earlier.id, "--fork-session"].map(str::to_owned));
+    }
+    let env = vec![("CLAUDE_CODE_TMPDIR", call.confinement.temp().display().to_string())];
+    Ok(Invocation { args, stdin, env })
 }
 
 /// Claude's own entry for a name that Tribunal's configuration does not define.
@@ -285,13 +261,10 @@ impl Stream {
             sum.estimated_usd += call.estimated_usd;
         }
         let blocks = message["content"].as_array().into_iter().flatten();
-        for call in blocks
-            .filter(|block| block["type"] == "tool_use" && block["name"] != "StructuredOutput")
-        {
-            let subject = ["command", "file_path", "pattern"]
-                .iter()
-                .find_map(|key| call["input"][key].as_str());
-            activity(format!("{} {}", text(&call["name"]), subject.unwrap_or_default()));
+        let calls = blocks.filter(|block| block["type"] == "tool_use");
+        for call in calls.filter(|call| call["name"] != "StructuredOutput") {
+            let keys = ["command", "file_path", "pattern"];
+            activity(tool_in_words(text(&call["name"]), &call["input"], keys));
         }
     }
 
@@ -334,10 +307,8 @@ impl Stream {
         };
         let message = event["result"].as_str().or(event["errors"][0].as_str()).unwrap_or(reason);
         let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_secs_f64();
-        Err(TurnError {
-            retry_after_s: self.resets_at.map(|at| at - now),
-            ..TurnError::new(kind, message)
-        })
+        let retry_after_s = self.resets_at.map(|at| at - now);
+        Err(TurnError { retry_after_s, ..TurnError::new(kind, message) })
     }
 }
 
@@ -360,12 +331,7 @@ fn tokens(usage: &Value) -> TurnUsage {
         output: count("output_tokens"),
     };
     // Only a turn that is cut short is priced so.
-    TurnUsage {
-        input_tokens: tokens.all_input(),
-        output_tokens: tokens.output,
-        estimated_usd: Prices::HIGH_GUESS.of(tokens),
-        ..TurnUsage::default()
-    }
+    TurnUsage { estimated_usd: Prices::HIGH_GUESS.of(tokens), ..tokens.into() }
 }
 
 #[cfg(test)]

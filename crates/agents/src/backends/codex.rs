@@ -11,7 +11,7 @@ use tribunal_core::turn::{Access, McpServer, TurnError, TurnErrorKind};
 use tribunal_core::{Result, schema};
 use tribunal_process::OutputState;
 
-use crate::call::{Call, Invocation, Parsed, Parser, text};
+use crate::call::{Call, Invocation, Parsed, Parser, text, usage_in};
 use crate::driver::{Capabilities, Driver, Program};
 use crate::json_lines::{Events, JsonLines};
 use crate::probe::{ask, is_set, key_instead_of_login, log_in_with, subscription};
@@ -114,7 +114,7 @@ fn invocation(call: &Call) -> Result<Invocation> {
         settings.extend(OFF_WITHOUT_ACCESS.iter().map(off));
         settings.push("agents.enabled=false".to_owned());
     }
-    if !call.agent.tools.iter().any(|tool| tool == "WebSearch") {
+    if !call.agent.has_tool("WebSearch") {
         settings.push(r#"web_search="disabled""#.to_owned());
     }
     // No other MCP server: one of them may be Tribunal, and none is bound by the role's access.
@@ -127,17 +127,12 @@ fn invocation(call: &Call) -> Result<Invocation> {
     settings.push(format!("mcp_servers={{{}}}", Vec::from_iter(servers).join(",")));
     // The project's own config and rules apply only where the user trusts it.
     if trusted {
-        settings.push(format!(
-            r#"projects={{{}={{trust_level="trusted"}}}}"#,
-            quoted(&call.dir.to_string_lossy())
-        ));
+        let dir = quoted(&call.dir.to_string_lossy());
+        settings.push(format!(r#"projects={{{dir}={{trust_level="trusted"}}}}"#));
     }
     if let Some(writable) = call.confinement.writable() {
-        let roots: Vec<String> = writable
-            .iter()
-            .filter(|path| path.is_dir())
-            .map(|path| quoted(&path.to_string_lossy()))
-            .collect();
+        let roots = writable.iter().filter(|path| path.is_dir());
+        let roots: Vec<String> = roots.map(|path| quoted(&path.to_string_lossy())).collect();
         settings.push(format!("sandbox_workspace_write.writable_roots=[{}]", roots.join(",")));
         settings.push("sandbox_workspace_write.exclude_slash_tmp=true".to_owned());
     }
@@ -176,12 +171,10 @@ fn invocation(call: &Call) -> Result<Invocation> {
 /// The keys of an inline TOML table. They lie over Codex's own entry of that name.
 fn server_keys(server: &McpServer) -> String {
     let place = match (&server.command[..], &server.url) {
-        ([program, args @ ..], _) => format!(
-            "command={},args={},env_vars={},",
-            json!(program),
-            json!(args),
-            json!(server.env)
-        ),
+        ([program, args @ ..], _) => {
+            let (program, args, env) = (json!(program), json!(args), json!(server.env));
+            format!("command={program},args={args},env_vars={env},")
+        }
         (_, Some(url)) => format!("url={},", json!(url)),
         _ => String::new(),
     };
@@ -212,10 +205,8 @@ fn user_config() -> Table {
 
 /// Codex itself reports a file that is broken.
 fn read_config(dir: &Path) -> Table {
-    std::fs::read_to_string(dir.join("config.toml"))
-        .ok()
-        .and_then(|text| text.parse().ok())
-        .unwrap_or_default()
+    let text = std::fs::read_to_string(dir.join("config.toml")).unwrap_or_default();
+    text.parse().unwrap_or_default()
 }
 
 #[derive(Default)]
@@ -259,14 +250,8 @@ impl Events for Stream {
                 return OutputState::Finished;
             }
             ("turn.completed", _) => {
-                let count = |name: &str| event["usage"][name].as_u64().unwrap_or(0);
-                let usage = TurnUsage {
-                    input_tokens: count("input_tokens"),
-                    output_tokens: count("output_tokens"),
-                    ..TurnUsage::default()
-                };
-                (self.parsed.reply, self.parsed.usage) =
-                    (Some(prose::reply(&self.last_message)), usage);
+                self.parsed.reply = Some(prose::reply(&self.last_message));
+                self.parsed.usage = usage_in(&event["usage"]);
                 return OutputState::Finished;
             }
             _ => {}

@@ -6,7 +6,7 @@ use tribunal_core::text::decode;
 use tribunal_core::turn::{TurnError, TurnErrorKind};
 use tribunal_process::{Lines, OutputState};
 
-use crate::call::{Call, Invocation, Parsed, Parser, REPLY_LIMIT, over_the_limit, text};
+use crate::call::{Call, Invocation, Parsed, Parser, REPLY_LIMIT, over_the_limit, text, usage_in};
 use crate::driver::{Capabilities, Driver, OtherVendors};
 
 pub struct Command;
@@ -64,12 +64,11 @@ impl Parser for Output {
         let Self { lines, object, too_long, answer } = self;
         lines.feed(piece, |line| {
             *too_long |= line.is_none_or(|line| object.len() + line.len() > REPLY_LIMIT);
-            if let Some(words) = line.filter(|line| {
-                object.is_empty()
-                    && answer.is_none()
-                    && !line.contains(&b'{')
-                    && !line.trim_ascii().is_empty()
-            }) {
+            let is_words = |line: &&[u8]| !line.contains(&b'{') && !line.trim_ascii().is_empty();
+            if object.is_empty()
+                && answer.is_none()
+                && let Some(words) = line.filter(is_words)
+            {
                 activity(String::from_utf8_lossy(&words[..words.len().min(400)]).into_owned());
             }
             match line.filter(|line| object.len() + line.len() <= REPLY_LIMIT) {
@@ -91,29 +90,18 @@ impl Parser for Output {
     fn finish(mut self: Box<Self>) -> Parsed {
         self.feed(b"\n", &mut drop);
         let Some(mut answer) = self.answer else {
-            return Parsed {
-                reply: self.too_long.then(|| Err(over_the_limit())),
-                ..Parsed::default()
-            };
+            let reply = self.too_long.then(|| Err(over_the_limit()));
+            return Parsed { reply, ..Parsed::default() };
         };
-        let count = |name: &str| answer["usage"][name].as_u64().unwrap_or(0);
         let cost_usd = answer["usage"]["cost_usd"].as_f64();
-        let usage = TurnUsage {
-            input_tokens: count("input_tokens"),
-            output_tokens: count("output_tokens"),
-            cost_usd,
-            ..TurnUsage::default()
-        };
+        let usage = TurnUsage { cost_usd, ..usage_in(&answer["usage"]) };
         let reply = if answer["error"].is_null() {
             Ok(answer["reply"].take())
         } else {
             Err(failure(&answer["error"]))
         };
-        Parsed {
-            reply: Some(reply),
-            usage,
-            conversation: answer["conversation"].as_str().map(str::to_owned),
-        }
+        let conversation = answer["conversation"].as_str().map(str::to_owned);
+        Parsed { reply: Some(reply), usage, conversation }
     }
 }
 

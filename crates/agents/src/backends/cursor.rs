@@ -6,11 +6,10 @@ use async_trait::async_trait;
 use serde_json::Value;
 use tribunal_core::Result;
 use tribunal_core::backend::{Backend, Tokens};
-use tribunal_core::budget::TurnUsage;
 use tribunal_core::turn::Access;
 use tribunal_process::OutputState;
 
-use crate::call::{Call, Invocation, Parsed, Parser, text};
+use crate::call::{Call, Invocation, Parsed, Parser, counts, text, tool_in_words};
 use crate::driver::{Capabilities, Driver, Program};
 use crate::json_lines::{Events, JsonLines};
 use crate::{probe, prose};
@@ -93,32 +92,15 @@ impl Events for Stream {
             ("tool_call", "started") => {
                 self.last_message.clear();
                 for (name, call) in event["tool_call"].as_object().into_iter().flatten().take(1) {
-                    let subject = ["command", "path", "pattern"]
-                        .iter()
-                        .find_map(|key| call["args"][key].as_str());
-                    activity(format!(
-                        "{} {}",
-                        call["name"].as_str().unwrap_or(name.trim_end_matches("ToolCall")),
-                        subject.unwrap_or_default()
-                    ));
+                    let name = call["name"].as_str().unwrap_or(name.trim_end_matches("ToolCall"));
+                    activity(tool_in_words(name, &call["args"], ["command", "path", "pattern"]));
                 }
             }
             ("result", _) => {
-                let (count, whole) = (
-                    |name: &str| event["usage"][name].as_u64().unwrap_or(0),
-                    text(&event["result"]),
-                );
-                let tokens = Tokens {
-                    input: count("inputTokens"),
-                    cache_read: count("cacheReadTokens"),
-                    cache_write: count("cacheWriteTokens"),
-                    output: count("outputTokens"),
-                };
-                self.parsed.usage = TurnUsage {
-                    input_tokens: tokens.all_input(),
-                    output_tokens: tokens.output,
-                    ..TurnUsage::default()
-                };
+                let names = ["inputTokens", "cacheReadTokens", "cacheWriteTokens", "outputTokens"];
+                let [input, cache_read, cache_write, output] = counts(&event["usage"], names);
+                self.parsed.usage = Tokens { input, cache_read, cache_write, output }.into();
+                let whole = text(&event["result"]);
                 self.parsed.reply = Some(match &*self.last_message {
                     _ if event["is_error"] == true => Err(prose::failure(whole)),
                     "" => prose::reply(whole),

@@ -14,9 +14,9 @@ use tribunal_core::time::Timestamp;
 use tribunal_core::turn::{Access, Agent, Ask, TurnError, TurnErrorKind};
 use tribunal_core::{Context, Result};
 use tribunal_process::secrets::{Secrets, random_token};
-use tribunal_process::{LivenessLock, Spool, Stop};
+use tribunal_process::{Spool, Stop};
 
-use crate::call::{Activity, Answer, Call};
+use crate::call::{Answer, Call};
 use crate::driver::{Capabilities, Driver};
 
 const OFFER: &str = "offer.json";
@@ -55,15 +55,9 @@ impl Driver for Host {
         Some("your editor's own account".to_owned())
     }
 
-    async fn run(
-        &self,
-        call: &Call<'_>,
-        _: &LivenessLock,
-        stop: &Stop,
-        _: Activity<'_>,
-    ) -> Result<Answer> {
+    async fn run(&self, call: &Call<'_>) -> Result<Answer> {
         make_offer(call)?;
-        await_result(call.spool, stop).await.map(|()| answer(call.spool))
+        await_result(call.spool, call.stop).await.map(|()| answer(call.spool))
     }
 
     fn adopt(&self, _: &Agent, _: &Ask, spool: &Spool) -> Answer {
@@ -139,9 +133,5 @@ pub async fn await_result(spool: &Spool, stop: &Stop) -> Result<()> {
 }
 
 fn answer(spool: &Spool) -> Answer {
-    Answer {
-        reply: result(spool).unwrap_or(Err(interrupted())),
-        usage: Default::default(),
-        conversation: None,
-    }
+    Answer::of(result(spool).unwrap_or(Err(interrupted())))
 }

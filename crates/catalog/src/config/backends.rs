@@ -27,10 +27,9 @@ impl Config {
 
     /// `BACKEND` or `BACKEND:MODEL`.
     pub(crate) fn link(&self, text: &str) -> Result<Link> {
-        let (name, model) = text
-            .split_once(':')
-            .map_or((text, None), |(name, model)| (name, Some(model.to_owned())));
-        Ok(Link { backend: self.backend(name)?, model: model.filter(|model| !model.is_empty()) })
+        let (name, model) = text.split_once(':').unwrap_or((text, ""));
+        let model = (!model.is_empty()).then(|| model.to_owned());
+        Ok(Link { backend: self.backend(name)?, model })
     }
 
     pub fn vendor<'a>(&'a self, backend: &'a Backend) -> &'a str {
@@ -40,10 +39,7 @@ impl Config {
 
     /// The variables that the user has named as holding keys.
     pub fn key_variables(&self) -> Vec<String> {
-        self.backends
-            .values()
-            .filter_map(|settings| settings.api_key_env.clone())
-            .filter(|name| !name.is_empty())
-            .collect()
+        let names = self.backends.values().filter_map(|settings| settings.api_key_env.clone());
+        names.filter(|name| !name.is_empty()).collect()
     }
 }

@@ -44,11 +44,8 @@ impl RoleSetting {
     }
 
     pub fn as_unsupported(&self, unknown: &Error) -> Unsupported {
-        let nearest = unknown
-            .hint
-            .as_deref()
-            .filter(|hint| hint.ends_with('?'))
-            .and_then(|hint| hint.split('`').nth(1));
+        let question = unknown.hint.as_deref().filter(|hint| hint.ends_with('?'));
+        let nearest = question.and_then(|hint| hint.split('`').nth(1));
         Unsupported {
             file: self.file.clone(),
             line: self.line,
@@ -62,11 +59,8 @@ impl Loaded {
     pub(super) fn of_user(places: &Places) -> Result<Self> {
         let (mut loaded, file) = (Self::default(), &places.user_config);
         if places.has_user_layer && file.exists() {
-            let source = Source {
-                name: &file.display().to_string(),
-                text: &read_file(file)?,
-                is_foreign: false,
-            };
+            let (name, text) = (&file.display().to_string(), &read_file(file)?);
+            let source = Source { name, text, is_foreign: false };
             let mut config = file::parse(&source)?;
             config.anchor_paths(places.user_folder());
             loaded.config.backends = std::mem::take(&mut config.backends);
@@ -99,11 +93,8 @@ impl Loaded {
             let (file, users) = (source.name, places.user_config.display());
             self.remarks.warnings.push(format!("{table} in {file} is ignored, since a repository must not choose it; move it to {users}"));
         }
-        for (role, _) in project
-            .agents
-            .iter_mut()
-            .filter_map(|(role, agent)| Some((role, agent.mcp_servers.take()?)))
-        {
+        let agents = project.agents.iter_mut();
+        for role in agents.filter_map(|(role, agent)| agent.mcp_servers.take().map(|_| role)) {
             self.remarks.warnings.push(format!("agents.{role}.mcp_servers in {} is ignored, since a repository must not hand out your servers; move it to {}", source.name, places.user_config.display()));
         }
         let home = file.ancestors().nth(2).map(Path::to_owned);
@@ -172,13 +163,8 @@ impl Loaded {
         for (role, settings) in agents {
             config.agents.entry(role.clone()).or_default().overlay(settings.clone());
             let line = source.line_of(&["agents", &role]);
-            self.role_settings.push(RoleSetting {
-                role,
-                settings,
-                is_foreign: source.is_foreign,
-                file: source.name.to_owned(),
-                line,
-            });
+            let (file, is_foreign) = (source.name.to_owned(), source.is_foreign);
+            self.role_settings.push(RoleSetting { role, settings, is_foreign, file, line });
         }
     }
 }

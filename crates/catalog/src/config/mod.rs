@@ -12,7 +12,7 @@ mod roles;
 
 use std::collections::BTreeMap;
 use std::num::NonZeroU32;
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 use std::str::FromStr;
 
 use schemars::JsonSchema;
@@ -205,10 +205,8 @@ impl Config {
         let commands = self.backends.values_mut().filter_map(|backend| backend.command.as_mut());
         let commands =
             commands.chain(self.mcp_servers.values_mut().map(|server| &mut server.command));
-        for program in commands
-            .filter_map(|command| command.first_mut())
-            .filter(|program| program.contains('/'))
-        {
+        let programs = commands.filter_map(|command| command.first_mut());
+        for program in programs.filter(|program| program.contains('/')) {
             *program = dir.join(expand_home(program)).to_string_lossy().into_owned();
         }
     }
@@ -228,21 +226,17 @@ impl Config {
                 return Err(Error::usage(format!("gate {} has an empty name or command", at + 1))
                     .hint("fill it in"));
             }
-            if gate
-                .dir
-                .as_ref()
-                .is_some_and(|dir| dir.starts_with('/') || dir.split('/').any(|it| it == ".."))
-            {
-                return Err(Error::usage(format!(
-                    "the `dir` of the gate `{}` leads out of the project",
-                    gate.name
-                ))
-                .hint("name a folder below the one that holds .tribunal"));
+            let dir = gate.dir.as_deref().unwrap_or_default();
+            if dir.starts_with('/') || dir.split('/').any(|it| it == "..") {
+                let message =
+                    format!("the `dir` of the gate `{}` leads out of the project", gate.name);
+                return Err(
+                    Error::usage(message).hint("name a folder below the one that holds .tribunal")
+                );
             }
             if gates[..at].iter().any(|earlier| earlier.name == gate.name) {
-                return Err(
-                    Error::usage(format!("two gates are named `{}`", gate.name)).hint("rename one")
-                );
+                let message = format!("two gates are named `{}`", gate.name);
+                return Err(Error::usage(message).hint("rename one"));
             }
         }
         Ok(())
@@ -285,28 +279,18 @@ impl Config {
 
 impl LimitSettings {
     pub fn overlay(&mut self, over: Self) {
-        let Self {
-            max_turns,
-            budget_usd,
-            timeout,
-            idle_timeout,
-            max_wait,
-            jobs,
-            retries,
-            max_diff_lines,
-            probe_time,
-            max_disk_mb,
-        } = over;
-        set(&mut self.max_disk_mb, max_disk_mb);
-        set(&mut self.max_turns, max_turns);
-        set(&mut self.budget_usd, budget_usd);
-        set(&mut self.timeout, timeout);
-        set(&mut self.idle_timeout, idle_timeout);
-        set(&mut self.max_wait, max_wait);
-        set(&mut self.jobs, jobs);
-        set(&mut self.retries, retries);
-        set(&mut self.max_diff_lines, max_diff_lines);
-        set(&mut self.probe_time, probe_time);
+        *self = Self {
+            max_turns: over.max_turns.or(self.max_turns),
+            budget_usd: over.budget_usd.or(self.budget_usd),
+            timeout: over.timeout.or(self.timeout),
+            idle_timeout: over.idle_timeout.or(self.idle_timeout),
+            max_wait: over.max_wait.or(self.max_wait),
+            jobs: over.jobs.or(self.jobs),
+            retries: over.retries.or(self.retries),
+            max_diff_lines: over.max_diff_lines.or(self.max_diff_lines),
+            probe_time: over.probe_time.or(self.probe_time),
+            max_disk_mb: over.max_disk_mb.or(self.max_disk_mb),
+        };
     }
 
     pub fn applied_to(&self, limits: Limits) -> Limits {
@@ -326,26 +310,18 @@ impl LimitSettings {
 
 impl GateSettings {
     pub fn gate(&self, dir: &str) -> Gate {
+        let dir = Path::new(dir).join(self.dir.as_deref().unwrap_or_default());
+        let dir = PathBuf::from_iter(dir.components().filter(|it| *it != Component::CurDir));
+        let kind = self.kind.unwrap_or_else(|| kind_by_name(&self.name));
         Gate {
-            dir: PathBuf::from_iter(
-                Path::new(dir)
-                    .join(self.dir.as_deref().unwrap_or_default())
-                    .components()
-                    .filter(|it| *it != std::path::Component::CurDir),
-            )
-            .display()
-            .to_string(),
+            dir: dir.display().to_string(),
             env: self.env.clone(),
             setup: self.setup.clone(),
             teardown: self.teardown.clone(),
             exclusive: self.exclusive,
             report: self.report.clone(),
             timeout: self.timeout.unwrap_or(DEFAULT_TIMEOUT),
-            ..Gate::new(
-                &self.name,
-                self.kind.unwrap_or_else(|| kind_by_name(&self.name)),
-                &self.command,
-            )
+            ..Gate::new(&self.name, kind, &self.command)
         }
     }
 }

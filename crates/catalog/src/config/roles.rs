@@ -64,11 +64,9 @@ impl Config {
             let Link { backend, model } = self.link(text)?;
             links.push(Link { model: model.or_else(|| self.usual_model(role, &backend)), backend });
         }
-        for link in links
-            .into_iter()
-            .filter(|link| *link != own && link.backend.name != HOST && own.backend.name != HOST)
-        {
-            if !fallbacks.contains(&link) {
+        for link in links {
+            let is_hosted = link.backend.name == HOST || own.backend.name == HOST;
+            if link != own && !is_hosted && !fallbacks.contains(&link) {
                 fallbacks.push(link);
             }
         }
@@ -102,17 +100,10 @@ impl Config {
 
     /// On a backend for which the role names none.
     fn usual_model(&self, role: &Role, backend: &Backend) -> Option<String> {
-        let of_its_file = role
-            .settings
-            .foreign_model
-            .as_ref()
-            .filter(|(kind, _)| *kind == backend.kind)
-            .map(|(_, model)| model);
+        let foreign = role.settings.foreign_model.as_ref();
+        let of_its_file = foreign.filter(|(kind, _)| *kind == backend.kind).map(|(_, model)| model);
         let by_tier = self.tiers.get(&backend.name).and_then(|models| models.get(&role.tier));
-        of_its_file
-            .or(by_tier)
-            .filter(|model| *model != "inherit")
-            .or(backend.model.as_ref())
-            .cloned()
+        let model = of_its_file.or(by_tier).filter(|model| *model != "inherit");
+        model.or(backend.model.as_ref()).cloned()
     }
 }

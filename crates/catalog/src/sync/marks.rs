@@ -51,9 +51,8 @@ pub fn file(path: &str, text: &str) -> String {
 pub fn in_file(path: &str, text: &str) -> Found {
     let mut lines: Vec<&str> = text.split(['\n', '\r']).collect();
     let is_mark = |line: &&str| {
-        line.strip_prefix(FILE)
-            .and_then(|rest| rest.split(' ').next())
-            .is_some_and(|own| path.ends_with(own))
+        let own = line.strip_prefix(FILE).and_then(|rest| rest.split(' ').next());
+        own.is_some_and(|own| path.ends_with(own))
     };
     match lines.iter().rposition(is_mark) {
         Some(at) => Found::of(lines.remove(at), &lines.join("\n")),

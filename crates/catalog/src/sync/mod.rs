@@ -69,11 +69,11 @@ pub fn sync(project: &Project, options: &Options) -> Result<Vec<Synced>> {
     let configured = project.loaded.config.sync.targets.as_deref().filter(|_| !options.remove);
     let configured = configured.unwrap_or(&Target::ALL);
     let chosen = if options.targets.is_empty() { configured } else { &options.targets };
-    let mut synced = Vec::new();
+    let (root, mut synced) = (&project.root, Vec::new());
     for target in Target::ALL.into_iter().filter(|target| chosen.contains(target)) {
         let files = if options.remove { Vec::new() } else { render::files(project, target)? };
         for (path, text) in &files {
-            synced.push(visit(&project.root, path, |file| {
+            synced.push(visit(root, path, |file| {
                 if target == Target::AgentsMd {
                     put_block(file, text, options)
                 } else {
@@ -82,17 +82,13 @@ pub fn sync(project: &Project, options: &Options) -> Result<Vec<Synced>> {
             }));
         }
         let wanted: BTreeSet<&str> = files.iter().map(|(path, _)| path.as_str()).collect();
-        for path in generated_earlier(&project.root, target)
-            .iter()
-            .filter(|path| !wanted.contains(path.as_str()))
+        for path in
+            generated_earlier(root, target).iter().filter(|it| !wanted.contains(it.as_str()))
         {
-            synced.push(visit(&project.root, path, |file| {
-                remove(file, &project.root, path, options)
-            }));
+            synced.push(visit(root, path, |file| remove(file, root, path, options)));
         }
         if options.remove && target == Target::AgentsMd {
-            let done =
-                visit(&project.root, AGENTS_MD, |file| remove_block(file, &project.root, options));
+            let done = visit(root, AGENTS_MD, |file| remove_block(file, root, options));
             synced.extend((done.action != Action::Unchanged).then_some(done));
         }
     }

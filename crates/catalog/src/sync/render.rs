@@ -38,12 +38,8 @@ fn claude(project: &Project) -> Result<Vec<(String, String)>> {
     let mut files = Vec::new();
     for role in roles(catalog).filter(|role| is_elsewhere(&role.about)) {
         // A model that names no backend is meant for the default one.
-        let is_claudes = role
-            .settings
-            .backend
-            .as_ref()
-            .or(config.backend.as_ref())
-            .is_none_or(|name| name == "claude");
+        let named = role.settings.backend.as_ref().or(config.backend.as_ref());
+        let is_claudes = named.is_none_or(|name| name == "claude");
         let mut for_claude = role.clone();
         for_claude.settings.model = for_claude.settings.model.filter(|_| is_claudes);
         let tools = role.tools_in_editor();
@@ -55,10 +51,8 @@ fn claude(project: &Project) -> Result<Vec<(String, String)>> {
             ("model", json!(config.model(&for_claude, &backend).as_deref().unwrap_or("inherit"))),
             ("maxTurns", json!(role.settings.max_turns)),
         ];
-        files.push((
-            format!(".claude/agents/{}.md", role.name()),
-            compose(&fields, &role_text(role, catalog)),
-        ));
+        let path = format!(".claude/agents/{}.md", role.name());
+        files.push((path, compose(&fields, &role_text(role, catalog))));
     }
     for skill in catalog.skills.iter().filter(|skill| is_elsewhere(&skill.about)) {
         files.push((format!(".claude/skills/{}/SKILL.md", skill.about.name), skill_file(skill)));
@@ -66,10 +60,8 @@ fn claude(project: &Project) -> Result<Vec<(String, String)>> {
     files.push((".claude/rules/tribunal.md".to_owned(), rules_text(catalog)));
     for command in catalog.commands.iter() {
         let fields = [("description", json!(command.about.description))];
-        files.push((
-            format!(".claude/commands/{}.md", command.about.name),
-            compose(&fields, &command.request),
-        ));
+        let path = format!(".claude/commands/{}.md", command.about.name);
+        files.push((path, compose(&fields, &command.request)));
     }
     Ok(files)
 }
@@ -86,12 +78,8 @@ pub fn plugin_agents() -> Result<Vec<(String, String)>> {
         ];
         (format!("{}.md", role.name()), compose(&fields, &role_text(role, &catalog)))
     };
-    Ok(catalog
-        .roles
-        .iter()
-        .filter(|role| role.tools_in_editor().contains(&"Read"))
-        .map(file)
-        .collect())
+    let readers = catalog.roles.iter().filter(|role| role.tools_in_editor().contains(&"Read"));
+    Ok(readers.map(file).collect())
 }
 
 fn skill_file(skill: &Skill) -> String {
@@ -107,12 +95,8 @@ fn cursor(catalog: &Catalog) -> Vec<(String, String)> {
         (format!(".cursor/rules/{name}.mdc"), compose(&fields, text))
     };
     let skills = catalog.skills.iter().map(|skill| {
-        rule(
-            &format!("skill-{}", skill.about.name),
-            &skill.about.description,
-            false,
-            &skill.in_full(),
-        )
+        let About { name, description, .. } = &skill.about;
+        rule(&format!("skill-{name}"), description, false, &skill.in_full())
     });
     let roles = roles(catalog)
         .map(|role| rule(role.name(), &role.about.description, false, &role_text(role, catalog)));

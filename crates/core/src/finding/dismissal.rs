@@ -41,11 +41,6 @@ fn names_in_code(finding: &Reported) -> impl Iterator<Item = &str> {
     let words = [&finding.title, &finding.detail]
         .into_iter()
         .flat_map(|text| text.split(|c: char| !c.is_alphanumeric() && c != '_'));
-    words.filter(|word| {
-        word.contains('_')
-            || word
-                .chars()
-                .zip(word.chars().skip(1))
-                .any(|(a, b)| a.is_lowercase() && b.is_uppercase())
-    })
+    let is_hump = |(a, b): (char, char)| a.is_lowercase() && b.is_uppercase();
+    words.filter(move |it| it.contains('_') || it.chars().zip(it.chars().skip(1)).any(is_hump))
 }

@@ -37,10 +37,8 @@ pub struct Proposal {
 impl Proposal {
     /// By its own severity, or by that of the finding that it would replace.
     pub fn reaches(&self, least: Severity) -> bool {
-        self.repeats
-            .iter()
-            .chain([&self.finding.reported])
-            .any(|reported| reported.severity.reaches(least))
+        let mut reports = self.repeats.iter().chain([&self.finding.reported]);
+        reports.any(|reported| reported.severity.reaches(least))
     }
 
     pub fn is_word_for_word(&self) -> bool {
@@ -59,10 +57,8 @@ impl Ledger {
     /// One that goes on with the ids of another.
     pub fn after(earlier: &Self) -> Self {
         const MOST_KNOWN: usize = 500;
-        let own = earlier
-            .findings
-            .iter()
-            .map(|finding| Known { id: finding.id.clone(), reported: finding.reported.clone() });
+        let known = |it: &Finding| Known { id: it.id.clone(), reported: it.reported.clone() };
+        let own = earlier.findings.iter().map(known);
         let older = earlier.known.iter().filter(|known| earlier.get(&known.id).is_none()).cloned();
         Self {
             findings: Vec::new(),
@@ -76,14 +72,8 @@ impl Ledger {
         let mut proposals: Vec<Proposal> =
             pool(found).into_iter().map(|finding| Proposal { finding, repeats: None }).collect();
         let own = self.findings.iter().map(|finding| (&finding.id, &finding.reported));
-        let earlier: Vec<(&String, &Reported)> = own
-            .chain(
-                self.known
-                    .iter()
-                    .filter(|known| self.get(&known.id).is_none())
-                    .map(|known| (&known.id, &known.reported)),
-            )
-            .collect();
+        let older = self.known.iter().filter(|known| self.get(&known.id).is_none());
+        let earlier = Vec::from_iter(own.chain(older.map(|known| (&known.id, &known.reported))));
         let new: Vec<&Reported> =
             proposals.iter().map(|proposal| &proposal.finding.reported).collect();
         let pairs =
@@ -113,9 +103,7 @@ impl Ledger {
     ) {
         for Proposal { mut finding, repeats } in proposals {
             let ruling = rulings.get(&finding.id);
-            let named = ruling
-                .and_then(|ruling| ruling.same_as.as_deref())
-                .and_then(|id| self.get(id.trim()));
+            let named = ruling.and_then(|ruling| self.get(ruling.same_as.as_ref()?.trim()));
             // One earlier finding cannot swallow two of this pass.
             let is_free = |earlier: &&Finding| !earlier.passes.contains(&pass);
             let is_split =
@@ -183,11 +171,9 @@ impl Ledger {
         };
         let mut fixable: Vec<Finding> = wanted().filter(is_fixable).cloned().collect();
         fixable.sort_by_key(|finding| finding.reported.severity);
-        let seen_now: Vec<&Finding> = wanted()
-            .filter(|finding| {
-                finding.passes.contains(&pass) && finding.status != FindingStatus::Fixed
-            })
-            .collect();
+        let is_seen =
+            |it: &&Finding| it.passes.contains(&pass) && it.status != FindingStatus::Fixed;
+        let seen_now: Vec<&Finding> = wanted().filter(is_seen).collect();
         Next::Stop(match fixable[..] {
             [_, ..] if is_last => StopReason::PassBudget,
             [_, ..] => return Next::Fix(fixable),
@@ -208,18 +194,16 @@ impl Ledger {
     }
 
     pub fn mark_tried(&mut self, ids: &[String]) {
-        self.findings
-            .iter_mut()
-            .filter(|finding| ids.contains(&finding.id))
-            .for_each(|finding| finding.fix_tried = true);
+        for finding in &mut self.findings {
+            finding.fix_tried |= ids.contains(&finding.id);
+        }
     }
 
     /// A new plan has been built to fix them.
     pub fn mark_blocking_tried(&mut self) {
-        self.findings
-            .iter_mut()
-            .filter(|finding| finding.blocks())
-            .for_each(|finding| finding.fix_tried = true);
+        for finding in &mut self.findings {
+            finding.fix_tried |= finding.blocks();
+        }
     }
 
     pub fn dismiss(&mut self, dismissals: &[Dismissal]) {
@@ -234,10 +218,9 @@ impl Ledger {
 
     /// For fixes that never reached the code.
     pub fn reopen_fixed(&mut self) {
-        self.findings
-            .iter_mut()
-            .filter(|finding| finding.status == FindingStatus::Fixed)
-            .for_each(|finding| finding.status = FindingStatus::Open);
+        for finding in self.findings.iter_mut().filter(|it| it.status == FindingStatus::Fixed) {
+            finding.status = FindingStatus::Open;
+        }
     }
 
     /// Whether an earlier review of the same change has given out this id.
@@ -289,13 +272,8 @@ fn pool(found: Vec<Finding>) -> Vec<Finding> {
         if other.reported.severity < home.reported.severity {
             std::mem::swap(home, &mut other);
         }
-        home.also.extend(
-            other
-                .also
-                .into_iter()
-                .chain([other.reported])
-                .filter(|report| *report != home.reported),
-        );
+        let voices = other.also.into_iter().chain([other.reported]);
+        home.also.extend(voices.filter(|report| *report != home.reported));
         home.by = reviewers[homes[at]].clone();
     }
     pooled.into_iter().flatten().collect()
@@ -312,10 +290,8 @@ fn alike_pairs(left: &[&Reported], right: &[&Reported]) -> Vec<(usize, usize)> {
     let terms = |report: &Reported| Terms::of(&format!("{}\n{}", report.title, report.detail));
     let mut groups = HashMap::<_, Vec<(usize, Terms)>>::new();
     for (at, report) in right.iter().enumerate() {
-        groups
-            .entry((&report.file, family(&report.category)))
-            .or_default()
-            .push((at, terms(report)));
+        let group = groups.entry((&report.file, family(&report.category))).or_default();
+        group.push((at, terms(report)));
     }
     groups.values_mut().for_each(|group| group.sort_by_key(|(at, _)| right[*at].line));
     let mut pairs = Vec::new();

@@ -56,21 +56,15 @@ impl Terms {
         static COMMON_STEMS: std::sync::LazyLock<Vec<String>> =
             std::sync::LazyLock::new(|| COMMON.split(' ').map(stem).collect());
         let mut terms = Self::default();
-        for token in text
-            .split(|c: char| !c.is_ascii_alphanumeric() && c != '_')
-            .filter(|token| !token.is_empty())
-        {
+        let tokens = text.split(|c: char| !c.is_ascii_alphanumeric() && c != '_');
+        for token in tokens.filter(|token| !token.is_empty()) {
             let parts = parts_of(token);
             if parts.len() > 1 || token.starts_with(|c: char| c.is_ascii_digit()) {
-                terms.put(
-                    token.replace('_', "").to_lowercase(),
-                    if parts.is_empty() { PART_WEIGHT } else { 1.0 },
-                );
+                let weight = if parts.is_empty() { PART_WEIGHT } else { 1.0 };
+                terms.put(token.replace('_', "").to_lowercase(), weight);
             }
-            for part in parts
-                .iter()
-                .filter(|part| part.len() > 1 && !GRAMMAR.split(' ').any(|word| word == *part))
-            {
+            let is_grammar = |part: &str| GRAMMAR.split(' ').any(|word| word == part);
+            for part in parts.iter().filter(|part| part.len() > 1 && !is_grammar(part)) {
                 let stem = stem(part);
                 let weight = match parts.len() {
                     _ if COMMON_STEMS.contains(&stem) => COMMON_WEIGHT,

@@ -58,10 +58,8 @@ impl Record {
     /// Gives its number, from 1. One that repeats its speaker's last on that item is that one.
     pub fn enter(&mut self, entry: Entry) -> Result<usize, String> {
         let (call, most) = (&self.called.call, i64::from(self.called.max_rounds));
-        let own = self
-            .entries
-            .iter()
-            .rposition(|it| (&it.speaker, it.item) == (&entry.speaker, entry.item));
+        let is_own = |it: &Entry| it.speaker == entry.speaker && it.item == entry.item;
+        let own = self.entries.iter().rposition(is_own);
         if let Some(at) = own.filter(|at| self.entries[*at] == entry) {
             return Ok(at + 1);
         }
@@ -90,11 +88,8 @@ impl Record {
     }
 
     fn last_round(&self, item: i64) -> Option<i64> {
-        self.entries
-            .iter()
-            .filter(|it| it.item == item && !it.is_the_persons())
-            .map(|it| it.round)
-            .max()
+        let entries = self.entries.iter().filter(|it| it.item == item && !it.is_the_persons());
+        entries.map(|it| it.round).max()
     }
 
     fn items(&self) -> impl Iterator<Item = i64> {
@@ -138,10 +133,8 @@ impl Record {
                     && Some(it.round) == self.last_round(item)
             };
             let before = self.entries.iter().take_while(|it| !is_deciding(it));
-            before
-                .filter(|it| it.speaker == CHAIR && it.item == item)
-                .last()
-                .map(|it| it.text.clone())
+            let by_chair = before.filter(|it| it.speaker == CHAIR && it.item == item);
+            by_chair.last().map(|it| it.text.clone())
         };
         let (decisions, rationale): (Vec<String>, _) =
             (self.items().filter_map(last).collect(), last(SYNTHESIS).unwrap_or_default());
@@ -163,10 +156,8 @@ impl Record {
 
     /// As it stands. It has an ending only if there is a consensus.
     pub fn meeting(&self) -> Meeting {
-        let (mut meeting, count) = (
-            self.called.clone(),
-            self.items().filter_map(|item| self.last_round(item)).max().unwrap_or(0).max(1),
-        );
+        let count = self.items().filter_map(|item| self.last_round(item)).max().unwrap_or(0).max(1);
+        let mut meeting = self.called.clone();
         meeting.rounds = vec![Round::default(); count as usize];
         for entry in &self.entries {
             let round = &mut meeting.rounds[(entry.round.clamp(1, count) - 1) as usize];
@@ -178,19 +169,12 @@ impl Record {
             }
         }
         let votes = meeting.call.attendees.iter().map(|role| self.final_vote(role)).collect();
-        meeting
-            .rounds
-            .last_mut()
-            .into_iter()
-            .zip([votes])
-            .for_each(|(last, votes)| (last.votes, last.proposal) = (votes, Some(self.proposal())));
+        if let Some(last) = meeting.rounds.last_mut() {
+            (last.votes, last.proposal) = (votes, Some(self.proposal()));
+        }
         // The person's remark after the last vote has had no round.
-        let unanswered = self
-            .entries
-            .iter()
-            .rev()
-            .take_while(|it| !it.is_a_vote())
-            .filter(|it| it.is_the_persons());
+        let since_vote = self.entries.iter().rev().take_while(|it| !it.is_a_vote());
+        let unanswered = since_vote.filter(|it| it.is_the_persons());
         let mut judged = meeting.clone();
         judged.take_stock(unanswered.map(|it| it.text.clone()).collect());
         Meeting { ending: judged.ending, ..meeting }
@@ -201,12 +185,9 @@ impl Record {
 fn read_action_items(text: &str) -> Vec<ActionItem> {
     let (mut items, mut in_list) = (Vec::new(), false);
     for line in text.lines().map(str::trim).filter(|line| !line.is_empty()) {
-        let bullet = line
-            .trim_start_matches(|c: char| c.is_ascii_digit())
-            .strip_prefix(['-', '*', '.'])
-            .filter(|rest| rest.starts_with(' '))
-            .map(str::trim);
-        let Some(bullet) = bullet else {
+        let bullet =
+            line.trim_start_matches(|c: char| c.is_ascii_digit()).strip_prefix(['-', '*', '.']);
+        let Some(bullet) = bullet.filter(|rest| rest.starts_with(' ')).map(str::trim) else {
             in_list = line.to_lowercase().contains("action item");
             continue;
         };

@@ -25,10 +25,8 @@ pub struct Transcript {
 impl Meeting {
     /// Speeches enter a phase at a time, so those of one phase never see each other.
     pub fn transcript(&self) -> Transcript {
-        let (now, before) = match self.rounds.split_last() {
-            Some((now, before)) => (Some(now), before),
-            None => (None, &[][..]),
-        };
+        let (now, before) = self.rounds.split_last().unzip();
+        let before = before.unwrap_or_default();
         let speeches = now.iter().flat_map(|round| round.openings.iter().chain(&round.reviews));
         let objections = before.last().into_iter().flat_map(Round::holdouts);
         let lines = before.iter().enumerate().map(|(at, round)| in_a_line(at + 1, round));

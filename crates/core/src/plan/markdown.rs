@@ -10,11 +10,8 @@ impl Plan {
             text += "\n## Milestones\n\n";
         }
         for (number, Milestone { title, goal }) in (1..).zip(&self.milestones) {
-            text += &format!(
-                "{number}. {}: {}\n",
-                one_line(title, 200).replace(": ", " - "),
-                one_line(goal, 2000)
-            );
+            let title = one_line(title, 200).replace(": ", " - ");
+            text += &format!("{number}. {title}: {}\n", one_line(goal, 2000));
         }
         for task in &self.tasks {
             text += &format!("\n## Task {}: {}\n\n", task.id, one_line(&task.title, 200));
@@ -23,23 +20,14 @@ impl Plan {
                 ("Depends on", task.depends_on.join(", ")),
                 ("Role", task.role.clone().unwrap_or_default()),
             ];
-            let fields: String = fields
-                .iter()
-                .filter(|(_, value)| !value.is_empty())
-                .map(|(name, value)| format!("- {name}: {}\n", one_line(value, usize::MAX)))
-                .collect();
-            let criteria: String = task
-                .acceptance
-                .iter()
-                .map(|criterion| format!("- [ ] {}\n", one_line(criterion, 2000)))
-                .collect();
-            let parts = [fields, as_prose(&task.instructions), criteria];
-            text += &parts
-                .iter()
-                .map(|part| part.trim_end())
-                .filter(|part| !part.is_empty())
-                .collect::<Vec<_>>()
-                .join("\n\n");
+            let fields = fields.iter().filter(|(_, value)| !value.is_empty());
+            let fields =
+                fields.map(|(name, it)| format!("- {name}: {}\n", one_line(it, usize::MAX)));
+            let criteria =
+                task.acceptance.iter().map(|it| format!("- [ ] {}\n", one_line(it, 2000)));
+            let parts = [fields.collect(), as_prose(&task.instructions), criteria.collect()];
+            let parts = parts.iter().map(|part| part.trim_end()).filter(|part| !part.is_empty());
+            text += &Vec::from_iter(parts).join("\n\n");
             text.push('\n');
         }
         text
@@ -117,12 +105,8 @@ impl Plan {
             };
             if let Some((id, title, depends_on)) = opened {
                 phase.push(id.clone());
-                plan.tasks.push(Task {
-                    id,
-                    title: title.to_owned(),
-                    depends_on,
-                    ..Task::default()
-                });
+                let title = title.to_owned();
+                plan.tasks.push(Task { id, title, depends_on, ..Task::default() });
                 section = Section::Task;
                 continue;
             }
@@ -153,11 +137,8 @@ impl Task {
     fn take(&mut self, field: Field, value: &str) {
         let names = || {
             let names = value.split(',').map(|name| {
-                name.trim()
-                    .trim_start_matches("[new]")
-                    .trim_start_matches("Task ")
-                    .trim()
-                    .trim_matches('`')
+                let name = name.trim().trim_start_matches("[new]").trim_start_matches("Task ");
+                name.trim().trim_matches('`')
             });
             names
                 .filter(|name| !["", "-", "none"].contains(&name.to_lowercase().as_str()))
@@ -202,11 +183,8 @@ enum Line<'a> {
 }
 
 fn next_in_order<'t>(plan: &Plan, title: &'t str) -> (String, &'t str, Vec<String>) {
-    (
-        (plan.tasks.len() + 1).to_string(),
-        title,
-        Vec::from_iter(plan.tasks.last().map(|task| task.id.clone())),
-    )
+    let before = Vec::from_iter(plan.tasks.last().map(|task| task.id.clone()));
+    ((plan.tasks.len() + 1).to_string(), title, before)
 }
 
 fn named_task(heading: &str) -> Option<(&str, &str)> {
@@ -233,10 +211,8 @@ fn classified(text: &str) -> Vec<(Line<'_>, &str)> {
             }
             None => marks,
         };
-        (
-            if was_in_code || fence.is_some() { Line::Code } else { outside_code(line) },
-            str::trim_end(raw),
-        )
+        let kind = if was_in_code || fence.is_some() { Line::Code } else { outside_code(line) };
+        (kind, str::trim_end(raw))
     };
     text.lines().map(classify).collect()
 }

@@ -107,33 +107,22 @@ pub fn check_tasks(tasks: &[Task]) -> Result<(), String> {
             let file = one_line(file, 200);
             return Err(format!("task `{id}` names `{file}`, a path with a control character"));
         } else if let Some(file) = task.files.iter().find(|file| !is_inside(file)) {
-            return Err(format!(
-                "task `{id}` names `{}`, a path outside the repository",
-                one_line(file, 200)
-            ));
+            let file = one_line(file, 200);
+            return Err(format!("task `{id}` names `{file}`, a path outside the repository"));
         }
     }
     for task in tasks {
         if let Some(unknown) = task.depends_on.iter().find(|id| !ids.contains(id.as_str())) {
-            return Err(format!(
-                "task `{}` has the unknown dependency `{}`",
-                task.id,
-                one_line(unknown, 70)
-            ));
+            let unknown = one_line(unknown, 70);
+            return Err(format!("task `{}` has the unknown dependency `{unknown}`", task.id));
         }
     }
     let ordered: HashSet<usize> = schedule::in_order(tasks).into_iter().collect();
-    let stuck: Vec<&str> = tasks
-        .iter()
-        .enumerate()
-        .filter(|(at, _)| !ordered.contains(at))
-        .map(|(_, task)| task.id.as_str())
-        .collect();
-    if stuck.is_empty() {
-        Ok(())
-    } else {
-        Err(format!("a cycle of dependencies holds up {}", list(&stuck)))
+    if ordered.len() == tasks.len() {
+        return Ok(());
     }
+    let stuck = (0..tasks.len()).filter(|at| !ordered.contains(at)).map(|at| &tasks[at].id);
+    Err(format!("a cycle of dependencies holds up {}", list(stuck)))
 }
 
 /// Whether a path from the repository's root stays among its files.

@@ -61,9 +61,8 @@ impl Schedule {
                 let around =
                     file.match_indices('/').map(|(end, _)| &file[..end]).chain([file.as_str()]);
                 follows.extend(around.filter_map(|path| last_on.get(path)));
-                follows.extend(
-                    last_on.range(format!("{file}/")..format!("{file}0")).map(|(_, other)| other),
-                );
+                let below = last_on.range(format!("{file}/")..format!("{file}0"));
+                follows.extend(below.map(|(_, other)| other));
             }
             last_on.extend(files.into_iter().map(|file| (file, at)));
             needs.iter().for_each(|other| self.nodes[*other].dependents.push(at));

@@ -46,13 +46,11 @@ impl Gh {
             let page =
                 self.accepted(self.call("GET", &format!("{path}?{query}"), None).await?, path)?;
             let list = field.map_or(&page.body, |field| &page.body[field]).as_array();
-            items.extend(
-                list.ok_or("it is no list").could_not(format_args!("read {path}"))?.iter().cloned(),
-            );
+            let list = list.ok_or("it is no list").could_not(format_args!("read {path}"))?;
+            items.extend_from_slice(list);
             // Only the link's query is taken, so that no answer can lead `gh` elsewhere.
-            let next = page
-                .header("link")
-                .and_then(|links| links.split('<').find(|link| link.contains("rel=\"next\"")));
+            let mut links = page.header("link").unwrap_or_default().split('<');
+            let next = links.find(|link| link.contains("rel=\"next\""));
             match next.and_then(|link| link.split('>').next()?.split_once('?')) {
                 Some((_, next)) => query = next.to_owned(),
                 None => return Ok(items),
@@ -104,9 +102,8 @@ impl Gh {
         let Some(wait) = response.wait() else { return Ok(Some(response)) };
         let until = Timestamp::now().plus(wait);
         if wait > context.max_wait {
-            return Err(Error::failed(format!(
-                "{host} is limited until {until}; go on after that"
-            )));
+            let message = format!("{host} is limited until {until}; go on after that");
+            return Err(Error::failed(message));
         }
         (context.notice)(format!("{host} is limited; waiting {}s, until {until}", wait.as_secs()));
         while Timestamp::now() < until {
@@ -148,13 +145,11 @@ impl Gh {
         let output = tokio::time::timeout(DEADLINE, child.wait_with_output()).await;
         let output = output.could_not("hear from gh")?.could_not("hear from gh")?;
         drop(held);
+        let said = || one_line(&String::from_utf8_lossy(&output.stderr), 300);
         match Response::read(&String::from_utf8_lossy(&output.stdout)) {
             Some(response) => Ok(response),
             None if output.status.code() == Some(NEEDS_LOGIN) => Err(self.no_login()),
-            None => Err(Error::failed(format!(
-                "gh failed: {}",
-                one_line(&String::from_utf8_lossy(&output.stderr), 300)
-            ))),
+            None => Err(Error::failed(format!("gh failed: {}", said()))),
         }
     }
 }

@@ -10,7 +10,7 @@ use tribunal_core::forge::{Ci, Recommendation, Repository};
 use tribunal_core::time::Timestamp;
 use tribunal_core::{CommitId, Error, Result};
 
-use crate::{Capabilities, Forge, ForgeContext, Issue, NewPull, Post, Pull, Review, State};
+use crate::{Capabilities, Forge, ForgeContext, Issue, NewPull, NewReview, Post, Pull, State};
 use gh::Gh;
 
 pub use address::GitHubProvider;
@@ -28,11 +28,8 @@ fn text(value: &Value) -> String {
 
 impl GitHub {
     fn new(Repository { host, repo }: &Repository, context: ForgeContext) -> Self {
-        Self {
-            gh: Gh { host: host.clone(), context },
-            root: format!("repos/{repo}"),
-            login: OnceCell::new(),
-        }
+        let gh = Gh { host: host.clone(), context };
+        Self { gh, root: format!("repos/{repo}"), login: OnceCell::new() }
     }
 
     async fn login(&self) -> Result<&String> {
@@ -94,6 +91,14 @@ impl GitHub {
         })
     }
 
+    async fn pulls(&self, query: &str, is_wanted: impl Fn(&Pull) -> bool) -> Result<Vec<Pull>> {
+        let mut pulls = Vec::new();
+        for value in self.gh.pages(&format!("{}/pulls", self.root), query, None).await? {
+            pulls.extend(Some(self.pull_of(&value).await?).filter(&is_wanted));
+        }
+        Ok(pulls)
+    }
+
     async fn send(&self, method: &str, path: &str, body: Value) -> Result<Value> {
         self.gh.send(method, &format!("{}/{path}", self.root), Some(&body)).await
     }
@@ -131,18 +136,13 @@ impl Forge for GitHub {
     }
 
     async fn create_issue(&self, title: &str, body: &str, labels: &[String]) -> Result<Issue> {
-        self.issue_of(
-            &self
-                .send("POST", "issues", json!({"title": title, "body": body, "labels": labels}))
-                .await?,
-        )
-        .await
+        let fields = json!({"title": title, "body": body, "labels": labels});
+        self.issue_of(&self.send("POST", "issues", fields).await?).await
     }
 
     async fn comment(&self, number: u64, body: &str) -> Result<()> {
-        self.send("POST", &format!("issues/{number}/comments"), json!({"body": body}))
-            .await
-            .map(drop)
+        let path = format!("issues/{number}/comments");
+        self.send("POST", &path, json!({"body": body})).await.map(drop)
     }
 
     async fn edit_body(
@@ -165,13 +165,8 @@ impl Forge for GitHub {
     }
 
     async fn close(&self, number: u64) -> Result<()> {
-        self.send(
-            "PATCH",
-            &format!("issues/{number}"),
-            json!({"state": "closed", "state_reason": "completed"}),
-        )
-        .await
-        .map(drop)
+        let fields = json!({"state": "closed", "state_reason": "completed"});
+        self.send("PATCH", &format!("issues/{number}"), fields).await.map(drop)
     }
 
     async fn pull(&self, number: u64) -> Result<Pull> {
@@ -179,26 +174,13 @@ impl Forge for GitHub {
     }
 
     async fn open_pulls(&self) -> Result<Vec<Pull>> {
-        let mut pulls = Vec::new();
-        for value in self.gh.pages(&format!("{}/pulls", self.root), "&state=open", None).await? {
-            pulls.push(self.pull_of(&value).await?);
-        }
-        pulls.retain(|pull| pull.issue.state == State::Open);
-        Ok(pulls)
+        self.pulls("&state=open", |pull| pull.issue.state == State::Open).await
     }
 
     async fn pulls_of(&self, branch: &str, fork: Option<&str>) -> Result<Vec<Pull>> {
         let head = format!("{}:{branch}", fork.or(self.root.split('/').nth(1)).unwrap_or_default());
-        let (head, mut pulls) =
-            (head.bytes().map(|byte| format!("%{byte:02X}")).collect::<String>(), Vec::new());
-        for value in self
-            .gh
-            .pages(&format!("{}/pulls", self.root), &format!("&state=all&head={head}"), None)
-            .await?
-        {
-            pulls.extend(Some(self.pull_of(&value).await?).filter(|pull| pull.branch == branch));
-        }
-        Ok(pulls)
+        let head: String = head.bytes().map(|byte| format!("%{byte:02X}")).collect();
+        self.pulls(&format!("&state=all&head={head}"), |pull| pull.branch == branch).await
     }
 
     async fn create_pull(&self, pull: &NewPull<'_>) -> Result<Pull> {
@@ -246,7 +228,7 @@ impl Forge for GitHub {
         self.posts(&format!("pulls/{number}/reviews")).await
     }
 
-    async fn review(&self, pull: &Pull, review: &Review<'_>) -> Result<Recommendation> {
+    async fn review(&self, pull: &Pull, review: &NewReview<'_>) -> Result<Recommendation> {
         let path = format!("{}/pulls/{}/reviews", self.root, pull.issue.number);
         let is_own = pull.issue.post.author == *self.login().await?;
         let mut event = if is_own { Recommendation::Comment } else { review.event };

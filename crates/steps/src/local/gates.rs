@@ -18,15 +18,8 @@ impl Local {
         watch: &'a Watch<'a>,
     ) -> Result<LeasedCheckout<'a>> {
         let logs = self.logs.of_step(&request.run, &request.step);
-        self.lease_checkout(
-            &self.gate_pool,
-            request.sandbox.as_ref(),
-            None,
-            &request.checks.key_variables,
-            logs,
-            watch,
-        )
-        .await
+        let (sandbox, keys) = (request.sandbox.as_ref(), &request.checks.key_variables);
+        self.lease_checkout(&self.gate_pool, sandbox, None, keys, logs, watch).await
     }
 
     pub(super) async fn run_gates(
@@ -51,11 +44,7 @@ impl Local {
             let mut traces = Traces::default();
             let created = async {
                 traces = checkout.traces().await?;
-                Ok(traces
-                    .untracked
-                    .iter()
-                    .map(|path| checkout.dir().join(path.as_path()))
-                    .collect())
+                Ok(traces.untracked.iter().map(|path| checkout.dir().join(path)).collect())
             };
             let site = leased.site(&format!("{}-{}", at + 1, slug(&gate.name)));
 
@@ -102,14 +91,10 @@ impl Local {
         for (install, failure) in prepared.failures {
             let unstartable = check_startable(&as_gate(&install), &leased.site("probe")).await?;
             let Unstartable { error, lacks_toolchain } = unstartable.unwrap_or_else(|| {
-                let said = last_lines(&failure.output, 30);
-                let error = Error::usage(format!(
-                    "the setup `{}` fails on the base commit\n{said}",
-                    install.command
-                ));
-                let error =
-                    error.hint("supply what it lacks, or set `setup` in .tribunal/config.toml");
-                Unstartable { error, lacks_toolchain: false }
+                let (command, said) = (&install.command, last_lines(&failure.output, 30));
+                let message = format!("the setup `{command}` fails on the base commit\n{said}");
+                let hint = "supply what it lacks, or set `setup` in .tribunal/config.toml";
+                Unstartable { error: Error::usage(message).hint(hint), lacks_toolchain: false }
             });
             let depends = |gate: &&Gate| std::path::Path::new(&gate.dir).starts_with(&install.dir);
             let gates =

@@ -89,8 +89,7 @@ impl LeasedCheckout<'_> {
         // Another tree's products go. An installer that then finds nothing to do has to start afresh.
         let start = if is_sound { old } else { Record::default() };
         let mut failures = self.install(revision, installs, &manifests, &start).await?;
-        let is_back =
-            |path: &RepoPath| checkout.dir().join(path.as_path()).symlink_metadata().is_ok();
+        let is_back = |path: &RepoPath| checkout.dir().join(path).symlink_metadata().is_ok();
         if failures.is_empty() && !start.products.iter().all(is_back) {
             failures = self.install(revision, installs, &manifests, &Record::default()).await?;
         }
@@ -101,9 +100,8 @@ impl LeasedCheckout<'_> {
         }
         let is_dependencies =
             |path: &RepoPath| path.is_folder() && is_dependency_folder(path.as_path());
-        let is_cache = |path: &RepoPath| {
-            (super::ARTIFACTS.is_build_cache)(&checkout.dir().join(path.as_path()))
-        };
+        let is_cache =
+            |path: &RepoPath| (super::ARTIFACTS.is_build_cache)(&checkout.dir().join(path));
         let made = traces.created.iter().filter(|path| !is_cache(path)).cloned();
         let (folders, products): (Vec<_>, Vec<_>) = made.partition(is_dependencies);
         if failures.is_empty() && !self.watch.stop.is_requested() {
@@ -125,7 +123,7 @@ impl LeasedCheckout<'_> {
     }
 
     fn seals(&self, record: &Record) -> [String; 2] {
-        let place = |path: &RepoPath| self.slot.checkout.dir().join(path.as_path());
+        let place = |path: &RepoPath| self.slot.checkout.dir().join(path);
         [&record.folders, &record.products].map(|paths| seal(paths.iter().map(place)))
     }
 

@@ -51,13 +51,11 @@ impl Local {
             None => [home::writable(sandbox), own_home].concat(),
         });
         let free = |number| {
-            Lock::try_take(&self.locks.join(format!("slot-{number}")))
-                .transpose()
-                .map(|lock| lock.map(|lock| (number, lock)))
+            let taken = Lock::try_take(&self.locks.join(format!("slot-{number}"))).transpose()?;
+            Some(taken.map(|lock| (number, lock)))
         };
-        let number = (1..usize::MAX)
-            .find_map(free)
-            .unwrap_or_else(|| Err(Error::failed("no slot number is free")))?;
+        let number = (1..usize::MAX).find_map(free);
+        let number = number.unwrap_or_else(|| Err(Error::failed("no slot number is free")))?;
         Ok(LeasedCheckout {
             confinement: self.confinement(slot.checkout.dir(), &slot.dir, elsewhere)?,
             home,

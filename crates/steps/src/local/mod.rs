@@ -12,6 +12,7 @@ mod turns;
 use std::path::{Path, PathBuf};
 
 use async_trait::async_trait;
+use tribunal_agents::instructions::LOCAL_FILES;
 use tribunal_checks::artifacts;
 use tribunal_core::Result;
 use tribunal_core::gate::GateRun;
@@ -44,13 +45,7 @@ pub struct Local {
 impl Local {
     pub fn new(repo: &Repo, state_dir: &Path) -> Result<Self> {
         let project_dir = checkouts_folder(state_dir)?.join(repo.project());
-        let agent_pool = Pool::new(
-            repo,
-            &project_dir,
-            "agents",
-            tribunal_agents::instructions::LOCAL_FILES,
-            ARTIFACTS,
-        );
+        let agent_pool = Pool::new(repo, &project_dir, "agents", LOCAL_FILES, ARTIFACTS);
         Ok(Self {
             repo: repo.clone(),
             logs: Logs::under(state_dir),
@@ -80,14 +75,11 @@ impl Local {
         loop {
             let slot = pool.lease().await?;
             // The host may be at work there, though the run's process has died.
-            if turns::awaits_the_host(&slot) {
-                passed_over.push(slot);
-                continue;
+            let is_free = || !turns::awaits_the_host(&slot);
+            if is_free() && self.settle(&slot).await.is_ok() && is_free() {
+                return Ok(slot);
             }
-            match self.settle(&slot).await {
-                Ok(()) if !turns::awaits_the_host(&slot) => return Ok(slot),
-                _ => passed_over.push(slot),
-            }
+            passed_over.push(slot);
         }
     }
 }

@@ -64,8 +64,8 @@ impl Local {
                 && let Ok(rescued) = self.remove(&slot, holds_work).await
             {
                 swept.rescued.extend(rescued);
-                (swept.checkouts_removed, swept.bytes_left) =
-                    (swept.checkouts_removed + 1, swept.bytes_left - bytes);
+                swept.checkouts_removed += 1;
+                swept.bytes_left -= bytes;
             }
         }
         Ok(swept)

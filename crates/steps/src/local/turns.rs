@@ -44,16 +44,9 @@ impl Local {
     ) -> Result<TurnOutcome> {
         let spool = self.logs.of_turn(&request.run, number);
         let own_state = tribunal_agents::own_state(&request.agent.backend);
-        let leased = self
-            .lease_checkout(
-                self.pool_for(request),
-                request.sandbox.as_ref(),
-                Some(own_state),
-                &request.key_variables,
-                spool.path("setup"),
-                watch,
-            )
-            .await?;
+        let (pool, sandbox) = (self.pool_for(request), request.sandbox.as_ref());
+        let (keys, logs) = (&request.key_variables, spool.path("setup"));
+        let leased = self.lease_checkout(pool, sandbox, Some(own_state), keys, logs, watch).await?;
         let (slot, dir) = (&leased.slot, leased.slot.checkout.dir());
         let installed = match request.agent.access {
             // A failed install is the agent's to fix; the gates will report it if it remains.
@@ -85,9 +78,11 @@ impl Local {
             spool: &spool,
             confinement: &leased.confinement,
             env: environment.changes(),
+            liveness_lock: &leased.liveness_lock,
+            stop: watch.stop,
+            activity: watch.activity,
         };
-        let answer =
-            tribunal_agents::run(&call, &leased.liveness_lock, watch.stop, watch.activity).await?;
+        let answer = tribunal_agents::run(&call).await?;
         let captured = self.save(slot, &claim).await?;
         Ok(TurnOutcome { answer, captured, started: true })
     }
@@ -140,10 +135,8 @@ impl Local {
                 Some(slot) => self.settle(&slot).await?,
                 None if Instant::now() < give_up => {}
                 None => {
-                    return Err(Error::failed(format!(
-                        "another process holds the checkout {}",
-                        dir.display()
-                    )));
+                    let message = format!("another process holds the checkout {}", dir.display());
+                    return Err(Error::failed(message));
                 }
             }
         }

@@ -82,10 +82,9 @@ impl Remote {
                 && (trouble.is_some()
                     || stopped_at.get_or_insert_with(Instant::now).elapsed() > STOPPING_TAKES)
             {
-                return Err(Error::failed(format!(
-                    "it was interrupted, but {} may go on at its worker",
-                    it.dispatch.step
-                )));
+                let step = &it.dispatch.step;
+                let message = format!("it was interrupted, but {step} may go on at its worker");
+                return Err(Error::failed(message));
             }
             let Some(trouble) = trouble else {
                 troubled_since = None;

@@ -136,15 +136,11 @@ impl Remote {
         due.extend(packed.commit());
         due.retain(|commit| !sent.contains(commit));
         if !due.is_empty() {
-            with_retries(3, || self.repo.send(remote, &namespace, &due)).await.map_err(
-                |error| {
-                    Error::failed(format!(
-                        "could not send the code to the workers: {}",
-                        error.message
-                    ))
-                    .hint(format!("check that you may push to {namespace}/ there"))
-                },
-            )?;
+            if let Err(error) = with_retries(3, || self.repo.send(remote, &namespace, &due)).await {
+                let message = format!("could not send the code to the workers: {}", error.message);
+                let hint = format!("check that you may push to {namespace}/ there");
+                return Err(Error::failed(message).hint(hint));
+            }
             sent.extend(due);
         }
         Ok(WorkerOrder {
@@ -182,11 +178,7 @@ impl Remote {
         stop: &Stop,
     ) -> Result<TurnOutcome> {
         let without_reply = |kind, message: &str, started| TurnOutcome {
-            answer: Answer {
-                reply: Err(TurnError::new(kind, message)),
-                usage: Default::default(),
-                conversation: None,
-            },
+            answer: Answer::of(Err(TurnError::new(kind, message))),
             captured: Captured::unchanged(&request.start),
             started,
         };
@@ -195,13 +187,8 @@ impl Remote {
                 let StepResult::Turn(outcome) = product.done else { return Err(wrong_step()) };
                 wire::keep_logs(&product.logs, &self.logs.of_turn(&request.run, number).path(""))?;
                 // Its work could not be sent, and no other run's would be.
-                if outcome.started
-                    && outcome
-                        .answer
-                        .reply
-                        .as_ref()
-                        .is_err_and(|it| it.kind == TurnErrorKind::CannotStart)
-                {
+                let failure = outcome.answer.reply.as_ref().err().map(|error| error.kind);
+                if outcome.started && failure == Some(TurnErrorKind::CannotStart) {
                     self.connection.give_up();
                 }
                 unless_stopped(stop, self.take_work(number, request, *outcome)).await?
@@ -276,10 +263,8 @@ impl Remote {
             why = match ended {
                 _ if watch.stop.is_requested() => return Ok(None),
                 DispatchOutcome::Delivered(product) => {
-                    wire::keep_logs(
-                        &product.logs,
-                        &self.logs.of_step(&request.run, &request.step),
-                    )?;
+                    let folder = self.logs.of_step(&request.run, &request.step);
+                    wire::keep_logs(&product.logs, &folder)?;
                     match product.done {
                         StepResult::Stopped => "its worker was stopped".to_owned(),
                         done => return Ok(Some(done)),
@@ -377,12 +362,10 @@ impl Executor for Remote {
 
     async fn release(&self) -> Result<Vec<String>> {
         let withdrawn = async {
-            for dispatch in
-                self.dispatch_log.dispatches(None)?.into_iter().filter(|it| !it.has_ended)
-            {
-                let queue =
-                    self.connection.queue(self.route.settings.as_ref().map_err(Clone::clone)?);
-                queue.await?.withdraw(&self.id(&dispatch)).await?;
+            let dispatches = self.dispatch_log.dispatches(None)?;
+            for dispatch in dispatches.into_iter().filter(|it| !it.has_ended) {
+                let settings = self.route.settings.as_ref().map_err(Clone::clone)?;
+                self.connection.queue(settings).await?.withdraw(&self.id(&dispatch)).await?;
                 self.dispatch_log.update(&Dispatch { has_ended: true, ..dispatch })?;
             }
             Ok(())

@@ -204,12 +204,10 @@ impl RepositoryCache {
         wire::require_id(commit.as_str())?;
         let _alone = self.fetching.lock().await;
         with_retries(3, || self.repo.fetch_into_cache(namespace, commit)).await?;
-        match self.repo.resolve(commit.as_str()).await? {
-            Some(found) if found == *revision => Ok(()),
-            _ => {
-                Err(Error::failed(format!("{commit} does not have the tree that the order names")))
-            }
+        if self.repo.resolve(commit.as_str()).await?.as_ref() == Some(revision) {
+            return Ok(());
         }
+        Err(Error::failed(format!("{commit} does not have the tree that the order names")))
     }
 
     async fn send_work(

@@ -54,10 +54,8 @@ impl Model {
         let (server, state) = (model.server.clone(), model.state.clone());
         std::thread::spawn(move || {
             for mut request in server.incoming_requests() {
-                let (body, mut state) = (
-                    serde_json::from_reader(request.as_reader()).unwrap_or_default(),
-                    state.lock().unwrap(),
-                );
+                let body = serde_json::from_reader(request.as_reader()).unwrap_or_default();
+                let mut state = state.lock().unwrap();
                 state.headers.extend(request.headers().iter().map(ToString::to_string));
                 match state.answer(request.url(), body) {
                     // The agent may have been stopped meanwhile.
@@ -107,10 +105,8 @@ type Answer = Response<std::io::Cursor<Vec<u8>>>;
 impl State {
     fn answer(&mut self, url: &str, body: Value) -> Option<Answer> {
         let stream = |text: String| {
-            Some(
-                Response::from_string(text)
-                    .with_header(header("content-type", "text/event-stream")),
-            )
+            let kind = header("content-type", "text/event-stream");
+            Some(Response::from_string(text).with_header(kind))
         };
         let Some(format) = formats::of(url) else {
             return Some(refusal(404, "no such route", None));
@@ -120,10 +116,8 @@ impl State {
             return stream(format(&Said::Text("Scripted".to_owned()), 0));
         }
         self.requests.push(body.clone());
-        if let Some(fault) = [&body["text"]["format"], &body["response_format"]["json_schema"]]
-            .iter()
-            .find_map(|it| strict_mode_fault(&it["schema"]))
-        {
+        let asked = [&body["text"]["format"], &body["response_format"]["json_schema"]];
+        if let Some(fault) = asked.iter().find_map(|it| strict_mode_fault(&it["schema"])) {
             return Some(refusal(400, &fault, None));
         }
         let next = match &self.script[self.next.min(self.script.len() - 1)] {

@@ -45,10 +45,8 @@ pub async fn converse(
         .on_receive_notification(
             async move |notification: SessionNotification, _| {
                 if let SessionUpdate::ToolCall(tool) = notification.update {
-                    announced
-                        .lock()
-                        .unwrap_or_else(PoisonError::into_inner)
-                        .insert(tool.tool_call_id, (tool.kind, tool.locations));
+                    let mut announced = announced.lock().unwrap_or_else(PoisonError::into_inner);
+                    announced.insert(tool.tool_call_id, (tool.kind, tool.locations));
                 }
                 Ok(())
             },
@@ -78,15 +76,10 @@ pub async fn converse(
             Lines::new(Box::pin(outgoing), incoming),
             async |agent: ConnectionTo<Agent>| {
                 let (session, prompt) = open(call, &agent).await?;
-                agent
-                    .send_request(PromptRequest::new(session.clone(), prompt))
-                    .block_task()
-                    .await?;
+                let ask = |prompt| agent.send_request(PromptRequest::new(session.clone(), prompt));
+                ask(prompt).block_task().await?;
                 if !is_answered.load(Ordering::Relaxed) {
-                    agent
-                        .send_request(PromptRequest::new(session, vec![words(prose::REMINDER)]))
-                        .block_task()
-                        .await?;
+                    ask(vec![words(prose::REMINDER)]).block_task().await?;
                 }
                 Ok(())
             },
@@ -118,20 +111,14 @@ async fn open(
     let servers =
         call.agent.mcp_servers.iter().map(|server| serde_json::from_value(server_entry(server)));
     let servers: Vec<McpServer> = servers.collect::<Result<_, _>>()?;
-    let session = agent
-        .send_request(NewSessionRequest::new(call.dir).mcp_servers(servers))
-        .block_task()
-        .await?;
+    let request = NewSessionRequest::new(call.dir).mcp_servers(servers);
+    let session = agent.send_request(request).block_task().await?;
     if let Some(model) =
         call.agent.model.as_ref().filter(|_| call.agent.backend.preset != Some(Preset::Gemini))
     {
         let (options, id) = (json!(session.config_options), &session.session_id);
-        let choice = match options
-            .as_array()
-            .into_iter()
-            .flatten()
-            .find(|option: &&Value| option["category"] == "model")
-        {
+        let mut options = options.as_array().into_iter().flatten();
+        let choice = match options.find(|option| option["category"] == "model") {
             Some(option) => UntypedMessage::new(
                 "session/set_config_option",
                 json!({"sessionId": id, "configId": option["id"], "value": model}),
@@ -144,15 +131,12 @@ async fn open(
     }
     let mut prompt = vec![words(prose::whole_prompt(call))];
     for (path, media_type) in call.images() {
-        prompt.push(
-            match crate::call::in_base64(path)
-                .ok()
-                .filter(|_| greeting.agent_capabilities.prompt_capabilities.image)
-            {
-                Some(data) => ContentBlock::Image(ImageContent::new(data, media_type)),
-                None => words(format!("An attached image is in `{path}`.")),
-            },
-        );
+        prompt.push(match crate::call::in_base64(path) {
+            Ok(data) if greeting.agent_capabilities.prompt_capabilities.image => {
+                ContentBlock::Image(ImageContent::new(data, media_type))
+            }
+            _ => words(format!("An attached image is in `{path}`.")),
+        });
     }
     Ok((session.session_id, prompt))
 }

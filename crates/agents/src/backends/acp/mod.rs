@@ -15,9 +15,9 @@ use serde_json::Value;
 use tribunal_core::Result;
 use tribunal_core::backend::Backend;
 use tribunal_core::turn::{McpServer, TurnError, TurnErrorKind};
-use tribunal_process::{ExitReason, Job, Lines, OutputState, Stop};
+use tribunal_process::{ExitReason, Job, Lines, OutputState};
 
-use crate::call::{Call, Invocation, Parsed, Parser, REPLY_LIMIT, over_the_limit, text};
+use crate::call::{Call, Invocation, Parsed, Parser, REPLY_LIMIT, counts, over_the_limit, text};
 use crate::driver::{Capabilities, Driver, Listener, OtherVendors};
 use crate::json_lines::{Events, JsonLines};
 use crate::prose;
@@ -60,13 +60,12 @@ impl Driver for Acp {
         call: &Call<'_>,
         mut job: Job,
         _: &str,
-        stop: &Stop,
         listen: Listener<'_>,
     ) -> Result<(ExitReason, Option<TurnError>)> {
         let (to_agent, (to_client, from_agent)) =
             (job.converse(), tokio::sync::mpsc::unbounded_channel());
         let (is_answered, halt, mut lines) =
-            (AtomicBool::new(false), stop.child(), Lines::up_to(REPLY_LIMIT));
+            (AtomicBool::new(false), call.stop.child(), Lines::up_to(REPLY_LIMIT));
         let agent = job.run(&halt, |piece| {
             let state = listen(piece);
             is_answered.fetch_or(state != OutputState::Continue, Ordering::Relaxed);
@@ -119,11 +118,10 @@ impl Events for Stream {
         let Some(stop_reason) = message["result"]["stopReason"].as_str() else {
             return OutputState::Continue;
         };
-        let (sum, count) = (&mut self.parsed.usage, |name: &str| {
-            message["result"]["usage"][name].as_u64().unwrap_or(0)
-        });
-        sum.input_tokens = sum.input_tokens.saturating_add(count("inputTokens"));
-        sum.output_tokens = sum.output_tokens.saturating_add(count("outputTokens"));
+        let [input, output] = counts(&message["result"]["usage"], ["inputTokens", "outputTokens"]);
+        let sum = &mut self.parsed.usage;
+        sum.input_tokens = sum.input_tokens.saturating_add(input);
+        sum.output_tokens = sum.output_tokens.saturating_add(output);
         let stopped =
             |kind, why: &str| Err(TurnError::new(kind, format!("the agent stopped: {why}")));
         let reply = match stop_reason {
@@ -153,17 +151,11 @@ impl Events for Stream {
 
 impl Stream {
     fn update(&mut self, update: &Value, activity: &mut dyn FnMut(String)) -> OutputState {
+        let spending = self.parsed.usage.cost_usd.zip(self.budget_usd);
         match text(&update["sessionUpdate"]) {
             "agent_message_chunk" => self.last_message += text(&update["content"]["text"]),
             // Not as soon as the cost is known, since a paid reply may be next.
-            "tool_call"
-                if self
-                    .parsed
-                    .usage
-                    .cost_usd
-                    .zip(self.budget_usd)
-                    .is_some_and(|(spent, most)| spent >= most) =>
-            {
+            "tool_call" if spending.is_some_and(|(spent, most)| spent >= most) => {
                 self.parsed.reply = Some(Err(crate::call::out_of_budget()));
                 return OutputState::Abort;
             }

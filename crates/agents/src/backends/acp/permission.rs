@@ -29,14 +29,11 @@ impl Permissions {
         } else {
             PermissionOptionKind::RejectOnce
         };
-        RequestPermissionResponse::new(
-            match request.options.iter().find(|option| option.kind == wanted) {
-                Some(option) => RequestPermissionOutcome::Selected(SelectedPermissionOutcome::new(
-                    option.option_id.clone(),
-                )),
-                None => RequestPermissionOutcome::Cancelled,
-            },
-        )
+        let Some(option) = request.options.iter().find(|option| option.kind == wanted) else {
+            return RequestPermissionResponse::new(RequestPermissionOutcome::Cancelled);
+        };
+        let selected = SelectedPermissionOutcome::new(option.option_id.clone());
+        RequestPermissionResponse::new(RequestPermissionOutcome::Selected(selected))
     }
 
     fn allows(&self, tool: &ToolCallUpdateFields) -> bool {

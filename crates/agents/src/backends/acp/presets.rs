@@ -100,17 +100,13 @@ fn opencode(call: &Call) -> Vec<(&'static str, String)> {
     let mut allowed: Vec<String> =
         call.agent.mcp_servers.iter().map(|server| format!("{}_", server.name)).collect();
     // Only the sandbox can tell a command's scratch files from the user's.
-    allowed.extend(
-        (call.confinement.writable().is_some() && call.agent.access != Access::None)
-            .then(|| "external_directory".to_owned()),
-    );
+    if call.confinement.writable().is_some() && call.agent.access != Access::None {
+        allowed.push("external_directory".to_owned());
+    }
     // The last rule that fits counts, and one with a name that the user's settings have would take that one's place.
     let rule = |name: &str, decision: &str| (format!("{name}**"), json!(decision));
-    let rules: Map<_, _> = denied
-        .iter()
-        .map(|name| rule(name, "deny"))
-        .chain(allowed.iter().map(|name| rule(name, "allow")))
-        .collect();
+    let mut rules: Map<_, _> = denied.iter().map(|name| rule(name, "deny")).collect();
+    rules.extend(allowed.iter().map(|name| rule(name, "allow")));
     vec![
         ("OPENCODE_PERMISSION", Value::Object(rules).to_string()),
         ("OPENCODE_DISABLE_AUTOUPDATE", "1".to_owned()),
@@ -137,20 +133,15 @@ pub async fn until_stuck(call: &Call<'_>) -> TurnError {
             (old_refusals, quiet_since) =
                 (refusals.len().saturating_sub(1).max(old_refusals), Instant::now());
         }
-        let (new, is_long) = (
-            refusals.get(old_refusals..).unwrap_or_default(),
-            quiet_since.elapsed().as_secs_f64() > LONGEST_OWN_WAIT_S,
-        );
-        if let Some(last) = new
-            .last()
-            .filter(|_| new.len() >= 3 || (is_long && !has_spoken_since_its_log(call.spool)))
+        let new = refusals.get(old_refusals..).unwrap_or_default();
+        let is_long = quiet_since.elapsed().as_secs_f64() > LONGEST_OWN_WAIT_S;
+        if let Some(last) = new.last()
+            && (new.len() >= 3 || (is_long && !has_spoken_since_its_log(call.spool)))
         {
             let error = prose::failure(last.split("error.error=").last().unwrap_or_default());
             // It tries again only after a limit or an outage.
-            return TurnError {
-                kind: if error.kind.is_refusal() { error.kind } else { TurnErrorKind::Overloaded },
-                ..error
-            };
+            let kind = if error.kind.is_refusal() { error.kind } else { TurnErrorKind::Overloaded };
+            return TurnError { kind, ..error };
         }
     }
 }

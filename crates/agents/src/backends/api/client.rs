@@ -55,38 +55,20 @@ impl<'a> ModelClient<'a> {
             // Loading the system's certificates takes time, and fails where there are none.
             http = http.tls_certs_only([]);
         }
-        if ["localhost", "127.0.0.1", "[::1]"].iter().any(|host| {
-            api.base_url
-                .split('/')
-                .nth(2)
-                .is_some_and(|place| place == *host || place.starts_with(&format!("{host}:")))
-        }) {
+        let place = api.base_url.split('/').nth(2).unwrap_or_default();
+        let is_at = |host: &str| place == host || place.starts_with(&format!("{host}:"));
+        if ["localhost", "127.0.0.1", "[::1]"].into_iter().any(is_at) {
             http = http.no_proxy();
         }
         let unusable = |cause: &dyn std::error::Error| {
-            TurnError::new(
-                TurnErrorKind::CannotStart,
-                format!("could not set up a connection: {}", innermost(cause)),
-            )
+            let message = format!("could not set up a connection: {}", innermost(cause));
+            TurnError::new(TurnErrorKind::CannotStart, message)
         };
-        let client = Client::builder()
-            .with_reqwest(http.build().map_err(|it| unusable(&it))?)
-            .build()
-            .map_err(|it| unusable(&it))?;
-        let model = call
-            .agent
-            .model
-            .as_ref()
-            .or(call.agent.backend.model.as_ref())
-            .map_or("", String::as_str);
-        Ok(Self {
-            api,
-            call,
-            client,
-            model,
-            key: key.trim().to_owned(),
-            refuses_schemas: AtomicBool::new(false),
-        })
+        let http = http.build().map_err(|it| unusable(&it))?;
+        let client = Client::builder().with_reqwest(http).build().map_err(|it| unusable(&it))?;
+        let model = call.agent.model.as_ref().or(call.agent.backend.model.as_ref());
+        let (model, key) = (model.map_or("", String::as_str), key.trim().to_owned());
+        Ok(Self { api, call, client, model, key, refuses_schemas: AtomicBool::new(false) })
     }
 
     /// Adds to `usage` what it costs, also if it breaks off.
@@ -99,13 +81,12 @@ impl<'a> ModelClient<'a> {
         let holds_to_schema =
             request.tools.is_none() && !self.refuses_schemas.load(Ordering::Relaxed);
         let again = holds_to_schema.then(|| request.clone());
+        let is_about_schema = |error: &TurnError| {
+            error.kind == TurnErrorKind::Other
+                && ["response_format", "schema"].iter().any(|word| error.message.contains(word))
+        };
         match (self.stream(request, holds_to_schema, usage, &on_text).await, again) {
-            (Err(error), Some(request))
-                if error.kind == TurnErrorKind::Other
-                    && ["response_format", "schema"]
-                        .iter()
-                        .any(|word| error.message.contains(word)) =>
-            {
+            (Err(error), Some(request)) if is_about_schema(&error) => {
                 self.refuses_schemas.store(true, Ordering::Relaxed);
                 self.stream(request, false, usage, &on_text).await
             }
@@ -122,12 +103,8 @@ impl<'a> ModelClient<'a> {
     ) -> Result<ModelResponse, TurnError> {
         let sent = request.messages.iter().map(|message| message.size()).sum::<usize>();
         let (options, silence) = (self.options(holds_to_schema), self.call.limits.idle_timeout);
-        let mut events = self
-            .client
-            .exec_chat_stream(self.target(), request, Some(&options))
-            .await
-            .map_err(|it| self.failure(&it))?
-            .stream;
+        let started = self.client.exec_chat_stream(self.target(), request, Some(&options)).await;
+        let mut events = started.map_err(|it| self.failure(&it))?.stream;
         let (before, mut received, mut line) = (*usage, 0, String::new());
         let mut charge = |tokens| {
             *usage = before;
@@ -140,21 +117,18 @@ impl<'a> ModelClient<'a> {
             ..Tokens::default()
         };
         loop {
-            let event = tokio::time::timeout(silence.duration(), events.next()).await;
-            let event = event.map_err(|_| {
-                TurnError::new(
-                    TurnErrorKind::TimedOut,
-                    format!("the model {}", ExitReason::WentSilent(silence)),
-                )
-            })?;
+            let Ok(event) = tokio::time::timeout(silence.duration(), events.next()).await else {
+                let message = format!("the model {}", ExitReason::WentSilent(silence));
+                return Err(TurnError::new(TurnErrorKind::TimedOut, message));
+            };
             let event = event.ok_or_else(|| self.broke_off(received))?;
             match event.map_err(|it| self.failure(&it))? {
                 ChatStreamEvent::Chunk(chunk) | ChatStreamEvent::ReasoningChunk(chunk) => {
                     received += chunk.content.len();
                     line += &chunk.content;
                     // By lines, so that no secret is cut in two before it is redacted.
-                    if let Some(end) =
-                        chunk.content.contains('\n').then(|| line.rfind('\n')).flatten()
+                    if chunk.content.contains('\n')
+                        && let Some(end) = line.rfind('\n')
                     {
                         on_text(line.drain(..=end).as_str());
                     }
@@ -165,10 +139,8 @@ impl<'a> ModelClient<'a> {
                     charge(end.captured_usage.as_ref().and_then(tokens).unwrap_or(guess(received)));
                     let was_cut_off = match end.captured_stop_reason {
                         Some(StopReason::ContentFilter(why)) => {
-                            return Err(TurnError::new(
-                                TurnErrorKind::NoReply,
-                                format!("the server ended the answer: {why}"),
-                            ));
+                            let message = format!("the server ended the answer: {why}");
+                            return Err(TurnError::new(TurnErrorKind::NoReply, message));
                         }
                         Some(StopReason::Other(why))
                             if ["error", "failed", "cancelled"].contains(&&*why) =>
@@ -181,19 +153,15 @@ impl<'a> ModelClient<'a> {
                         }
                         reason => matches!(reason, Some(StopReason::MaxTokens(_))),
                     };
-                    return Ok(ModelResponse {
-                        content: end.captured_content.unwrap_or_default(),
-                        was_cut_off,
-                    });
+                    let content = end.captured_content.unwrap_or_default();
+                    return Ok(ModelResponse { content, was_cut_off });
                 }
                 _ => continue,
             }
             charge(guess(received));
             if received > LONGEST_ANSWER {
-                return Err(TurnError::new(
-                    TurnErrorKind::NoReply,
-                    "the model's answer is over the limit of 1 MiB",
-                ));
+                let message = "the model's answer is over the limit of 1 MiB";
+                return Err(TurnError::new(TurnErrorKind::NoReply, message));
             }
         }
     }
@@ -257,43 +225,22 @@ impl<'a> ModelClient<'a> {
             }
             genai::Error::HttpError { status, body, headers, .. } => {
                 let header = |name: &str| headers.get(name)?.to_str().ok();
-                let in_seconds = |value: &str| {
-                    value.parse().ok().or_else(|| {
-                        Some(
-                            httpdate::parse_http_date(value)
-                                .ok()?
-                                .duration_since(SystemTime::now())
-                                .unwrap_or_default()
-                                .as_secs_f64(),
-                        )
-                    })
-                };
                 let retry_after_s = header("retry-after-ms")
                     .and_then(|it| Some(it.parse::<f64>().ok()? / 1000.0))
                     .or(header("retry-after").and_then(in_seconds));
-                let (status, said) = (
-                    status.as_u16(),
-                    serde_json::from_str(body)
-                        .map_or(one_line(body, 300), |body| message_in(&body)),
-                );
-                let error = TurnError::new(
-                    prose::kind_of_status(status.into(), body),
-                    format!("{url} answered HTTP {status}: {said}"),
-                );
-                TurnError {
-                    retry_after_s: retry_after_s.filter(|seconds| *seconds >= 0.0),
-                    ..error
-                }
+                let retry_after_s = retry_after_s.filter(|seconds| *seconds >= 0.0);
+                let status = status.as_u16();
+                let said = serde_json::from_str(body)
+                    .map_or(one_line(body, 300), |body| message_in(&body));
+                let kind = prose::kind_of_status(status.into(), body);
+                let message = format!("{url} answered HTTP {status}: {said}");
+                TurnError { retry_after_s, ..TurnError::new(kind, message) }
             }
             // An error within a stream that began well.
             genai::Error::ChatResponse { body, .. } => {
                 let words = body.to_string();
-                TurnError::new(
-                    body["code"].as_u64().map_or(prose::kind_of(&words), |status| {
-                        prose::kind_of_status(status, &words)
-                    }),
-                    message_in(body),
-                )
+                let kind = body["code"].as_u64().map(|code| prose::kind_of_status(code, &words));
+                TurnError::new(kind.unwrap_or(prose::kind_of(&words)), message_in(body))
             }
             // So the client reports a response that has failed.
             genai::Error::StreamParse { serde_error, .. }
@@ -310,10 +257,17 @@ impl<'a> ModelClient<'a> {
     }
 }
 
+/// Of `retry-after`, which holds a number or a date.
+fn in_seconds(value: &str) -> Option<f64> {
+    value.parse().ok().or_else(|| {
+        let until = httpdate::parse_http_date(value).ok()?;
+        Some(until.duration_since(SystemTime::now()).unwrap_or_default().as_secs_f64())
+    })
+}
+
 fn message_in(body: &Value) -> String {
-    let message = [&body["error"]["message"], &body["error"], &body["message"]]
-        .into_iter()
-        .find_map(Value::as_str);
+    let places = [&body["error"]["message"], &body["error"], &body["message"]];
+    let message = places.into_iter().find_map(Value::as_str);
     one_line(message.unwrap_or(&body.to_string()), 500)
 }
 

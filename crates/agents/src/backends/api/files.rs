@@ -85,9 +85,8 @@ impl Files {
         more: impl Fn(usize) -> String,
     ) -> String {
         let mut text = String::new();
-        for (at, line) in
-            lines.map(|line| excerpt(&line, LONGEST_LINE.min(self.most_bytes / 2))).enumerate()
-        {
+        for (at, line) in lines.enumerate() {
+            let line = excerpt(&line, LONGEST_LINE.min(self.most_bytes / 2));
             if text.len() + line.len() > self.most_bytes {
                 return text + &more(at);
             }
@@ -97,16 +96,11 @@ impl Files {
     }
 
     pub fn read(&self, Read { path, from_line }: Read) -> ToolResult {
-        let text = text_of(&if self.attachments.contains(&path) {
-            path.into()
-        } else {
-            self.path(&path)?
-        })?;
+        let file = if self.attachments.contains(&path) { path.into() } else { self.path(&path)? };
+        let text = text_of(&file)?;
         let first = from_line.unwrap_or(1).max(1);
-        let lines = (1..)
-            .zip(text.lines())
-            .skip(first - 1)
-            .map(|(number, line)| format!("{number}\t{line}"));
+        let lines = (1..).zip(text.lines()).skip(first - 1);
+        let lines = lines.map(|(number, line)| format!("{number}\t{line}"));
         Ok(self.fitting(lines, |shown| format!("[It goes on; read from_line {}.]", first + shown)))
     }
 
@@ -128,10 +122,8 @@ impl Files {
             .take_while(|_| !self.stop.is_requested())
             .filter(|entry| entry.file_type().is_some_and(|kind| kind.is_file()));
         let named = files.map(move |entry| {
-            (
-                entry.path().strip_prefix(&root).unwrap_or(entry.path()).display().to_string(),
-                entry.into_path(),
-            )
+            let name = entry.path().strip_prefix(&root).unwrap_or(entry.path());
+            (name.display().to_string(), entry.into_path())
         });
         let glob = glob.filter(|glob| !glob.is_empty()).map(|glob| format!("**/{glob}"));
         Ok(named.filter(move |(name, _)| {
@@ -151,9 +143,8 @@ impl Files {
             let text = text_of(&path).unwrap_or_default();
             let lines =
                 (1..).zip(text.lines()).filter(|(_, line)| pattern.is_match(line)).take(1000);
-            Vec::from_iter(
-                lines.map(|(number, line)| format!("{name}:{number}:{}", excerpt(line, 300))),
-            )
+            let hit = |(number, line)| format!("{name}:{number}:{}", excerpt(line, 300));
+            Vec::from_iter(lines.map(hit))
         });
         Ok(self.fitting(hits, |_| "[There are more; narrow the search.]".to_owned()))
     }
@@ -194,9 +185,7 @@ impl Files {
             return Err("`[redacted …]` only hides a secret from you, and must not be written; use `edit` on the other lines".to_owned());
         }
         let folder = file.parent().map_or(Ok(()), std::fs::create_dir_all);
-        folder
-            .and_then(|()| std::fs::write(&file, content))
-            .map(|()| format!("Wrote {path}."))
-            .map_err(|cause| cause.to_string())
+        folder.and_then(|()| std::fs::write(&file, content)).map_err(|cause| cause.to_string())?;
+        Ok(format!("Wrote {path}."))
     }
 }

@@ -4,7 +4,7 @@ use genai::chat::{
     CacheControl, ChatMessage, ChatRequest, ContentPart, MessageContent, Tool, ToolCall,
     ToolResponse,
 };
-use serde_json::json;
+use serde_json::{Value, json};
 
 /// On the low side, as for code.
 pub const BYTES_IN_A_TOKEN: usize = 3;
@@ -24,13 +24,8 @@ impl History {
     pub fn new(system: String, prompt: Vec<ContentPart>, context_tokens: u32) -> Self {
         // A quarter is left for the answer.
         let most_bytes = context_tokens as usize * BYTES_IN_A_TOKEN * 3 / 4;
-        Self {
-            system,
-            prompt: MessageContent::from_parts(prompt),
-            exchanges: Vec::new(),
-            shrunk: 0,
-            most_bytes,
-        }
+        let prompt = MessageContent::from_parts(prompt);
+        Self { system, prompt, exchanges: Vec::new(), shrunk: 0, most_bytes }
     }
 
     /// Even as prose, which holds more bytes in a token, and with no room for an answer.
@@ -57,11 +52,8 @@ impl History {
         let said = with_arguments(&said, |call| {
             if call.fn_arguments.is_object() { call.fn_arguments.clone() } else { json!({}) }
         });
-        let results: Vec<ToolResponse> = results
-            .into_iter()
-            .map(|(call, output)| ToolResponse::from_tool_call(&call, output))
-            .collect();
-        self.exchanges.push((said, results.into()));
+        let told = results.into_iter().map(|(call, it)| ToolResponse::from_tool_call(&call, it));
+        self.exchanges.push((said, Vec::from_iter(told).into()));
         while self.bytes() > self.most_bytes && self.shrink() {}
     }
 
@@ -79,13 +71,9 @@ impl History {
                 ..=500 => call.fn_arguments.clone(),
                 _ => json!({"path": call.fn_arguments["path"], "rest": "left out"}),
             });
-            let short = |result: &ToolResponse| ToolResponse {
-                content: if result.content.len() > 200 {
-                    LEFT_OUT.to_owned()
-                } else {
-                    result.content.clone()
-                },
-                ..result.clone()
+            let short = |result: &ToolResponse| match result.content.len() {
+                ..=200 => result.clone(),
+                _ => ToolResponse { content: LEFT_OUT.to_owned(), ..result.clone() },
             };
             let results: Vec<ToolResponse> =
                 told.content.tool_responses().into_iter().map(short).collect();
@@ -100,11 +88,9 @@ impl History {
     pub fn request(&self, tools: &[Tool], cache_mark: Option<CacheControl>) -> ChatRequest {
         let mut messages =
             vec![ChatMessage::system(&*self.system), ChatMessage::user(self.prompt.clone())];
-        messages.extend(
-            self.exchanges
-                .iter()
-                .flat_map(|(said, told)| [ChatMessage::assistant(said.clone()), told.clone()]),
-        );
+        for (said, told) in &self.exchanges {
+            messages.extend([ChatMessage::assistant(said.clone()), told.clone()]);
+        }
         // The role's prompt serves other turns; all the rest serves this turn's next request, if it can have one.
         let ends = [Some(0), (tools.len() > 1).then(|| messages.len() - 1)];
         for (at, mark) in ends.into_iter().filter_map(|at| at.zip(cache_mark.clone())) {
@@ -117,10 +103,7 @@ impl History {
     }
 }
 
-fn with_arguments(
-    said: &MessageContent,
-    arguments: impl Fn(&ToolCall) -> serde_json::Value,
-) -> MessageContent {
+fn with_arguments(said: &MessageContent, arguments: impl Fn(&ToolCall) -> Value) -> MessageContent {
     let part = |part: &ContentPart| match part {
         ContentPart::ToolCall(call) => {
             ContentPart::ToolCall(ToolCall { fn_arguments: arguments(call), ..call.clone() })

@@ -20,9 +20,9 @@ use tribunal_core::text::{count, excerpt};
 use tribunal_core::turn::{Agent, Ask, TurnError, TurnErrorKind};
 use tribunal_core::{Context, Error, Result};
 use tribunal_process::secrets::Secrets;
-use tribunal_process::{ExitReason, LivenessLock, Spool, Stop};
+use tribunal_process::{ExitReason, Spool};
 
-use crate::call::{Activity, Answer, Call, LONGEST_OWN_WAIT_S};
+use crate::call::{Answer, Call, LONGEST_OWN_WAIT_S};
 use crate::driver::{Capabilities, Driver, OtherVendors};
 use crate::{BackendSettings, probe, prose};
 use client::{ModelClient, ModelResponse};
@@ -43,13 +43,12 @@ const CONFIG_KEYS: &[&str] =
 
 const WITH_TOOLS: &str = "Paths start at the root of your checkout. Nobody can answer a question. When you have finished, or cannot go on, call the tool `reply`: only what you give it is read.";
 const WITH_REPLY_ALONE: &str = "Answer by calling the tool `reply`: only what you give it is read.";
+const CUT_OFF: &str = "the model ran out of tokens in mid-answer; raise max_output_tokens, or choose a stronger model";
 
 struct Session<'a> {
     call: &'a Call<'a>,
     api: &'a Api,
     toolbox: Toolbox<'a>,
-    stop: &'a Stop,
-    activity: Activity<'a>,
     usage: TurnUsage,
 }
 
@@ -101,47 +100,30 @@ impl Driver for ModelApi {
         }
     }
 
-    async fn run(
-        &self,
-        call: &Call<'_>,
-        liveness_lock: &LivenessLock,
-        stop: &Stop,
-        activity: Activity<'_>,
-    ) -> Result<Answer> {
+    async fn run(&self, call: &Call<'_>) -> Result<Answer> {
         let api =
             call.agent.backend.api.as_ref().ok_or("it has no address").could_not("call a model")?;
         call.spool.write("stdout", "")?;
         // A child, so that the time limit ends a command as a stop does: with its whole tree, and awaited.
-        let halt = stop.child();
-        let mut session = Session {
-            call,
-            api,
-            toolbox: Toolbox::new(call, api, liveness_lock, &halt),
-            stop: &halt,
-            activity,
-            usage: TurnUsage::default(),
-        };
+        let (stop, halt) = (call.stop, call.stop.child());
+        let call = &Call { stop: &halt, ..*call };
+        let toolbox = Toolbox::new(call, api);
+        let mut session = Session { call, api, toolbox, usage: TurnUsage::default() };
         let time_is_up = async {
             tokio::time::sleep(call.limits.timeout.duration()).await;
             halt.request();
             std::future::pending().await
         };
         let reply = tokio::select! { reply = session.until_replied() => reply, never = time_is_up => never };
-        session.keep(match reply {
-            Err(_) if halt.is_requested() && !stop.is_requested() => Err(TurnError::new(
-                TurnErrorKind::TimedOut,
-                format!("the agent {}", ExitReason::TimedOut(call.limits.timeout)),
-            )),
-            reply => reply,
-        })
+        if reply.is_err() && halt.is_requested() && !stop.is_requested() {
+            let message = format!("the agent {}", ExitReason::TimedOut(call.limits.timeout));
+            return session.keep(Err(TurnError::new(TurnErrorKind::TimedOut, message)));
+        }
+        session.keep(reply)
     }
 
     fn adopt(&self, _: &Agent, _: &Ask, spool: &Spool) -> Answer {
-        spool.read_json(ANSWER).unwrap_or(Answer {
-            reply: Err(interrupted()),
-            usage: TurnUsage::default(),
-            conversation: None,
-        })
+        spool.read_json(ANSWER).unwrap_or(Answer::of(Err(interrupted())))
     }
 }
 
@@ -192,65 +174,48 @@ impl Session<'_> {
                 [] => match prose::reply(&response.content.texts().concat()) {
                     // What came before the cut may look like an answer, or be forced into one.
                     _ if response.was_cut_off => {
-                        return Err(TurnError::new(
-                            TurnErrorKind::NoReply,
-                            "the model ran out of tokens in mid-answer; raise max_output_tokens, or choose a stronger model",
-                        ));
+                        return Err(TurnError::new(TurnErrorKind::NoReply, CUT_OFF));
                     }
                     Err(_) if !is_last => {
                         is_last = true;
-                        history.remind(
-                            response.content,
-                            format!("{}\n\n{}", prose::REMINDER, prose::asking_for(schema)),
-                        );
+                        let reminder =
+                            format!("{}\n\n{}", prose::REMINDER, prose::asking_for(schema));
+                        history.remind(response.content, reminder);
                         tools.retain(|_| !can_be_held);
                     }
                     reply => return reply,
                 },
                 _ if is_one_request || tools.is_empty() => {
-                    return Err(TurnError::new(
-                        TurnErrorKind::NoReply,
-                        "the model called a tool that it does not have",
-                    ));
+                    let message = "the model called a tool that it does not have";
+                    return Err(TurnError::new(TurnErrorKind::NoReply, message));
                 }
                 _ => {
-                    let wanted: String = calls
-                        .iter()
-                        .map(|it| format!("{} {}", it.fn_name, it.fn_arguments))
-                        .collect();
+                    let in_full = |it: &ToolCall| format!("{} {}", it.fn_name, it.fn_arguments);
+                    let wanted: String = calls.iter().map(in_full).collect();
                     repeats = (wanted.clone(), if repeats.0 == wanted { repeats.1 + 1 } else { 1 });
                     if repeats.1 >= MOST_REPEATS {
-                        return Err(TurnError::new(
-                            TurnErrorKind::TimedOut,
-                            format!(
-                                "the model made the same tool call {MOST_REPEATS} times in a row"
-                            ),
-                        ));
+                        let message = format!(
+                            "the model made the same tool call {MOST_REPEATS} times in a row"
+                        );
+                        return Err(TurnError::new(TurnErrorKind::TimedOut, message));
                     }
                     history.add(response.content, self.use_tools(&calls).await?);
                 }
             }
         }
-        Err(TurnError::new(
-            TurnErrorKind::TimedOut,
-            format!("the agent had not finished after {}", count(most as usize, "model call")),
-        ))
+        let calls = count(most as usize, "model call");
+        let message = format!("the agent had not finished after {calls}");
+        Err(TurnError::new(TurnErrorKind::TimedOut, message))
     }
 
     fn system(&self, how: &str) -> String {
         let instructions = ["AGENTS.md", "CLAUDE.md"].into_iter().find_map(|name| {
-            let text =
-                files::text_of(&crate::paths::within(self.call.dir, name.as_ref()).ok()?).ok()?;
-            Some(format!(
-                "\n\nThe project's own instructions, from {name}:\n\n{}",
-                excerpt(&text, self.toolbox.most_bytes)
-            ))
+            let path = crate::paths::within(self.call.dir, name.as_ref()).ok()?;
+            let text = excerpt(&files::text_of(&path).ok()?, self.toolbox.most_bytes);
+            Some(format!("\n\nThe project's own instructions, from {name}:\n\n{text}"))
         });
-        Secrets::of_this_process().redact(&format!(
-            "{}\n\n{how}{}",
-            self.call.agent.system,
-            instructions.unwrap_or_default()
-        ))
+        let (system, instructions) = (&self.call.agent.system, instructions.unwrap_or_default());
+        Secrets::of_this_process().redact(&format!("{system}\n\n{how}{instructions}"))
     }
 
     fn prompt(&self) -> Result<Vec<ContentPart>> {
@@ -276,7 +241,7 @@ impl Session<'_> {
             let request = history.request(tools, client.cache_mark());
             let response = tokio::select! {
                 biased;
-                () = self.stop.requested() => Err(interrupted()),
+                () = self.call.stop.requested() => Err(interrupted()),
                 response = client.ask(request, &mut self.usage, |text| log(self.call.spool, text)) => response,
             };
             self.keep(Err(interrupted())).map_err(fault)?;
@@ -292,10 +257,9 @@ impl Session<'_> {
                         && retries <= MOST_RETRIES
                         && wait <= LONGEST_OWN_WAIT_S =>
                 {
-                    (self.activity)(format!("retrying in {wait:.0}s: {}", error.message));
-                    let _ =
-                        tokio::time::timeout(Duration::from_secs_f64(wait), self.stop.requested())
-                            .await;
+                    (self.call.activity)(format!("retrying in {wait:.0}s: {}", error.message));
+                    let wait = Duration::from_secs_f64(wait);
+                    let _ = tokio::time::timeout(wait, self.call.stop.requested()).await;
                 }
                 _ => return Err(error),
             }
@@ -303,17 +267,14 @@ impl Session<'_> {
         Err(interrupted())
     }
 
-    async fn use_tools(
-        &mut self,
-        calls: &[ToolCall],
-    ) -> Result<Vec<(ToolCall, String)>, TurnError> {
+    async fn use_tools(&self, calls: &[ToolCall]) -> Result<Vec<(ToolCall, String)>, TurnError> {
         let mut results = Vec::new();
         for (at, call) in calls.iter().enumerate() {
-            if self.stop.is_requested() {
+            if self.call.stop.is_requested() {
                 return Err(interrupted());
             }
             let doing = tools::in_words(call);
-            (self.activity)(doing.clone());
+            (self.call.activity)(doing.clone());
             let output = match at {
                 MOST_TOOLS_AT_ONCE.. => format!(
                     "Error: not run, since only {MOST_TOOLS_AT_ONCE} calls are taken at once."
@@ -350,9 +311,8 @@ fn charge(api: &Api, model: &str, tokens: tribunal_core::backend::Tokens, usage:
 fn log(spool: &Spool, text: &str) {
     const MOST_BYTES: u64 = 8 << 20;
     let file = std::fs::File::options().append(true).open(spool.stdout());
-    if let Some(mut file) =
-        file.ok().filter(|file| file.metadata().is_ok_and(|file| file.len() < MOST_BYTES))
-    {
+    let has_room = |file: &std::fs::File| file.metadata().is_ok_and(|it| it.len() < MOST_BYTES);
+    if let Some(mut file) = file.ok().filter(has_room) {
         let _ = file.write_all(Secrets::of_this_process().redact(text).as_bytes());
     }
 }

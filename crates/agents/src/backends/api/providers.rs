@@ -58,10 +58,8 @@ pub fn configure(backend: &mut Backend, settings: &BackendSettings) -> Result<()
     let provider = provider(settings, &backend.name);
     backend.api = Some(api(&backend.name, settings, provider)?);
     if backend.model.is_none() {
-        let provider = provider.ok_or_else(|| {
-            invalid(&backend.name, "has no model")
-                .hint("add model = \"NAME\", as its server names it")
-        })?;
+        let hint = "add model = \"NAME\", as its server names it";
+        let provider = provider.ok_or_else(|| invalid(&backend.name, "has no model").hint(hint))?;
         backend.model = Some(provider.model.to_owned());
     }
     Ok(())
@@ -84,11 +82,8 @@ fn provider(settings: &BackendSettings, name: &str) -> Option<&'static Provider>
 
 fn api(name: &str, settings: &BackendSettings, provider: Option<&Provider>) -> Result<Api> {
     let given = settings.base_url.clone().or_else(|| provider?.setting("BASE_URL"));
-    let url = given
-        .as_deref()
-        .or(provider.map(|it| it.base_url))
-        .unwrap_or_default()
-        .trim_end_matches('/');
+    let url = given.as_deref().or(provider.map(|it| it.base_url)).unwrap_or_default();
+    let url = url.trim_end_matches('/');
     let place = url.strip_prefix("https://").or(url.strip_prefix("http://"));
     let place = place.filter(|place| !place.contains(['@', '?', '#', ' '])).ok_or_else(|| {
         invalid(name, "needs a base_url with no password or query in it")
@@ -102,11 +97,8 @@ fn api(name: &str, settings: &BackendSettings, provider: Option<&Provider>) -> R
     let format = settings.format.unwrap_or(usual);
     let lacks_version =
         !place.contains('/') || (format == WireFormat::Anthropic && !place.ends_with("/v1"));
-    let key_variable = settings
-        .api_key_env
-        .clone()
-        .or(provider.map(|it| it.variable("API_KEY")))
-        .filter(|name| !name.is_empty());
+    let key_variable = settings.api_key_env.clone().or(provider.map(|it| it.variable("API_KEY")));
+    let key_variable = key_variable.filter(|name| !name.is_empty());
     let is_name = |name: &String| {
         sounds_secret(name) && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
     };
@@ -118,12 +110,11 @@ fn api(name: &str, settings: &BackendSettings, provider: Option<&Provider>) -> R
         return Err(invalid(name, "has a price that is no amount")
             .hint("give dollars for a million tokens, from 0"));
     }
+    let usual_context = if key_variable.is_some() { 128_000 } else { 32_000 };
     Ok(Api {
         format,
         base_url: format!("{url}/{}", if lacks_version { "v1/" } else { "" }),
-        context_tokens: settings
-            .context_tokens
-            .map_or(if key_variable.is_some() { 128_000 } else { 32_000 }, NonZeroU32::get),
+        context_tokens: settings.context_tokens.map_or(usual_context, NonZeroU32::get),
         max_output_tokens: settings.max_output_tokens.map(NonZeroU32::get),
         prices: settings.prices.clone(),
         key_variable,

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 use tribunal_core::Result;
-use tribunal_process::{Job, LivenessLock, OutputState, Spool, Stop};
+use tribunal_process::{Job, OutputState, Spool};
 
 use crate::call::Call;
 use crate::restrictions;
@@ -17,21 +17,20 @@ pub struct Command {
 pub async fn run(
     call: &Call<'_>,
     Command { command }: Command,
-    liveness_lock: &LivenessLock,
-    stop: &Stop,
     most_bytes: usize,
 ) -> Result<String> {
     let spool = Spool::at(call.spool.path("shell"));
     // From a file, since an argument can hold neither a NUL nor much text.
     let script = spool.write("command", command)?;
     let shell = which::which("bash").unwrap_or("sh".into());
-    let mut job = Job::new([shell, script], call.dir, &spool, liveness_lock, call.limits.timeout);
+    let mut job =
+        Job::new([shell, script], call.dir, &spool, call.liveness_lock, call.limits.timeout);
     job.idle_timeout(call.limits.idle_timeout)
         .one_stream()
         .confine(call.confinement)
         .change_env(call.env)
         .without_keys(call.key_variables);
     restrictions::apply(&mut job, call)?;
-    let exit_reason = job.run(stop, |_| OutputState::Continue).await?;
+    let exit_reason = job.run(call.stop, |_| OutputState::Continue).await?;
     Ok(format!("{}\n[It {exit_reason}.]", Spool::excerpt(&spool.stdout(), most_bytes)))
 }

@@ -8,12 +8,11 @@ use tribunal_core::backend::Api;
 use tribunal_core::text::{excerpt, one_line};
 use tribunal_core::turn::{Access, TurnError};
 use tribunal_core::{Context, Result, schema};
-use tribunal_process::{LivenessLock, Stop};
 
 use super::files::{self, Files};
 use super::history::BYTES_IN_A_TOKEN;
 use super::shell;
-use crate::call::Call;
+use crate::call::{Call, tool_in_words};
 use crate::prose;
 
 pub const REPLY: &str = "reply";
@@ -75,8 +74,6 @@ const TOOLS: [Entry; 6] = [
 
 pub struct Toolbox<'a> {
     call: &'a Call<'a>,
-    liveness_lock: &'a LivenessLock,
-    stop: &'a Stop,
     /// Of one output.
     pub most_bytes: usize,
 }
@@ -93,25 +90,14 @@ pub fn reply_in(arguments: &Value) -> Result<Value, TurnError> {
 }
 
 pub fn in_words(call: &ToolCall) -> String {
-    let subject =
-        ["command", "pattern", "path"].iter().find_map(|key| call.fn_arguments[key].as_str());
-    one_line(&format!("{} {}", call.fn_name, subject.unwrap_or_default()), 200)
+    let keys = ["command", "pattern", "path"];
+    one_line(&tool_in_words(&call.fn_name, &call.fn_arguments, keys), 200)
 }
 
 impl<'a> Toolbox<'a> {
-    pub fn new(
-        call: &'a Call<'a>,
-        api: &Api,
-        liveness_lock: &'a LivenessLock,
-        stop: &'a Stop,
-    ) -> Self {
-        Self {
-            call,
-            liveness_lock,
-            stop,
-            most_bytes: (api.context_tokens as usize * BYTES_IN_A_TOKEN / 8)
-                .clamp(1000, LONGEST_OUTPUT),
-        }
+    pub fn new(call: &'a Call<'a>, api: &Api) -> Self {
+        let share = api.context_tokens as usize * BYTES_IN_A_TOKEN / 8;
+        Self { call, most_bytes: share.clamp(1000, LONGEST_OUTPUT) }
     }
 
     fn granted(&self) -> impl Iterator<Item = &'static Entry> {
@@ -146,21 +132,12 @@ impl<'a> Toolbox<'a> {
             "edit" => self.on_files(arguments, Files::edit).await?,
             "write" => self.on_files(arguments, Files::write).await?,
             _ => match schema::read(arguments) {
-                Ok(command) => Ok(shell::run(
-                    self.call,
-                    command,
-                    self.liveness_lock,
-                    self.stop,
-                    self.most_bytes,
-                )
-                .await?),
+                Ok(command) => Ok(shell::run(self.call, command, self.most_bytes).await?),
                 Err(fault) => Err(fault),
             },
         };
-        Ok(excerpt(
-            &output.unwrap_or_else(|fault| format!("Error: {fault}.")),
-            self.most_bytes + 200,
-        ))
+        let output = output.unwrap_or_else(|fault| format!("Error: {fault}."));
+        Ok(excerpt(&output, self.most_bytes + 200))
     }
 
     /// On another thread, since a search of a large tree would hold up every other step.
@@ -174,7 +151,7 @@ impl<'a> Toolbox<'a> {
             checkout: self.call.dir.to_owned(),
             attachments,
             most_bytes: self.most_bytes,
-            stop: self.stop.clone(),
+            stop: self.call.stop.clone(),
         };
         let arguments = arguments.clone();
         tokio::task::spawn_blocking(move || tool(&files, schema::read(&arguments)?))
