@@ -16,7 +16,7 @@ case " $* " in *" $reports/"* | *"=$reports/"*) ;; *" --test "*)
     *--test-reporter*) set -- --test-reporter-destination=stdout "$@" ;;
     *) set -- --test-reporter=spec --test-reporter-destination=stdout "$@" ;;
     esac
-    set -- --test-reporter=tap --test-reporter-destination="$reports/$$.node.tap" "$@"
+    set -- --test-reporter="$reports/node-reporter.cjs" --test-reporter-destination="$reports/$$.node.tap" "$@"
     ;;
 esac
 exec node "$@"

@@ -41,7 +41,46 @@ function alsoReportTo(files) {
   });
 }
 
-const toTheEnd = () => (has("--bail") ? [] : ["--bail=0"]);
+/**
+ * Removes flags that have no value, or one that matches `value`.
+ * @param {string[]} flags
+ */
+function drop(flags, value = /^$/) {
+  for (let at; (at = process.argv.findIndex((it) => flags.includes(it.split("=")[0]))) >= 0; ) {
+    process.argv.splice(at, !process.argv[at].includes("=") && value.test(process.argv[at + 1] ?? "-") ? 2 : 1);
+  }
+}
+
+const NO_FLAG = /^[^-]/;
+
+/** All tests run, whatever git says has changed and whichever fails first. */
+function toTheEnd() {
+  drop(["--bail", "-b"], /^\d+$/);
+  drop(["--onlyChanged", "-o", "--lastCommit", "--changedFilesWithAncestor"]);
+  drop(["--changed", "--changedSince"], NO_FLAG);
+  return ["--bail=0"];
+}
+
+/** The same for the packages of a workspace. */
+function everyPackage() {
+  const [program = "", command = ""] = process.argv.slice(1);
+  if (program.endsWith("/turbo")) {
+    drop(["--affected"]);
+    add(take("--filter").flatMap((filter) => (filter.includes("[") ? [] : [`--filter=${filter}`])));
+    if (!has("--continue")) add(["--continue"]);
+  } else if (/\/nx(\.js)?$/.test(program) && /^(affected|run-many)/.test(command)) {
+    const target = command.split(":")[1];
+    process.argv.splice(2, 1, "run-many", ...(target ? [`--target=${target}`] : []));
+    drop(["--base", "--head", "--files"], NO_FLAG);
+    drop(["--nx-bail", "--nxBail", "--uncommitted", "--untracked"]);
+  } else if (/\/lerna(\/(dist\/)?cli\.js)?$/.test(program) && command === "run") {
+    drop(["--since"], NO_FLAG);
+    add(["--no-bail"]);
+  } else if (/\/pnpm(\.[cm]?js)?$/.test(program) && ["-r", "--recursive", "-F", "--filter"].some(has)) {
+    // Here and not for the whole gate, since `pnpm run` passes a false setting on as an empty one.
+    process.env.npm_config_bail = process.env.pnpm_config_bail = "false";
+  }
+}
 
 function jest() {
   alsoReportTo(take("--outputFile"));
@@ -156,17 +195,33 @@ function restoreArguments(original) {
   };
 }
 
-const started = `${process.argv[1]} ${process.argv[2] === "test" ? "test " : ""}`;
-const runner = RUNNERS.find(([program]) => program.test(started));
-if (runner) {
+function detect() {
+  const started = `${process.argv[1]} ${process.argv[2] === "test" ? "test " : ""}`;
+  const runner = RUNNERS.find(([program]) => program.test(started));
+  if (!runner) return false;
   if (runner[1] === jest || runner[1] === mocha) restoreArguments([...process.argv]);
   add(runner[1]());
   withdraw();
+  return true;
+}
+
+/** A wrapper, such as that of nyc, may start the runner as the main file of its own process. */
+function watchForHandOver() {
+  const loader = /** @type {any} */ (Module);
+  const [runMain, wrapper] = [loader.runMain, process.argv[1]];
+  loader.runMain = function (/** @type {unknown[]} */ ...rest) {
+    if (process.argv[1] !== wrapper && detect()) loader.runMain = runMain;
+    return runMain.apply(this, rest);
+  };
+}
+
+if (detect()) {
+  // It has its arguments.
 } else if (process.env.NODE_TEST_CONTEXT || process.execArgv.includes("--test")) {
   withdraw();
 } else {
-  // Turbo would end the other packages' tests at the first failure.
-  if (/\/turbo (test )?$/.test(started) && !has("--continue")) add(["--continue"]);
+  everyPackage();
   passOn();
   watchForJest();
+  watchForHandOver();
 }

@@ -74,7 +74,7 @@ impl GateContext<'_> {
             environment.set("CI", "true");
         }
         for (name, value) in &gate.env {
-            environment.set(name, self.expand(value, &environment));
+            environment.set(name, self.expand(gate, value, &environment));
         }
         Ok(environment)
     }
@@ -94,10 +94,12 @@ impl GateContext<'_> {
         if gate.dir.is_empty() { self.checkout.to_owned() } else { self.checkout.join(&gate.dir) }
     }
 
-    fn expand(&self, value: &str, environment: &Environment) -> String {
+    fn expand(&self, gate: &Gate, value: &str, environment: &Environment) -> String {
         let variable = |found: &regex::Captures| {
             let name = found.get(1).map_or("TRIBUNAL_SLOT", |name| name.as_str());
-            environment.get(name).unwrap_or_default().display().to_string()
+            let value =
+                if name == "PWD" { Some(self.dir(gate).into()) } else { environment.get(name) };
+            value.unwrap_or_default().display().to_string()
         };
         pattern!(r"\$\{(\w+)\}|\$TRIBUNAL_SLOT\b").replace_all(value, variable).into_owned()
     }
@@ -168,7 +170,12 @@ pub async fn run_gate(
         found.tests = Some(reports::diagnostics(&output)).filter(|errors| !errors.is_empty());
     }
 
-    if run.must_report && found.tests.is_none() && matches!(ending, ExitReason::Exited(1..)) {
+    let ran_no_task = gate.kind == GateKind::Test
+        && pattern!(r"No tasks were (run|executed)|No projects matched the filters")
+            .is_match(&output);
+    if found.tests.is_none()
+        && (ran_no_task || (run.must_report && matches!(ending, ExitReason::Exited(1..))))
+    {
         found.tests = Some(Vec::new());
     }
     // `|| true` hides a failure from the exit code, but not from the report.

@@ -4,7 +4,7 @@
 //! behind `make` or a script too. Arguments reach only the last command of a gate's line.
 
 use std::collections::BTreeSet;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use tribunal_core::Result;
 use tribunal_core::gate::Focus;
@@ -56,6 +56,11 @@ pub(crate) trait Runner: Sync {
     fn missing(&self, _message: &str) -> Option<Missing> {
         None
     }
+
+    /// Whether it misses a name that a package could supply as well as the project.
+    fn may_lack_a_package(&self, _message: &str) -> bool {
+        false
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -70,6 +75,8 @@ pub(crate) enum Missing {
 #[derive(Default)]
 pub(crate) struct Command {
     pub line: String,
+    /// Where it runs.
+    pub dir: PathBuf,
     /// The runner's own, which may stand in a script.
     words: Vec<String>,
     added: Vec<String>,
@@ -78,6 +85,17 @@ pub(crate) struct Command {
 impl Command {
     pub fn has(&self, flag: &str) -> bool {
         self.words.iter().any(|word| word.split('=').next() == Some(flag))
+    }
+
+    pub fn value_of(&self, flags: &[&str]) -> Option<&str> {
+        self.words.iter().enumerate().find_map(|(at, word)| match word.split_once('=') {
+            Some((flag, value)) => flags.contains(&flag).then_some(value),
+            None => self
+                .words
+                .get(at + 1)
+                .filter(|_| flags.contains(&word.as_str()))
+                .map(String::as_str),
+        })
     }
 
     pub fn add(&mut self, arguments: impl IntoIterator<Item = impl Into<String>>) {
@@ -133,7 +151,8 @@ pub(crate) fn instrument(
     let words = words.unwrap_or_default();
     let Some(runner) = started_by(&words) else { return unchanged };
 
-    let mut command = Command { line: unchanged.command, words, added: Vec::new() };
+    let mut command =
+        Command { line: unchanged.command, dir: dir.to_owned(), words, added: Vec::new() };
     runner.ask_for_results(&mut command, reports);
     let can_focus = runner.can_narrow(&command);
     let is_usable = |focus: &&Focus| {

@@ -4,9 +4,10 @@ use std::collections::BTreeSet;
 
 use tribunal_core::gate::{GateKind, GateResult, GateStatus};
 use tribunal_core::test_result::{TestResult, TestStatus};
-use tribunal_core::text::{last_lines, list};
+use tribunal_core::text::{last_lines, list, one_line};
 
 use crate::ecosystems::runners;
+use crate::pattern;
 use crate::runner::Missing;
 
 /// Why a gate's tests could not run.
@@ -44,8 +45,10 @@ pub fn fault(gate: &GateResult) -> Option<Fault> {
             .map(|test| &test.message)
             .chain([&gate.output])
             .any(|it| lacks_a_dependency(it));
+        let loads = !unloadable(gate).any(|file| files.contains(file));
+        let what = if loads { "lacks a package for tests in" } else { "cannot load" };
         return Some(Fault {
-            what: format!("`{}` cannot load {}", gate.name, list(&files)),
+            what: format!("`{}` {what} {}", gate.name, list(&files)),
             is_certain,
             files,
         });
@@ -63,6 +66,29 @@ pub fn fault(gate: &GateResult) -> Option<Fault> {
         files,
         is_certain: true,
     })
+}
+
+/// For a set-up that lacks declared packages. Some languages report those as any other unknown name.
+pub fn fault_of_a_fallback(gate: &GateResult) -> Option<Fault> {
+    let lacks = |text: &str| runners().any(|runner| runner.may_lack_a_package(text));
+    let tests = gate.tests.as_deref().unwrap_or_default();
+    let lacking = tests.iter().filter(|test| lacks(&test.message)).map(|test| test.suite.clone());
+    let files = Vec::from_iter(BTreeSet::from_iter(lacking));
+    let place = if files.is_empty() { "its tests".to_owned() } else { list(&files) };
+    let what = format!("the set-up fails, and `{}` lacks a package for {place}", gate.name);
+    let is_lacking = !files.is_empty() || (tests.is_empty() && lacks(&gate.output));
+    (gate.kind == GateKind::Test && is_lacking).then_some(Fault { what, files, is_certain: true })
+}
+
+/// The line of a failing command's output that best says why.
+pub fn cause(output: &str) -> String {
+    let signs = [
+        pattern!(r"^\W*(\w*(Error|Exception)\b.*:|(?i:error|fatal)\b.*\w.* \w)"),
+        pattern!(r"(?i)cannot|can't|could not|not found|no such|no module|unsupported|denied"),
+    ];
+    let lines = || output.lines().filter(|line| line.contains(char::is_alphabetic));
+    let first = signs.iter().find_map(|sign| lines().find(|line| sign.is_match(line)));
+    one_line(first.or(lines().next_back()).unwrap_or("it prints nothing"), 160)
 }
 
 /// The test files that do not load, whatever the cause.

@@ -118,7 +118,7 @@ fn page(result: &Backtest) -> Page {
         let gates = newest.receipt.iter().flat_map(|receipt| &receipt.executed.gates);
         let said = [&newest.reason].into_iter().chain(gates.map(|gate| &gate.output));
         page.section("Why", said.map(plain));
-        page.row("Next", "`tribunal run` has an agent work out the set-up; or write it down with `tribunal init`");
+        page.row("Next", "`tribunal run` has an agent work out the set-up; or put `setup` and [[gates]] into .tribunal/config.toml");
     } else if totals.unverified > 0 {
         page.section("Note", [quiet("A commit that brings no test is unverified here. In a run, a reviewer can class it as a refactoring.")]);
     }

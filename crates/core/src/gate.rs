@@ -31,6 +31,12 @@ pub struct Checks {
     /// What the project declares and Tribunal does not run, each with the reason.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub left_out: Vec<String>,
+    /// It does without an install that the project declares, so packages may be missing.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_fallback: bool,
+    /// The names of gates that find no test on the base, in a project that has some.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub idle_gates: Vec<String>,
 }
 
 impl Checks {

@@ -136,11 +136,14 @@ impl Engine {
             return Err(Error::failed(INTERRUPTED));
         }
         let (outcome, reason) = match &judged {
-            Err(error) => (CommitOutcome::Untestable, error.to_string()),
+            Err(error) => (CommitOutcome::Untestable, error.message.clone()),
             Ok(receipt) => match (receipt.outcome, &receipt.executed.proof.untestable) {
                 (Outcome::Verified, _) => (CommitOutcome::Verified, String::new()),
                 (Outcome::Failed, _) => (CommitOutcome::Failed, receipt.reason.clone()),
                 (_, Some(why)) => (CommitOutcome::Untestable, why.clone()),
+                (_, None) if !run.checks().has_tests() && !receipt.executed.proof.tests_ran => {
+                    (CommitOutcome::Untestable, "no command that runs tests was found".to_owned())
+                }
                 (_, None) => (CommitOutcome::Unverified, receipt.reason.clone()),
             },
         };

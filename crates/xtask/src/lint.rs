@@ -34,7 +34,7 @@ fn check_embedded_scripts(tools: &Path) -> Result {
         ),
         (
             node.join(".bin/tsc"),
-            "--strict --allowJs --noEmit --module node16 --types node checks/node/report.cjs checks/node/mocha-reporter.cjs",
+            "--strict --allowJs --noEmit --module node16 --types node checks/node/report.cjs checks/node/mocha-reporter.cjs checks/node/node-reporter.cjs",
         ),
     ] {
         let mut check = Command::new(&program);

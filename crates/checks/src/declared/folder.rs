@@ -6,7 +6,7 @@ use std::path::Path;
 use serde_json::Value;
 use tribunal_core::gate::GateKind;
 
-use super::commands;
+use super::{Script, commands};
 use crate::command_line::{join, program, strs, unwrapped};
 use crate::ecosystems::Linter;
 
@@ -90,7 +90,13 @@ impl<'a> Folder<'a> {
 
     /// What the project's CI, Makefile and justfile run here.
     pub fn commands(&self) -> Vec<Vec<String>> {
-        commands::run_in(self)
+        commands::run_in(self).into_iter().flat_map(|(script, _)| script.commands).collect()
+    }
+
+    /// The same by step, less the jobs whose services a checkout does not have.
+    pub fn scripts(&self) -> Vec<Script> {
+        let all = commands::run_in(self).into_iter();
+        all.filter(|(_, has_services)| !has_services).map(|(script, _)| script).collect()
     }
 }
 

@@ -17,7 +17,7 @@ use regex::Regex;
 use tribunal_core::Result;
 use tribunal_core::gate::{GateKind, file_name};
 
-use crate::declared::{Folder, Recipe};
+use crate::declared::{Check, Folder, Recipe};
 use crate::environment::{Environment, Place};
 use crate::runner::Runner;
 use crate::versions::Tool;
@@ -43,6 +43,17 @@ pub(crate) trait Ecosystem: Sync {
     /// The ways to set up and test the project in a folder, the likeliest first. None if there is
     /// no such project.
     fn recipes(&self, folder: &Folder) -> Vec<Recipe>;
+
+    /// Whether the project around this one may leave its tests out, as far as their files say.
+    fn may_be_left_out(&self, folder: &Folder) -> bool {
+        // Only results that name their files can show whether it does.
+        !self.facts().suites.is_empty() && folder.files().any(crate::layout::is_test_path)
+    }
+
+    /// A gate for the tests that the project's own command does not select.
+    fn rest(&self, _folder: &Folder) -> Option<Check> {
+        None
+    }
 
     /// Whether `recipes` reads a file that is no manifest.
     fn reads(&self, _path: &str) -> bool {
@@ -120,6 +131,8 @@ pub(crate) struct Facts {
     pub artifacts: &'static [&'static str],
     /// Test files that the general rules of `layout` miss.
     pub tests: &'static [&'static str],
+    /// Files that surely hold tests, where its runners say from which file a result comes.
+    pub suites: &'static [&'static str],
     /// Files that decide how tests are run.
     pub runner_settings: &'static [&'static str],
     pub linter_settings: &'static [&'static str],
@@ -158,6 +171,7 @@ impl Facts {
         metadata: &[],
         artifacts: &[],
         tests: &[],
+        suites: &[],
         runner_settings: &[],
         linter_settings: &[],
         mixed: &[],
@@ -176,7 +190,7 @@ impl Facts {
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Scope {
-    /// Its tests take in the projects in folders below it.
+    /// Its tests may take in the projects in folders below it.
     Subfolders,
     OwnFolder,
     /// Only where nothing else has found tests.

@@ -11,13 +11,17 @@ pub fn read(output: &str) -> Option<Vec<TestResult>> {
     // With their depth. A group's own line comes after those of its tests.
     let mut tests: Vec<(usize, TestResult)> = Vec::new();
     let (mut in_details, mut planned, mut seen) = (false, 0, 0);
-    let mut comment = "";
+    let (mut comment, mut file) = ("", "");
     for line in output.lines() {
         let text = line.trim();
         let point = pattern!(r"^(not )?ok\b *\d* *(?:- )?(.*?)(?:\s*# *((?i)skip|todo|time=).*)?$")
             .captures(text);
-        comment = line.strip_prefix("# ").filter(|_| !in_details).unwrap_or(comment);
-        if matches!(text, "---" | "...") {
+        let remark = line.strip_prefix("# ").filter(|_| !in_details && !is_heading(line));
+        comment = remark.unwrap_or(comment);
+        // Tribunal's reporter for Node says where each test is.
+        if let Some(path) = remark.and_then(|it| it.strip_prefix("tribunal-file: ")) {
+            (file, comment) = (path, "");
+        } else if matches!(text, "---" | "...") {
             in_details = text == "---" && line.starts_with(' ');
         } else if let Some(point) = point.filter(|_| !in_details) {
             let depth = line.len() - line.trim_start().len();
@@ -40,6 +44,7 @@ pub fn read(output: &str) -> Option<Vec<TestResult>> {
             enter(
                 &mut tests,
                 depth,
+                file,
                 if is_stock && !comment.is_empty() { format!("{comment} > {name}") } else { name },
                 status,
             );
@@ -68,7 +73,13 @@ fn is_heading(comment: &str) -> bool {
         .is_match(comment)
 }
 
-fn enter(tests: &mut Vec<(usize, TestResult)>, depth: usize, name: String, status: TestStatus) {
+fn enter(
+    tests: &mut Vec<(usize, TestResult)>,
+    depth: usize,
+    file: &str,
+    name: String,
+    status: TestStatus,
+) {
     let inner = tests.iter().rev().take_while(|(inner, _)| *inner > depth).count();
     let first = tests.len() - inner;
     let explained = tests[first..].iter().any(|(_, test)| test.status.is_red());
@@ -78,9 +89,10 @@ fn enter(tests: &mut Vec<(usize, TestResult)>, depth: usize, name: String, statu
     // Node reports a file that has no test, or that crashed, as if it were one.
     let is_file = inner == 0 && pattern!(r"^\S+\.[cm]?[jt]s$").is_match(&name);
     if is_file && status.is_red() {
-        tests.push((depth, TestResult::new(name, "", status)));
+        tests
+            .push((depth, TestResult::new(if file.is_empty() { &name } else { file }, "", status)));
     } else if !is_file && (inner == 0 || (status.is_red() && !explained)) {
-        tests.push((depth, TestResult::new("", name, status)));
+        tests.push((depth, TestResult::new(file, name, status)));
     }
 }
 
@@ -111,6 +123,13 @@ mod tests {
                 .collect::<Vec<_>>(),
             ["|sums > should be strictly equal|Passed", "|own words|Passed", "||Broken"]
         );
+    }
+
+    #[test]
+    fn a_heading_names_no_test_and_a_marked_file_is_the_suite() {
+        let output =
+            "# tribunal-file: a.js\n# Subtest: sums\n    ok 1 should be equal\nok 1 - sums\n1..1\n";
+        assert_eq!(brief(super::read(output)), ["a.js|sums > should be equal|Passed|"]);
     }
 
     #[test]

@@ -216,3 +216,172 @@ fn history_is_there_in_a_blobless_clone() {
     let check = "git diff --stat origin/main main && git describe --tags && git show v1:old.txt && sh test.sh";
     world.run(&["--check", check]).ended("verified");
 }
+
+/// Its scripted `npm` installs nothing. Its scripted `jest` runs the shell scripts `*.test.js` in the
+/// folder that it is given. One that exits with 2 or 3 does not load, the first for want of a package.
+fn node_project(script: &str) -> World {
+    let world = bare();
+    let npm = r#"test $1 != run || eval "$(sed -n 's/.*"test":"\([^"]*\)".*/\1/p' package.json)""#;
+    let jest = r#"for file in ${1:-test}/*.test.js; do
+        test -e $file || continue
+        sh $file; code=$?; said=
+        case $code in 0) status=passed;; *) status=failed; failed=1;; esac
+        tests="{\"title\":\"$file\",\"status\":\"$status\"}"
+        case $code in 2) tests= said="Cannot find module 'pad'";; 3) tests= said="x is not a function";; esac
+        all="$all,{\"name\":\"$file\",\"status\":\"$status\",\"message\":\"$said\",\"assertionResults\":[$tests]}"
+    done
+    echo "{\"testResults\":[${all#,}]}" >$TRIBUNAL_REPORTS/$$.tests.json; exit ${failed:-0}"#;
+    world.program("bin/npm", npm).program("bin/jest", jest).write("package.json", package(script));
+    world.write("answer.txt", "41\n").write("test/answer.test.js", "grep 42 answer.txt");
+    world.write("name.txt", "Ada\n").write("test/true.test.js", "true");
+    world
+}
+
+fn package(script: &str) -> String {
+    json!({"scripts": {"test": script}}).to_string()
+}
+
+/// The receipt of a change that fixes the answer, and breaks the name.
+fn verify_a_regression(world: &World, outcome: &str) -> serde_json::Value {
+    world.commit("Start").write("answer.txt", "42\n").write("name.txt", "Bob\n").commit("Change");
+    world.json("verify HEAD --base HEAD~").ended(outcome)
+}
+
+#[test]
+fn a_nested_project_gets_a_gate_unless_the_outer_one_runs_its_tests() {
+    for (script, gates) in [("jest", 2), ("jest; jest web/test", 1)] {
+        let world = node_project(script);
+        world.write("web/package.json", package("jest"));
+        world.write("web/test/name.test.js", "grep Ada $(git rev-parse --show-toplevel)/name.txt");
+        let receipt = verify_a_regression(&world, "failed");
+        assert_has(&receipt["reason"], "name.test.js");
+        assert_eq!(receipt["executed"]["gates"].as_array().unwrap().len(), gates);
+    }
+}
+
+#[test]
+fn tests_that_no_gate_runs_are_named() {
+    let world = node_project("jest");
+    world.write("web/package.json", package("exit 1")).write("web/test/a.test.js", "");
+    world.write("more/b.test.js", "").write("examples/c.test.js", "");
+    world.write("tap-snapshots/d.test.cjs", "");
+    let not_run = verify_a_regression(&world, "verified")["executed"]["left_out"].take();
+    assert_has(&not_run[0], "the project in web");
+    assert_has(&not_run[1], "more/b.test.js, since");
+}
+
+#[test]
+fn an_old_failure_in_a_chain_of_runners_hides_no_later_one() {
+    let world = node_project("jest && jest more");
+    world.write("test/old.test.js", "false").write("more/name.test.js", "grep Ada name.txt");
+    assert_has(&verify_a_regression(&world, "failed")["reason"], "more/name.test.js");
+}
+
+#[test]
+fn a_gate_that_finds_none_of_its_tests_is_no_pass_beside_one_that_does() {
+    let world = node_project("jest nowhere");
+    world.program("bin/go", "sh test.sh").write("go.mod", "").write("a.go", "");
+    world.write("test.sh", "grep -q 42 answer.txt || printf 'not '; echo ok 1 - answer; echo 1..1");
+    assert_has(&verify_a_regression(&world, "unverified")["reason"], "no tests ran in `node test`");
+}
+
+#[test]
+fn a_fallback_test_command_that_runs_fewer_tests_is_refused() {
+    let world = node_project("sh first.sh && jest more");
+    world.write("first.sh", "jest").write("test/pad.test.js", "exit 2");
+    world.write("more/answer.test.js", "grep 42 answer.txt");
+    let receipt = verify_a_regression(&world, "unverified");
+    assert_eq!(receipt["executed"]["gates"][0]["command"], "npm run test");
+    assert_has(&receipt["reason"], "cannot load test/pad.test.js");
+}
+
+#[test]
+fn a_file_that_loads_on_neither_tree_ends_unverified() {
+    let world = node_project("jest");
+    world.write("test/name.test.js", "exit 3");
+    let receipt = verify_a_regression(&world, "unverified");
+    assert_has(&receipt["reason"], "load neither here nor on the base: test/name.test.js");
+}
+
+#[test]
+fn a_command_that_names_no_test_gives_way_to_one_that_does() {
+    for rake in ["exit 1", "exit 0"] {
+        let world = bare().with_project();
+        world
+            .program("bin/rake", rake)
+            .program("bin/ruby", "sh test.sh")
+            .sh("git rm -rq .tribunal");
+        world.write("Rakefile", "Rake::TestTask.new").write("test/a_test.rb", "");
+        let receipt = verify_a_regression(&world, "verified");
+        assert_has(&receipt["executed"]["gates"][0]["command"], "ruby -Ilib");
+    }
+}
+
+#[test]
+fn tox_s_command_gets_its_variables_and_what_it_does_not_select_gets_a_gate() {
+    let world = bare();
+    let python = r#"case $* in
+        gen.py) touch made; exit;;
+        *--ignore=unit*) file=more/test_name.py;;
+        *pytest\ unit*) file=unit/test_answer.py; test -e $ROOT/made -a $ROOT = $PWD || exit;;
+        *) exit 0;;
+    esac
+    sh $file || failure='<failure/>'
+    echo "<testsuite><testcase file='$file' classname='c' name='$file'>$failure</testcase></testsuite>" >$TRIBUNAL_REPORTS/pytest.xml"#;
+    let tox = "[testenv]\nsetenv = ROOT={toxinidir}\ncommands_pre = python3 gen.py\ncommands = pytest unit";
+    world.program("bin/python3", python).write("tox.ini", tox).write("gen.py", "");
+    world.write("unit/test_answer.py", "grep 42 answer.txt").write("answer.txt", "41\n");
+    world.write("more/test_name.py", "grep Ada name.txt").write("name.txt", "Ada\n");
+    let receipt = verify_a_regression(&world, "failed");
+    assert_eq!(receipt["executed"]["gates"][0]["status"], "passed");
+    assert_has(&receipt["reason"], "test_name.py");
+}
+
+#[test]
+fn a_class_that_a_fallback_install_lacks_is_the_environments_fault() {
+    let phpunit = r#"grep -q 42 answer.txt || failure='<failure/>'
+        echo "<testsuite><testcase file='tests/ATest.php' name='answer'>$failure</testcase>
+        <testcase file='tests/ATest.php' name='name'><error>Error: Class 'Mock' not found</error></testcase>
+        </testsuite>" >$TRIBUNAL_REPORTS/phpunit-results.xml"#;
+    let world = bare();
+    let composer =
+        "test $1 != install || { printf 'Loading\nerror: no registry here\n----\nBye\n'; exit 1; }";
+    world.program("bin/phpunit", phpunit).program("bin/composer", composer);
+    world.write("composer.json", "{}").write("tests/ATest.php", "").write("answer.txt", "41\n");
+    let receipt = verify_a_regression(&world, "unverified");
+    assert_has(&receipt["reason"], "lacks a package for tests/ATest.php");
+    let note =
+        "the set-up `composer install --no-interaction`, since it fails: error: no registry here";
+    assert_eq!(receipt["executed"]["left_out"], json!([note]));
+}
+
+#[test]
+fn a_missing_fixture_is_not_called_a_file_that_does_not_load() {
+    let python = r#"test $1 = -c || echo "<testsuite><testcase file='test_a.py' classname='a' name='b'>
+        <error>E fixture 'mocker' not found</error></testcase></testsuite>" >$TRIBUNAL_REPORTS/pytest.xml"#;
+    let world = bare();
+    world.program("bin/python3", python).write("test_a.py", "");
+    let receipt = verify_a_regression(&world, "unverified");
+    assert_has(&receipt["reason"], "`test` lacks a package for tests in test_a.py");
+}
+
+#[test]
+fn a_kill_during_the_set_up_turn_resumes_without_paying_twice() {
+    let world = unknown_project();
+    let (fails, works) = (recipe("false", "sh test.sh"), recipe("touch ready", "sh test.sh"));
+    world.on("setup", &[&fails, "mark waiting; await never", &works]);
+    let running = world.start_run(&[]);
+    world.mark("waiting");
+    running.kill();
+    world.json("resume").ended("verified");
+    assert_eq!(world.call_count("setup"), 3);
+    assert_eq!(world.call("setup", 3)["input"]["attempt"], 2);
+}
+
+#[test]
+fn backtest_calls_a_commit_with_no_test_command_untestable() {
+    let world = bare();
+    world.write("a.txt", "1").commit("Start").write("a.txt", "2").commit("Change");
+    assert_eq!(world.json("backtest").expect(1).json()["commits"][0]["outcome"], "untestable");
+    assert_lacks(world.tribunal(&["backtest"]).stdout, "tribunal init");
+}

@@ -224,3 +224,36 @@ fn each_package_manager_installs_from_its_lock_file() {
         );
     }
 }
+
+#[test]
+fn a_runner_that_picks_changed_files_or_stops_early_or_is_wrapped_runs_everything() {
+    for script in ["jest --onlyChanged --bail 1", "vitest --globals --changed HEAD", "nyc mocha"] {
+        let world = world(script, "");
+        world.link("nyc", &tool("runners/node_modules/.bin/nyc"));
+        assert_eq!(proof_of_the_fix(&world), json!([2, ["share > rounds half up"]]), "{script}");
+    }
+}
+
+#[test]
+fn pnpm_goes_on_after_a_package_fails_and_no_member_runs_twice() {
+    let world = world("pnpm -r --workspace-concurrency=1 test", "");
+    world.write("pnpm-workspace.yaml", "packages: [a, b]\n").sh("git rm -rq test");
+    for (name, check) in [("a", "false"), ("b", "require('../money').share(120) == 12")] {
+        let package = json!({"name": name, "scripts": {"test": "node --test"}});
+        world.write(format!("{name}/package.json"), package.to_string());
+        let test = format!("require('node:test')('{name}', () => require('assert')({check}))");
+        world.write(format!("{name}/own.test.js"), test);
+    }
+    world.commit("Split").write("money.js", "exports.share = () => 0").commit("Break");
+    let receipt = world.json("verify HEAD --base HEAD~").ended("failed");
+    let gates = receipt["executed"]["gates"].as_array().unwrap();
+    assert_eq!(json!([receipt["reason"], gates.len()]), json!(["failing: b", 1]));
+}
+
+#[test]
+fn nx_is_asked_for_every_project_and_not_the_affected_ones() {
+    let world = world("node nx.js affected -t test --base main", "");
+    let nx = "if (process.argv.slice(2).join(' ') == 'run-many -t test') require('child_process').execSync('mocha')";
+    world.write("nx.js", nx);
+    assert_eq!(proof_of_the_fix(&world), json!([2, ["share > rounds half up"]]));
+}

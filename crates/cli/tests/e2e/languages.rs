@@ -54,7 +54,7 @@ fn minitest_alone_and_behind_bundler_and_rake() {
         let world = bare();
         let test = |name: &str, check: &str| {
             format!(
-                "require \"minitest/autorun\"\nrequire \"calc\"\nclass CalcTest < Minitest::Test\n  def test_{name}\n    puts 1\n    assert_equal {check}\n  end\nend\n"
+                "require \"minitest/autorun\"\nrequire \"calc\"\nclass CalcTest < Minitest::Test\n  parallelize_me!\n  def test_{name}\n    puts 1\n    assert_equal {check}\n  end\nend\n"
             )
         };
         world.install("ruby rake bundle").write("lib/calc.rb", RUBY);
@@ -101,6 +101,37 @@ fn phpunit() {
         "SumTest::testSum",
         skip,
     );
+}
+
+#[test]
+fn phpunit_does_not_stop_at_an_old_failure() {
+    let world = bare();
+    world.install("php phpunit").write("one.txt", "1");
+    world.write("phpunit.xml", r#"<phpunit stopOnFailure="true"><testsuites><testsuite name="all"><directory>tests</directory></testsuite></testsuites></phpunit>"#);
+    world.write(
+        "tests/ATest.php",
+        "<?php class ATest extends PHPUnit\\Framework\\TestCase {
+        function testOld(): void { $this->fail(); }
+        function testOne(): void { $this->assertStringEqualsFile('one.txt', '1'); } }",
+    );
+    world.commit("Start").write("one.txt", "2").commit("Break");
+    assert_has(&world.json("verify HEAD --base HEAD~").ended("failed")["reason"], "ATest::testOne");
+}
+
+#[test]
+fn composers_map_of_classes_is_made_again_for_a_new_class() {
+    let world = bare();
+    let manifest = json!({"autoload": {"psr-4": {"": "src"}}, "config": {"classmap-authoritative": true}, "repositories": [{"packagist.org": false}], "scripts": {"test": "phpunit --bootstrap vendor/autoload.php tests"}});
+    world.install("php composer phpunit").write("composer.json", manifest.to_string());
+    world.write(".gitignore", "vendor\ncomposer.lock\n");
+    for class in ["One", "Two"] {
+        let test = format!(
+            "<?php class {class}Test extends PHPUnit\\Framework\\TestCase {{ function testIt(): void {{ $this->assertTrue(class_exists('{class}')); }} }}"
+        );
+        world.write(format!("src/{class}.php"), format!("<?php class {class} {{}}"));
+        world.write(format!("tests/{class}Test.php"), test).commit(class);
+    }
+    world.json("verify HEAD --base HEAD~").ended("verified");
 }
 
 #[test]

@@ -8,14 +8,20 @@ use tribunal_core::text::list;
 use tribunal_runtime::{BASELINE, Flow, Halt, Step};
 
 use super::subject::Subject;
+use crate::recipe;
 
 impl Subject<'_> {
     /// Pauses the run, since no turn could help. Where there are no turns, it is missing evidence.
     pub fn require_environment(&self, step: &Step, head: &GateRun, proof: &mut Proof) -> Flow<()> {
         let run = self.run;
+
+        let fault = |gate: &GateResult| {
+            testable::fault_of_a_fallback(gate)
+                .filter(|_| self.checks.is_fallback)
+                .or_else(|| testable::fault(gate))
+        };
         let as_on_base = |gate: &'_ GateResult| -> Option<Fault> {
-            let (now, before) =
-                (testable::fault(gate)?, testable::fault(self.baseline.gate(&gate.name)?)?);
+            let (now, before) = (fault(gate)?, fault(self.baseline.gate(&gate.name)?)?);
             (now == before || now.files.iter().any(|file| before.files.contains(file)))
                 .then_some(now)
                 .filter(|now| now.is_certain)
@@ -30,9 +36,17 @@ impl Subject<'_> {
                 testable::unloadable(gate).filter(move |file| before.contains(file))
             };
             let files = Vec::from_iter(head.results.iter().flat_map(still_unloadable));
-            proof.unmeasured = (!files.is_empty()).then(|| {
-                format!("these tests load neither here nor on the base: {}", list(&files))
+            let idle = head.results.iter().find(|gate| {
+                gate.tests.as_ref().is_some_and(Vec::is_empty)
+                    && self.checks.idle_gates.contains(&gate.name)
             });
+            proof.unmeasured = match files.is_empty() {
+                true => idle
+                    .map(|it| format!("no tests ran in `{}`, though it has test files", it.name)),
+                false => {
+                    Some(format!("these tests load neither here nor on the base: {}", list(&files)))
+                }
+            };
             return Ok(());
         };
         let blame = "the environment is at fault, not the change: on the base too,";
@@ -46,7 +60,7 @@ impl Subject<'_> {
             proof.untestable = Some(format!("{blame} {}", fault.what));
             return Ok(());
         }
-        crate::recipe::distrust(run)?;
+        recipe::distrust(run)?;
         [&step.key, BASELINE].into_iter().try_for_each(|key| run.forget(key))?;
         Err(Halt::Paused(Error::failed(format!("{blame} {}", testable::explained(gate, fault))).hint(format!(
             "supply what is missing, then `tribunal resume {0}`; or keep the work unverified with `tribunal cancel {0}`",

@@ -11,6 +11,7 @@ use tribunal_steps::Obstacle;
 
 pub const PREFLIGHT: &str = "preflight";
 pub const TRIAL: &str = "recipe/trial";
+/// Starts the note on an install that failed.
 
 pub struct Attempt {
     /// The recipe, less the detected checks that cannot judge anything here.
@@ -125,7 +126,7 @@ impl Attempt {
             && !names_own_errors(result)
         {
             self.depends_on_base = true;
-            let said = one_line(&last_lines(&result.output, 2), 160);
+            let said = testable::cause(&result.output);
             return self.drop_gate(
                 &gate,
                 &format!("it fails on the base, and names no error in the code: {said}"),
@@ -155,30 +156,41 @@ impl Attempt {
 
     fn drop_gate(&mut self, gate: &Gate, why: &str) {
         self.checks.gates.retain(|other| other != gate);
-        self.leave_out(&gate.command, why);
+        self.leave_out("", &gate.command, why);
     }
 
-    fn leave_out(&mut self, command: &str, why: &str) {
-        let note = format!("`{}`, since {why}", one_line(command, 120));
-        if !self.checks.left_out.contains(&note) {
-            self.checks.left_out.push(note);
+    fn leave_out(&mut self, kind: &str, command: &str, why: &str) {
+        let subject = format!("{kind}`{}`, since", one_line(command, 120));
+        if !self.checks.left_out.iter().any(|note| note.starts_with(&subject)) {
+            self.checks.left_out.push(format!("{subject} {why}"));
         }
     }
 
     /// Tells the user of each command of an earlier attempt that this one does without.
     pub fn note_what_failed_in(&mut self, earlier: &Self) {
         for fault in &earlier.faults {
-            let command = match &fault.subject {
-                Subject::Install(it) if !self.checks.installs.contains(it) => &it.command,
-                Subject::Gate(it) if !self.checks.gates.contains(it) => &it.command,
+            let gates = &self.checks.gates;
+            let is_run = |it: &Gate| {
+                gates.iter().any(|own| own.dir == it.dir && own.command.contains(&it.command))
+            };
+            let (kind, command) = match &fault.subject {
+                Subject::Install(it) if !self.checks.installs.contains(it) => {
+                    self.checks.is_fallback = true;
+                    ("the set-up ", &it.command)
+                }
+                Subject::Gate(it) if !is_run(it) => ("", &it.command),
                 _ => continue,
             };
             self.depends_on_base = true;
-            self.leave_out(
-                command,
-                &format!("it fails: {}", one_line(&last_lines(&fault.why, 2), 160)),
-            );
+            self.leave_out(kind, command, &format!("it fails: {}", testable::cause(&fault.why)));
         }
+    }
+
+    /// Of the test gates that the rules chose.
+    pub fn results(&self) -> Vec<(&Gate, &GateResult)> {
+        let gates =
+            self.checks.gates.iter().filter(|it| self.checks.detected && it.kind == GateKind::Test);
+        gates.filter_map(|gate| Some((gate, self.baseline.as_ref()?.gate(&gate.name)?))).collect()
     }
 
     /// Another test command may get rid of an error by running less.

@@ -12,7 +12,6 @@ use tribunal_core::time::Timestamp;
 use tribunal_core::{Result, TreeId};
 
 use attempt::attempt;
-
 pub use attempt::{Attempt, PREFLIGHT};
 
 use tribunal_runtime::declared::{manifests_digest, read_project};
@@ -110,9 +109,20 @@ async fn by_rules(run: &Run, declared: &mut Declared) -> Flow<Attempt> {
                 earlier.len() - 1
             }
         };
-        if !declared.move_on(&earlier[at].1.failures()) {
+        if !declared.move_on_after(&earlier[at].1.failures(), &earlier[at].1.results()) {
             let (_, mut last) = earlier.swap_remove(at);
-            earlier.iter().for_each(|(_, other)| last.note_what_failed_in(other));
+            // Those after it were only tried in its place.
+            earlier[..at].iter().for_each(|(_, other)| last.note_what_failed_in(other));
+            let idle = declared.idle_gates(&last.results()).into_iter();
+            let idle = Vec::from_iter(idle.map(|gate| gate.name.clone()));
+            let mut not_run = Vec::from_iter(
+                idle.iter().map(|it| format!("the tests of `{it}`, since it finds none")),
+            );
+            not_run.extend(declared.not_run(&last.results()));
+            // A suite that was given up may work on another base.
+            last.depends_on_base |= !not_run.is_empty() && !earlier.is_empty();
+            last.checks.left_out.extend(not_run);
+            last.checks.idle_gates = idle;
             return Ok(last);
         }
     }
@@ -120,7 +130,8 @@ async fn by_rules(run: &Run, declared: &mut Declared) -> Flow<Attempt> {
 
 /// `found`, with whatever the user has given in its place.
 pub fn completed(given: &Checks, found: Checks) -> Checks {
-    let mut checks = Checks { untried: false, left_out: found.left_out, ..given.clone() };
+    let Checks { left_out, is_fallback, idle_gates, .. } = found;
+    let mut checks = Checks { untried: false, left_out, is_fallback, idle_gates, ..given.clone() };
     if given.declared_setup {
         (checks.installs, checks.declared_setup) = (found.installs, found.declared_setup);
     }

@@ -9,7 +9,7 @@ use std::path::Path;
 use tribunal_core::Result;
 
 use super::{Cache, Ecosystem, Facts, Linter, Mixed, TestHeader};
-use crate::declared::{Folder, Recipe, linters_among};
+use crate::declared::{Folder, Recipe, linters_among, strings};
 use crate::environment::{Environment, Place};
 use crate::{home, pattern, read_text};
 
@@ -59,6 +59,17 @@ impl Ecosystem for Cargo {
         let tests =
             ["cargo test --workspace"].into_iter().chain(has_members.then_some("cargo test"));
         tests.map(|test| Recipe::new(None, &linters, test)).collect()
+    }
+
+    /// One that is no member of a workspace above it.
+    fn may_be_left_out(&self, folder: &Folder) -> bool {
+        let workspace_of = |it: &Folder| it.toml("Cargo.toml")["workspace"].clone();
+        let Some(root) = folder.and_above().find(|it| workspace_of(it).is_object()) else {
+            return true;
+        };
+        let is_within = |dir: &&str| folder.dir().starts_with(root.dir().join(dir));
+        root.prefix == folder.prefix
+            || strings(&workspace_of(&root)["exclude"]).iter().any(is_within)
     }
 
     fn prepare(&self, place: &Place, environment: &mut Environment) -> Result<()> {

@@ -15,14 +15,15 @@ use std::path::Path;
 
 use serde_json::Value;
 use tribunal_core::Result;
+use tribunal_core::gate::GateKind;
 
 use super::{Cache, Ecosystem, Facts, Mixed, Script, TestHeader, matches};
-use crate::command_line::{commands, join, split_at_and};
+use crate::command_line::join;
 use crate::declared::{Check, Folder, Recipe};
 use crate::environment::{Environment, Place};
 use crate::layout::is_test_path;
 use crate::versions::{Manager, Tool};
-use crate::{pattern, read_text, runner};
+use crate::{pattern, read_text};
 
 pub struct Node;
 
@@ -72,6 +73,7 @@ const FACTS: Facts = Facts {
         "*{.spec,_spec}.{cjs,js,jsx,mjs,ts,tsx}",
         "**/{spec,specs}/**/*.{cjs,js,jsx,mjs,ts,tsx}",
     ],
+    suites: &["*.{spec,test}.{cjs,cts,js,jsx,mjs,mts,ts,tsx}"],
     runner_settings: &[
         ".mocharc*",
         ".taprc",
@@ -129,11 +131,11 @@ const FACTS: Facts = Facts {
     ..Facts::NONE
 };
 
-/// So that no task runner answers from its cache, or leaves a daemon behind.
-const NO_TASK_CACHE: &[(&str, &[(&str, &str)])] = &[
+/// So that no task runner answers from its cache, leaves a daemon behind, or stops at a failure.
+const TASK_RUNNERS: &[(&str, &[(&str, &str)])] = &[
     ("turbo.json", &[("TURBO_FORCE", "true"), ("TURBO_DAEMON", "false")]),
     ("turbo.jsonc", &[("TURBO_FORCE", "true"), ("TURBO_DAEMON", "false")]),
-    ("nx.json", &[("NX_SKIP_NX_CACHE", "true"), ("NX_DAEMON", "false")]),
+    ("nx.json", &[("NX_SKIP_NX_CACHE", "true"), ("NX_DAEMON", "false"), ("NX_BAIL", "false")]),
     ("node_modules/wireit", &[("WIREIT_CACHE", "none")]),
 ];
 
@@ -150,28 +152,30 @@ impl Ecosystem for Node {
         let manager = install::manager_of(folder);
         let gate = |(kind, name)| Check::new(kind, format!("{manager} run {}", join(&[name])));
         let before = Vec::from_iter(scripts::checks(&package).into_iter().map(gate));
-        let mut tests = Vec::new();
-        if let Some((name, line)) = scripts::test(&package) {
-            tests.push(format!("{manager} run {name}"));
-            // A linter before the runner, or in `pretest`, may be all that keeps the tests from running.
-            let parts = split_at_and(line);
-            let is_runner =
-                |part: &&str| commands(part).iter().any(|it| runner::started_by(it).is_some());
-            let has_more_before =
-                |at: &usize| *at > 0 || !package["scripts"][format!("pre{name}")].is_null();
-            let first = parts.iter().position(is_runner).filter(has_more_before);
-            let is_test = |part: &&str| part.contains("test");
-            tests.extend(
-                first
-                    .filter(|at| !parts[..*at].iter().any(is_test))
-                    .map(|at| parts[at..].join(" && ")),
-            );
-        } else if manager == "bun" && folder.files().any(is_test_path) {
-            tests.push("bun test".to_owned());
-        }
-        let with = |install: Option<String>| match &tests[..] {
-            [] => vec![Recipe { install, gates: before.clone() }],
-            _ => tests.iter().map(|test| Recipe::new(install.clone(), &before, test)).collect(),
+        let has_test_files = folder.files().any(is_test_path);
+        let ways = match scripts::test(&package) {
+            Some((name, line)) => [
+                vec![vec![format!("{manager} run {name}")]],
+                scripts::in_pieces(&package, name, line),
+            ]
+            .concat(),
+            None if has_test_files && folder.has("nx.json") => {
+                // Yarn may keep its programs out of `node_modules`.
+                let launcher = if manager == "yarn" { "yarn " } else { "" };
+                vec![vec![format!("{launcher}nx run-many -t test")]]
+            }
+            None if has_test_files && manager == "bun" => vec![vec!["bun test".to_owned()]],
+            None => vec![Vec::new()],
+        };
+        let with = |install: Option<String>| {
+            let recipe = |tests: &Vec<String>| {
+                let tests = tests.iter().map(|test| Check::new(GateKind::Test, test));
+                Recipe {
+                    install: install.clone(),
+                    gates: before.iter().cloned().chain(tests).collect(),
+                }
+            };
+            Vec::from_iter(ways.iter().map(recipe))
         };
         install::commands(folder, &package).into_iter().flat_map(with).collect()
     }
@@ -187,7 +191,7 @@ impl Ecosystem for Node {
             .iter()
             .rev()
             .for_each(|dir| environment.put_first("PATH", dir.join("node_modules/.bin")));
-        for (_, variables) in NO_TASK_CACHE.iter().filter(|(sign, _)| place.nearest(sign).is_some())
+        for (_, variables) in TASK_RUNNERS.iter().filter(|(sign, _)| place.nearest(sign).is_some())
         {
             variables.iter().for_each(|(name, value)| environment.set(name, value));
         }

@@ -4,8 +4,9 @@ use serde_json::Value;
 use tribunal_core::gate::GateKind::{self, Build, Lint, Types};
 use tribunal_core::text::without_bom;
 
+use crate::command_line::{commands, split_at_and};
 use crate::declared::keys;
-use crate::pattern;
+use crate::{pattern, runner};
 
 /// Nothing for one that never ends, rewrites files, or is `npm init`'s note that there is no test.
 fn usable<'a>(package: &'a Value, name: &str) -> Option<&'a str> {
@@ -21,6 +22,34 @@ pub fn test(package: &Value) -> Option<(&'static str, &str)> {
             !pattern!(r"--(watch|watchAll)(\s|$)|no test specified").is_match(line)
         })
     })
+}
+
+/// Other ways to run the test script, in case one of its commands keeps the next from running:
+/// from its first runner on, and with a gate for each runner.
+pub fn in_pieces(package: &Value, name: &str, line: &str) -> Vec<Vec<String>> {
+    let starts_runner =
+        |line: &str| commands(line).iter().any(|it| runner::started_by(it).is_some());
+    let runs_tests = |part: &&str| {
+        let mut scripts = part.split(' ').filter_map(|word| package["scripts"][word].as_str());
+        starts_runner(part) || scripts.any(starts_runner)
+    };
+    let parts = split_at_and(line);
+    let Some(first) = parts.iter().position(runs_tests) else { return Vec::new() };
+    let mut ways = Vec::new();
+    // What comes before may be tests that Tribunal cannot read, which must not be dropped.
+    if parts[..first].iter().any(|part| part.contains("test")) {
+        return ways;
+    }
+    if first > 0 || !package["scripts"][format!("pre{name}")].is_null() {
+        ways.push(vec![parts[first..].join(" && ")]);
+    }
+    let mut pieces = Vec::from_iter(parts.split_inclusive(runs_tests).map(|it| it.join(" && ")));
+    if let Some(after) = pieces.pop_if(|_| !parts.last().is_some_and(runs_tests)) {
+        pieces.last_mut().into_iter().for_each(|last| *last += &format!(" && {after}"));
+    }
+    let shares_a_shell = parts.iter().any(|it| it.starts_with("cd ") || it.starts_with("export "));
+    ways.extend((pieces.len() > 1 && !shares_a_shell).then_some(pieces));
+    ways
 }
 
 /// The names of the build, and of one script each for lint, format and types.

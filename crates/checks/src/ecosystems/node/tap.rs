@@ -17,6 +17,9 @@ impl Runner for Tap {
         // Each file is the outermost group.
         let in_file = |test: TestResult| match test.name.split_once(" > ") {
             Some((file, name)) => TestResult { suite: file.into(), name: name.into(), ..test },
+            None if test.suite.is_empty() => {
+                TestResult { suite: test.name.clone(), name: String::new(), ..test }
+            }
             None => test,
         };
         let tests = tap::read(Some(text).filter(|_| name.ends_with(".tap.tap"))?)?;

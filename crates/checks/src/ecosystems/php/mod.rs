@@ -4,11 +4,16 @@ mod phpunit;
 
 use std::path::Path;
 
+use serde_json::Value;
 use tribunal_core::Result;
+use tribunal_core::gate::GateKind;
 
 use super::{Cache, Ecosystem, Facts, Linter, Script, TestHeader, matches};
-use crate::declared::{Folder, Recipe, linters_among, strings};
+use crate::command_line::{join, strs, unwrapped};
+use crate::declared::commands::add_lines;
+use crate::declared::{self, Check, Folder, Recipe, linters_among, strings, without_flags};
 use crate::environment::{Environment, Place};
+use crate::runner::Runner;
 use crate::{pattern, read_text};
 
 pub struct Php;
@@ -21,8 +26,9 @@ const FACTS: Facts = Facts {
     markers: &[MANIFEST, "phpunit.xml", "phpunit.xml.dist", "phpunit.dist.xml"],
     lock_files: &["composer.lock"],
     dependencies: &["vendor"],
-    artifacts: &[".phpunit.cache", ".phpunit.result.cache"],
+    artifacts: &[".phpunit.cache", ".phpunit.result.cache", phpunit::COPY],
     tests: &["*Test.php", "**/Tests/**/*.php"],
+    suites: &["*Test.php"],
     runner_settings: SETTINGS,
     linter_settings: &["phpcs.xml*", "phpstan*.neon*", "psalm.xml*", ".php-cs-fixer*"],
     linters: &[
@@ -50,18 +56,30 @@ impl Ecosystem for Php {
     fn recipes(&self, folder: &Folder) -> Vec<Recipe> {
         let runner =
             if folder.read(MANIFEST).contains("\"pestphp/pest\"") { "pest" } else { "phpunit" };
-        let test = if SETTINGS.iter().any(|name| folder.has(name)) {
-            runner.to_owned()
-        } else if folder.files().any(|file| matches(&["tests/**/*Test.php"], file)) {
-            format!("{runner} tests")
+        let usual = if SETTINGS.iter().any(|name| folder.has(name)) {
+            Some(runner.to_owned())
         } else {
-            return Vec::new();
+            folder
+                .files()
+                .any(|it| matches(&["tests/**/*Test.php"], it))
+                .then(|| format!("{runner} tests"))
         };
+        let usual = Vec::from_iter(usual.map(|test| Check::new(GateKind::Test, test)));
+        let ways = [own_tests(folder), usual];
         let linters = linters_among(&folder.commands(), FACTS.linters, "");
+        let with = |install: &str| {
+            let install = folder.has(MANIFEST).then(|| install.to_owned());
+            let recipe = |tests: &Vec<Check>| Recipe {
+                install: install.clone(),
+                gates: [&linters[..], tests].concat(),
+            };
+            Vec::from_iter(ways.iter().filter(|tests| !tests.is_empty()).map(recipe))
+        };
         // The second is for a runner that is installed on the machine.
-        let installs = ["composer install --no-interaction", "composer dump-autoload"];
-        let installs = installs.map(|command| folder.has(MANIFEST).then(|| command.to_owned()));
-        installs.map(|install| Recipe::new(install, &linters, &test)).into()
+        let mut recipes = with("composer install --no-interaction");
+        recipes
+            .extend(with("composer dump-autoload").into_iter().filter(|it| it.install.is_some()));
+        recipes
     }
 
     fn prepare(&self, place: &Place, environment: &mut Environment) -> Result<()> {
@@ -77,7 +95,7 @@ impl Ecosystem for Php {
 
     fn built_from_source(&self, manifest: &Path) -> bool {
         manifest.ends_with(MANIFEST)
-            && pattern!(r#""(classmap|optimize-autoloader|post-[\w-]+)"|"type": *"path""#)
+            && pattern!(r#""(classmap[\w-]*|optimize-autoloader|post-[\w-]+)"|"type": *"path""#)
                 .is_match(&read_text(manifest))
     }
 
@@ -85,8 +103,7 @@ impl Ecosystem for Php {
         let (["composer", "run" | "run-script", name, ..] | ["composer", name, ..]) = words else {
             return None;
         };
-        let manifest: serde_json::Value =
-            serde_json::from_str(&read_text(&dir.join(MANIFEST))).ok()?;
+        let manifest: Value = serde_json::from_str(&read_text(&dir.join(MANIFEST))).ok()?;
         // Arguments would go to each command of a list.
         let [line] = strings(&manifest["scripts"][name])[..] else { return None };
         Some(Script { line: line.trim_start_matches('@').to_owned(), needs_dashes: true })
@@ -96,4 +113,53 @@ impl Ecosystem for Php {
         let line = || pattern!(r"^\s*(?:public )?function (test\w+)\(");
         path.ends_with(".php").then(|| TestHeader { line: line(), mark: None })
     }
+}
+
+/// Those of Composer's script, else those of CI.
+fn own_tests(folder: &Folder) -> Vec<Check> {
+    let scripts = &folder.json(MANIFEST)["scripts"];
+    let of_script = |name: &str| {
+        let mut script = declared::Script::default();
+        add_lines(&mut script, &lines_of(scripts, name, 5).join("\n"), folder.dir(), folder.dir());
+        Some(script.gates(own_test)).filter(|gates| !gates.is_empty())
+    };
+    let own = ["test", "tests", "phpunit"].into_iter().find_map(of_script);
+    own.unwrap_or_else(|| declared::Script::only_gates(&folder.scripts(), own_test))
+}
+
+/// A script as a shell would take it, with the scripts that it calls filled in up to `depth`.
+fn lines_of(scripts: &Value, name: &str, depth: usize) -> Vec<String> {
+    let filled_in = |line: &str| {
+        let (first, rest) = line.split_once(' ').unwrap_or((line, ""));
+        match first.strip_prefix('@') {
+            Some("putenv") => vec![format!("export {rest}")],
+            Some("php" | "composer") => vec![line[1..].to_owned()],
+            Some(other) if depth > 0 => lines_of(scripts, other, depth - 1)
+                .iter()
+                .map(|it| format!("{it} {rest}"))
+                .collect(),
+            // Only Composer can call a method.
+            None if !first.contains("::") => vec![line.to_owned()],
+            _ => Vec::new(),
+        }
+    };
+    strings(&scripts[name]).into_iter().flat_map(filled_in).collect()
+}
+
+/// It measures no coverage, and runs to the end.
+fn own_test(words: &[String]) -> Option<String> {
+    const ALONE: &[&str] = &["--{coverage,path-coverage,stop-on-}*", "--{bail,dirty,min}"];
+    const WITH_A_VALUE: &[&str] =
+        &["--coverage-{clover,cobertura,crap4j,filter,html,php,xml}", "--log-junit"];
+    phpunit::Phpunit.is_started_by(&strs(unwrapped(words))).then_some(())?;
+    let mut words = without_flags(&strs(words), ALONE, WITH_A_VALUE);
+    words.retain(|word| !word.starts_with('@'));
+    // By its name alone, one on the machine can stand in.
+    if let ["php", runner, ..] = words[..]
+        && runner.contains("vendor/bin/")
+    {
+        words.remove(0);
+    }
+    words[0] = words[0].trim_start_matches("./").trim_start_matches("vendor/bin/");
+    Some(join(&words))
 }

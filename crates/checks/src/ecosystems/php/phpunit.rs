@@ -4,14 +4,16 @@ use std::path::Path;
 
 use tribunal_core::test_result::TestResult;
 
-use crate::command_line::program;
-use crate::pattern;
+use crate::command_line::{program, quote};
 use crate::reports::junit;
 use crate::runner::{Command, Missing, Runner};
+use crate::{pattern, read_text};
 
 pub struct Phpunit;
 
 const REPORT: &str = "phpunit-results.xml";
+/// The settings, less those that stop at a failure, which no flag can turn off.
+pub const COPY: &str = ".phpunit.to-the-end";
 
 impl Runner for Phpunit {
     fn is_started_by(&self, words: &[&str]) -> bool {
@@ -22,6 +24,24 @@ impl Runner for Phpunit {
         if !command.has("--log-junit") {
             command.add([format!("--log-junit={}", reports.join(REPORT).display())]);
         }
+        let named = command.value_of(&["-c", "--configuration"]).map(str::to_owned);
+        let usual = super::SETTINGS
+            .iter()
+            .map(|it| it.to_string())
+            .find(|it| command.dir.join(it).is_file());
+        let stops = |file: &String| {
+            pattern!(r#"stopOn\w+=["']true"#).is_match(&read_text(&command.dir.join(file)))
+        };
+        let Some(settings) = named.clone().or(usual).filter(stops) else { return };
+        // Beside the original, since its paths start there.
+        let copy = Path::new(&settings).with_file_name(COPY).display().to_string();
+        match named.and_then(|named| command.line.rfind(&named)) {
+            Some(at) => command.line.replace_range(at..at + settings.len(), &copy),
+            None => command.add(["-c", &copy]),
+        }
+        let without = r"s/stopOn[A-Za-z]*=.true.//g";
+        command.line =
+            format!("sed '{without}' {} >{}; {}", quote(&settings), quote(&copy), command.line);
     }
 
     fn read_file(&self, name: &str, text: &str) -> Option<Vec<TestResult>> {
@@ -42,5 +62,10 @@ impl Runner for Phpunit {
         pattern!(r#"Error: (Call to undefined|Class \S+ not found)|ParseError: "#)
             .is_match(message)
             .then_some(Missing::Code)
+    }
+
+    fn may_lack_a_package(&self, message: &str) -> bool {
+        pattern!(r"(Class|Interface|Trait) \S+ not found|Call to undefined function")
+            .is_match(message)
     }
 }

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::tox::Tox;
+use super::test_env::TestEnv;
 use crate::declared::{Folder, keys, strings};
 use crate::ecosystems::matches;
 use crate::pattern;
@@ -23,11 +23,11 @@ pub struct Dependencies {
 
 impl Dependencies {
     /// Those for developers often hold what tests need, and sometimes what cannot be built.
-    pub fn of(folder: &Folder, tox: &Tox, with_developers: bool) -> Self {
+    pub fn of(folder: &Folder, env: &TestEnv, with_developers: bool) -> Self {
         let pyproject = folder.toml("pyproject.toml");
         let names = [FOR_TESTS, if with_developers { FOR_DEVELOPERS } else { &[] }].concat();
         let wanted = |table| keys(table).filter(|key| names.contains(key)).map(str::to_owned);
-        let project = &pyproject["project"];
+        let (project, poetry) = (&pyproject["project"], &pyproject["tool"]["poetry"]);
         let setup = [folder.read("setup.py"), folder.read("setup.cfg")].concat();
         let is_in_setup = |name: &&&str| {
             let extras = setup.to_lowercase().contains("extras_require");
@@ -39,22 +39,28 @@ impl Dependencies {
         let mut found = Self {
             files: folder.files().filter(|it| is_wanted_file(it, &names)).map(Into::into).collect(),
             is_package: folder.has("setup.py")
-                || pyproject["build-system"].is_object()
+                || (pyproject["build-system"].is_object() && poetry["package-mode"] != false)
                 || (project.is_object()
                     && folder.files().any(|it| matches(&["src/*/__init__.py"], it))),
-            extras: wanted(&project["optional-dependencies"]).chain(tox.extras.clone()).collect(),
-            groups: wanted(&pyproject["dependency-groups"]).chain(tox.groups.clone()).collect(),
-            others: tox.deps.iter().flat_map(|line| arguments_in(line)).collect(),
+            extras: wanted(&project["optional-dependencies"]).chain(env.extras.clone()).collect(),
+            groups: wanted(&pyproject["dependency-groups"]).chain(env.groups.clone()).collect(),
+            others: env.deps.clone(),
         };
         found.extras.extend(names.iter().filter(is_in_setup).map(|name| name.to_string()));
-        for envs in [&folder.toml("hatch.toml")["envs"], &pyproject["tool"]["hatch"]["envs"]] {
-            for env in ["default", "test", "hatch-test"].map(|name| &envs[name]) {
-                found
-                    .others
-                    .extend(owned(&env["dependencies"]).chain(owned(&env["extra-dependencies"])));
-                found.extras.extend(owned(&env["features"]));
-                found.groups.extend(owned(&env["dependency-groups"]));
-            }
+        // These serve when the tool that they are written for fails.
+        let (pdm, pipfile) =
+            (&pyproject["tool"]["pdm"]["dev-dependencies"], folder.toml("Pipfile"));
+        for line in names.iter().flat_map(|name| strings(&pdm[name])) {
+            let path = pattern!(r"^-e .*\$\{PROJECT_ROOT\}([^#]*).*").replace(line, ".$1");
+            found.others.push(path.into_owned());
+        }
+        let for_developers = [&poetry["dev-dependencies"], &pipfile["dev-packages"]];
+        let tables = [&poetry["dependencies"], &pipfile["packages"]]
+            .into_iter()
+            .chain(names.iter().map(|name| &poetry["group"][name]["dependencies"]))
+            .chain(for_developers.into_iter().filter(|_| with_developers));
+        for table in tables {
+            found.others.extend(keys(table).filter_map(|name| requirement(name, &table[name])));
         }
         found.others.extend(
             owned(&pyproject["tool"]["uv"]["dev-dependencies"]).filter(|_| with_developers),
@@ -90,12 +96,34 @@ fn is_wanted_file(path: &str, names: &[&str]) -> bool {
     words.all(|word| names.contains(&word) || matches!(word, "requirements" | "base" | "common"))
 }
 
-/// A line of a requirements file is one argument, or an option with its value.
-fn arguments_in(line: &str) -> Vec<String> {
-    match pattern!(r"^(-[rce]|--[\w-]+)[ =]*(.*)").captures(line) {
-        Some(found) => {
-            [&found[1], &found[2]].into_iter().filter(|it| !it.is_empty()).map(Into::into).collect()
-        }
-        None => vec![line.to_owned()],
+/// An entry of Poetry's or Pipenv's, as pip takes it.
+fn requirement(name: &str, entry: &Value) -> Option<String> {
+    if name == "python" || entry["optional"] == true {
+        return None;
     }
+    if let Some(path) = entry["path"].as_str() {
+        return Some(format!("--editable=./{path}"));
+    }
+    let extras = Some(strings(&entry["extras"]).join(",")).filter(|it| !it.is_empty());
+    let name = extras.map_or(name.to_owned(), |extras| format!("{name}[{extras}]"));
+    if let Some(url) = entry["git"].as_str() {
+        let at = ["rev", "ref", "tag", "branch"].iter().find_map(|key| entry[key].as_str());
+        let url = url.trim_start_matches("git+");
+        return Some(format!(
+            "{name} @ git+{url}{}",
+            at.map_or(String::new(), |at| format!("@{at}"))
+        ));
+    }
+    let version = entry.as_str().or(entry["version"].as_str()).unwrap_or("*");
+    let range = match pattern!(r"^\^((?:0\.)*\d+).*|^~(\d+(?:\.\d+)?).*").captures(version) {
+        Some(found) => {
+            let fixed = found.get(1).or(found.get(2))?.as_str();
+            format!(">={},=={fixed}.*", &version[1..])
+        }
+        None if version == "*" => String::new(),
+        None if version.starts_with(|c: char| c.is_ascii_digit()) => format!("=={version}"),
+        None => version.to_owned(),
+    };
+    let markers = entry["markers"].as_str().map_or(String::new(), |it| format!("; {it}"));
+    Some(format!("{name}{range}{markers}"))
 }

@@ -1,16 +1,16 @@
 //! The commands that make a private environment, with uv if it is there and with pip if not.
 
 use super::dependencies::Dependencies;
-use super::tox::Tox;
+use super::test_env::TestEnv;
 use crate::command_line::{join, program};
 use crate::declared::{Folder, keys};
 
 const NEW_VENV: &str = "python3 -m venv .venv";
 
 /// The ways to get an environment, the most exact first. Nothing stands for the user's own.
-pub fn commands(folder: &Folder, tox: &Tox, needs_pytest: bool) -> Vec<Option<String>> {
+pub fn commands(folder: &Folder, env: &TestEnv, needs_pytest: bool) -> Vec<Option<String>> {
     let [all, for_tests] =
-        [true, false].map(|with_developers| Dependencies::of(folder, tox, with_developers));
+        [true, false].map(|with_developers| Dependencies::of(folder, env, with_developers));
     let unlocked = |wanted: &Dependencies| Some(unlocked(folder, wanted, needs_pytest));
     let mut ways = Vec::from_iter(locked(folder, &all).map(Some));
     if !all.is_empty() {
@@ -99,11 +99,13 @@ fn unlocked(folder: &Folder, wanted: &Dependencies, needs_pytest: bool) -> Strin
     } else {
         format!(".[{}]", wanted.extras.join(","))
     };
+    let is_pytest = |it: &String| crate::pattern!(r"^pytest($|[ <=>~!\[])").is_match(it);
+    let lacks_pytest = needs_pytest && !wanted.others.iter().any(is_pytest);
     let rest = [
         each("-e", Some(project).filter(|_| wanted.is_package).as_slice()),
         each("--group", &wanted.groups),
         wanted.others.clone(),
-        Vec::from_iter(needs_pytest.then(|| "pytest".to_owned())),
+        Vec::from_iter(lacks_pytest.then(|| "pytest".to_owned())),
     ];
     // Apart, since files with hashes cannot be mixed with anything else.
     let lists = [each("-r", &wanted.files), rest.concat()];

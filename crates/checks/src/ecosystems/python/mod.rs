@@ -2,26 +2,28 @@
 
 mod dependencies;
 mod environment;
+mod hatch;
 mod install;
 mod pytest;
+mod test_env;
 mod tox;
 mod unittest;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use tribunal_core::Result;
 use tribunal_core::gate::GateKind;
 
 use super::{Cache, Ecosystem, Facts, Linter, Mixed, TestHeader, matches};
-use crate::command_line::{join, program, quote, strs, unwrapped};
-use crate::declared::{Check, Folder, Recipe, linters_among};
+use crate::command_line::{join, last_command, program, quote, strs, unwrapped};
+use crate::declared::{Check, Folder, Recipe, Script, linters_among, without_flags};
 use crate::environment::{Environment, Place};
 use crate::mix::with_sections;
 use crate::runner::{Missing, Runner};
 use crate::versions::{Manager, Tool};
 use crate::{pattern, runner};
-use tox::Tox;
+use test_env::TestEnv;
 
 pub struct Python;
 
@@ -62,6 +64,7 @@ const FACTS: Facts = Facts {
         "*.{pyc,pyo}",
     ],
     tests: &["conftest.py"],
+    suites: TESTS,
     runner_settings: &[
         ".coveragerc",
         "noxfile.py",
@@ -136,26 +139,47 @@ impl Ecosystem for Python {
         let Some(first_test) = folder.files().find(|path| matches(TESTS, path)) else {
             return Vec::new();
         };
-        let tox = Tox::of(folder);
-        let commands = [tox.commands.clone(), folder.commands()].concat();
+        let env = TestEnv::of(folder);
+        let commands = [env.all_commands.clone(), folder.commands()].concat();
         // As a module, so that one from outside the environment does not stand in.
         let linters = linters_among(&commands, FACTS.linters, "python3 -m ");
-        let usual = usual_test(folder, first_test);
-        // It may leave tests out, so it serves only where the usual command does not work.
-        let own = BTreeSet::from_iter(commands.iter().filter_map(|words| own_test(words)));
-        // Of several in CI, each may be only a part of the suite.
-        let only = own.first().filter(|_| own.len() == 1).cloned();
-        let own = only.or(tox.commands.iter().find_map(|words| own_test(words)));
-        let tests = Vec::from_iter([usual].into_iter().chain(own));
-        let needs_pytest = tests.iter().any(|test| test.starts_with(PYTEST));
+        let usual = Check::new(GateKind::Test, usual_test(folder, first_test));
+        let mut ways =
+            vec![own_tests(folder, &env), vec![Check { env: env.script.env.clone(), ..usual }]];
+        ways.retain(|tests| !tests.is_empty());
+        let needs_pytest = ways.iter().flatten().any(|test| test.command.contains("-m pytest"));
         let with = |install: Option<String>| {
-            let recipe = |test: &String| {
-                let test = Check { env: tox.env.clone(), ..Check::new(GateKind::Test, test) };
-                Recipe { install: install.clone(), gates: [&linters[..], &[test]].concat() }
+            let recipe = |tests: &Vec<Check>| Recipe {
+                install: install.clone(),
+                gates: [&linters[..], tests].concat(),
             };
-            Vec::from_iter(tests.iter().map(recipe))
+            Vec::from_iter(ways.iter().map(recipe))
         };
-        install::commands(folder, &tox, needs_pytest).into_iter().flat_map(with).collect()
+        install::commands(folder, &env, needs_pytest).into_iter().flat_map(with).collect()
+    }
+
+    fn rest(&self, folder: &Folder) -> Option<Check> {
+        let own = own_tests(folder, &TestEnv::of(folder));
+        let lines = own.iter().filter(|it| it.command.contains("-m pytest"));
+        let words = Vec::from_iter(lines.filter_map(|it| last_command(&it.command)).flatten());
+        let arguments = without_flags(&strs(&words), &[], &["--{deselect,ignore,rootdir}", "-c"]);
+        let is_path = |word: &&&str| {
+            let path = Path::new(word.trim_start_matches("./"));
+            !path.as_os_str().is_empty() && folder.files().any(|it| Path::new(it).starts_with(path))
+        };
+        let ignored = String::from_iter(
+            arguments.iter().filter(is_path).map(|it| format!(" --ignore={}", quote(it))),
+        );
+        // A filter that starts with `not` leaves tests out on purpose.
+        let picks = |pair: &[&str]| {
+            matches!(pair[0], "-k" | "-m") && pair[1] != "pytest" && !pair[1].starts_with("not ")
+        };
+        let command = match arguments.windows(2).any(picks) {
+            true => PYTEST.to_owned(),
+            false if ignored.is_empty() => return None,
+            false => format!("{PYTEST}{ignored}"),
+        };
+        Some(Check { command, ..own.into_iter().next()? })
     }
 
     /// The first test shows which runner it was written for.
@@ -248,19 +272,41 @@ fn usual_test(folder: &Folder, first_test: &str) -> String {
     }
 }
 
-/// A command of the project's that runs tests, as the environment's Python would start it.
-fn own_test(words: &[String]) -> Option<String> {
-    runner::started_by(words)?;
-    let words = strs(unwrapped(words));
+/// Those of tox or Hatch, else those of CI.
+fn own_tests(folder: &Folder, env: &TestEnv) -> Vec<Check> {
+    let mut tests = env.script.gates(own_test);
+    if tests.is_empty() {
+        tests = Script::only_gates(&folder.scripts(), own_test);
+        tests.iter_mut().for_each(|test| test.env.extend(env.script.env.clone()));
+    }
+    tests
+}
+
+/// A command of the project's that runs tests, as the environment's Python would start it. It
+/// measures no coverage, and runs to the end.
+fn own_test(line: &[String]) -> Option<String> {
+    const ALONE: &[&str] = &["--{cov-*,no-cov*,exitfirst,failfast,lf,last-failed,testmon}", "-x"];
+    const WITH_A_VALUE: &[&str] =
+        &["--{basetemp,maxfail,cov}", "--cov-{config,context,fail-under,report}"];
+    runner::started_by(line)?;
+    let words = strs(unwrapped(line));
     let (name, arguments) = program(&words);
     let start = match name {
-        _ if pytest::Pytest.is_started_by(&words) => PYTEST.to_owned(),
+        _ if pytest::Pytest.is_started_by(&words) => vec!["-m", "pytest"],
         _ if !unittest::Unittest.is_started_by(&words) => return None,
-        "django-admin" => "python3 -m django".to_owned(),
-        _ if name.ends_with(".py") => format!("python3 {}", words[0].trim_start_matches("./")),
-        module => format!("python3 -m {module}"),
+        "django-admin" => vec!["-m", "django"],
+        _ if name.ends_with(".py") => vec![words[0].trim_start_matches("./")],
+        module => vec!["-m", module],
     };
-    Some(format!("{start} {}", join(arguments)).trim_end().to_owned())
+    let is_for_python =
+        |word: &&str| line[0].starts_with("python") && pattern!(r"^-[bBOWX]").is_match(word);
+    let options = strs(&line[1..]).into_iter().take_while(is_for_python).collect();
+    let line = join(
+        &[vec!["python3"], options, start, without_flags(arguments, ALONE, WITH_A_VALUE)].concat(),
+    );
+    // Such a runner only changes the report's format, and says less than Tribunal's own.
+    let line = pattern!(r" --testrunner[ =]\S*(?i:xml|junit)\S*").replace(&line, "");
+    Some(pattern!(r" -([lqsv]*)x([lqsv]*)\b").replace(&line, " -$1$2").into_owned())
 }
 
 fn missing(message: &str) -> Option<Missing> {

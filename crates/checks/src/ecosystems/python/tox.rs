@@ -1,105 +1,166 @@
 //! What tox's settings say about the usual test environment, and the commands of all of them.
 
-use std::collections::BTreeMap;
+use std::sync::LazyLock;
 
 use configparser::ini::Ini;
 use serde_json::Value;
 
-use crate::command_line::commands;
-use crate::declared::{Folder, strings};
+use super::test_env::{TestEnv, commands_in, filled_in};
+use crate::command_line::quote;
+use crate::declared::{Folder, keys, strings};
 use crate::pattern;
+use crate::runner::started_by;
 
-#[derive(Default)]
-pub struct Tox {
-    pub deps: Vec<String>,
-    pub extras: Vec<String>,
-    pub groups: Vec<String>,
-    pub env: BTreeMap<String, String>,
-    /// Those of the usual environment first.
-    pub commands: Vec<Vec<String>>,
-}
-
-impl Tox {
-    pub fn of(folder: &Folder) -> Self {
-        let table = match folder.has("tox.toml") {
-            true => folder.toml("tox.toml"),
-            false => folder.toml("pyproject.toml")["tool"]["tox"].clone(),
-        };
-        match table["legacy_tox_ini"].as_str() {
-            _ if folder.has("tox.ini") => Self::of_ini(folder.read("tox.ini")),
-            Some(text) => Self::of_ini(text),
-            None => Self::of_table(&table),
-        }
-    }
-
-    fn of_table(tox: &Value) -> Self {
-        let usual = &tox["env_run_base"];
-        let list = |key: &str| strings(&usual[key]).into_iter().filter_map(filled_in).collect();
-        let all = [usual]
-            .into_iter()
-            .chain(tox["env"].as_object().into_iter().flat_map(|it| it.values()));
-        let lines = all.flat_map(|env| env["commands"].as_array().into_iter().flatten());
-        let words = |line| Vec::from_iter(strings(line).into_iter().filter_map(filled_in));
-        let variables = usual["set_env"].as_object().into_iter().flatten();
-        Self {
-            deps: list("deps"),
-            extras: list("extras"),
-            groups: list("dependency_groups"),
-            env: variables.filter_map(|(name, value)| variable(name, value.as_str()?)).collect(),
-            commands: lines.map(words).filter(|words| !words.is_empty()).collect(),
-        }
-    }
-
-    fn of_ini(text: &str) -> Self {
-        let mut ini = Ini::new_cs();
-        ini.set_multiline(true);
-        // A semicolon starts a requirement's marker.
-        ini.set_inline_comment_symbols(Some(&['#']));
-        if ini.read(text.replace("\r\n", "\n").replace("\\\n", " ")).is_err() {
-            return Self::default();
-        }
-        let get = |section: &str, keys: &[&str]| {
-            keys.iter().find_map(|key| ini.get(section, key)).unwrap_or_default()
-        };
-        let factors = usual_factors(&get("tox", &["envlist", "env_list"]));
-        let lines = |section: &str, keys: &[&str]| {
-            let from_other = |found: &regex::Captures| get(&found[1], &[&found[2]]);
-            let text = get(section, keys);
-            let applying =
-                Vec::from_iter(text.lines().filter_map(|line| applying(line, &factors))).join("\n");
-            let text = pattern!(r"\{\[([^\]]+)\](\w+)\}").replace_all(&applying, from_other);
-            Vec::from_iter(
-                text.lines().map(|line| line.trim().to_owned()).filter(|line| !line.is_empty()),
-            )
-        };
-        let list =
-            |key| Vec::from_iter(lines("testenv", &[key]).iter().filter_map(|it| filled_in(it)));
-        let names = |key| {
-            list(key).iter().flat_map(|it| it.split(',')).map(|it| it.trim().to_owned()).collect()
-        };
-        let mut sections = ini.sections();
-        sections.sort();
-        let command_lines = sections.iter().flat_map(|section| lines(section, &["commands"]));
-        let assignment = |line: &String| {
-            line.split_once('=').and_then(|(name, value)| variable(name.trim(), value.trim()))
-        };
-        Self {
-            deps: list("deps"),
-            extras: names("extras"),
-            groups: names("dependency_groups"),
-            env: lines("testenv", &["setenv", "set_env"]).iter().filter_map(assignment).collect(),
-            commands: command_lines.flat_map(|line| words_of(&line)).collect(),
-        }
+pub fn read(folder: &Folder, found: &mut TestEnv) {
+    let table = match folder.has("tox.toml") {
+        true => folder.toml("tox.toml"),
+        false => folder.toml("pyproject.toml")["tool"]["tox"].clone(),
+    };
+    match table["legacy_tox_ini"].as_str() {
+        _ if folder.has("tox.ini") => of_ini(folder, folder.read("tox.ini"), found),
+        Some(text) => of_ini(folder, text, found),
+        None if table.is_object() => of_table(folder, &table, found),
+        None => {}
     }
 }
 
-/// The parts of the name of the first environment that is for a version of Python.
-fn usual_factors(list: &str) -> Vec<String> {
-    let first_choices = pattern!(r"\{([^,{}-]*)[^{}]*\}").replace_all(list, "$1");
-    let mut names = first_choices.split([',', '\n']).map(str::trim);
-    let usual =
-        names.find(|name| pattern!(r"^(py)?\d|^py(-|$)").is_match(name)).unwrap_or_default();
-    usual.split('-').map(str::to_owned).collect()
+/// `setting` gives the lines that the usual environment has under any of a key's spellings.
+fn take(setting: impl Fn(&[&str]) -> Vec<String>, found: &mut TestEnv) {
+    let names = |key| {
+        let lines = setting(&[key]).into_iter().filter_map(|line| filled_in(&line, "."));
+        Vec::from_iter(
+            lines.flat_map(|it| Vec::from_iter(it.split(',').map(|it| it.trim().to_owned()))),
+        )
+    };
+    setting(&["deps"]).iter().for_each(|line| found.require(line));
+    found.extras.extend(names("extras"));
+    found.groups.extend(names("dependency_groups"));
+    for (name, value) in setting(&["setenv", "set_env"]).iter().filter_map(|it| it.split_once('='))
+    {
+        found.set(name.trim(), value.trim());
+    }
+    let lines = [setting(&["commands_pre"]), setting(&["commands"])].concat();
+    let commands = Vec::from_iter(lines.iter().flat_map(|line| commands_in(line)));
+    // In another folder its paths would mean something else.
+    let stays = setting(&["changedir", "change_dir"])
+        .iter()
+        .all(|it| filled_in(it, ".").is_some_and(|it| it == "."));
+    if stays
+        && (found.script.commands.is_empty() || commands.iter().any(|it| started_by(it).is_some()))
+    {
+        found.script.commands = commands;
+    }
+}
+
+fn of_table(folder: &Folder, tox: &Value, found: &mut TestEnv) {
+    let word = |word: &Value| match word.as_str() {
+        Some(word) if word.starts_with("{posargs") => word.to_owned(),
+        Some(word) => quote(word),
+        None if word["replace"] == "posargs" => {
+            Vec::from_iter(strings(&word["default"]).into_iter().map(quote)).join(" ")
+        }
+        None => "{unknown}".to_owned(),
+    };
+    let lines = |value: &Value| -> Vec<String> {
+        let line = |item: &Value| match item.as_array() {
+            Some(words) => Some(Vec::from_iter(words.iter().map(word)).join(" ")),
+            None => item.as_str().map(Into::into),
+        };
+        let variables =
+            keys(value).filter_map(|name| Some(format!("{name}={}", value[name].as_str()?)));
+        let items = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
+        items.iter().filter_map(line).chain(variables).collect()
+    };
+    let base = &tox["env_run_base"];
+    let own = &tox["env"][usual_env(folder, &strings(&tox["env_list"]).join(",")).0];
+    let setting = |keys: &[&str]| {
+        let mut values = [own, base].into_iter().flat_map(|env| keys.iter().map(|key| &env[*key]));
+        values.find(|value| !value.is_null()).map(lines).unwrap_or_default()
+    };
+    take(setting, found);
+    for env in [base].into_iter().chain(keys(&tox["env"]).map(|name| &tox["env"][name])) {
+        found
+            .all_commands
+            .extend(lines(&env["commands"]).iter().flat_map(|line| commands_in(line)));
+    }
+}
+
+fn of_ini(folder: &Folder, text: &str, found: &mut TestEnv) {
+    let mut ini = Ini::new_cs();
+    ini.set_multiline(true);
+    // A semicolon starts a requirement's marker.
+    ini.set_inline_comment_symbols(Some(&['#']));
+    if ini.read(text.replace("\r\n", "\n").replace("\\\n", " ")).is_err() {
+        return;
+    }
+    let get = |section: &str, keys: &[&str]| keys.iter().find_map(|key| ini.get(section, key));
+    let (name, factors) =
+        usual_env(folder, &get("tox", &["envlist", "env_list"]).unwrap_or_default());
+    let lines = |text: Option<String>| {
+        let applying = |text: &str| {
+            Vec::from_iter(text.lines().filter_map(|it| applying(it, &factors))).join("\n")
+        };
+        let from_other =
+            |found: &regex::Captures| applying(&get(&found[1], &[&found[2]]).unwrap_or_default());
+        let text = applying(&text.unwrap_or_default());
+        let text = pattern!(r"\{\[([^\]]+)\](\w+)\}").replace_all(&text, from_other);
+        Vec::from_iter(text.lines().map(|line| line.trim().to_owned()).filter(|it| !it.is_empty()))
+    };
+    let mut sections = ini.sections();
+    sections.sort();
+    let own = sections.iter().find(|it| expanded(it).contains(&format!("testenv:{name}")));
+    take(|keys| lines(own.and_then(|own| get(own, keys)).or_else(|| get("testenv", keys))), found);
+    let all = sections.iter().flat_map(|section| lines(get(section, &["commands"])));
+    found.all_commands.extend(all.flat_map(|line| commands_in(&line)));
+}
+
+/// The name and the factors of the first environment for the Python in use, or else of the nearest thing.
+fn usual_env(folder: &Folder, list: &str) -> (String, Vec<String>) {
+    static ON_THE_PATH: LazyLock<String> = LazyLock::new(|| {
+        let said = std::process::Command::new("python3").arg("--version").current_dir("/").output();
+        said.map(|it| String::from_utf8_lossy(&it.stdout).into_owned()).unwrap_or_default()
+    });
+    let version = pattern!(r"\b3\.(\d+)");
+    let asked = folder.and_above().find_map(|it| version.captures(it.read(".python-version")));
+    let minor = asked.or_else(|| version.captures(&ON_THE_PATH)).map(|it| it[1].to_owned());
+    let spellings =
+        minor.iter().flat_map(|it| ["py3", "py3.", "3."].map(|start| format!("{start}{it}")));
+    let in_use = Vec::from_iter(spellings);
+
+    let items = pattern!(r"(?:\{[^}]*\}|[^,\n])+").find_iter(list);
+    let names = Vec::from_iter(items.flat_map(|item| expanded(item.as_str().trim())));
+    let is_python = |factor: &str| pattern!(r"^(py)?\d|^py$").is_match(factor);
+    let with =
+        |wanted: &dyn Fn(&str) -> bool| names.iter().find(|name| name.split('-').any(wanted));
+    let name = with(&|factor| in_use.iter().any(|it| it == factor))
+        .or_else(|| with(&is_python))
+        .or_else(|| with(&|factor| matches!(factor, "test" | "tests" | "unit")));
+    let name = name.cloned().unwrap_or_default();
+    let others = name.split('-').filter(|it| *it == "py" || !is_python(it)).map(str::to_owned);
+    let factors = others.chain(in_use).collect();
+    (name, factors)
+}
+
+/// Each name that one such as `py3{9-12}-{a,b}` stands for.
+fn expanded(name: &str) -> Vec<String> {
+    const MOST: usize = 500;
+    let mut names = vec![String::new()];
+    for found in pattern!(r"\{([^{}]*)\}|[^{}]+").captures_iter(name) {
+        let choices = |choice: &str| {
+            let range = choice
+                .split_once('-')
+                .and_then(|(from, to)| Some(from.parse::<u16>().ok()?..=to.parse().ok()?));
+            range.map_or(vec![choice.to_owned()], |range| range.map(|it| it.to_string()).collect())
+        };
+        let ends = match found.get(1) {
+            Some(list) => list.as_str().split(',').map(str::trim).flat_map(choices).collect(),
+            None => vec![found[0].to_owned()],
+        };
+        let longer =
+            names.iter().flat_map(|start| ends.iter().map(move |end| format!("{start}{end}")));
+        names = longer.take(MOST).collect();
+    }
+    names
 }
 
 /// A line without its condition, such as `django52:`, if the usual environment meets that.
@@ -113,28 +174,11 @@ fn applying<'a>(line: &'a str, factors: &[String]) -> Option<&'a str> {
     }
     let holds = |factor: &str| match factor.strip_prefix('!') {
         Some(other) => factors.iter().all(|it| it != other),
-        None => factors.iter().any(|it| fast_glob::glob_match(factor, it)),
+        None => factors.iter().any(|it| it == factor),
     };
     let mut alternatives = pattern!(r"(?:\{[^}]*\}|[^,])+").find_iter(&condition);
-    alternatives.any(|it| it.as_str().split('-').all(holds)).then_some(found.get(2)?.as_str())
-}
-
-fn words_of(line: &str) -> Vec<Vec<String>> {
-    let line = pattern!(r"\{posargs:?([^}]*)\}").replace_all(line, "$1");
-    let line = pattern!(r"\{env_?python\}").replace_all(&line, "python");
-    let known =
-        |words: Vec<String>| Vec::from_iter(words.iter().filter_map(|word| filled_in(word)));
-    commands(&line).into_iter().map(known).filter(|words| !words.is_empty()).collect()
-}
-
-/// Nothing if it holds a value that only tox knows.
-fn filled_in(text: &str) -> Option<String> {
-    let text = pattern!(r"\{(toxinidir|tox_root)\}").replace_all(text, ".");
-    (!text.contains('{')).then(|| text.into_owned())
-}
-
-/// Only those that say where the code and its settings are; others serve tox's own way of running.
-fn variable(name: &str, value: &str) -> Option<(String, String)> {
-    let is_needed = name == "PYTHONPATH" || name.starts_with("DJANGO_");
-    Some((name.to_owned(), filled_in(value).filter(|_| is_needed)?))
+    let all_hold = |name: &String| name.split('-').all(holds);
+    alternatives
+        .any(|it| expanded(it.as_str()).iter().any(all_hold))
+        .then_some(found.get(2)?.as_str())
 }

@@ -3,8 +3,10 @@
 mod minitest;
 mod rspec;
 
+use tribunal_core::gate::GateKind;
+
 use super::{Cache, Ecosystem, Facts, Linter, TestHeader, matches};
-use crate::declared::{Folder, Recipe, linters_among};
+use crate::declared::{Check, Folder, Recipe, linters_among};
 use crate::pattern;
 use crate::runner::Missing;
 use crate::versions::{Manager, Tool};
@@ -19,6 +21,7 @@ const FACTS: Facts = Facts {
     lock_files: &["Gemfile.lock"],
     dependencies: &[".bundle", "vendor", "vendor/bundle"],
     tests: &["*_spec.rb", "**/{spec,specs}/**/*.rb"],
+    suites: &["*_{spec,test}.rb"],
     runner_settings: &[".rspec", "Rakefile"],
     linter_settings: &[".rubocop*.yml", ".standard.yml"],
     line_comment: "#",
@@ -48,8 +51,8 @@ const FACTS: Facts = Facts {
 };
 
 const INSTALL: &str = "bundle config set --local path vendor/bundle && bundle install";
-const EVERY_TEST_FILE: &str =
-    r#"ruby -Ilib -Itest -e 'Dir["./test/**/{test_*,*_test}.rb"].sort.each { require _1 }' -- -v"#;
+const SPECS: &str = "spec/**/*_spec.rb";
+const TESTS: &str = "test/**/{test_*,*_test}.rb";
 
 impl Ecosystem for Ruby {
     fn facts(&self) -> &'static Facts {
@@ -57,28 +60,29 @@ impl Ecosystem for Ruby {
     }
 
     fn recipes(&self, folder: &Folder) -> Vec<Recipe> {
-        let has = |pattern| folder.files().any(|file| matches(&[pattern], file));
-        let test = if has("spec/**/*_spec.rb") {
-            "rspec"
-        } else if !has("test/**/{test_*,*_test}.rb") {
-            return Vec::new();
-        } else if folder.has("bin/rails") {
-            "rails test"
-        } else if folder.read("Rakefile").contains("TestTask") {
-            "rake test"
-        } else {
-            EVERY_TEST_FILE
+        let ways = test_commands(folder);
+        let with = |install: Option<&str>, launcher: &str| {
+            let linters = linters_among(&folder.commands(), FACTS.linters, launcher);
+            let recipe = |tests: &Vec<String>| {
+                let tests =
+                    tests.iter().map(|it| Check::new(GateKind::Test, format!("{launcher}{it}")));
+                Recipe {
+                    install: install.map(Into::into),
+                    gates: linters.iter().cloned().chain(tests).collect(),
+                }
+            };
+            Vec::from_iter(ways.iter().map(recipe))
         };
-        let plain = Recipe::new(None, &linters_among(&folder.commands(), FACTS.linters, ""), test);
         if !folder.has("Gemfile") {
-            return vec![plain];
+            return with(None, "");
         }
-        let linters = linters_among(&folder.commands(), FACTS.linters, "bundle exec ");
-        let bundled = |install: Option<&str>| {
-            Recipe::new(install.map(Into::into), &linters, format!("bundle exec {test}"))
-        };
         // After the private gems, those that the user has installed.
-        vec![bundled(Some(INSTALL)), bundled(None), plain]
+        [with(Some(INSTALL), "bundle exec "), with(None, "bundle exec "), with(None, "")].concat()
+    }
+
+    /// The first spec shows which runner it was written for.
+    fn reads(&self, path: &str) -> bool {
+        path.ends_with("_spec.rb")
     }
 
     fn only_installs(&self, words: &[&str]) -> bool {
@@ -90,6 +94,35 @@ impl Ecosystem for Ruby {
             || pattern!(r#"^\s*(?:def (test_\w+)|x?(?:it|specify)[ (](?:'([^']+)'|"([^"]+)"))"#);
         path.ends_with(".rb").then(|| TestHeader { line: line(), mark: None })
     }
+}
+
+/// The ways to run all suites, the likeliest first. Each has one command for each suite.
+fn test_commands(folder: &Folder) -> Vec<Vec<String>> {
+    let first = |pattern| folder.files().find(|file| matches(&[pattern], file));
+    let evidence =
+        ["Gemfile", "Rakefile"].into_iter().chain(first("*.gemspec")).chain(first(SPECS));
+    let evidence = String::from_iter(evidence.map(|file| folder.read(file))).to_lowercase();
+    let has_rspec =
+        folder.has(".rspec") || evidence.contains("rspec") || !evidence.contains("minitest");
+    let rspec = Vec::from_iter(first(SPECS).filter(|_| has_rspec).map(|_| "rspec".to_owned()));
+    let for_minitest = [Some(TESTS), (!has_rspec).then_some(SPECS)].into_iter().flatten();
+    let patterns = Vec::from_iter(for_minitest.filter(|pattern| first(pattern).is_some()));
+    if patterns.is_empty() {
+        return Vec::from_iter((!rspec.is_empty()).then_some(rspec));
+    }
+    let tasks = pattern!(r#"(?m)^[^#\n]*TestTask\.(?:new|create)(?:[( ]+(?:[:'"](\w+)|(\w+):))?"#);
+    let tasks = tasks.captures_iter(folder.read("Rakefile"));
+    let own = match folder.has("bin/rails") {
+        true => vec!["rails test".to_owned()],
+        false => tasks
+            .map(|it| format!("rake {}", it.get(1).or(it.get(2)).map_or("test", |it| it.as_str())))
+            .collect(),
+    };
+    let (files, specs) = (patterns.join(r#"", "./"#), if has_rspec { "" } else { " -Ispec" });
+    let each_file =
+        format!(r#"ruby -Ilib -Itest{specs} -e 'Dir["./{files}"].sort.each {{ require _1 }}'"#);
+    let ways = [own, vec![each_file]].into_iter().filter(|way| !way.is_empty());
+    ways.map(|way| [rspec.clone(), way].concat()).collect()
 }
 
 fn missing(message: &str) -> Option<Missing> {

@@ -54,6 +54,10 @@ impl Runner for Rspec {
     fn missing(&self, message: &str) -> Option<Missing> {
         super::missing(message)
     }
+
+    fn may_lack_a_package(&self, message: &str) -> bool {
+        message.contains("uninitialized constant")
+    }
 }
 
 fn example(example: &Value) -> TestResult {
