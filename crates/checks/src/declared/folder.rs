@@ -69,17 +69,17 @@ impl<'a> Folder<'a> {
         content.map_or("", String::as_str)
     }
 
-    /// Null if it is missing or broken; its own tool will say what is wrong with it.
+    /// Null if it is missing or broken. The recipe names those that are broken.
     pub fn json(&self, name: &str) -> Value {
-        jsonc_parser::parse_to_serde_value(self.read(name), &Default::default()).unwrap_or_default()
+        parse("json", self.read(name)).unwrap_or_default()
     }
 
     pub fn toml(&self, name: &str) -> Value {
-        toml::from_str(self.read(name)).unwrap_or_default()
+        parse("toml", self.read(name)).unwrap_or_default()
     }
 
     pub fn yaml(&self, name: &str) -> Value {
-        serde_saphyr::from_str(self.read(name)).unwrap_or_default()
+        parse("yaml", self.read(name)).unwrap_or_default()
     }
 
     /// All that are below it.
@@ -97,6 +97,17 @@ impl<'a> Folder<'a> {
     pub fn scripts(&self) -> Vec<Script> {
         let all = commands::run_in(self).into_iter();
         all.filter(|(_, has_services)| !has_services).map(|(script, _)| script).collect()
+    }
+}
+
+/// By a file's ending. Null for one that holds no data of these kinds.
+pub(crate) fn parse(ending: &str, text: &str) -> Result<Value, String> {
+    match ending {
+        "json" => jsonc_parser::parse_to_serde_value(text, &Default::default())
+            .map_err(|it| it.to_string()),
+        "toml" => toml::from_str(text).map_err(|it| it.to_string()),
+        "yaml" | "yml" => serde_saphyr::from_str(text).map_err(|it| it.to_string()),
+        _ => Ok(Value::Null),
     }
 }
 

@@ -43,6 +43,8 @@ const ASIDE: &[&str] = &[
 const PRE_COMMIT: &str = ".pre-commit-config.yaml";
 
 pub struct Declared {
+    /// A note on each file that the rules could not read.
+    unreadable: Vec<String>,
     parts: Vec<Part>,
     files: BTreeSet<String>,
     pub has_test_files: bool,
@@ -64,6 +66,21 @@ pub fn files_to_read(files: &BTreeSet<String>) -> Vec<&str> {
             })
     };
     files.iter().map(String::as_str).filter(|file| is_read(file)).collect()
+}
+
+fn unreadable(project: &Project) -> Vec<String> {
+    let note = |(file, text): (&String, &String)| {
+        let why = folder::parse(file.rsplit('.').next()?, text).err()?;
+        let why = tribunal_core::text::one_line(why.lines().next()?, 160);
+        Some(format!("what {file} declares, since it cannot be read: {why}"))
+    };
+    let files = project.contents.iter().filter(|(file, _)| !crate::install::is_lock_file(file));
+    files
+        .filter(|(file, _)| {
+            commands::is_ci_file(file) || setup_files::is_one(file) || may_be_project(file)
+        })
+        .filter_map(note)
+        .collect()
 }
 
 fn may_be_project(file: &str) -> bool {
@@ -96,7 +113,12 @@ impl Declared {
             is_test_path(file_name(file)) || matches(&["**/{spec,test,tests}/[a-zA-Z]*"], file)
         };
         let has_test_files = project.files.iter().any(|file| is_test(&file));
-        Self { parts, files: project.files.clone(), has_test_files }
+        Self {
+            parts,
+            files: project.files.clone(),
+            has_test_files,
+            unreadable: unreadable(project),
+        }
     }
 
     /// Set-up files run only in a sandbox: they are written for containers, and may overwrite anything in the home folder.
@@ -110,6 +132,7 @@ impl Declared {
     /// The recipe that is next to be tried.
     pub fn checks(&self) -> Checks {
         let mut checks = Checks { detected: true, declared_setup: true, ..Checks::default() };
+        checks.left_out.clone_from(&self.unreadable);
         let with_gates = self.used().filter(|part| !part.recipe().gates.is_empty());
         let owners = BTreeSet::from_iter(with_gates.map(|it| it.owner).filter(|it| !it.is_empty()));
         for part in self.used() {

@@ -385,3 +385,36 @@ fn backtest_calls_a_commit_with_no_test_command_untestable() {
     assert_eq!(world.json("backtest").expect(1).json()["commits"][0]["outcome"], "untestable");
     assert_lacks(world.tribunal(&["backtest"]).stdout, "tribunal init");
 }
+
+#[test]
+fn init_leaves_a_declared_set_up_to_follow_the_projects_files() {
+    let world = make_project();
+    world.install("bash").write(".openhands/setup.sh", "touch ready\n").commit("Set up");
+    world.sh("$TRIBUNAL init --mcp none");
+    assert_has(world.read(".tribunal/config.toml"), "# setup = ");
+    assert_eq!(world.json("config").json()["config"]["setup"], json!(null));
+    world.commit("Keep the recipe").run(&[]).ended("verified");
+}
+
+#[test]
+fn a_path_dependency_is_linked_and_never_takes_the_place_of_tribunals_own_files() {
+    let world = world();
+    world.write("../lib/ready", "").write("../installed.json", "mine");
+    world.write("requirements.txt", "../lib\n../installed.json\n");
+    world.configure(
+        "setup = 'true'\n[[gates]]\nname = 'test'\ncommand = 'test -e ../lib/ready && sh test.sh'",
+    );
+    world.run(&[]).ended("verified");
+    assert_eq!(world.read("../installed.json"), "mine");
+}
+
+#[test]
+fn a_manifest_that_cannot_be_read_is_named() {
+    let world = make_project();
+    world.write("pyproject.toml", "[project\n").sh("git add -f $(touch ready; echo ready)");
+    let run = world.commit("Add a broken manifest").run(&[]).ended("verified");
+    assert_has(
+        &run["left_out"],
+        "pyproject.toml declares, since it cannot be read: TOML parse error at line 1",
+    );
+}

@@ -11,7 +11,6 @@ use tribunal_steps::Obstacle;
 
 pub const PREFLIGHT: &str = "preflight";
 pub const TRIAL: &str = "recipe/trial";
-/// Starts the note on an install that failed.
 
 pub struct Attempt {
     /// The recipe, less the detected checks that cannot judge anything here.
