@@ -13,6 +13,9 @@ pub struct TestResult {
     pub status: TestStatus,
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub message: String,
+    /// It failed in a fixture or a hook, so its body never ran.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub in_setup: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -63,7 +66,13 @@ impl std::fmt::Display for TestCounts {
 
 impl TestResult {
     pub fn new(suite: impl Into<String>, name: impl Into<String>, status: TestStatus) -> Self {
-        Self { suite: suite.into(), name: name.into(), status, message: String::new() }
+        Self {
+            suite: suite.into(),
+            name: name.into(),
+            status,
+            message: String::new(),
+            in_setup: false,
+        }
     }
 
     /// What people call it.
