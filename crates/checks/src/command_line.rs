@@ -81,6 +81,35 @@ pub fn split_at_and(line: &str) -> Vec<&str> {
     parts
 }
 
+/// The commands of a line in which nothing but `&&` joins them; else the line.
+pub fn joined_by_and(line: &str) -> Vec<&str> {
+    let split = || {
+        let tree = parse(line).filter(|tree| !tree.root_node().has_error())?;
+        let (root, nodes) = (tree.root_node(), top_level(&tree));
+        let is_plain = |node: &Node| !matches!(node.kind(), "||" | "&" | ";" | "heredoc_redirect");
+        let statements = root.named_children(&mut root.walk()).filter(|it| !it.is_extra()).count();
+        let nodes = Vec::from_iter(nodes.into_iter().filter(|node| !node.is_extra()));
+        (statements == 1 && nodes.iter().all(is_plain)).then_some(())?;
+        let text = |part: &[Node]| line.get(part.first()?.start_byte()..part.last()?.end_byte());
+        nodes.split(|node| node.kind() == "&&").map(text).collect::<Option<Vec<_>>>()
+    };
+    split().filter(|parts| parts.len() > 1).unwrap_or(vec![line.trim()])
+}
+
+/// The assignments and the words of a line that is one command, with nothing to expand.
+pub fn only_command(line: &str) -> Option<(Vec<String>, Vec<String>)> {
+    let tree = parse(line).filter(|_| !line.contains(['$', '`']))?;
+    let [node] = top_level(&tree)[..] else { return None };
+    let mut words = words(line, node).filter(|_| node.kind() == "command")?;
+    let rest = words.split_off(words.iter().position(|word| !word.contains('='))?);
+    Some((words, rest))
+}
+
+pub fn only_assigns(line: &str) -> bool {
+    let assigns = |node: &Node| node.kind().starts_with("variable_assignment");
+    parse(line).is_some_and(|tree| top_level(&tree).iter().all(assigns))
+}
+
 fn parse(line: &str) -> Option<Tree> {
     let mut parser = Parser::new();
     parser.set_language(&tree_sitter_bash::LANGUAGE.into()).ok()?;
@@ -197,6 +226,18 @@ mod tests {
             split_at_and("(a && b) && c >log && d $(e && f)"),
             ["(a && b)", "c >log", "d $(e && f)"]
         );
+    }
+
+    #[test]
+    fn a_line_is_taken_apart_only_where_and_alone_joins_it() {
+        assert_eq!(
+            joined_by_and("A=$(a && b) && c | d >é \\\n && # why\n (e; f) 2>&1"),
+            ["A=$(a && b)", "c | d >é", "(e; f) 2>&1"]
+        );
+        for line in ["a && b || c", "a; b && c", "a && b &", "a && b\nc", "a && 'b", "a", ""] {
+            assert_eq!(joined_by_and(line), [line]);
+        }
+        assert!(only_assigns("A=$(a) B=2") && !only_assigns("A=1 b"));
     }
 
     #[test]

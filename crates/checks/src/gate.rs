@@ -1,24 +1,21 @@
 //! Running a gate in a checkout.
 
 use std::path::{Path, PathBuf};
-use std::time::Instant;
+use std::time::{Instant, SystemTime};
 
+use tempfile::TempDir;
 use tribunal_core::gate::{Focus, Gate, GateKind, GateResult, GateStatus};
-use tribunal_core::text::excerpt;
 use tribunal_core::{Context, MIB, Result};
-
 use tribunal_process::{Confinement, ExitReason, Job, LivenessLock, OutputState, Spool, Stop};
 
 use crate::command_line::quote;
 use crate::ecosystems::runners;
 use crate::environment::{Environment, Place};
 use crate::home::Home;
-use crate::runner::{Instrumented, instrument};
-use crate::secret_scan::mask;
+use crate::reading::{self, OUTPUT_BYTES, Reading};
+use crate::sequence::{Planner, Sequence};
+use crate::transcript::{Transcript, shortened};
 use crate::{pattern, reports, versions};
-
-/// Of a failing gate's output, the part that is kept.
-const OUTPUT_BYTES: usize = 6000;
 
 /// Where a command runs.
 pub struct GateContext<'a> {
@@ -43,6 +40,16 @@ impl GateContext<'_> {
         script: &str,
         environment: Environment,
     ) -> Result<ExitReason> {
+        self.listen_to(gate, script, environment, |_| {}).await
+    }
+
+    async fn listen_to(
+        &self,
+        gate: &Gate,
+        script: &str,
+        environment: Environment,
+        mut listen: impl FnMut(&[u8]),
+    ) -> Result<ExitReason> {
         if !self.dir(gate).is_dir() {
             return Ok(ExitReason::CannotStart(format!(
                 "the folder {} is not in this commit",
@@ -51,7 +58,11 @@ impl GateContext<'_> {
         }
         let mut job = self.job(gate, script, &environment);
         job.one_stream();
-        job.run(self.stop, |_| OutputState::Continue).await
+        let go_on = |piece: &[u8]| {
+            listen(piece);
+            OutputState::Continue
+        };
+        job.run(self.stop, go_on).await
     }
 
     pub(crate) fn job(&self, gate: &Gate, script: &str, environment: &Environment) -> Job {
@@ -105,9 +116,12 @@ impl GateContext<'_> {
     }
 
     pub(crate) fn output(&self, gate: &Gate) -> String {
-        let output = Spool::excerpt(&self.spool.stdout(), 20 * MIB);
+        self.plain(gate, &Spool::excerpt(&self.spool.stdout(), 20 * MIB))
+    }
+
+    fn plain(&self, gate: &Gate, output: &str) -> String {
         reports::relative(
-            &format!("\n{}\n", console::strip_ansi_codes(&output)),
+            &format!("\n{}\n", console::strip_ansi_codes(output)),
             &[&self.dir(gate), self.checkout],
         )
     }
@@ -121,98 +135,137 @@ pub async fn run_gate(
     site: &GateContext<'_>,
     created: impl Future<Output = Result<Vec<PathBuf>>>,
 ) -> Result<Option<GateResult>> {
-    let scratch =
-        tempfile::tempdir_in(site.confinement.temp()).could_not("create a temporary folder")?;
-    let (dir, mut environment) = (site.dir(gate), site.environment(gate)?);
-    let mut run = Instrumented { command: gate.command.clone(), ..Instrumented::default() };
-    if gate.kind == GateKind::Test {
-        environment.set("TRIBUNAL_REPORTS", scratch.path());
-        runners().try_for_each(|runner| runner.prepare(&dir, scratch.path(), &mut environment))?;
-        run = instrument(&gate.command, &dir, scratch.path(), focus);
-    }
-    // By the file system's own clock, which is coarser than ours.
-    let since = scratch
-        .path()
-        .metadata()
-        .and_then(|found| found.modified())
-        .could_not("read a file's time")?;
-    let started = Instant::now();
-    let ending = site.shell(gate, &script(gate, &run.command, scratch.path()), environment).await?;
-    let duration_ms = started.elapsed().as_millis().try_into().unwrap_or(u64::MAX);
-    if let Some(teardown) =
-        gate.teardown.as_ref().filter(|_| !scratch.path().join("torn-down").exists())
-    {
-        let after_all = GateContext {
-            spool: Spool::at(site.spool.path("teardown")),
-            stop: &Stop::default(),
-            ..*site
-        };
-        after_all
-            .shell(
-                &Gate { timeout: tribunal_core::HumanDuration::minutes(1), ..gate.clone() },
-                teardown,
-                site.environment(gate)?,
-            )
-            .await?;
-    }
-    if ending == ExitReason::Stopped {
-        return Ok(None);
+    let Some(mut run) = Attempt::of(gate, focus, site, false).await? else { return Ok(None) };
+    let mut duration_ms = run.duration_ms;
+    if run.hides_commands && matches!(run.ending, ExitReason::Exited(1..)) && run.is_set_up(gate) {
+        let first = run.read(gate, site, Vec::new());
+        let has_run = |suite: &String| first.named().any(|test| test.suite == *suite);
+        if !(run.is_narrowed && focus.iter().flat_map(|it| &it.tests).all(|it| has_run(&it.suite)))
+        {
+            let Some(again) = Attempt::of(gate, focus, site, true).await? else { return Ok(None) };
+            duration_ms += again.duration_ms;
+            // Otherwise the commands need something that only their own launcher gives them.
+            let second = again.read(gate, site, Vec::new());
+            if second.is_red && second.named().count() >= first.named().count() {
+                run = again;
+            }
+        }
     }
 
-    let mut output = site.output(gate);
     let mut places = created.await?;
     places.extend(gate.report.as_ref().map(|report| site.dir(gate).join(report)));
-    places.push(scratch.path().to_owned());
-    let mut found = reports::Reports::default();
-    if gate.kind == GateKind::Test {
-        found = reports::read(&output, &places, since, &[&site.dir(gate), site.checkout]);
-    } else if ending != ExitReason::Exited(0) {
-        found.tests = Some(reports::diagnostics(&output)).filter(|errors| !errors.is_empty());
-    }
-
-    let ran_no_task = gate.kind == GateKind::Test
-        && pattern!(r"No tasks were (run|executed)|No projects matched the filters")
-            .is_match(&output);
-    if found.tests.is_none()
-        && (ran_no_task || (run.must_report && matches!(ending, ExitReason::Exited(1..))))
-    {
-        found.tests = Some(Vec::new());
-    }
-    // `|| true` hides a failure from the exit code, but not from the report.
-    let any_red = found.tests.iter().flatten().any(|test| test.status.is_red());
-    // Runners differ on whether finding no test is an error. It proves nothing either way.
-    let found_none = found.tests.as_ref().is_some_and(Vec::is_empty)
-        && pattern!(r"(?i)no tests? (files )?(ran|found)").is_match(&output);
-    let status = match ending {
-        ExitReason::Exited(code) if (code == 0 || found_none) && !any_red => GateStatus::Passed,
+    let mut found = run.read(gate, site, places);
+    let status = match run.ending {
         ExitReason::TimedOut(_) => GateStatus::TimedOut,
+        ExitReason::Exited(_) if !found.is_red && !run.overflowed => GateStatus::Passed,
         _ => GateStatus::Failed,
     };
-    if !matches!(ending, ExitReason::Exited(_)) {
-        output += &format!("[it {ending}]\n");
-    }
+    let has_exited = matches!(run.ending, ExitReason::Exited(_));
+    let mut output = String::new();
     if status != GateStatus::Passed {
-        versions::unmet(&site.place(gate, &dir))
-            .iter()
-            .for_each(|it| output += &format!("[{it}]\n"));
+        let mut notes = versions::unmet(&site.place(gate, &site.dir(gate)));
+        notes.extend((!has_exited).then(|| format!("it {}", run.ending)));
+        if run.overflowed {
+            notes.push("it printed more results than can be read".to_owned());
+            found.tests = None;
+        }
+        notes.iter().for_each(|note| found.output += &format!("[{note}]\n"));
+        output = shortened(found.output.trim(), OUTPUT_BYTES, &run.output);
     }
     Ok(Some(GateResult {
         name: gate.name.clone(),
         kind: gate.kind,
         command: gate.command.clone(),
         status,
-        exit_code: if let ExitReason::Exited(code) = ending { Some(code) } else { None },
+        exit_code: found.exit_code.filter(|_| has_exited),
         duration_ms,
-        output: if status == GateStatus::Passed {
-            String::new()
-        } else {
-            mask(&excerpt(output.trim(), OUTPUT_BYTES))
-        },
+        output,
         tests: found.tests,
         coverage: found.coverage,
-        can_focus: run.can_focus,
-        setup_failed: gate.setup.is_some() && !scratch.path().join("set-up").exists(),
+        can_focus: run.sequence.commands.iter().any(|command| command.run.can_focus),
+        setup_failed: !run.is_set_up(gate),
     }))
+}
+
+/// One run of a gate, with its set-up and teardown.
+struct Attempt {
+    scratch: TempDir,
+    sequence: Sequence,
+    /// Spelled out, it would be more commands.
+    hides_commands: bool,
+    is_narrowed: bool,
+    since: SystemTime,
+    duration_ms: u64,
+    ending: ExitReason,
+    output: String,
+    overflowed: bool,
+}
+
+impl Attempt {
+    /// Nothing means that it was stopped.
+    async fn of(
+        gate: &Gate,
+        focus: Option<&Focus>,
+        site: &GateContext<'_>,
+        spell_out: bool,
+    ) -> Result<Option<Self>> {
+        let scratch =
+            tempfile::tempdir_in(site.confinement.temp()).could_not("create a temporary folder")?;
+        let (dir, mut environment) = (site.dir(gate), site.environment(gate)?);
+        let is_test = gate.kind == GateKind::Test;
+        if is_test {
+            environment.set("TRIBUNAL_REPORTS", scratch.path());
+            runners().try_for_each(|it| it.prepare(&dir, scratch.path(), &mut environment))?;
+        }
+        let planner = Planner { scratch: scratch.path(), is_test, focus };
+        let (sequence, hides_commands) = match gate.kind {
+            // Nothing is to be learnt from going on with an install that has failed.
+            GateKind::Setup => (planner.whole(&gate.command), false),
+            _ => planner.choose(&gate.command, &dir, spell_out),
+        };
+        // By the file system's own clock, which is coarser than ours.
+        let since = scratch.path().metadata().and_then(|found| found.modified());
+        let since = since.could_not("read a file's time")?;
+        let (started, mut transcript) = (Instant::now(), Transcript::default());
+        let script = script(gate, &sequence.script, scratch.path());
+        let ending = site.listen_to(gate, &script, environment, |it| transcript.feed(it)).await?;
+        let duration_ms = started.elapsed().as_millis().try_into().unwrap_or(u64::MAX);
+        if !scratch.path().join("torn-down").exists() {
+            tear_down(gate, site).await?;
+        }
+        Ok((ending != ExitReason::Stopped).then(|| Self {
+            scratch,
+            sequence,
+            hides_commands,
+            is_narrowed: focus.is_some(),
+            since,
+            duration_ms,
+            ending,
+            overflowed: transcript.overflowed,
+            output: site.plain(gate, &transcript.text()),
+        }))
+    }
+
+    fn is_set_up(&self, gate: &Gate) -> bool {
+        gate.setup.is_none() || self.scratch.path().join("set-up").exists()
+    }
+
+    /// `places` are where reports may be, besides its own folder.
+    fn read(&self, gate: &Gate, site: &GateContext, mut places: Vec<PathBuf>) -> Reading {
+        places.push(self.scratch.path().to_owned());
+        places.retain(|_| gate.kind == GateKind::Test);
+        let commands = self.sequence.ran(&self.output, &self.ending);
+        let files = reports::files(&places, self.since);
+        reading::read(gate.kind, &commands, files, &[&site.dir(gate), site.checkout])
+    }
+}
+
+async fn tear_down(gate: &Gate, site: &GateContext<'_>) -> Result<()> {
+    let Some(teardown) = &gate.teardown else { return Ok(()) };
+    let spool = Spool::at(site.spool.path("teardown"));
+    let after_all = GateContext { spool, stop: &Stop::default(), ..*site };
+    let brief = Gate { timeout: tribunal_core::HumanDuration::minutes(1), ..gate.clone() };
+    after_all.shell(&brief, teardown, site.environment(gate)?).await.map(drop)
 }
 
 /// One shell for all three, so that a service which `setup` starts lives until `teardown`.

@@ -15,12 +15,15 @@ pub mod layout;
 pub mod mix;
 mod outside;
 pub mod path_dependencies;
+mod reading;
 pub mod reports;
 mod runner;
 pub mod secret_scan;
+mod sequence;
 pub mod sources;
 mod startable;
 pub mod testable;
+mod transcript;
 mod versions;
 
 pub use command_line::quote;

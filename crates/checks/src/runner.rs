@@ -47,6 +47,16 @@ pub(crate) trait Runner: Sync {
         None
     }
 
+    /// A pattern for the start of each line that `read_output` needs, however long the output is.
+    fn result_lines(&self) -> Option<&'static str> {
+        None
+    }
+
+    /// Whether only `ask_for_results` makes it name its tests.
+    fn needs_arguments(&self) -> bool {
+        false
+    }
+
     /// False if a project can turn the results off, so that their absence says nothing.
     fn always_reports(&self) -> bool {
         true
@@ -125,11 +135,18 @@ pub(crate) struct Instrumented {
     pub can_focus: bool,
     /// It starts a runner that always names its tests.
     pub must_report: bool,
+    /// It starts a runner that names its tests only because of our arguments.
+    pub needs_arguments: bool,
 }
 
 pub(crate) fn started_by(words: &[String]) -> Option<&'static dyn Runner> {
     let words = strs(unwrapped(words));
     runners().find(|runner| runner.is_started_by(&words))
+}
+
+/// Whether one of the commands is a runner that always names its tests.
+pub(crate) fn starts_a_reporter(commands: &[Vec<String>]) -> bool {
+    commands.iter().any(|words| started_by(words).is_some_and(Runner::always_reports))
 }
 
 /// `dir` is where the command runs.
@@ -141,9 +158,10 @@ pub(crate) fn instrument(
 ) -> Instrumented {
     let within =
         |words: Vec<String>| script_of(&words, dir).map_or(vec![words], |it| commands(&it.line));
-    let mut all = commands(line).into_iter().flat_map(within);
-    let must_report = all.any(|words| started_by(&words).is_some_and(Runner::always_reports));
-    let unchanged = Instrumented { command: line.trim().to_owned(), can_focus: false, must_report };
+    let all = Vec::from_iter(commands(line).into_iter().flat_map(within));
+    let must_report = starts_a_reporter(&all);
+    let unchanged =
+        Instrumented { command: line.trim().to_owned(), must_report, ..Instrumented::default() };
 
     let Some(outer) = last_command(line) else { return unchanged };
     let script = script_of(&outer, dir);
@@ -153,6 +171,8 @@ pub(crate) fn instrument(
 
     let mut command =
         Command { line: unchanged.command, dir: dir.to_owned(), words, added: Vec::new() };
+    // Each command has a folder of its own, so that none writes over another's report.
+    let _ = std::fs::create_dir(reports);
     runner.ask_for_results(&mut command, reports);
     let can_focus = runner.can_narrow(&command);
     let is_usable = |focus: &&Focus| {
@@ -171,5 +191,10 @@ pub(crate) fn instrument(
         line += " --";
     }
     added.iter().for_each(|argument| line += &format!(" {}", quote(argument)));
-    Instrumented { command: line, can_focus, must_report }
+    Instrumented {
+        command: line,
+        can_focus,
+        must_report,
+        needs_arguments: runner.needs_arguments(),
+    }
 }

@@ -6,9 +6,10 @@ use tribunal_core::gate::{GateKind, GateResult, GateStatus};
 use tribunal_core::test_result::{TestResult, TestStatus};
 use tribunal_core::text::{last_lines, list, one_line};
 
+use crate::command_line::commands as commands_of;
 use crate::ecosystems::runners;
 use crate::pattern;
-use crate::runner::Missing;
+use crate::runner::{Missing, starts_a_reporter};
 
 /// Why a gate's tests could not run.
 #[derive(Debug, PartialEq)]
@@ -53,13 +54,16 @@ pub fn fault(gate: &GateResult) -> Option<Fault> {
             files,
         });
     }
-    let ran_none = match &gate.tests {
-        Some(tests) if tests.is_empty() => missing(&gate.output) != Some(Missing::Code),
-        Some(tests) => tests.iter().all(|test| lacks_a_dependency(&test.message)),
-        None => {
-            gate.exit_code.is_some_and(|code| CANNOT_START.contains(&code))
-                || lacks_a_dependency(&gate.output)
-        }
+    let (commands, tests): (Vec<_>, Vec<_>) = tests.iter().partition(|test| is_command(test));
+    let starts_a_runner = |command: &&TestResult| starts_a_reporter(&commands_of(&command.suite));
+    let ran_none = if !tests.is_empty() {
+        tests.iter().all(|test| lacks_a_dependency(&test.message))
+    } else if gate.tests.is_some() && (commands.is_empty() || commands.iter().any(starts_a_runner))
+    {
+        missing(&gate.output) != Some(Missing::Code)
+    } else {
+        gate.exit_code.is_some_and(|code| CANNOT_START.contains(&code))
+            || lacks_a_dependency(&gate.output)
     };
     ran_none.then(|| Fault {
         what: format!("`{}` runs no test", gate.name),
@@ -68,10 +72,15 @@ pub fn fault(gate: &GateResult) -> Option<Fault> {
     })
 }
 
+/// Whether an entry stands for a command or a crash, and not for a test or a file that does not load.
+fn is_command(test: &TestResult) -> bool {
+    test.name.is_empty() && test.status == TestStatus::Failed
+}
+
 /// For a set-up that lacks declared packages. Some languages report those as any other unknown name.
 pub fn fault_of_a_fallback(gate: &GateResult) -> Option<Fault> {
     let lacks = |text: &str| runners().any(|runner| runner.may_lack_a_package(text));
-    let tests = gate.tests.as_deref().unwrap_or_default();
+    let tests = Vec::from_iter(gate.tests.iter().flatten().filter(|test| !is_command(test)));
     let lacking = tests.iter().filter(|test| lacks(&test.message)).map(|test| test.suite.clone());
     let files = Vec::from_iter(BTreeSet::from_iter(lacking));
     let place = if files.is_empty() { "its tests".to_owned() } else { list(&files) };

@@ -85,6 +85,11 @@ pub(crate) trait Ecosystem: Sync {
         None
     }
 
+    /// All that such a command runs, in order, where a shell alone could run it the same way.
+    fn spelled_out(&self, _words: &[&str], _dir: &Path) -> Option<Vec<ScriptLine>> {
+        None
+    }
+
     /// Whether a file or folder is left by a tool, where its name alone does not tell.
     fn is_artifact(&self, _path: &Path) -> bool {
         false
@@ -236,6 +241,16 @@ impl Cache {
     pub const fn new(program: &'static str, usual: &'static str, variable: &'static str) -> Self {
         Self { program, usual, variable, parts: &["/"] }
     }
+}
+
+/// It runs in a shell of its own.
+#[derive(Default)]
+pub(crate) struct ScriptLine {
+    /// Each as `NAME=value`.
+    pub variables: Vec<String>,
+    /// A folder that comes first on its PATH.
+    pub programs: Option<std::path::PathBuf>,
+    pub line: String,
 }
 
 pub(crate) struct Script {

@@ -12,14 +12,14 @@ use std::time::SystemTime;
 use tribunal_core::MIB;
 use tribunal_core::gate::LineCoverage;
 use tribunal_core::test_result::{TestResult, TestStatus};
-use tribunal_core::text::{decode, excerpt};
+use tribunal_core::text::decode;
 use walkdir::WalkDir;
 
 pub use diagnostics::diagnostics;
 
 use crate::ecosystems::{facts, runners};
 use crate::install::is_dependency_folder;
-use crate::secret_scan::mask;
+use crate::transcript::shortened;
 
 const MESSAGE_BYTES: usize = 1500;
 const LARGEST_REPORT: u64 = 64 * MIB as u64;
@@ -28,49 +28,68 @@ const LARGEST_REPORT: u64 = 64 * MIB as u64;
 pub struct Reports {
     pub tests: Option<Vec<TestResult>>,
     pub coverage: LineCoverage,
+    /// Some came in a file that a known runner was asked for.
+    pub(crate) is_hooked: bool,
+    /// What the runners that Tribunal knows have said so far.
+    own: Vec<TestResult>,
 }
 
-/// Of the files in `places`, only those written `since` the gate began count. `dirs` are taken off the front of paths.
-pub fn read(output: &str, places: &[PathBuf], since: SystemTime, dirs: &[&Path]) -> Reports {
+/// Those in `places` that were written `since` the gate began, each with when.
+pub(crate) fn files(places: &[PathBuf], since: SystemTime) -> Vec<(PathBuf, SystemTime)> {
     let paths: BTreeSet<_> = places.iter().flat_map(|place| report_files(place, since)).collect();
-    let file = |path: PathBuf| {
-        let text = relative(&decode(&std::fs::read(&path).unwrap_or_default()).text, dirs);
-        (path.file_name().unwrap_or_default().to_string_lossy().into_owned(), text)
-    };
-    of_texts(output, paths.into_iter().map(file))
+    let written = |path: &PathBuf| path.metadata().ok()?.modified().ok();
+    paths.into_iter().filter_map(|path| written(&path).map(|time| (path, time))).collect()
+}
+
+/// A file's name and text. `dirs` are taken off the front of paths.
+pub(crate) fn load(path: &Path, dirs: &[&Path]) -> (String, String) {
+    let text = relative(&decode(&std::fs::read(path).unwrap_or_default()).text, dirs);
+    (path.file_name().unwrap_or_default().to_string_lossy().into_owned(), text)
 }
 
 /// Each of `files` is a name and a text.
 pub fn of_texts(output: &str, files: impl IntoIterator<Item = (String, String)>) -> Reports {
     let mut reports = Reports::default();
-    // What the runners that Tribunal knows have said, and what came in a common format.
-    let (mut own, mut common) = (Vec::new(), Vec::new());
-    let mut silent = Vec::from_iter(runners().map(Some));
-    for (name, text) in files {
-        let text = text.as_str();
-        let reader =
-            runners().enumerate().find_map(|(at, it)| Some((at, it.read_file(&name, text)?)));
-        if let Some((at, tests)) = reader {
-            own.push(tests);
-            silent[at] = None;
-        } else if name.ends_with(".tap") {
-            common.extend(tap::read(text));
-        } else if !name.ends_with(".xml") {
-            coverage::lcov(text, &mut reports.coverage);
-        } else if let Some(document) = junit::parse(text) {
-            common.extend(junit::read(&document));
-            coverage::cobertura(&document, &mut reports.coverage);
-        }
-    }
-    own.extend(silent.into_iter().flatten().filter_map(|runner| runner.read_output(output)));
-    common.extend(tap::read(output));
-    if !own.is_empty() || !common.is_empty() {
-        let mut tests = own.concat();
-        common.retain(|report| !repeats(report, &tests));
-        tests.extend(common.concat());
-        reports.tests = Some(tests.into_iter().map(finish).collect());
-    }
+    reports.tests = reports.add(output, files);
     reports
+}
+
+impl Reports {
+    /// Reads what one command printed and wrote, and gives its tests.
+    pub(crate) fn add(
+        &mut self,
+        output: &str,
+        files: impl IntoIterator<Item = (String, String)>,
+    ) -> Option<Vec<TestResult>> {
+        // What the runners that Tribunal knows have said, and what came in a common format.
+        let (mut own, mut common) = (Vec::new(), Vec::new());
+        let mut silent = Vec::from_iter(runners().map(Some));
+        for (name, text) in files {
+            let text = text.as_str();
+            let reader =
+                runners().enumerate().find_map(|(at, it)| Some((at, it.read_file(&name, text)?)));
+            if let Some((at, tests)) = reader {
+                own.push(tests);
+                (silent[at], self.is_hooked) = (None, true);
+            } else if name.ends_with(".tap") {
+                common.extend(tap::read(text));
+            } else if !name.ends_with(".xml") {
+                coverage::lcov(text, &mut self.coverage);
+            } else if let Some(document) = junit::parse(text) {
+                common.extend(junit::read(&document));
+                coverage::cobertura(&document, &mut self.coverage);
+            }
+        }
+        own.extend(silent.into_iter().flatten().filter_map(|runner| runner.read_output(output)));
+        common.extend(tap::read(output));
+        if own.is_empty() && common.is_empty() {
+            return None;
+        }
+        let own = Vec::from_iter(own.into_iter().flatten().map(finish));
+        self.own.extend(own.iter().cloned());
+        common.retain(|report| !repeats(report, &self.own));
+        Some(own.into_iter().chain(common.into_iter().flatten().map(finish)).collect())
+    }
 }
 
 /// Whether a report of the project's own holds only tests that are known already.
@@ -117,7 +136,11 @@ fn finish(mut test: TestResult) -> TestResult {
     if !test.status.is_red() {
         return TestResult { message: String::new(), ..test };
     }
-    if test.name.is_empty() || crate::testable::missing(&test.message).is_some() {
+    let is_broken = match test.name.is_empty() {
+        true => !test.in_setup,
+        false => crate::testable::missing(&test.message).is_some(),
+    };
+    if is_broken {
         test.status = TestStatus::Broken;
     }
     let is_noise =
@@ -127,7 +150,7 @@ fn finish(mut test: TestResult) -> TestResult {
         .filter(|line| !is_noise(line))
         .collect::<Vec<_>>()
         .join("\n");
-    TestResult { message: mask(&excerpt(message.trim(), MESSAGE_BYTES)), ..test }
+    TestResult { message: shortened(message.trim(), MESSAGE_BYTES, &test.message), ..test }
 }
 
 #[cfg(test)]

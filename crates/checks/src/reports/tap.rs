@@ -4,6 +4,8 @@ use tribunal_core::test_result::{TestResult, TestStatus};
 
 use crate::pattern;
 
+pub const RESULT_LINES: &str = r"\s*((not )?ok\b|1\.\.|(---|\.\.\.)\s*$)|TAP version|Bail out!|# ";
+
 pub fn read(output: &str) -> Option<Vec<TestResult>> {
     if !output.lines().any(|line| line.starts_with("1..") || line.starts_with("TAP version")) {
         return None;

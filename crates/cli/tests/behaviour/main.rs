@@ -26,6 +26,7 @@ mod proof_cargo;
 mod questions;
 mod recipes;
 mod repositories;
+mod results;
 mod review;
 mod sandbox;
 mod services;

@@ -27,6 +27,7 @@ mod mcp;
 mod plans;
 mod projects;
 mod python;
+mod results;
 mod review;
 mod terminal;
 mod toolchains;

@@ -34,6 +34,12 @@ impl Runner for Libtest {
         command.add(chosen.each(|test| test.name.split(' ').next().unwrap_or_default()));
     }
 
+    fn result_lines(&self) -> Option<&'static str> {
+        Some(
+            r"test |running \d|failures:|---- |error|\s+(Running|Doc-tests|Nextest run) |\s+[A-Z]+ \[|    [\w:]+\s*$",
+        )
+    }
+
     fn read_output(&self, output: &str) -> Option<Vec<TestResult>> {
         read(output)
     }

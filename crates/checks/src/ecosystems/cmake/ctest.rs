@@ -31,6 +31,10 @@ impl Runner for Ctest {
         command.add(["-R".to_owned(), format!("^({})$", names.join("|"))]);
     }
 
+    fn result_lines(&self) -> Option<&'static str> {
+        Some(r"Test project | *\d+/\d+ Test | +Start +\d+: |\d+% tests passed")
+    }
+
     fn read_output(&self, output: &str) -> Option<Vec<TestResult>> {
         let (_, output) = output.split_once("Test project ")?;
         let result = pattern!(r"^ *\d+/\d+ Test +#\d+: (.+?) \.+ *(?:\*\*\*)?(.+?) +[\d.]+ sec$");

@@ -40,6 +40,12 @@ impl Runner for GoTest {
         command.add(changed.map(package));
     }
 
+    fn result_lines(&self) -> Option<&'static str> {
+        Some(
+            r"=== (RUN|CONT|NAME|PAUSE) |\s*--- (PASS|FAIL|SKIP): |(ok  |FAIL|\?   )\t|(PASS|FAIL)\s*$|panic: |fatal error: ",
+        )
+    }
+
     fn read_output(&self, output: &str) -> Option<Vec<TestResult>> {
         read(output)
     }

@@ -19,6 +19,10 @@ impl Runner for Bun {
         }
     }
 
+    fn needs_arguments(&self) -> bool {
+        true
+    }
+
     /// Arguments reach only the last command of a line.
     fn always_reports(&self) -> bool {
         false

@@ -216,6 +216,10 @@ impl Ecosystem for Node {
         Some(Script { line, needs_dashes: *manager == "npm" })
     }
 
+    fn spelled_out(&self, words: &[&str], dir: &Path) -> Option<Vec<super::ScriptLine>> {
+        scripts::spelled_out(&package_at(&dir.join(MANIFEST)), words, dir)
+    }
+
     fn is_artifact(&self, path: &Path) -> bool {
         path.ends_with("node_modules")
             && [MANIFEST, ".git"].iter().any(|it| path.with_file_name(it).exists())

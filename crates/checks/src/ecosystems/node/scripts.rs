@@ -1,11 +1,14 @@
 //! The scripts of a `package.json`.
 
+use std::path::Path;
+
 use serde_json::Value;
 use tribunal_core::gate::GateKind::{self, Build, Lint, Types};
 use tribunal_core::text::without_bom;
 
-use crate::command_line::{commands, split_at_and};
+use crate::command_line::{commands, join, split_at_and};
 use crate::declared::keys;
+use crate::ecosystems::ScriptLine;
 use crate::{pattern, runner};
 
 /// Nothing for one that never ends, rewrites files, or is `npm init`'s note that there is no test.
@@ -22,6 +25,55 @@ pub fn test(package: &Value) -> Option<(&'static str, &str)> {
             !pattern!(r"--(watch|watchAll)(\s|$)|no test specified").is_match(line)
         })
     })
+}
+
+/// A script with those before and after it, and the variables that a package manager gives them.
+pub fn spelled_out(package: &Value, words: &[&str], dir: &Path) -> Option<Vec<ScriptLine>> {
+    let is_quiet = |word: &&str| matches!(*word, "-s" | "--silent" | "--if-present");
+    let (own, passed) =
+        words.split_at(words.iter().position(|it| *it == "--").unwrap_or(words.len()));
+    let own = Vec::from_iter(own.iter().copied().filter(|word| !is_quiet(word)));
+    let is_built_in =
+        |name| pattern!(r"^(audit|dedupe|install|pack|publish|version)$").is_match(name);
+    let (manager, name, arguments) = match own[..] {
+        ["npm-run-all" | "run-s", ref names @ ..] if !names.is_empty() && passed.is_empty() => {
+            let line = |name: &&str| {
+                let line = join(&["npm", "run", name]);
+                package["scripts"][name]
+                    .is_string()
+                    .then_some(ScriptLine { line, ..ScriptLine::default() })
+            };
+            return names.iter().map(line).collect();
+        }
+        ["npm", "run" | "run-script", name] | ["npm", name @ "test"] => ("npm", name, &[][..]),
+        [manager @ ("pnpm" | "yarn" | "bun"), "run", name, ref rest @ ..] => (manager, name, rest),
+        [manager @ ("pnpm" | "yarn"), name, ref rest @ ..] if !is_built_in(name) => {
+            (manager, name, rest)
+        }
+        _ => return None,
+    };
+    // Only Yarn can find the packages that it has not unpacked.
+    if dir.ancestors().any(|dir| dir.join(".pnp.cjs").exists()) {
+        return None;
+    }
+    let arguments = join(&[arguments, passed.get(1..).unwrap_or_default()].concat());
+    let line = |name: &str, arguments: &str| {
+        let line = format!("{} {arguments}", package["scripts"][name].as_str()?).trim().to_owned();
+        let fields = ["name", "version"].map(|key| (key.to_owned(), &package[key]));
+        let config =
+            keys(&package["config"]).filter(|key| pattern!(r"^[A-Za-z0-9_]+$").is_match(key));
+        let config = config.map(|key| (format!("config_{key}"), &package["config"][key]));
+        let variables = fields.into_iter().chain(config).filter(|(_, value)| !value.is_null());
+        let variables = variables.map(|(key, value)| {
+            format!("npm_package_{key}={}", value.as_str().map_or(value.to_string(), str::to_owned))
+        });
+        let variables = variables.chain([format!("npm_lifecycle_event={name}")]).collect();
+        let programs = Some(dir.join("node_modules/.bin"));
+        (!line.is_empty()).then_some(ScriptLine { variables, programs, line })
+    };
+    let has_hooks = manager != "yarn" || !dir.ancestors().any(|it| it.join(".yarnrc.yml").exists());
+    let hook = |when: &str| line(&format!("{when}{name}"), "").filter(|_| has_hooks);
+    Some([hook("pre"), Some(line(name, &arguments)?), hook("post")].into_iter().flatten().collect())
 }
 
 /// Other ways to run the test script, in case one of its commands keeps the next from running:

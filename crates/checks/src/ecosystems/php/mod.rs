@@ -1,6 +1,7 @@
 //! PHP, with Composer.
 
 mod phpunit;
+mod scripts;
 
 use std::path::Path;
 
@@ -97,6 +98,10 @@ impl Ecosystem for Php {
         manifest.ends_with(MANIFEST)
             && pattern!(r#""(classmap[\w-]*|optimize-autoloader|post-[\w-]+)"|"type": *"path""#)
                 .is_match(&read_text(manifest))
+    }
+
+    fn spelled_out(&self, words: &[&str], dir: &Path) -> Option<Vec<super::ScriptLine>> {
+        scripts::spelled_out(words, dir)
     }
 
     fn script(&self, words: &[&str], dir: &Path) -> Option<Script> {

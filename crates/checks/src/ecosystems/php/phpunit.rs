@@ -44,6 +44,10 @@ impl Runner for Phpunit {
             format!("sed '{without}' {} >{}; {}", quote(&settings), quote(&copy), command.line);
     }
 
+    fn needs_arguments(&self) -> bool {
+        true
+    }
+
     fn read_file(&self, name: &str, text: &str) -> Option<Vec<TestResult>> {
         junit::read_with(&junit::parse(Some(text).filter(|_| name == REPORT)?)?, |case| {
             let class = case.class.rsplit('.').next().unwrap_or_default();

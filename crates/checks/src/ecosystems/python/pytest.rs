@@ -19,7 +19,9 @@ impl Runner for Pytest {
     }
 
     fn prepare(&self, _: &Path, reports: &Path, environment: &mut Environment) -> Result<()> {
-        let report = quote(&format!("--junitxml={}", reports.join("pytest.xml").display()));
+        // pytest fills in the variable, so each command of a line has its own file.
+        let file = reports.join("$TRIBUNAL_COMMAND.pytest.xml");
+        let report = quote(&format!("--junitxml={}", file.display()));
         let to_the_end = "--maxfail=0 --continue-on-collection-errors";
         environment
             .append("PYTEST_ADDOPTS", &format!("{report} -o junit_family=xunit1 {to_the_end}"));
@@ -43,7 +45,7 @@ impl Runner for Pytest {
 
     /// By its content, since a project's own `--junitxml` takes the place of ours.
     fn read_file(&self, name: &str, text: &str) -> Option<Vec<TestResult>> {
-        let is_own = name == "pytest.xml"
+        let is_own = name.ends_with("pytest.xml")
             || (name.ends_with(".xml") && text.contains("<testsuite name=\"pytest\""));
         junit::read_with(&junit::parse(Some(text).filter(|_| is_own)?)?, |case| match case.file {
             // How it reports a file that it could not import, or that skips itself whole.

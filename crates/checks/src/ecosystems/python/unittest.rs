@@ -73,6 +73,12 @@ impl Runner for Unittest {
         Some(ids.into_iter().map(test).collect())
     }
 
+    fn result_lines(&self) -> Option<&'static str> {
+        Some(
+            r"\s*\w+ \([\w.]+\)|.*\.\.\. (skipped|expected)|skipped |expected failure|={70}|-{70}|UNEXPECTED SUCCESS: |Ran \d",
+        )
+    }
+
     fn read_output(&self, output: &str) -> Option<Vec<TestResult>> {
         read(output)
     }
