@@ -7,6 +7,7 @@ const { ChildProcess } = require("child_process");
 const fs = require("fs");
 const Module = require("module");
 const path = require("path");
+const { focus } = require("./focus.cjs");
 
 const bin = path.join(__dirname, "bin");
 const report = path.join(__dirname, `${Date.now()}-${process.pid}`);
@@ -82,11 +83,43 @@ function everyPackage() {
   }
 }
 
+const JEST_FILTER = path.join(__dirname, "focus.cjs");
+
+function narrowJest() {
+  if (!focus || has("--filter")) return [];
+  const related = ["--findRelatedTests", ...focus.paths, ...focus.files];
+  return ["--passWithNoTests", ...(focus.files.length ? related : [`--filter=${JEST_FILTER}`])];
+}
+
+/**
+ * For a runner that takes files or parts of their paths: those of `files` that the command's own
+ * take in, in their place.
+ * @param {string[]} files
+ */
+function narrowTo(files) {
+  const isOwn = (/** @type {string} */ word, /** @type {number} */ at) =>
+    at > 1 && !/^(-|(run|watch)$)/.test(word) && !/^-[^=]*$/.test(process.argv[at - 1]);
+  const own = process.argv.filter(isOwn);
+  if (own.some((word) => /[*?{:]|^related$/.test(word))) return [];
+  const isTakenIn = (/** @type {string} */ file) =>
+    !own.length || own.some((word) => file.toLowerCase().includes(path.normalize(word).toLowerCase()));
+  const chosen = files.filter((file) => file.startsWith(process.cwd() + path.sep) && isTakenIn(file));
+  if (chosen.length) process.argv = process.argv.filter((word, at) => !isOwn(word, at));
+  return chosen.map((file) => path.relative(".", file));
+}
+
+/** It would run any file that it is given, and only its own load it. */
+function narrowTap() {
+  const scripts = focus?.paths.filter((file) => /\.[cm]?[jt]sx?$/.test(file)) ?? [];
+  return scripts.every((file) => /["']tap["']/.test(fs.readFileSync(file, "utf8"))) ? narrowTo(scripts) : [];
+}
+
 function jest() {
   alsoReportTo(take("--outputFile"));
   // With `--ci`, a snapshot that was never committed fails instead of being written.
   const once = has("--watchAll") ? [] : ["--watchAll=false"];
-  return ["--json", `--outputFile=${json}`, ...(has("--ci") ? [] : ["--ci"]), ...once, ...toTheEnd()];
+  const ci = has("--ci") ? [] : ["--ci"];
+  return ["--json", `--outputFile=${json}`, ...ci, ...once, ...toTheEnd(), ...narrowJest()];
 }
 
 function vitest() {
@@ -99,7 +132,9 @@ function vitest() {
     ...own.filter((name) => file && /^\w+$/.test(name)).map((name) => `--outputFile.${name}=${file}`),
     `--outputFile.json=${json}`,
     ...(has("--run") ? [] : ["--run"]),
+    ...(focus && !has("--passWithNoTests") ? ["--passWithNoTests"] : []),
     ...toTheEnd(),
+    ...narrowTo(focus?.paths ?? []),
   ];
 }
 
@@ -120,7 +155,7 @@ function ava() {
 
 function tap() {
   ["--output-file", "-o"].forEach(take);
-  return ["--no-bail", `--output-file=${report}.tap.tap`];
+  return ["--no-bail", `--output-file=${report}.tap.tap`, ...narrowTap()];
 }
 
 /** @type {[RegExp, () => string[]][]} */
@@ -166,7 +201,8 @@ function watchForJest() {
     if (name !== "jest" || !loaded.runCLI) return loaded;
     const runCLI = (/** @type {object} */ options, /** @type {string[]} */ projects) => {
       withdraw();
-      return loaded.runCLI({ ...options, json: true, outputFile: json, ci: true, bail: 0 }, projects);
+      const narrowed = focus && { filter: JEST_FILTER, passWithNoTests: true };
+      return loaded.runCLI({ ...narrowed, ...options, json: true, outputFile: json, ci: true, bail: 0 }, projects);
     };
     return { ...loaded, runCLI };
   };

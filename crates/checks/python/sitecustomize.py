@@ -1,7 +1,7 @@
 """Python imports this at its start, in Tribunal's checkouts.
 
 In an environment of the user's, it points editable installs at the tree under test. In a test
-gate, it has unittest report each test, whichever script or framework starts it.
+gate, it adds Tribunal's reporters to unittest and pytest.
 """
 
 import importlib.machinery
@@ -37,56 +37,31 @@ def _put_before_packages(source: str) -> None:
     sys.path.insert(next(packages, len(sys.path)), source)
 
 
-def _report_from(result_class: "Any") -> None:
-    start_test, print_errors = result_class.startTest, result_class.printErrors
-    outermost: "list[Any]" = []
-    started: "list[str]" = []
-
-    def name(test: "Any") -> str:
-        return str(getattr(test, "test_case", test).id())
-
-    def start(result: "Any", test: "Any") -> None:
-        # A runner that a test starts, here or in a child, is the subject of that test.
-        if "TRIBUNAL_UNITTEST" in os.environ and "PYTEST_CURRENT_TEST" not in os.environ:
-            outermost[:] = [result, os.environ.pop("TRIBUNAL_UNITTEST")]
-        if outermost and outermost[0] is result:
-            started.append(name(test))
-        start_test(result, test)
-
-    def end(result: "Any") -> None:
-        print_errors(result)
-        if not outermost or outermost[0] is not result:
-            return
-        import json
-        import time
-
-        os.environ["TRIBUNAL_UNITTEST"] = folder = outermost[1]
-        surprises = [(test, "it was expected to fail") for test in result.unexpectedSuccesses]
-        skipped = result.skipped + result.expectedFailures
-        report = {
-            "started": started,
-            "skipped": [name(test) for test, _ in skipped if not hasattr(test, "test_case")],
-            "failed": [[name(it), why] for it, why in result.errors + result.failures + surprises],
-        }
-        with open(os.path.join(folder, "%f.unittest.tests.json" % time.time()), "w") as file:
-            json.dump(report, file)
-        del outermost[:], started[:]
-
-    result_class.startTest, result_class.printErrors = start, end
+def _report_from_unittest(runner: "Any") -> None:
+    importlib.import_module("tribunal_unittest").watch(runner)
 
 
-class _UnittestWatcher:
-    """Waits for unittest's import, since to import it here would slow every Python process."""
+def _report_from_pytest(config: "Any") -> None:
+    config.default_plugins += ("tribunal_pytest",)
+
+
+class _Watcher:
+    """Waits for a module's import, since to import it here would slow every Python process."""
+
+    def __init__(self, name: str, then: "Any") -> None:
+        self.name, self.then = name, then
 
     def find_spec(self, name: str, path: "Any", target: "Any" = None) -> "Any":
-        if name != "unittest.runner":
+        spec: "Any" = name == self.name and importlib.machinery.PathFinder.find_spec(name, path)
+        if not spec:
             return None
-        spec: "Any" = importlib.machinery.PathFinder.find_spec(name, path)
         execute = spec.loader.exec_module
 
         def execute_and_report(module: "Any") -> None:
             execute(module)
-            _report_from(module.TextTestResult)
+            # A test may have emptied the path.
+            if os.path.dirname(__file__) in sys.path:
+                self.then(module)
 
         spec.loader.exec_module = execute_and_report
         sys.meta_path.remove(self)
@@ -106,5 +81,7 @@ if "TRIBUNAL_TREE" in os.environ:
 if "TRIBUNAL_SOURCE" in os.environ:
     _put_before_packages(os.environ["TRIBUNAL_SOURCE"])
 if "TRIBUNAL_UNITTEST" in os.environ:
-    sys.meta_path.insert(0, _UnittestWatcher())
+    sys.meta_path.insert(0, _Watcher("unittest.runner", _report_from_unittest))
+if "TRIBUNAL_PYTEST" in os.environ:
+    sys.meta_path.insert(0, _Watcher("_pytest.config", _report_from_pytest))
 _run_the_hidden_one()

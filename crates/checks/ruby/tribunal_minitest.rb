@@ -4,6 +4,7 @@ module TribunalMinitest
   def start(*)
     # A Ruby that a test starts is that test's subject.
     ENV["RUBYOPT"] = ENV["RUBYOPT"].to_s.sub("-rtribunal_minitest", "").strip
+    TribunalMinitest.narrow unless TribunalMinitest.reporter
     TribunalMinitest.reporter ||= self
     super
   end
@@ -27,6 +28,18 @@ module TribunalMinitest
     attr_accessor :reporter
     attr_reader :results
 
+    def narrow
+      focus = File.join(__dir__, "..", "focus.txt")
+      return unless File.exist?(focus)
+
+      wanted = File.read(focus, encoding: "UTF-8").split("\n")
+      # All are listed first, since a group inherits the method from the one around it.
+      Minitest::Runnable.runnables.map { |group| [group, group.runnable_methods] }.each do |group, names|
+        chosen = names.select { |name| wanted.include?(File.expand_path(group.instance_method(name).source_location[0])) }
+        group.define_singleton_method(:runnable_methods) { equal?(group) ? chosen : super() } if names.any?
+      end
+    end
+
     def entry(result)
       file = result.respond_to?(:source_location) ? File.expand_path(result.source_location[0]) : ""
       group = result.respond_to?(:klass) ? result.klass : result.class
@@ -34,7 +47,8 @@ module TribunalMinitest
       name = "#{group}::#{result.name.to_s.sub(/\Atest_\d{4}_/, "")}"
       status = result.skipped? ? "skipped" : result.passed? ? "passed" : "failed"
       messages = result.failures.map { |failure| json(failure.message) }.join(",")
-      test = %({"title": #{json(name)}, "status": "#{status}", "failureMessages": [#{messages}]})
+      in_setup = Array(result.failures.first&.backtrace).any? { |line| line =~ /[`#](before_|after_)?setup'/ }
+      test = %({"title": #{json(name)}, "status": "#{status}", "inSetup": #{in_setup}, "failureMessages": [#{messages}]})
       %({"name": #{json(file)}, "assertionResults": [#{test}]})
     end
 

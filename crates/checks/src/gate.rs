@@ -11,6 +11,7 @@ use tribunal_process::{Confinement, ExitReason, Job, LivenessLock, OutputState, 
 use crate::command_line::quote;
 use crate::ecosystems::runners;
 use crate::environment::{Environment, Place};
+use crate::focus::Chosen;
 use crate::home::Home;
 use crate::reading::{self, OUTPUT_BYTES, Reading};
 use crate::sequence::{Planner, Sequence};
@@ -139,9 +140,7 @@ pub async fn run_gate(
     let mut duration_ms = run.duration_ms;
     if run.hides_commands && matches!(run.ending, ExitReason::Exited(1..)) && run.is_set_up(gate) {
         let first = run.read(gate, site, Vec::new());
-        let has_run = |suite: &String| first.named().any(|test| test.suite == *suite);
-        if !(run.is_narrowed && focus.iter().flat_map(|it| &it.tests).all(|it| has_run(&it.suite)))
-        {
+        if !focus.is_some_and(|focus| run.is_narrowed && first.has_all(&focus.tests)) {
             let Some(again) = Attempt::of(gate, focus, site, true).await? else { return Ok(None) };
             duration_ms += again.duration_ms;
             // Otherwise the commands need something that only their own launcher gives them.
@@ -182,7 +181,8 @@ pub async fn run_gate(
         output,
         tests: found.tests,
         coverage: found.coverage,
-        can_focus: run.sequence.commands.iter().any(|command| command.run.can_focus),
+        can_focus: found.can_focus
+            || run.sequence.commands.iter().any(|command| command.run.can_focus),
         setup_failed: !run.is_set_up(gate),
     }))
 }
@@ -217,12 +217,22 @@ impl Attempt {
             environment.set("TRIBUNAL_REPORTS", scratch.path());
             runners().try_for_each(|it| it.prepare(&dir, scratch.path(), &mut environment))?;
         }
-        let planner = Planner { scratch: scratch.path(), is_test, focus };
+        let planner = Planner { scratch: scratch.path(), is_test, chosen: None };
+        // What a command does as a whole, only all of it can show.
+        let chosen = focus
+            .and_then(|focus| Chosen::of(focus, &dir, site.checkout))
+            .filter(|chosen| is_test && !planner.has_one_of(&chosen.suites(), &gate.command, &dir));
+        if let Some(chosen) = &chosen {
+            chosen.write(scratch.path())?;
+            runners().for_each(|runner| runner.narrow_by_environment(chosen, &mut environment));
+        }
+        let planner = Planner { chosen: chosen.as_ref(), ..planner };
         let (sequence, hides_commands) = match gate.kind {
             // Nothing is to be learnt from going on with an install that has failed.
             GateKind::Setup => (planner.whole(&gate.command), false),
             _ => planner.choose(&gate.command, &dir, spell_out),
         };
+        let is_narrowed = chosen.is_some();
         // By the file system's own clock, which is coarser than ours.
         let since = scratch.path().metadata().and_then(|found| found.modified());
         let since = since.could_not("read a file's time")?;
@@ -237,7 +247,7 @@ impl Attempt {
             scratch,
             sequence,
             hides_commands,
-            is_narrowed: focus.is_some(),
+            is_narrowed,
             since,
             duration_ms,
             ending,

@@ -8,6 +8,7 @@ mod command_line;
 pub mod declared;
 mod ecosystems;
 pub mod environment;
+mod focus;
 mod gate;
 pub mod home;
 pub mod install;

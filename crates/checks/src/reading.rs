@@ -1,5 +1,6 @@
 //! What a gate's commands have shown, taken together.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
@@ -24,8 +25,8 @@ pub(crate) struct Reading {
     pub exit_code: Option<i32>,
     /// That of the red commands.
     pub output: String,
-    /// A runner wrote the report that Tribunal asked for, so it takes a focus too.
-    pub is_hooked: bool,
+    /// Whether a runner that it has seen can be narrowed wherever it is started.
+    pub can_focus: bool,
 }
 
 /// Each of `files` belongs to the command that ran when it was written. `dirs` are taken off the
@@ -69,7 +70,7 @@ pub(crate) fn read(
         // Runners differ on whether finding no test is an error. It proves nothing either way.
         let found_none = tests.as_ref().is_some_and(Vec::is_empty)
             && matches!(ending, ExitReason::Exited(_))
-            && pattern!(r"(?i)no tests? (files )?(ran|found)").is_match(output);
+            && pattern!(r"(?i)no tests? (files )?(ran|found|executed)").is_match(output);
         reading.add(tests);
         if let ExitReason::Exited(code) = ending {
             reading.exit_code = reading.exit_code.filter(|code| *code != 0).or(Some(*code));
@@ -84,7 +85,7 @@ pub(crate) fn read(
             }
         }
     }
-    Reading { coverage: reports.coverage, is_hooked: reports.is_hooked, ..reading }
+    Reading { coverage: reports.coverage, can_focus: reports.can_focus, ..reading }
 }
 
 impl Reading {
@@ -92,6 +93,13 @@ impl Reading {
         if let Some(tests) = tests {
             self.tests.get_or_insert_default().extend(tests);
         }
+    }
+
+    /// Whether each of these tests, or suites, has a result.
+    pub fn has_all(&self, wanted: &[TestResult]) -> bool {
+        let keys = self.named().flat_map(|it| [(&*it.suite, &*it.name), (&*it.suite, "")]);
+        let known = HashSet::<_>::from_iter(keys);
+        wanted.iter().all(|test| known.contains(&(&*test.suite, &*test.name)))
     }
 
     pub fn named(&self) -> impl Iterator<Item = &TestResult> {

@@ -1,22 +1,17 @@
 //! Asking a test runner for each test's result, and for some tests only.
 //!
-//! Results are asked for through the environment wherever that works, since it reaches a runner
-//! behind `make` or a script too. Arguments reach only the last command of a gate's line.
+//! Both are asked for through the environment wherever that works, since it reaches a runner behind
+//! `make` or a script too. Arguments reach only the last command of a script.
 
-use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use tribunal_core::Result;
-use tribunal_core::gate::Focus;
 use tribunal_core::test_result::TestResult;
 
 use crate::command_line::{commands, last_command, quote, script_of, strs, unwrapped};
 use crate::ecosystems::runners;
 use crate::environment::Environment;
-use crate::layout::is_test_path;
-
-/// More than this make too long a command line, and are hardly faster than the whole suite.
-const MOST_FOCUSED: usize = 200;
+pub(crate) use crate::focus::Chosen;
 
 /// Only the first method is required. `words` are a command's, without wrappers such as `npx`.
 pub(crate) trait Runner: Sync {
@@ -30,7 +25,14 @@ pub(crate) trait Runner: Sync {
     /// Asks for results through the command line.
     fn ask_for_results(&self, _command: &mut Command, _reports: &Path) {}
 
-    /// Not where the command has a filter of its own, which ours would replace or widen.
+    /// Whether it learns the focus from its environment: `narrow_by_environment`, or a script of ours.
+    fn narrows_itself(&self) -> bool {
+        false
+    }
+
+    fn narrow_by_environment(&self, _chosen: &Chosen, _environment: &mut Environment) {}
+
+    /// By arguments. Not where the command has a filter of its own, which ours would replace or widen.
     fn can_narrow(&self, _command: &Command) -> bool {
         false
     }
@@ -113,22 +115,6 @@ impl Command {
     }
 }
 
-/// The tests that are to run, and the changed files that exist.
-pub(crate) struct Chosen<'a> {
-    pub tests: &'a [TestResult],
-    pub files: Vec<&'a str>,
-}
-
-impl Chosen<'_> {
-    pub fn each(&self, part: fn(&TestResult) -> &str) -> BTreeSet<&str> {
-        self.tests.iter().map(part).collect()
-    }
-
-    pub fn test_files(&self) -> impl Iterator<Item = &str> {
-        self.files.iter().copied().filter(|file| is_test_path(file))
-    }
-}
-
 #[derive(Default)]
 pub(crate) struct Instrumented {
     pub command: String,
@@ -154,7 +140,7 @@ pub(crate) fn instrument(
     line: &str,
     dir: &Path,
     reports: &Path,
-    focus: Option<&Focus>,
+    chosen: Option<&Chosen>,
 ) -> Instrumented {
     let within =
         |words: Vec<String>| script_of(&words, dir).map_or(vec![words], |it| commands(&it.line));
@@ -175,13 +161,8 @@ pub(crate) fn instrument(
     let _ = std::fs::create_dir(reports);
     runner.ask_for_results(&mut command, reports);
     let can_focus = runner.can_narrow(&command);
-    let is_usable = |focus: &&Focus| {
-        (1..=MOST_FOCUSED).contains(&focus.tests.len())
-            && focus.tests.iter().all(|test| !test.name.is_empty())
-    };
-    if let Some(focus) = focus.filter(is_usable).filter(|_| can_focus) {
-        let files = focus.files.iter().map(String::as_str).filter(|file| dir.join(file).is_file());
-        runner.narrow(&mut command, &Chosen { tests: &focus.tests, files: files.collect() });
+    if let Some(chosen) = chosen.filter(|_| can_focus) {
+        runner.narrow(&mut command, chosen);
     }
     let Command { mut line, added, .. } = command;
     if script.is_some_and(|script| script.needs_dashes)

@@ -1,14 +1,15 @@
 //! The commands of a gate's line, run in one shell so that a failing one does not hide the next.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use tribunal_core::gate::Focus;
 use tribunal_process::ExitReason;
 
 use crate::command_line::{commands, joined_by_and, only_assigns, only_command, quote, strs};
 use crate::ecosystems::{ALL, ScriptLine};
-use crate::runner::{Instrumented, instrument};
+use crate::runner::{Chosen, Instrumented, instrument};
+use crate::secret_scan::mask;
 use crate::{pattern, read_text};
 
 /// Scripts may call each other in a circle.
@@ -45,7 +46,7 @@ pub(crate) struct Planner<'a> {
     pub scratch: &'a Path,
     /// Whether runners are asked for their results.
     pub is_test: bool,
-    pub focus: Option<&'a Focus>,
+    pub chosen: Option<&'a Chosen<'a>>,
 }
 
 impl Planner<'_> {
@@ -67,6 +68,12 @@ impl Planner<'_> {
         }
         let hides_commands = spelled.commands.len() > written.commands.len();
         (written, hides_commands)
+    }
+
+    /// Whether one of these is the text of a command in the line, or in its scripts.
+    pub fn has_one_of(&self, texts: &BTreeSet<&str>, line: &str, dir: &Path) -> bool {
+        let mut all = [0, DEEPEST].into_iter().flat_map(|it| self.plan(line, dir, it).commands);
+        all.any(|command| texts.contains(mask(&command.text).as_str()))
     }
 
     fn plan(&self, line: &str, dir: &Path, depth: usize) -> Sequence {
@@ -105,7 +112,7 @@ impl Planner<'_> {
             }
             let number = all.len();
             let run = match self.is_test {
-                true => instrument(part, &dir, &self.scratch.join(number.to_string()), self.focus),
+                true => instrument(part, &dir, &self.scratch.join(number.to_string()), self.chosen),
                 false => Instrumented { command: part.to_owned(), ..Instrumented::default() },
             };
             script += &format!("tribunal_begin {number}\n{{ {}\n}}", run.command);

@@ -53,9 +53,13 @@ fn test(case: Node, naming: fn(Case) -> (String, String)) -> TestResult {
         case.attribute("classname").unwrap_or_default(),
         case.attribute("name").unwrap_or_default(),
     );
+    let in_setup = crate::pattern!(
+        r"(?m)^\s*at .*\.(setUp\w*|RunBefores\.invokeMethod|interceptBefore(Each|All)Method)\("
+    );
     let (suite, name) = naming(Case { file: case.attribute("file"), class, name, status });
     TestResult {
         message: message.unwrap_or_default().to_owned(),
+        in_setup: message.is_some_and(|trace| in_setup.is_match(trace)),
         ..TestResult::new(suite, name, status)
     }
 }

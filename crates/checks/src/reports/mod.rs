@@ -28,8 +28,8 @@ const LARGEST_REPORT: u64 = 64 * MIB as u64;
 pub struct Reports {
     pub tests: Option<Vec<TestResult>>,
     pub coverage: LineCoverage,
-    /// Some came in a file that a known runner was asked for.
-    pub(crate) is_hooked: bool,
+    /// Some came from a runner that can be narrowed wherever it is started.
+    pub(crate) can_focus: bool,
     /// What the runners that Tribunal knows have said so far.
     own: Vec<TestResult>,
 }
@@ -70,7 +70,7 @@ impl Reports {
                 runners().enumerate().find_map(|(at, it)| Some((at, it.read_file(&name, text)?)));
             if let Some((at, tests)) = reader {
                 own.push(tests);
-                (silent[at], self.is_hooked) = (None, true);
+                self.can_focus |= silent[at].take().is_some_and(|it| it.narrows_itself());
             } else if name.ends_with(".tap") {
                 common.extend(tap::read(text));
             } else if !name.ends_with(".xml") {
@@ -80,7 +80,11 @@ impl Reports {
                 coverage::cobertura(&document, &mut self.coverage);
             }
         }
-        own.extend(silent.into_iter().flatten().filter_map(|runner| runner.read_output(output)));
+        for runner in silent.into_iter().flatten() {
+            let Some(tests) = runner.read_output(output) else { continue };
+            self.can_focus |= runner.narrows_itself();
+            own.push(tests);
+        }
         common.extend(tap::read(output));
         if own.is_empty() && common.is_empty() {
             return None;
@@ -102,6 +106,12 @@ fn repeats(report: &[TestResult], known: &[TestResult]) -> bool {
     let named = Vec::from_iter(report.iter().filter(|test| !test.name.is_empty()));
     (1..=known.len()).contains(&named.len())
         && named.into_iter().step_by(report.len() / SAMPLE + 1).all(is_known)
+}
+
+/// Stands for the tests of a suite that something kept from running.
+pub(crate) fn crash(suite: &str, message: &str) -> TestResult {
+    let test = TestResult::new(suite, "", TestStatus::Failed);
+    TestResult { message: message.to_owned(), in_setup: true, ..test }
 }
 
 pub fn relative(text: &str, dirs: &[&Path]) -> String {

@@ -61,6 +61,11 @@ pub fn read(output: &str) -> Option<Vec<TestResult>> {
         }
     }
     let mut tests: Vec<TestResult> = tests.into_iter().map(|(_, test)| test).collect();
+    for test in &mut tests {
+        // Node does not say whether the hook came before the test or after it.
+        test.in_setup =
+            pattern!("failureType: '(hookFailed|cancelledByParent)'").is_match(&test.message);
+    }
     let starts = |start: &str| output.lines().filter(|line| line.starts_with(start)).count();
     if seen < planned || starts("1..") < starts("TAP version") || output.contains("\nBail out!") {
         let of = if seen < planned { format!(" of {planned}") } else { String::new() };

@@ -2,6 +2,7 @@
 
 mod libtest;
 mod source;
+mod targets;
 
 use std::collections::BTreeMap;
 use std::path::Path;

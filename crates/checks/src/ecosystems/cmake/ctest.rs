@@ -27,7 +27,8 @@ impl Runner for Ctest {
     }
 
     fn narrow(&self, command: &mut Command, chosen: &Chosen) {
-        let names = Vec::from_iter(chosen.each(|test| &test.name).into_iter().map(regex::escape));
+        let Some(names) = chosen.names(|name| name) else { return };
+        let names = Vec::from_iter(names.into_iter().map(regex::escape));
         command.add(["-R".to_owned(), format!("^({})$", names.join("|"))]);
     }
 

@@ -1,17 +1,22 @@
 //! `go test -v`.
 
-use std::collections::HashMap;
-use std::path::Path;
+use std::collections::{BTreeSet, HashMap};
+use std::path::{Path, PathBuf};
 
 use tribunal_core::Result;
 use tribunal_core::test_result::{TestResult, TestStatus};
 
-use crate::command_line::program;
+use crate::command_line::{join, program};
 use crate::environment::Environment;
-use crate::pattern;
+use crate::focus::fits;
+use crate::reports::crash;
 use crate::runner::{Chosen, Command, Missing, Runner};
+use crate::{pattern, read_text};
 
 pub struct GoTest;
+
+/// Without the count, Go would answer from its cache of results.
+const FLAGS: &str = "-v -count=1";
 
 impl Runner for GoTest {
     fn is_started_by(&self, words: &[&str]) -> bool {
@@ -20,10 +25,27 @@ impl Runner for GoTest {
 
     fn prepare(&self, dir: &Path, _: &Path, environment: &mut Environment) -> Result<()> {
         if ["go.mod", "go.work"].iter().any(|name| dir.join(name).exists()) {
-            // Without the count, Go would answer from its cache of results.
-            environment.append("GOFLAGS", "-v -count=1");
+            environment.append("GOFLAGS", FLAGS);
         }
         Ok(())
+    }
+
+    fn narrows_itself(&self) -> bool {
+        true
+    }
+
+    fn narrow_by_environment(&self, chosen: &Chosen, environment: &mut Environment) {
+        let is_ours =
+            environment.get("GOFLAGS").is_some_and(|it| it.to_string_lossy().ends_with(FLAGS));
+        let functions = chosen.names(|name| name.split('/').next().unwrap_or_default());
+        if let Some(functions) =
+            functions.filter(|_| is_ours && changed_packages(chosen).is_empty())
+        {
+            let own =
+                Vec::from_iter(functions.into_iter().filter(|it| pattern!(r"^\w+$").is_match(it)));
+            // `go generate` would take a plain `-run` for its own.
+            environment.append("GOFLAGS", &format!("-test.run=^({})$", own.join("|")));
+        }
     }
 
     fn can_narrow(&self, command: &Command) -> bool {
@@ -31,13 +53,26 @@ impl Runner for GoTest {
     }
 
     fn narrow(&self, command: &mut Command, chosen: &Chosen) {
-        let package =
-            |file: &&str| format!("./{}", file.rsplit_once('/').map_or("", |(dir, _)| dir));
-        let changed =
-            chosen.files.iter().filter(|it| it.ends_with(".go") && !it.contains("testdata/"));
-        command.line = command.line.replace(" ./...", "");
-        command.add(chosen.each(|test| &test.suite));
-        command.add(changed.map(package));
+        let manifest = read_text(&command.dir.join("go.mod"));
+        let Some(module) = pattern!(r#"(?m)^module\s+"?([^\s"]+)"#).captures(&manifest) else {
+            return;
+        };
+        let folder =
+            |suite: &str| Some(command.dir.join(Path::new(suite).strip_prefix(&module[1]).ok()?));
+        let mut folders = changed_packages(chosen);
+        folders.extend(chosen.suites().into_iter().filter_map(folder));
+        // To name a package that is not there is an error.
+        let package = |folder: &PathBuf| {
+            let mut files = std::fs::read_dir(folder).ok()?.flatten();
+            files.find(|file| file.file_name().to_string_lossy().ends_with(".go"))?;
+            let mut within = folder.ancestors().take_while(|it| *it != command.dir);
+            let path = folder.strip_prefix(&command.dir).ok()?;
+            (!within.any(|it| it.join("go.mod").exists())).then(|| format!("./{}", path.display()))
+        };
+        let packages = Vec::from_iter(folders.iter().filter_map(package));
+        if !packages.is_empty() && fits(&packages) {
+            command.line = command.line.replace(" ./...", &format!(" {}", join(&packages)));
+        }
     }
 
     fn result_lines(&self) -> Option<&'static str> {
@@ -59,6 +94,13 @@ impl Runner for GoTest {
     }
 }
 
+fn changed_packages(chosen: &Chosen) -> BTreeSet<PathBuf> {
+    let is_code = |file: &&PathBuf| {
+        file.extension().is_some_and(|it| it == "go") && !file.iter().any(|it| it == "testdata")
+    };
+    chosen.files.iter().filter(is_code).filter_map(|file| Some(file.parent()?.into())).collect()
+}
+
 fn read(output: &str) -> Option<Vec<TestResult>> {
     if !["ok  \t", "FAIL\t", "?   \t"].iter().any(|sign| output.contains(sign)) {
         return None;
@@ -66,12 +108,14 @@ fn read(output: &str) -> Option<Vec<TestResult>> {
     // A package is named after its tests.
     let (mut tests, mut of_package) = (Vec::new(), Vec::<TestResult>::new());
     let (mut said, mut speaker) = (HashMap::<&str, String>::new(), "");
+    // Between a test's start and its package's last word.
+    let mut is_running = false;
     for line in output.lines() {
         if let Some(name) = pattern!(r"^=== (?:RUN|CONT|NAME|PAUSE) +(\S+)")
             .captures(line)
             .and_then(|found| found.get(1))
         {
-            speaker = name.as_str();
+            (speaker, is_running) = (name.as_str(), true);
         } else if let Some(found) = pattern!(r"^\s*--- (PASS|FAIL|SKIP): (\S+) \(").captures(line) {
             let status = match &found[1] {
                 "PASS" => TestStatus::Passed,
@@ -81,7 +125,10 @@ fn read(output: &str) -> Option<Vec<TestResult>> {
             of_package.push(TestResult::new("", &found[2], status));
         } else if let Some(found) = pattern!(r"^(ok  |FAIL|\?   )\t(\S+)").captures(line) {
             let mut package: Vec<TestResult> = std::mem::take(&mut of_package);
-            if &found[1] == "FAIL" && !package.iter().any(|test| test.status.is_red()) {
+            if std::mem::take(&mut is_running) && &found[1] == "FAIL" {
+                let last_words = said.get(speaker).map_or("", String::as_str);
+                package.push(crash("", &format!("it ended in {speaker}\n{last_words}")));
+            } else if &found[1] == "FAIL" && !package.iter().any(|test| test.status.is_red()) {
                 // It did not build, or died outside a test.
                 let message = [speaker, ""]
                     .iter()
@@ -100,7 +147,9 @@ fn read(output: &str) -> Option<Vec<TestResult>> {
             }
             said.retain(|name, _| name.is_empty());
             speaker = "";
-        } else if !matches!(line, "PASS" | "FAIL") {
+        } else if matches!(line, "PASS" | "FAIL") {
+            is_running = false;
+        } else {
             *said.entry(speaker).or_default() += &format!("{line}\n");
         }
     }

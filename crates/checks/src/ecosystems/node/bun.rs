@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use crate::command_line::program;
+use crate::focus::fits;
 use crate::runner::{Chosen, Command, Runner};
 
 pub struct Bun;
@@ -33,6 +34,12 @@ impl Runner for Bun {
     }
 
     fn narrow(&self, command: &mut Command, chosen: &Chosen) {
-        command.add(chosen.each(|test| &test.suite).into_iter().chain(chosen.test_files()));
+        // They are filters, of which one must match.
+        let mut files = Vec::from_iter(chosen.suites().into_iter().map(str::to_owned));
+        let changed = chosen.test_files.iter().filter_map(|it| it.strip_prefix(&command.dir).ok());
+        files.extend(changed.map(|file| file.display().to_string()));
+        if files.iter().any(|file| command.dir.join(file).is_file()) && fits(&files) {
+            command.add(files);
+        }
     }
 }

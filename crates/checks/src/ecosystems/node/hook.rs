@@ -24,6 +24,7 @@ impl Runner for Hook {
         let folder = Spool::at(reports.to_owned());
         folder.write("mocha-reporter.cjs", include_str!("../../../node/mocha-reporter.cjs"))?;
         folder.write("node-reporter.cjs", include_str!("../../../node/node-reporter.cjs"))?;
+        folder.write("focus.cjs", include_str!("../../../node/focus.cjs"))?;
         let hook = folder.write("report.cjs", include_str!("../../../node/report.cjs"))?;
         // Either way alone can be cut off: by a script that sets the variable, or by a version manager.
         environment.append("NODE_OPTIONS", &format!("--require \"{}\"", hook.display()));

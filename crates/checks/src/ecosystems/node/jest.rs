@@ -1,10 +1,11 @@
-//! Jest, and its JSON, which the hook has Vitest and Mocha write too.
+//! Jest, and its JSON, which the hooks have Vitest, Mocha and Minitest write too.
 
 use serde_json::Value;
 use tribunal_core::test_result::{TestResult, TestStatus};
 
 use crate::command_line::program;
-use crate::runner::{Chosen, Command, Runner};
+use crate::pattern;
+use crate::runner::Runner;
 
 pub struct Jest;
 
@@ -13,13 +14,8 @@ impl Runner for Jest {
         matches!(program(words), ("jest" | "jest.js", _) | ("react-scripts", ["test", ..]))
     }
 
-    fn can_narrow(&self, _: &Command) -> bool {
+    fn narrows_itself(&self) -> bool {
         true
-    }
-
-    fn narrow(&self, command: &mut Command, chosen: &Chosen) {
-        command.add(["--findRelatedTests"]);
-        command.add(chosen.each(|test| &test.suite).into_iter().chain(chosen.files.clone()));
     }
 
     fn read_file(&self, name: &str, text: &str) -> Option<Vec<TestResult>> {
@@ -41,8 +37,13 @@ fn jest_file(file: &Value) -> Vec<TestResult> {
             .map(text)
             .filter(|title| !title.is_empty());
         let message = items(&test["failureMessages"]).map(text).collect::<Vec<_>>().join("\n");
+        // A trace tells a hook from a test, but not whether it came before the test or after it.
+        let in_a_hook = pattern!("at (_callCircusHook|callSuiteHook) ")
+            .is_match(text(&test["failureMessages"][0]))
+            && test["numPassingAsserts"].as_u64().unwrap_or(0) == 0;
         TestResult {
             message,
+            in_setup: test["inSetup"] == true || in_a_hook,
             ..TestResult::new(text(&file["name"]), titles.collect::<Vec<_>>().join(" > "), status)
         }
     };
@@ -50,7 +51,9 @@ fn jest_file(file: &Value) -> Vec<TestResult> {
     if file["status"] == "failed" && !tests.iter().any(|test| test.status.is_red()) {
         tests.push(TestResult {
             message: text(&file["message"]).to_owned(),
-            ..TestResult::new(text(&file["name"]), "", TestStatus::Broken)
+            // It has loaded, then. Vitest calls the tests after a failed `beforeAll` skipped.
+            in_setup: tests.iter().any(|test| test.status == TestStatus::Skipped),
+            ..TestResult::new(text(&file["name"]), "", TestStatus::Failed)
         });
     }
     tests

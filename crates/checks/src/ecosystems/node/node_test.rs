@@ -13,6 +13,10 @@ impl Runner for NodeTest {
         matches!(program(words).0, "node" | "tsx") && words.contains(&"--test")
     }
 
+    fn narrows_itself(&self) -> bool {
+        true
+    }
+
     fn read_file(&self, name: &str, text: &str) -> Option<Vec<TestResult>> {
         tap::read(Some(text).filter(|_| name.ends_with(".node.tap"))?)
     }

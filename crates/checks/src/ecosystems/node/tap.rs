@@ -13,6 +13,10 @@ impl Runner for Tap {
         program(words).0 == "tap"
     }
 
+    fn narrows_itself(&self) -> bool {
+        true
+    }
+
     fn read_file(&self, name: &str, text: &str) -> Option<Vec<TestResult>> {
         // Each file is the outermost group.
         let in_file = |test: TestResult| match test.name.split_once(" > ") {

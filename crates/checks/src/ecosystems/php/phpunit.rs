@@ -1,12 +1,14 @@
 //! PHPUnit, and Pest, which is built on it.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use tribunal_core::test_result::TestResult;
 
 use crate::command_line::{program, quote};
+use crate::focus::fits;
 use crate::reports::junit;
-use crate::runner::{Command, Missing, Runner};
+use crate::runner::{Chosen, Command, Missing, Runner};
 use crate::{pattern, read_text};
 
 pub struct Phpunit;
@@ -46,6 +48,21 @@ impl Runner for Phpunit {
 
     fn needs_arguments(&self) -> bool {
         true
+    }
+
+    fn can_narrow(&self, command: &Command) -> bool {
+        !command.has("--filter")
+    }
+
+    /// By class, which is named as its file is.
+    fn narrow(&self, command: &mut Command, chosen: &Chosen) {
+        let of_files = chosen.paths.iter().filter_map(|file| file.file_stem()?.to_str());
+        let of_tests = chosen.tests.iter().filter_map(|test| Some(test.name.split_once("::")?.0));
+        let classes = of_files.chain(of_tests).filter(|it| pattern!(r"^\w+$").is_match(it));
+        let classes = Vec::from_iter(BTreeSet::from_iter(classes));
+        if fits(&classes) {
+            command.add([format!(r"--filter=/\b(?:{})::/", classes.join("|"))]);
+        }
     }
 
     fn read_file(&self, name: &str, text: &str) -> Option<Vec<TestResult>> {

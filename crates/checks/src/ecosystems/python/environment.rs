@@ -10,6 +10,11 @@ use crate::environment::{Environment, Place};
 use crate::read_text;
 
 const SCRIPT: &str = include_str!("../../../python/sitecustomize.py");
+const REPORTERS: &[(&str, &str)] = &[
+    ("tribunal_pytest.py", include_str!("../../../python/tribunal_pytest.py")),
+    ("tribunal_results.py", include_str!("../../../python/tribunal_results.py")),
+    ("tribunal_unittest.py", include_str!("../../../python/tribunal_unittest.py")),
+];
 /// Each would send an install into an environment of the user's.
 const INSTALL_ELSEWHERE: &[&str] = &["UV_PROJECT_ENVIRONMENT", "UV_SYSTEM_PYTHON", "VIRTUAL_ENV"];
 
@@ -60,14 +65,23 @@ fn use_the_users(place: &Place, is_activated: bool, environment: &mut Environmen
     add_startup_script(&place.temp.join("python"), environment)
 }
 
-/// Python imports it at its start. `dir` holds nothing else, so no module is hidden.
+/// Python imports it at its start. `dir` holds only Tribunal's modules, so no other is hidden.
 pub fn add_startup_script(dir: &Path, environment: &mut Environment) -> Result<()> {
     let is_there = |dir: &PathBuf| read_text(&dir.join("sitecustomize.py")) == SCRIPT;
     if !environment.paths("PYTHONPATH").iter().any(is_there) {
-        Spool::at(dir.to_owned()).write("sitecustomize.py", SCRIPT)?;
+        for (name, text) in REPORTERS.iter().chain([&("sitecustomize.py", SCRIPT)]) {
+            Spool::at(dir.to_owned()).write(name, text)?;
+        }
         environment.put_first("PYTHONPATH", dir.to_owned());
+        environment.set("TRIBUNAL_STARTUP", dir);
     }
     Ok(())
+}
+
+/// A command that sets its own `PYTHONPATH` would cut the script off.
+pub fn keep_startup_script(line: &str) -> String {
+    let own = crate::pattern!(r"^((?:export |env )?(?:\w+=[\w./:-]* +)*PYTHONPATH=)([^~\s])");
+    own.replace(line, r#"$1"$$TRIBUNAL_STARTUP":$2"#).into_owned()
 }
 
 /// Whether a package from a folder was copied or compiled into it, instead of being pointed to.

@@ -1,15 +1,15 @@
-//! pytest, through its JUnit report.
+//! pytest. The start-up script gives it a plugin that reports and narrows. Where a project cuts
+//! that off, its JUnit report is read.
 
 use std::path::Path;
 
 use tribunal_core::Result;
-use tribunal_core::gate::file_name;
 use tribunal_core::test_result::{TestResult, TestStatus};
 
 use crate::command_line::{program, quote};
 use crate::environment::Environment;
 use crate::reports::junit;
-use crate::runner::{Chosen, Command, Missing, Runner};
+use crate::runner::{Command, Missing, Runner};
 
 pub struct Pytest;
 
@@ -25,26 +25,25 @@ impl Runner for Pytest {
         let to_the_end = "--maxfail=0 --continue-on-collection-errors";
         environment
             .append("PYTEST_ADDOPTS", &format!("{report} -o junit_family=xunit1 {to_the_end}"));
+        environment.set("TRIBUNAL_PYTEST", reports);
         Ok(())
     }
 
-    fn can_narrow(&self, command: &Command) -> bool {
-        !command.has("-k")
+    fn ask_for_results(&self, command: &mut Command, _: &Path) {
+        command.line = super::environment::keep_startup_script(&command.line);
     }
 
-    fn narrow(&self, command: &mut Command, chosen: &Chosen) {
-        let modules = chosen.test_files().filter(|file| file.ends_with(".py")).map(file_name);
-        let names = Vec::from_iter(chosen.each(TestResult::function).into_iter().chain(modules));
-        if names
-            .iter()
-            .all(|name| name.chars().all(|c| c.is_alphanumeric() || matches!(c, '_' | '.')))
-        {
-            command.add(["-k", &names.join(" or ")]);
-        }
+    fn narrows_itself(&self) -> bool {
+        true
     }
 
-    /// By its content, since a project's own `--junitxml` takes the place of ours.
+    /// JUnit by its content, since a project's own `--junitxml` takes the place of ours.
     fn read_file(&self, name: &str, text: &str) -> Option<Vec<TestResult>> {
+        if name.ends_with(".pytest.tests.json") {
+            return serde_json::from_str(text).ok();
+        } else if name.ends_with(".xml") && text.contains("<property name=\"tribunal-reported\"") {
+            return Some(Vec::new());
+        }
         let is_own = name.ends_with("pytest.xml")
             || (name.ends_with(".xml") && text.contains("<testsuite name=\"pytest\""));
         junit::read_with(&junit::parse(Some(text).filter(|_| is_own)?)?, |case| match case.file {

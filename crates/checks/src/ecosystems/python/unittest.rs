@@ -1,18 +1,15 @@
 //! unittest, and Django's runner, which is built on it. The start-up script reports their results.
-//! A command that sets its own `PYTHONPATH` cuts that off, and is read by what it prints.
+//! A script that sets its own `PYTHONPATH` cuts that off, and is read by what it prints.
 
-use std::collections::HashMap;
 use std::path::Path;
 
-use serde_json::Value;
 use tribunal_core::Result;
 use tribunal_core::test_result::{TestResult, TestStatus};
 
 use crate::command_line::program;
-use crate::declared::strings;
 use crate::environment::Environment;
 use crate::pattern;
-use crate::runner::{Chosen, Command, Runner};
+use crate::runner::{Command, Runner};
 
 pub struct Unittest;
 
@@ -31,6 +28,7 @@ impl Runner for Unittest {
     }
 
     fn ask_for_results(&self, command: &mut Command, _: &Path) {
+        command.line = super::environment::keep_startup_script(&command.line);
         if command.has("unittest") && !command.has("-v") {
             command.add(["-v"]);
         } else if command.has("test") && !command.has("-v") && !command.has("--verbosity") {
@@ -38,39 +36,12 @@ impl Runner for Unittest {
         }
     }
 
-    /// A project's own script may take no such option.
-    fn can_narrow(&self, command: &Command) -> bool {
-        (command.has("unittest") || command.has("test")) && !command.has("-k")
-    }
-
-    fn narrow(&self, command: &mut Command, chosen: &Chosen) {
-        command.add(chosen.each(TestResult::function).into_iter().flat_map(|name| ["-k", name]));
+    fn narrows_itself(&self) -> bool {
+        true
     }
 
     fn read_file(&self, name: &str, text: &str) -> Option<Vec<TestResult>> {
-        let is_own = name.ends_with(".unittest.tests.json");
-        let report: Value = serde_json::from_str(Some(text).filter(|_| is_own)?).ok()?;
-        let mut ids = strings(&report["started"]);
-        let mut outcomes: HashMap<_, _> =
-            ids.iter().map(|id| (*id, (TestStatus::Passed, ""))).collect();
-        let skipped =
-            strings(&report["skipped"]).into_iter().map(|id| (id, (TestStatus::Skipped, "")));
-        let failed = report["failed"].as_array()?.iter();
-        let failed =
-            failed.filter_map(|it| Some((it[0].as_str()?, (TestStatus::Failed, it[1].as_str()?))));
-        // A class whose set-up fails is among these, though it never started.
-        for (id, outcome) in skipped.chain(failed) {
-            ids.extend(outcomes.insert(id, outcome).is_none().then_some(id));
-        }
-        let test = |id: &str| {
-            let (status, message) = outcomes[id];
-            let (name, place) = match id.strip_suffix(')').and_then(|id| id.split_once(" (")) {
-                Some(of_a_class) => of_a_class,
-                None => (id.rsplit('.').next().unwrap_or_default(), id),
-            };
-            TestResult { message: message.to_owned(), ..named(name, place, status) }
-        };
-        Some(ids.into_iter().map(test).collect())
+        serde_json::from_str(Some(text).filter(|_| name.ends_with(".unittest.tests.json"))?).ok()
     }
 
     fn result_lines(&self) -> Option<&'static str> {
@@ -111,12 +82,16 @@ fn read(output: &str) -> Option<Vec<TestResult>> {
     }
     for report in failures.split(&format!("{}\n", "=".repeat(70))) {
         let Some(found) =
-            pattern!(r"^(?:FAIL|ERROR|UNEXPECTED SUCCESS): (\w+) \(([\w.]+)\)").captures(report)
+            pattern!(r"^(?:FAIL|ERROR|UNEXPECTED SUCCESS): (\w+) \(([\w.]+)\)(?: [\[(](.*)[\])])?")
+                .captures(report)
         else {
             continue;
         };
         let message = report.split(&"-".repeat(70)).nth(1).unwrap_or_default().to_owned();
-        let failed = TestResult { message, ..named(&found[1], &found[2], TestStatus::Failed) };
+        let in_setup = found[1].starts_with("setUp") || message.contains(", in setUp\n");
+        let mut failed =
+            TestResult { message, in_setup, ..named(&found[1], &found[2], TestStatus::Failed) };
+        found.get(3).iter().for_each(|row| failed.name += &format!("[{}]", row.as_str()));
         tests.retain(|test| (&test.suite, &test.name) != (&failed.suite, &failed.name));
         tests.push(failed);
     }

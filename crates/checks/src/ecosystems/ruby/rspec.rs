@@ -5,11 +5,12 @@ use std::path::Path;
 use serde_json::Value;
 use tribunal_core::Result;
 use tribunal_core::test_result::{TestResult, TestStatus};
+use tribunal_process::Spool;
 
 use crate::command_line::{program, quote};
 use crate::declared::strings;
 use crate::environment::Environment;
-use crate::runner::{Chosen, Command, Missing, Runner};
+use crate::runner::{Missing, Runner};
 
 pub struct Rspec;
 
@@ -22,22 +23,21 @@ impl Runner for Rspec {
 
     fn prepare(&self, _: &Path, reports: &Path, environment: &mut Environment) -> Result<()> {
         let report = quote(&reports.join(REPORT).to_string_lossy());
-        environment
-            .append("SPEC_OPTS", &format!("--no-fail-fast -f progress -f json --out {report}"));
+        let script = include_str!("../../../ruby/tribunal_rspec.rb");
+        let hook = Spool::at(reports.join("ruby")).write("tribunal_rspec.rb", script)?;
+        let hook = quote(&hook.to_string_lossy());
+        let options = format!("--no-fail-fast -f progress -f json --out {report} --require {hook}");
+        environment.append("SPEC_OPTS", &options);
         Ok(())
     }
 
-    fn can_narrow(&self, command: &Command) -> bool {
-        !command.has("-e") && !command.has("--example")
-    }
-
-    fn narrow(&self, command: &mut Command, chosen: &Chosen) {
-        let changed = chosen.test_files().filter(|file| file.ends_with("_spec.rb"));
-        command.add(chosen.each(|test| &test.suite).into_iter().chain(changed));
+    fn narrows_itself(&self) -> bool {
+        true
     }
 
     fn read_file(&self, name: &str, text: &str) -> Option<Vec<TestResult>> {
-        let report: Value = serde_json::from_str(Some(text).filter(|_| name == REPORT)?).ok()?;
+        let report: Value =
+            serde_json::from_str(Some(text).filter(|_| name.ends_with(REPORT))?).ok()?;
         // A file that does not load, or a failing hook of the suite, is only among the messages.
         let outside = strings(&report["messages"]).into_iter().filter_map(|message| {
             let found = crate::pattern!(r"An error occurred (?:while loading (?:\./)?(.+)\.\n)?")
@@ -76,5 +76,7 @@ fn example(example: &Value) -> TestResult {
     let file = id.trim_start_matches("./").split('[').next().unwrap_or_default();
     let error = &example["exception"];
     let message = format!("{}: {}", text(&error["class"]), text(&error["message"]));
-    TestResult { message, ..TestResult::new(file, name, status) }
+    let is_hook = |line: &&str| line.contains("run_before_");
+    let in_setup = strings(&error["backtrace"]).iter().any(is_hook);
+    TestResult { message, in_setup, ..TestResult::new(file, name, status) }
 }
