@@ -22,6 +22,11 @@ pub(crate) trait Runner: Sync {
         Ok(())
     }
 
+    /// Any command of a test gate, changed so that it does not undo `prepare`.
+    fn keep_prepared(&self, line: String) -> String {
+        line
+    }
+
     /// Asks for results through the command line.
     fn ask_for_results(&self, _command: &mut Command, _reports: &Path) {}
 
@@ -142,6 +147,7 @@ pub(crate) fn instrument(
     reports: &Path,
     chosen: Option<&Chosen>,
 ) -> Instrumented {
+    let line = &runners().fold(line.to_owned(), |line, runner| runner.keep_prepared(line));
     let within =
         |words: Vec<String>| script_of(&words, dir).map_or(vec![words], |it| commands(&it.line));
     let all = Vec::from_iter(commands(line).into_iter().flat_map(within));
@@ -177,5 +183,55 @@ pub(crate) fn instrument(
         can_focus,
         must_report,
         needs_arguments: runner.needs_arguments(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use tribunal_core::gate::Focus;
+    use tribunal_core::test_result::TestStatus;
+
+    use super::*;
+
+    /// `line` in a tree of `files`, narrowed to tests that are given as `suite|name`.
+    fn narrowed(line: &str, files: &[(&str, &str)], tests: &[&str]) -> String {
+        let tree = tempfile::tempdir().unwrap();
+        let dir = tree.path();
+        for (name, text) in files {
+            std::fs::create_dir_all(dir.join(name).parent().unwrap()).unwrap();
+            std::fs::write(dir.join(name), text).unwrap();
+        }
+        let tests = tests.iter().filter_map(|test| test.split_once('|'));
+        let tests = tests.map(|(suite, name)| TestResult::new(suite, name, TestStatus::Failed));
+        let focus = Focus { tests: tests.collect(), files: Vec::new() };
+        instrument(line, dir, dir, Chosen::of(&focus, dir, dir).as_ref()).command
+    }
+
+    #[test]
+    fn go_is_given_only_the_packages_that_the_tree_has() {
+        let files = [("go.mod", "module shop\n"), ("a/a.go", ""), ("b/b.go", "")];
+        let go = |tests| narrowed("go test ./... -race", &files, tests);
+        assert_eq!(go(&["shop/a|TestA", "shop/new|TestB"]), "go test ./a -race");
+        assert_eq!(go(&["shop/new|TestB"]), "go test ./... -race");
+    }
+
+    #[test]
+    fn cargo_is_given_only_the_targets_that_the_tree_has() {
+        let files = [
+            ("Cargo.toml", "[workspace]\nmembers = ['crates/*']\n"),
+            ("crates/a/Cargo.toml", "[package]\nname = 'my-shop'\n"),
+            ("crates/a/src/lib.rs", ""),
+            ("crates/a/tests/api/main.rs", ""),
+        ];
+        for (tests, expected) in [
+            (&["my_shop|m::a", "api|b"][..], "--lib '--test=api' -- b m::a"),
+            (&["api|"], "'--test=api'"),
+            (&["api|b", "new|c"], "--tests -- b c"),
+            (&["Doc-tests my_shop|src/lib.rs - f (line 3)"], "--doc -- src/lib.rs"),
+            (&["api|b", "Doc-tests my_shop|src/lib.rs - f (line 3)"], "-- b src/lib.rs"),
+        ] {
+            let line = narrowed("cargo test", &files, tests);
+            assert_eq!(line, format!("cargo test --no-fail-fast {expected}"));
+        }
     }
 }

@@ -68,7 +68,7 @@ fn python(command: &str) -> World {
 
 #[test]
 fn each_pytest_of_a_line_is_read() {
-    let world = python("pytest test_a.py && PYTHONPATH=. pytest test_b.py");
+    let world = python("pytest test_a.py && pytest test_b.py");
     let tests = "import shop\ndef test_old(): assert 0\ndef test_state(): assert shop.good()\n";
     world.write("test_a.py", tests).write("test_b.py", tests);
     assert_eq!(
@@ -89,7 +89,9 @@ class T(unittest.TestCase):
 
 #[test]
 fn an_old_failing_subtest_hides_no_other() {
-    for (command, suite) in [("python -m unittest", "test_a"), ("pytest -x", "test_a.py")] {
+    for (command, suite) in
+        [("python -m unittest", "test_a"), ("export PYTHONPATH=. && pytest -x", "test_a.py")]
+    {
         let receipt = verified(python(command).write("test_a.py", TABLE), BREAK);
         assert_eq!(receipt["outcome"], "failed");
         assert_eq!(failures(&receipt), [format!("{suite}|T::test_table[day, n=1]")]);

@@ -11,6 +11,7 @@ use crate::runner::{Chosen, Command, Runner};
 
 pub struct Libtest;
 
+const OWN_PACKAGES: &str = "-p --package --exclude --manifest-path";
 const OWN_TARGETS: &str =
     "--lib --bin --bins --test --tests --example --examples --bench --benches --all-targets --doc";
 
@@ -39,9 +40,12 @@ impl Runner for Libtest {
         let flags = if has(OWN_TARGETS) || (1..suites.len()).contains(&documented) {
             Vec::new()
         } else if documented > 0 {
-            vec!["--doc".to_owned()]
+            // It is an error where there is no library.
+            let has_library =
+                command.dir.join("src/lib.rs").exists() || !command.dir.join("src").exists();
+            Vec::from_iter((has_library && !has(OWN_PACKAGES)).then(|| "--doc".to_owned()))
         } else {
-            let exact = (!has("-p --package --exclude --manifest-path"))
+            let exact = (!has(OWN_PACKAGES))
                 .then(|| super::targets::flags(&suites, &command.dir, has("--workspace --all")));
             exact.flatten().map_or(vec!["--tests".to_owned()], Vec::from_iter)
         };
@@ -118,6 +122,10 @@ fn read(output: &str) -> Option<Vec<TestResult>> {
         .captures(line)
         {
             let word = found.get(2).or(found.get(3)).map(|word| word.as_str());
+            if word.is_none() && found[1].contains('/') {
+                // A test's own report on a file, which the list of failures will not settle.
+                continue;
+            }
             undecided = word.is_none().then_some(tests.len());
             tests.push(TestResult::new(suite, &found[1], status(word.unwrap_or("ok"))));
         } else if let Some(found) = pattern!(

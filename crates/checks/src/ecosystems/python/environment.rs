@@ -78,12 +78,6 @@ pub fn add_startup_script(dir: &Path, environment: &mut Environment) -> Result<(
     Ok(())
 }
 
-/// A command that sets its own `PYTHONPATH` would cut the script off.
-pub fn keep_startup_script(line: &str) -> String {
-    let own = crate::pattern!(r"^((?:export |env )?(?:\w+=[\w./:-]* +)*PYTHONPATH=)([^~\s])");
-    own.replace(line, r#"$1"$$TRIBUNAL_STARTUP":$2"#).into_owned()
-}
-
 /// Whether a package from a folder was copied or compiled into it, instead of being pointed to.
 pub fn holds_built_code(venv: &Path) -> bool {
     let entries =

@@ -9,7 +9,7 @@ use tribunal_core::test_result::{TestResult, TestStatus};
 use crate::command_line::{program, quote};
 use crate::environment::Environment;
 use crate::reports::junit;
-use crate::runner::{Command, Missing, Runner};
+use crate::runner::{Missing, Runner};
 
 pub struct Pytest;
 
@@ -27,10 +27,6 @@ impl Runner for Pytest {
             .append("PYTEST_ADDOPTS", &format!("{report} -o junit_family=xunit1 {to_the_end}"));
         environment.set("TRIBUNAL_PYTEST", reports);
         Ok(())
-    }
-
-    fn ask_for_results(&self, command: &mut Command, _: &Path) {
-        command.line = super::environment::keep_startup_script(&command.line);
     }
 
     fn narrows_itself(&self) -> bool {

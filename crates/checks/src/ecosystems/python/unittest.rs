@@ -27,8 +27,13 @@ impl Runner for Unittest {
         super::environment::add_startup_script(&reports.join("python"), environment)
     }
 
+    /// A command that sets its own `PYTHONPATH` would cut the start-up script off.
+    fn keep_prepared(&self, line: String) -> String {
+        let own = pattern!(r"^((?:export |env )?(?:\w+=[\w./:-]* +)*PYTHONPATH=)([^~\s])");
+        own.replace(&line, r#"$1"$$TRIBUNAL_STARTUP":$2"#).into_owned()
+    }
+
     fn ask_for_results(&self, command: &mut Command, _: &Path) {
-        command.line = super::environment::keep_startup_script(&command.line);
         if command.has("unittest") && !command.has("-v") {
             command.add(["-v"]);
         } else if command.has("test") && !command.has("-v") && !command.has("--verbosity") {
