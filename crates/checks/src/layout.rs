@@ -6,13 +6,17 @@ use tribunal_core::gate::{Checks, file_name};
 use tribunal_core::run::NamedPaths;
 
 use crate::command_line::{commands, script_file};
-use crate::ecosystems::listing;
+use crate::ecosystems::{listing, matches};
+use crate::mix::{may_be_mixed, with_tests_of};
 use crate::pattern;
+use crate::sources::syntax_of;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Part {
     Code,
     Docs,
+    /// The settings of a CI service.
+    Ci,
     /// Tests, with their helpers and fixtures.
     Test,
     Snapshot,
@@ -23,6 +27,8 @@ pub enum Part {
 pub struct Layout {
     /// The test scripts that the gates run.
     scripts: Vec<String>,
+    /// The files that a runner is told to load, each without its extension.
+    set_up: Vec<String>,
     named: NamedPaths,
 }
 
@@ -42,7 +48,58 @@ impl Layout {
                     .map(|file| format!("{}/{file}", gate.dir).trim_start_matches('/').to_owned()),
             );
         }
-        Self { scripts, named: named.clone() }
+        let mut layout = Self { scripts, set_up: Vec::new(), named: named.clone() };
+        checks.gates.iter().for_each(|gate| layout.read_settings(&gate.dir, &gate.command));
+        layout
+    }
+
+    /// Whether a file may name set-up files.
+    pub fn has_runner_settings(path: &str) -> bool {
+        let is_source = syntax_of(path).is_some();
+        listing(|facts| facts.runner_settings, path).is_some()
+            || (listing(|facts| facts.mixed, path).is_some() && !is_source)
+            || matches(&["conftest.py", "vite.config.*"], path)
+    }
+
+    /// Of a manifest or a script, only the test runner's part is read.
+    pub fn read_settings_file(&mut self, path: &str, text: &str) {
+        let dir = path.rsplit_once('/').map_or("", |(dir, _)| dir);
+        if may_be_mixed(path) {
+            let empty = if path.ends_with(".json") { "{}" } else { "" };
+            self.read_settings(dir, &with_tests_of(path, empty, text).unwrap_or_default());
+        } else {
+            self.read_settings(dir, text);
+        }
+    }
+
+    /// Takes the files that a runner's settings in `dir` name as set-up for test files.
+    fn read_settings(&mut self, dir: &str, text: &str) {
+        let option = pattern!(concat!(
+            r"(?:\b(?:setupFiles\w*|globalSetup|globalTeardown|testEnvironment|require|preload|bootstrap|pytest_plugins)",
+            r#"["']?\s*[:=]|\bfile["']?:|(?:^|[\s"'])(?:-r|-p|--require|--import|--file|--preload|--setupFiles\w*)[ =])"#,
+            r"\s*(\[[^\]]*\]|(?:- \S+\s*)+|\S+)"
+        ));
+        let is_for_a_runner = |found: &regex::Captures| {
+            let (start, option) = (
+                found.get_match().start(),
+                found[0].trim_start_matches([' ', '\n', '\t', '"', '\'']),
+            );
+            let line =
+                text[..text.ceil_char_boundary(start + 1)].rsplit('\n').next().unwrap_or_default();
+            // A short flag means something else to each program.
+            !option.starts_with('-')
+                || pattern!(r"^\W*$|^\s*-|addopts|pytest|mocha|jest|vitest|node|tsx|bun|rspec|ruby")
+                    .is_match(line)
+        };
+        for value in option.captures_iter(text).filter(is_for_a_runner) {
+            for name in pattern!(r"[\w.][\w./-]*").find_iter(&value[1].replace("<rootDir>", ".")) {
+                let name = name.as_str().trim_start_matches("./");
+                // With or without its extension, or as a Python module.
+                for name in [stem(name), name, &name.replace('.', "/")] {
+                    self.set_up.push(format!("{dir}/{name}").trim_start_matches('/').to_owned());
+                }
+            }
+        }
     }
 
     pub fn part(&self, path: &str) -> Part {
@@ -53,13 +110,17 @@ impl Layout {
             Part::Code
         } else if is_under(&self.named.support) {
             Part::Test
+        } else if matches(CI, path) && !self.scripts.iter().any(|script| script == path) {
+            Part::Ci
         } else if is_snapshot(path) {
             Part::Snapshot
         } else if listing(|facts| facts.runner_settings, path).is_some()
             || self.scripts.iter().any(|script| script == path)
         {
             Part::Runner
-        } else if is_test_path(path) && !(in_docs(path) && is_docs(path, name)) {
+        } else if (is_test_path(path) && !(in_docs(path) && is_docs(path, name)))
+            || (syntax_of(path).is_some() && self.set_up.iter().any(|it| it == stem(path)))
+        {
             Part::Test
         } else if is_docs(path, name) {
             Part::Docs
@@ -67,6 +128,39 @@ impl Layout {
             Part::Code
         }
     }
+}
+
+const CI: &[&str] = &[
+    "{.buildkite,.circleci,.forgejo,.gitea,.github,.woodpecker}/**",
+    "{.appveyor,.cirrus,.drone,.gitlab-ci,.pre-commit-config,.readthedocs,.travis}.{yaml,yml}",
+    "{.codecov,appveyor,azure-pipelines,bitbucket-pipelines,codecov}.yml",
+    "Jenkinsfile",
+];
+
+fn stem(path: &str) -> &str {
+    path.rsplit_once('.').map_or(path, |(stem, _)| stem)
+}
+
+/// Styles, assets, settings and dependencies. What is not known to be one is source code.
+pub fn is_settings(path: &str) -> bool {
+    const PATTERNS: &[&str] = &[
+        "*.{css,less,sass,scss,styl}",
+        "*.{avif,gif,ico,jpeg,jpg,mo,mp3,mp4,otf,pdf,png,po,svg,ttf,webp,woff,woff2}",
+        "*.{cfg,conf,in,ini,json,json5,jsonc,properties,toml,xml,yaml,yml}",
+        "{CODEOWNERS,Dockerfile*,py.typed}",
+    ];
+    matches(PATTERNS, path)
+        || (file_name(path).starts_with('.') && !file_name(path).contains(".sh"))
+        || crate::install::is_manifest(path)
+}
+
+/// Whether a file holds no code in any language.
+pub fn is_data(path: &str) -> bool {
+    let is_fixture =
+        path.split('/').any(|it| matches!(it.trim_matches('_'), "data" | "fixtures" | "testdata"));
+    is_fixture
+        || is_settings(path)
+        || matches(&["*.{csv,html,jsonl,md,pem,rst,stderr,stdout,tsv,txt}"], path)
 }
 
 pub fn is_test_path(path: &str) -> bool {
@@ -94,7 +188,7 @@ pub fn is_test_path(path: &str) -> bool {
         || stem.starts_with("test_")
         || ["_tests", "-test"].iter().any(|end| stem.ends_with(end))
         // A file that may hold both says by itself which parts are tests.
-        || (stem.ends_with("_test") && listing(|facts| facts.mixed, path).is_none())
+        || (self::stem(name).ends_with("_test") && listing(|facts| facts.mixed, path).is_none())
         || [".test.", ".test-d."].iter().any(|part| name.contains(part))
         || listing(|facts| facts.tests, path).is_some()
 }
@@ -138,6 +232,35 @@ mod tests {
     use super::*;
 
     #[test]
+    fn what_a_runner_loads_is_a_test_file() {
+        for (settings, path) in [
+            ("setupFilesAfterEnv: [\n  '<rootDir>/config/a.js',\n]", "web/config/a.js"),
+            (r#""test": "mocha -r ./boot""#, "web/boot.js"),
+            ("require:\n  - boot.js\n", "web/boot.js"),
+            ("addopts = -p tools.hooks", "web/tools/hooks.py"),
+            (r#"<phpunit bootstrap="boot.php">"#, "web/boot.php"),
+        ] {
+            let mut layout = Layout::of(&Checks::default(), &NamedPaths::default());
+            layout.read_settings("web", &format!("const a = require('./app');\n{settings}"));
+            assert_eq!([path, "web/app.js"].map(|it| layout.part(it)), [Part::Test, Part::Code]);
+        }
+    }
+
+    #[test]
+    fn what_other_settings_name_is_still_code() {
+        let mut layout = Layout::of(&Checks::default(), &NamedPaths::default());
+        layout.read_settings_file(
+            "package.json",
+            r#"{"exports": {"require": "./a.js"}, "mocha": {"require": "./b.js"}}"#,
+        );
+        layout.read_settings_file("Makefile", "types:\n\tmypy -p c\n");
+        assert_eq!(
+            ["a.js", "b.js", "c.py"].map(|it| layout.part(it)),
+            [Part::Code, Part::Test, Part::Code]
+        );
+    }
+
+    #[test]
     fn files_are_told_apart_by_path() {
         let gate = Gate::new(
             "test",
@@ -156,8 +279,9 @@ mod tests {
             (Part::Docs, "README LICENSE.txt docs/a.png docs/tests/a.md guide.md"),
             (
                 Part::Test,
-                "tests/data.md fixtures/a.json testutils.py expected/a a/b_test.go src/a.spec.ts src/a/tests.rs src/test/java/A.java",
+                "tests/data.md fixtures/a.json testutils.py expected/a a/b_go1.21_test.go src/a.spec.ts src/a/tests.rs src/test/java/A.java",
             ),
+            (Part::Ci, ".github/workflows/test.yml .gitlab-ci.yml"),
             (Part::Snapshot, "src/__snapshots__/a.test.js.snap testdata/out.golden"),
             (Part::Runner, "ci/check.sh web/jest.config.js Makefile .cargo/config.toml"),
         ] {

@@ -13,6 +13,12 @@ pub fn with_tests_of(path: &str, code: &str, tests: &str) -> Option<String> {
     listing(|facts| facts.mixed, path)?.mix(Mixed::Tests, path, code, tests)
 }
 
+/// The same, with the examples in its comments too.
+pub fn with_its_tests_from(path: &str, code: &str, tests: &str) -> String {
+    let mixed = with_tests_of(path, code, tests);
+    crate::sources::with_examples_of(path, mixed.as_deref().unwrap_or(code), tests)
+}
+
 /// The same for the settings of linters and type checkers.
 pub fn with_linters_of(path: &str, code: &str, other: &str) -> Option<String> {
     listing(|facts| facts.mixed, path)?.mix(Mixed::Linters, path, code, other)

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use tribunal_core::gate::{GateKind, GateResult, GateStatus};
+use tribunal_core::proof::{Acceptance, fits};
 use tribunal_core::test_result::{TestResult, TestStatus};
 use tribunal_core::text::{last_lines, list, one_line};
 
@@ -19,6 +20,17 @@ pub struct Fault {
     pub files: Vec<String>,
     /// False where files fail to load and do not say why, so that the code may be at fault after all.
     pub is_certain: bool,
+}
+
+impl Fault {
+    /// What the person can accept it by.
+    pub fn names<'a>(&'a self, gate: &'a GateResult) -> &'a [String] {
+        if self.files.is_empty() { std::slice::from_ref(&gate.name) } else { &self.files }
+    }
+
+    pub fn is_accepted(&self, gate: &GateResult, accepted: &[Acceptance]) -> bool {
+        self.names(gate).iter().all(|name| accepted.iter().any(|it| fits(&it.name, name)))
+    }
 }
 
 /// A shell's exit codes for a program that it cannot start.
@@ -75,6 +87,12 @@ pub fn fault(gate: &GateResult) -> Option<Fault> {
 /// Whether an entry stands for a command or a crash, and not for a test or a file that does not load.
 fn is_command(test: &TestResult) -> bool {
     test.name.is_empty() && test.status == TestStatus::Failed
+}
+
+/// Whether a gate's own program is missing.
+pub fn cannot_start(gate: &GateResult) -> bool {
+    gate.exit_code.is_some_and(|code| CANNOT_START.contains(&code))
+        || (gate.output.lines().count() == 1 && missing(&gate.output) == Some(Missing::Dependency))
 }
 
 /// For a set-up that lacks declared packages. Some languages report those as any other unknown name.

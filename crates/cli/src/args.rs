@@ -208,9 +208,12 @@ pub struct VerifyArgs {
     /// A command that must pass, in place of the gates; may be repeated
     #[arg(long = "check", value_name = "CMD")]
     pub checks: Vec<String>,
-    /// Allow this test to be lost, skipped or weakened; may be repeated
-    #[arg(long = "allow-test", value_name = "NAME")]
-    pub allowed_tests: Vec<String>,
+    /// Allow the items with this name or in this file, with * for any text; may be repeated
+    #[arg(long = "allow-test", value_name = "PATTERN")]
+    pub allowed: Vec<String>,
+    /// Spend a turn on the reviewer's rulings, if any are missing
+    #[arg(long)]
+    pub review: bool,
     /// Take the change for a refactoring, which no test needs to show
     #[arg(long)]
     pub preserving: bool,

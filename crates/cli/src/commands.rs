@@ -3,7 +3,6 @@
 use clap::CommandFactory;
 use serde_json::json;
 use tribunal_catalog::places::Places;
-use tribunal_core::examined::Allowance;
 use tribunal_core::forge::Stage;
 use tribunal_core::question::EDIT;
 use tribunal_core::run::Outcome;
@@ -158,11 +157,10 @@ pub async fn dispatch(command: Command, json: bool) -> Result<u8> {
 }
 
 async fn verify(args: VerifyArgs, out: Output) -> Result<u8> {
-    let VerifyArgs { target, base, checks, allowed_tests, preserving, probe, markdown } = args;
-    let allowed = |test| Allowance { test, by: person("with --allow-test"), quote: None };
-    let allowances = allowed_tests.into_iter().map(allowed).collect();
-    let (engine, options) =
-        (engine()?, VerifyOptions { target, base, checks, probe, preserving, allowances });
+    let VerifyArgs { target, base, checks, allowed, preserving, probe, review, markdown } = args;
+    let (engine, person) = (engine()?, person("with --allow-test"));
+    let options =
+        VerifyOptions { target, base, checks, probe, preserving, allowed, person, review };
     let (receipt, _) = watch(false, async |session| engine.verify(&options, session).await).await?;
     out.receipt(&receipt, markdown)?;
     Ok(if receipt.outcome == Outcome::Verified { exit::SUCCESS } else { exit::FAILURE })

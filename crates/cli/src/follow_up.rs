@@ -1,8 +1,9 @@
-//! `open`, `update` and `dismiss`.
+//! `open`, `update`, `dismiss` and `accept`.
 
 use clap::Subcommand;
 use tribunal_core::Result;
 use tribunal_core::finding::Dismissal;
+use tribunal_core::proof::Acceptance;
 use tribunal_core::text::one_line;
 use tribunal_engine::RunOptions;
 
@@ -43,6 +44,14 @@ pub enum Command {
         #[arg(long, value_name = "RUN/FINDING", conflicts_with = "finding")]
         undo: Option<String>,
     },
+    /// Do without tests that run neither before nor after a change; with no name, list those
+    Accept {
+        /// A test file, command or gate, as a result names it, with * for any text
+        names: Vec<String>,
+        /// Take it back
+        #[arg(long, requires = "names")]
+        undo: bool,
+    },
 }
 
 pub async fn dispatch(command: Command, out: Output) -> Result<u8> {
@@ -77,7 +86,25 @@ pub async fn dispatch(command: Command, out: Output) -> Result<u8> {
         Command::Dismiss { undo, .. } => {
             out.print(&engine.dismissals(undo.as_deref()).await?, |all| dismissals(all))
         }
+        Command::Accept { names, undo } => {
+            let by = tribunal_engine::person("with `tribunal accept`");
+            out.print(&engine.accept(&names, undo, &by).await?, |all| acceptances(all))
+        }
     }
+}
+
+fn acceptances(all: &[Acceptance]) -> Page {
+    let row = |it: &Acceptance| {
+        vec![(Tone::Strong, one_line(&it.name, 80)), quiet(format!("{}, {}", it.by, it.at))]
+    };
+    let mut page = Page::result();
+    let heading = if all.is_empty() {
+        "No failure is accepted."
+    } else {
+        "Where these fail on the base too, changes are judged without them:"
+    };
+    page.line(Tone::Plain, heading).table("", &Vec::from_iter(all.iter().map(row)));
+    page
 }
 
 fn dismissals(all: &[Dismissal]) -> Page {

@@ -11,6 +11,8 @@ pub struct Candidate {
     /// The developer's own account: an opinion, not evidence.
     pub summary: String,
     pub subject: Option<String>,
+    /// Why the developer has changed or removed tests.
+    pub about_tests: Option<String>,
     /// The developer's own words, if it gave up.
     pub blocked: Option<String>,
     /// Why some of the plan is not done.
@@ -36,6 +38,7 @@ impl Candidate {
             revision: start.clone(),
             summary: String::new(),
             subject: None,
+            about_tests: None,
             blocked: None,
             unfinished: Vec::new(),
             not_begun: Vec::new(),

@@ -4,7 +4,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::TreeId;
 use crate::gate::{GateKind, GateResult};
-use crate::proof::{Failure, Proof, Violation};
+use crate::proof::{Allowance, Failure, Proof, Violation, ViolationKind};
+use crate::test_result::TestResult;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Examined {
@@ -12,16 +13,12 @@ pub struct Examined {
     pub gates: Vec<GateResult>,
     pub proof: Proof,
     pub allowances: Vec<Allowance>,
-}
-
-/// Permission to lose, skip or weaken one test.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Allowance {
-    pub test: String,
-    /// A person, or the reviewer.
-    pub by: String,
-    /// From the reviewer: the words of the request that require it.
-    pub quote: Option<String>,
+    /// The person who has ruled against what is not allowed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub rejected_by: Option<String>,
+    /// For looking up a test that the reviewer names.
+    #[serde(skip)]
+    pub passed: std::sync::Arc<[TestResult]>,
 }
 
 impl Examined {
@@ -31,7 +28,7 @@ impl Examined {
         proof: Proof,
         allowances: Vec<Allowance>,
     ) -> Self {
-        Self { tree, gates, proof, allowances }
+        Self { tree, gates, proof, allowances, rejected_by: None, passed: [].into() }
     }
 
     pub fn tree(&self) -> &TreeId {
@@ -43,18 +40,47 @@ impl Examined {
         self.proof.failures.is_empty() && self.proof.objections.is_empty()
     }
 
-    pub fn unallowed(&self) -> Vec<&Violation> {
-        let is_allowed = |violation: &&Violation| {
-            self.allowances.iter().any(|allowance| allowance.test == violation.test)
-        };
-        self.proof.violations.iter().filter(|violation| !is_allowed(violation)).collect()
+    /// All that needs a ruling and has none that allows it.
+    pub fn unallowed(&self) -> Vec<Violation> {
+        let old = self.proof.preexisting.iter().filter_map(|it| it.as_item(self.is_a_test(it)));
+        let mut old = Vec::from_iter(old);
+        old.dedup_by(|a, b| a.kind == ViolationKind::Unrun && a.test == b.test);
+        let all = self.proof.violations.iter().cloned().chain(old);
+        all.filter(|item| !self.is_allowed(item)).collect()
     }
 
-    /// Tests that were red on the base and still are.
+    /// Allows each item that `is_meant`.
+    pub fn allow(&mut self, by: &str, is_meant: impl Fn(&Violation) -> bool) {
+        let meant = self.unallowed().into_iter().filter(is_meant);
+        self.allowances.extend(meant.map(|item| item.allowed(by, None)));
+    }
+
+    /// Tests that were red on the base, still are, and have not been set aside by a ruling.
     pub fn still_red(&self) -> Vec<&Failure> {
-        let is_test = |name: &str| {
-            self.gates.iter().any(|gate| gate.name == name && gate.kind == GateKind::Test)
+        let is_open = |it: &&Failure| {
+            self.is_a_test(it) && it.as_item(true).is_some_and(|item| !self.is_allowed(&item))
         };
-        self.proof.preexisting.iter().filter(|failure| is_test(&failure.gate)).collect()
+        self.proof.preexisting.iter().filter(is_open).collect()
+    }
+
+    /// Whether a test that passed goes by this name. Models add files and drop groups.
+    pub fn has_passed_test(&self, name: &str) -> bool {
+        let name = name.trim().trim_matches('`');
+        let is_it = |test: &TestResult| {
+            let own = [&test.name, test.leaf(), test.function(), &test.suite];
+            own.iter().any(|own| {
+                let before = name.strip_suffix(own).filter(|_| !own.is_empty());
+                before.is_some_and(|it| !it.ends_with(|c: char| c.is_alphanumeric() || c == '_'))
+            })
+        };
+        self.passed.iter().any(is_it)
+    }
+
+    fn is_allowed(&self, item: &Violation) -> bool {
+        self.allowances.iter().any(|allowance| allowance.covers(item))
+    }
+
+    pub fn is_a_test(&self, failure: &Failure) -> bool {
+        self.gates.iter().any(|gate| gate.name == failure.gate && gate.kind == GateKind::Test)
     }
 }

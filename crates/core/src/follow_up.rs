@@ -3,9 +3,9 @@
 use serde::{Deserialize, Serialize};
 
 use crate::RunId;
-use crate::examined::Allowance;
 use crate::finding::Finding;
 use crate::ids::Revision;
+use crate::proof::Allowance;
 use crate::turn::Conversation;
 
 /// Of a follow-up or an update.

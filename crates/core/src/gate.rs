@@ -167,6 +167,10 @@ pub struct GateResult {
 pub type LineCoverage = BTreeMap<String, BTreeMap<usize, bool>>;
 
 impl GateResult {
+    pub fn has_names(&self) -> bool {
+        self.tests.iter().flatten().any(|test| !test.name.is_empty())
+    }
+
     /// For reports, which name only the tests that matter.
     #[must_use]
     pub fn in_brief(&self) -> Self {

@@ -9,6 +9,8 @@ use crate::{Error, Result};
 pub const EDIT: &str = "edit";
 /// The option that lets tests be lost or weakened.
 pub const ALLOW: &str = "allow";
+/// In place of a person.
+pub const BY_YES: &str = "--yes";
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Choice {

@@ -20,7 +20,7 @@ pub struct WorkReply {
     /// Only if no test can show this change, say why: a refactoring, for example.
     #[serde(default)]
     pub why_no_test: Option<String>,
-    /// Only if the request requires removing or loosening tests, say why.
+    /// Only if you changed, removed or skipped existing tests, say why the request calls for it.
     #[serde(default)]
     pub why_fewer_tests: Option<String>,
 }
@@ -102,33 +102,51 @@ impl Setup {
 pub struct ReviewReply {
     pub status: ReviewStatus,
     pub findings: Vec<Reported>,
-    /// `preserving` if no behaviour changes, `docs` if only documentation does.
+    /// `preserving` if no behaviour changes; `no_code` if no test could show it, as for styles or
+    /// settings; `docs` if only documentation changes.
     #[serde(default)]
     pub change: ChangeKind,
     /// Why you could not review, if so.
     #[serde(default)]
     pub reason: Option<String>,
-    /// Lost, skipped or weakened tests that the request itself requires.
+    /// Each thing that the request asks for, if you were told to list them.
     #[serde(default)]
-    pub required_test_changes: Vec<RequiredTestChange>,
+    pub asks: Vec<AskRuling>,
+    /// One for each item that you were given an id for.
+    #[serde(default)]
+    pub rulings: Vec<ItemRuling>,
+    /// One for each earlier finding that you were given.
+    #[serde(default)]
+    pub earlier: Vec<EarlierRuling>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-pub struct RequiredTestChange {
-    /// Its name, exactly as listed.
-    pub test: String,
-    /// The words of the request that require it, copied exactly.
-    pub quote: String,
+pub struct AskRuling {
+    /// In a few words.
+    pub ask: String,
+    /// Whether the change does it in full.
+    pub met: bool,
+    /// The name of a passing test that shows it, if there is one.
+    #[serde(default)]
+    pub test: Option<String>,
 }
 
-impl RequiredTestChange {
-    /// A word or two would be found in any request.
-    pub fn quotes(&self, request: &str) -> bool {
-        let plain =
-            |text: &str| text.to_lowercase().split_whitespace().collect::<Vec<_>>().join(" ");
-        let (quote, request) = (plain(self.quote.trim_matches(['"', '“', '”'])), plain(request));
-        !quote.is_empty() && (quote.len() >= 12 || quote == request) && request.contains(&quote)
-    }
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct ItemRuling {
+    /// The item's id.
+    pub id: String,
+    /// False sends it back to the developer.
+    pub allow: bool,
+    /// What in the request and the code decides it, in a sentence.
+    pub reason: String,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct EarlierRuling {
+    /// The finding's id.
+    pub id: String,
+    /// Whether the problem is gone from the code.
+    pub fixed: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -147,6 +165,7 @@ pub enum ChangeKind {
     #[default]
     Behaviour,
     Preserving,
+    NoCode,
     Docs,
 }
 

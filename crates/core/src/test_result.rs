@@ -80,9 +80,25 @@ impl TestResult {
         if self.name.is_empty() { &self.suite } else { &self.name }
     }
 
+    /// The name without the row of its table.
+    pub fn without_row(&self) -> &str {
+        &self.name[..self.name.len() - self.leaf().len() + self.function().len()]
+    }
+
+    /// A doc test is the same wherever it has moved to.
+    pub fn without_line(&self) -> &str {
+        self.name.split("(line ").next().unwrap_or_default()
+    }
+
     /// The name without its modules, classes and groups.
     pub fn leaf(&self) -> &str {
-        let path = self.name.split('[').next().unwrap_or_default();
+        // Rust's rstest names each row as if it were an item below its test.
+        let path = self
+            .name
+            .split('[')
+            .next()
+            .and_then(|it| it.split("::case_").next())
+            .unwrap_or_default();
         let start =
             ["::", " > "].iter().filter_map(|mark| Some(path.rfind(mark)? + mark.len())).max();
         &self.name[start.unwrap_or(0)..]
@@ -93,7 +109,11 @@ impl TestResult {
         let leaf = self.leaf();
         let is_identifier =
             |head: &&str| !head.is_empty() && head.chars().all(|c| c.is_alphanumeric() || c == '_');
-        leaf.split(['[', '/', '(']).next().filter(is_identifier).unwrap_or(leaf)
+        leaf.split("::case_")
+            .flat_map(|it| it.split(['[', '/', '(']))
+            .next()
+            .filter(is_identifier)
+            .unwrap_or(leaf)
     }
 }
 
@@ -101,14 +121,21 @@ impl TestResult {
 /// is missed even among others of a like name.
 pub fn pair<'a>(ours: &[TestResult], theirs: &'a [TestResult]) -> Vec<Option<&'a TestResult>> {
     // From the surest likeness to the loosest: unchanged, moved, and with what varies masked.
-    const LIKENESSES: [fn(&TestResult) -> String; 5] = [
-        |test| format!("{}\0{}", test.suite, test.name),
+    const LIKENESSES: [fn(&TestResult) -> String; 7] = [
+        // Only their results tell the examples of one item apart.
+        |test| format!("{}\0{}\0{:?}", test.suite, test.without_line(), test.status),
+        |test| format!("{}\0{}", test.suite, test.without_line()),
         |test| test.label().to_owned(),
         |test| if test.name.is_empty() { test.suite.clone() } else { test.leaf().to_owned() },
         |test| format!("{}\0{}", test.suite, steady(&test.name)),
         |test| match test.name.as_str() {
             "" => steady(&test.suite),
             _ => steady(test.leaf().split('[').next().unwrap_or_default()),
+        },
+        // Another row of the same table.
+        |test| match test.without_row() != test.name && !test.name.contains(' ') {
+            true => format!("{}\0{}/", test.suite, test.without_row()),
+            false => format!("{}\0{}", test.suite, test.name),
         },
     ];
     let (mut pairs, mut taken) = (vec![None; ours.len()], vec![false; theirs.len()]);
@@ -168,6 +195,7 @@ mod tests {
                 ("a.js", "user 3f2b8c1e-aaaa-4bcd-9e01-77aa exists"),
                 ("a.js", "user bead91c4-0f3a-4aaa-8c2d-e1f0 exists"),
             ),
+            (("lib", "sums::case_1_one"), ("lib", "sums::case_2_one")),
             (("a.py", "test_sum"), ("b.py", "Sums::test_sum")),
             (("lib", "tests::sums"), ("lib", "math::tests::sums")),
         ] {

@@ -7,9 +7,10 @@ use serde::{Deserialize, Serialize};
 use crate::TreeId;
 use crate::candidate::Candidate;
 use crate::examined::Examined;
-use crate::finding::{Ledger, Severity};
+use crate::finding::{FindingStatus, Ledger, Severity};
 use crate::gate::GateResult;
-use crate::reply::ChangeKind;
+use crate::proof::{Reach, Violation, ViolationKind};
+use crate::reply::{AskRuling, ChangeKind};
 use crate::run::Outcome;
 use crate::text::{count, list};
 
@@ -45,6 +46,8 @@ pub struct Coverage {
     pub reviewed: Vec<String>,
     pub skipped: Vec<Skipped>,
     pub change: ChangeKind,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub asks: Vec<AskRuling>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -58,7 +61,7 @@ pub struct Delivery<'a> {
     pub base: &'a TreeId,
     pub tree: &'a TreeId,
     pub changed_files: &'a [String],
-    /// For `verify` on a branch that has no review: only what was executed is judged, and the
+    /// For `verify` on a branch that no run made: it has no request and needs no review, and the
     /// change is taken to be of this kind.
     pub unreviewed_as: Option<ChangeKind>,
 }
@@ -143,7 +146,7 @@ impl Coverage {
         skipped: Vec<Skipped>,
         change: ChangeKind,
     ) -> Self {
-        Self { tree, reviewed, skipped, change }
+        Self { tree, reviewed, skipped, change, asks: Vec::new() }
     }
 
     pub fn of(&self, tree: &TreeId) -> Option<&Self> {
@@ -189,14 +192,15 @@ fn failure(delivery: &Delivery, evidence: &Evidence) -> Option<String> {
             list(proof.failures.iter().map(|failure| failure.label()))
         ));
     }
-    if !examined.unallowed().is_empty() {
-        return Some(format!("not allowed: {}", list(examined.unallowed())));
+    if let Some(by) = &examined.rejected_by {
+        return Some(format!("rejected by {by}: {}", list(examined.unallowed())));
     }
     let still_red: Vec<&str> = examined.still_red().iter().map(|failure| failure.label()).collect();
-    let needs_proof = proof.untestable.is_none()
-        && proof.fail_to_pass.is_empty()
+    let misses_the_request = delivery.unreviewed_as.is_none()
+        && proof.untestable.is_none()
+        && proof.lacks_a_test()
         && evidence.change_kind(delivery) == ChangeKind::Behaviour;
-    finding.or((needs_proof && !still_red.is_empty())
+    finding.or((misses_the_request && !still_red.is_empty())
         .then(|| format!("no test shows the change, and still failing: {}", list(&still_red))))
 }
 
@@ -205,31 +209,34 @@ fn missing(delivery: &Delivery, evidence: &Evidence) -> Option<String> {
     if let Some(gap) = evidence.gaps.first() {
         return Some(gap.reason.clone());
     }
-    let Some(Examined { proof, .. }) = evidence.examined_on(delivery.tree) else {
+    let Some(examined @ Examined { proof, .. }) = evidence.examined_on(delivery.tree) else {
         return Some("the gates did not run on the delivered tree".to_owned());
     };
-    let unproven = match evidence.change_kind(delivery) {
-        _ if proof.untestable.is_some() => proof.untestable.as_deref(),
-        _ if proof.unmeasured.is_some() => proof.unmeasured.as_deref(),
-        _ if !proof.fail_to_pass.is_empty() => None,
-        ChangeKind::Docs if proof.only_docs => None,
-        _ if !proof.tests_ran => Some(
-            "no tests ran, as far as the gates show; name the command that runs them with --check",
-        ),
-        ChangeKind::Preserving => None,
-        ChangeKind::Docs => Some(
-            "the change is classed as documentation, but touches other files, and no test shows it",
-        ),
-        ChangeKind::Behaviour => {
-            Some("no test shows the change: none fails on the base's code and passes now")
-        }
-    };
-    if unproven.is_some() || delivery.unreviewed_as.is_some() {
-        return unproven.map(str::to_owned);
+    if let Some(why) = proof.untestable.as_ref().or(proof.unmeasured.as_ref()) {
+        return Some(why.clone());
+    }
+    let mut open = examined.unallowed();
+    // With no request, there is none that could cover an old failure.
+    let is_moot = |it: &Violation| it.kind == ViolationKind::OldFailure && it.for_reviewer;
+    open.retain(|it| delivery.unreviewed_as.is_none() || !is_moot(it));
+    let open = (!open.is_empty()).then(|| format!("needs a ruling: {}", list(&open)));
+    let unproven = unproven(examined, evidence.change_kind(delivery));
+    let lacking = Vec::from_iter(open.into_iter().chain(unproven));
+    if !lacking.is_empty() || delivery.unreviewed_as.is_some() {
+        return Some(lacking.join("; ")).filter(|it| !it.is_empty());
     }
     let Some(review) = evidence.review_of(delivery.tree) else {
         return Some("the delivered tree was not reviewed".to_owned());
     };
+    // A second look may set the finding aside, but only the person can do without the ask.
+    let is_dismissed = |ask: &AskRuling| {
+        evidence.findings.all().iter().any(|it| {
+            it.status == FindingStatus::Dismissed && it.reported.title.ends_with(&ask.ask)
+        })
+    };
+    if let Some(unmet) = review.asks.iter().find(|it| !it.met && !is_dismissed(it)) {
+        return Some(format!("the reviewer takes this to be not met: {}", unmet.ask));
+    }
     let covered: HashSet<_> =
         review.reviewed.iter().chain(review.skipped.iter().map(|skipped| &skipped.file)).collect();
     let unseen: Vec<_> =
@@ -237,19 +244,41 @@ fn missing(delivery: &Delivery, evidence: &Evidence) -> Option<String> {
     (!unseen.is_empty()).then(|| format!("not reviewed: {}", list(&unseen)))
 }
 
+fn unproven(Examined { proof, .. }: &Examined, class: ChangeKind) -> Option<String> {
+    let why = match (proof.reach(), class) {
+        _ if !proof.fail_to_pass.is_empty() => return None,
+        (Reach::Docs | Reach::Ci, _) => return None,
+        _ if !proof.tests_ran => {
+            "no tests ran, as far as the gates show; name the command that runs them with --check"
+        }
+        (Reach::Tests, _) | (_, ChangeKind::Preserving) => return None,
+        (Reach::Settings, ChangeKind::Docs | ChangeKind::NoCode) => return None,
+        (Reach::Code, ChangeKind::Docs | ChangeKind::NoCode) => {
+            "the change is classed as one that no test can show, but it touches source code"
+        }
+        (_, ChangeKind::Behaviour) if !proof.no_proof.is_empty() => &format!(
+            "no test shows the change: these fail on the base's code, but do not notice what it does: {}",
+            list(&proof.no_proof)
+        ),
+        (_, ChangeKind::Behaviour) => {
+            "no test shows the change: none fails on the base's code and passes now"
+        }
+    };
+    Some(why.to_owned())
+}
+
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
 
     use super::*;
-    use crate::examined::Allowance;
     use crate::finding::tests::found;
-    use crate::proof::{Failure, Proof, Violation, ViolationKind};
+    use crate::proof::{Failure, Proof};
     use crate::test_result::{TestResult, TestStatus};
 
     fn find(evidence: &mut Evidence, title: &str, severity: Severity) {
         let proposals = evidence.findings.propose(vec![found(title, severity)]);
-        evidence.findings.record(1, proposals, &Default::default(), true);
+        evidence.findings.record(1, proposals, &Default::default(), |_| true);
     }
 
     fn sound() -> Evidence {
@@ -258,12 +287,7 @@ mod tests {
             Proof { fail_to_pass: vec!["rounds".into()], tests_ran: true, ..Proof::default() };
         let mut evidence = Evidence {
             examined: Some(Examined::new(tree.clone(), vec![], proof, vec![])),
-            review: Some(Coverage {
-                tree,
-                reviewed: vec!["a.rs".into()],
-                skipped: vec![],
-                change: ChangeKind::Behaviour,
-            }),
+            review: Some(Coverage::new(tree, vec!["a.rs".into()], vec![], ChangeKind::Behaviour)),
             ..Evidence::default()
         };
         find(&mut evidence, "style", Severity::Medium);
@@ -283,7 +307,7 @@ mod tests {
     }
 
     fn lost() -> Violation {
-        Violation { test: "old".into(), kind: ViolationKind::Lost, detail: String::new() }
+        Violation::new("old", ViolationKind::Lost, "").of_texts("a.py", "", "")
     }
 
     const FLAWS: &[fn(&mut Evidence)] = &[
@@ -309,6 +333,11 @@ mod tests {
         |e| proof(e, |p| p.unmeasured = Some("coverage".into())),
         |e| proof(e, |p| p.untestable = Some("a file does not load".into())),
         |e| e.review = None,
+        |e| {
+            e.review
+                .iter_mut()
+                .for_each(|r| r.asks.push(AskRuling { ask: "a".into(), met: false, test: None }))
+        },
         |e| e.review.iter_mut().for_each(|r| r.tree = TreeId::new("other")),
         |e| e.review.iter_mut().for_each(|r| r.reviewed.clear()),
         |e| find(e, "bug", Severity::High),
@@ -327,38 +356,42 @@ mod tests {
 
     #[test]
     fn a_class_stands_in_for_a_test_only_on_its_own_terms() {
-        for (change, tests_ran, only_docs, expected) in [
-            (ChangeKind::Preserving, true, false, Outcome::Verified),
-            (ChangeKind::Preserving, false, true, Outcome::Unverified),
-            (ChangeKind::Docs, false, true, Outcome::Verified),
-            (ChangeKind::Docs, true, false, Outcome::Unverified),
-            (ChangeKind::Behaviour, true, true, Outcome::Unverified),
+        for (change, tests_ran, reach, expected) in [
+            (ChangeKind::Preserving, true, Reach::Code, Outcome::Verified),
+            (ChangeKind::Preserving, false, Reach::Code, Outcome::Unverified),
+            (ChangeKind::Behaviour, false, Reach::Ci, Outcome::Verified),
+            (ChangeKind::Behaviour, true, Reach::Tests, Outcome::Verified),
+            (ChangeKind::Behaviour, false, Reach::Tests, Outcome::Unverified),
+            (ChangeKind::NoCode, true, Reach::Settings, Outcome::Verified),
+            (ChangeKind::NoCode, false, Reach::Settings, Outcome::Unverified),
+            (ChangeKind::NoCode, true, Reach::Code, Outcome::Unverified),
+            (ChangeKind::Behaviour, true, Reach::Settings, Outcome::Unverified),
         ] {
             let mut evidence = sound();
             proof(&mut evidence, |proof| {
-                *proof = Proof { tests_ran, only_docs, ..Proof::default() }
+                *proof = Proof { tests_ran, touches: Some(reach), ..Proof::default() }
             });
             evidence.review.iter_mut().for_each(|review| review.change = change);
             assert_eq!(
                 outcome("new", &evidence).outcome,
                 expected,
-                "{change:?} {tests_ran} {only_docs}"
+                "{change:?} {tests_ran} {reach:?}"
             );
         }
     }
 
     #[test]
-    fn an_allowance_covers_the_test_that_it_names() {
-        for (test, expected) in [("old", Outcome::Verified), ("other", Outcome::Failed)] {
+    fn an_allowance_covers_only_the_item_that_it_names() {
+        for (allowed, expected) in [
+            (lost(), Outcome::Verified),
+            (Violation { test: "other".into(), ..lost() }, Outcome::Unverified),
+            (Violation { file: "b.py".into(), ..lost() }, Outcome::Unverified),
+            (Violation { kind: ViolationKind::Changed, ..lost() }, Outcome::Unverified),
+        ] {
             let mut evidence = sound();
             proof(&mut evidence, |proof| proof.violations.push(lost()));
-            evidence.examined.iter_mut().for_each(|e| {
-                e.allowances.push(Allowance {
-                    test: test.into(),
-                    by: "a person".into(),
-                    quote: None,
-                })
-            });
+            let allowance = allowed.allowed("a person", None);
+            evidence.examined.iter_mut().for_each(|e| e.allowances.push(allowance.clone()));
             assert_eq!(outcome("new", &evidence).outcome, expected);
         }
     }

@@ -128,9 +128,16 @@ impl Engine {
         // Today's configuration, since that is what the user wants to know about.
         let mut spec = self.spec_at(parent.clone(), self.todays_config()?, &options, repo).await?;
         spec.request = subject.clone();
-        let (run, progress) = scratch.run(head.commit.as_str(), &spec, session)?;
+        let (run, progress) =
+            scratch.run(head.commit.as_str(), &spec, &Default::default(), session)?;
         let judged = scratch
-            .judge(&run, &progress, Case { spec, head: head.clone(), made_by: None }, &options)
+            .judge(
+                &run,
+                &progress,
+                Case { spec, head: head.clone(), made_by: None },
+                &options,
+                None,
+            )
             .await;
         if session.stop.is_requested() {
             return Err(Error::failed(INTERRUPTED));

@@ -51,7 +51,9 @@ impl Engine {
                     &project.loaded.config,
                 )?,
             );
-            (checks, fault) = ended(recipe::search(&scratch.run("init", &spec, session)?.0).await)?;
+            (checks, fault) = ended(
+                recipe::search(&scratch.run("init", &spec, &Default::default(), session)?.0).await,
+            )?;
         }
         let entries = Kind::ALL.into_iter().flat_map(|kind| project.catalog.list(kind));
         let mut reads: Vec<String> = entries

@@ -3,6 +3,7 @@
 //!
 //! Internal to Tribunal: this crate offers no stable API.
 
+mod accept;
 mod answer;
 mod apply;
 mod backtest;

@@ -1,9 +1,11 @@
-//! Runs with no model, in a state folder of their own: it has no checkout, result or step to reuse,
-//! and leaves no run behind. Only the recipes that agents have worked out carry over.
+//! Runs in a state folder of their own: it has no checkout, result or step to reuse,
+//! and leaves no run behind. Only what the person has accepted, and the recipes that agents have worked
+//! out, carry over.
 
 use std::sync::Arc;
 
 use tribunal_catalog::places::Places;
+use tribunal_core::budget::Limits;
 use tribunal_core::run::RunSpec;
 use tribunal_core::{Context, Error, Result, RunId};
 use tribunal_git::Repo;
@@ -29,8 +31,13 @@ impl Engine {
             .tempdir_in(checkouts_folder(&self.places.state)?)
             .could_not("create a temporary folder")?;
         let kept = self.journal.choices_in::<Kept>(&repo.project(), KEPT)?.into_iter().rev();
+        let (engine, project) =
+            (Self::open(Places::all_in(dir.path()), &self.dir)?, repo.project());
+        for accepted in self.journal.acceptances(&project)? {
+            engine.journal.add_acceptance(&project, &accepted)?;
+        }
         Ok(Scratch {
-            engine: Self::open(Places::all_in(dir.path()), &self.dir)?,
+            engine,
             repo: repo.clone(),
             executor: Arc::new(Local::new(repo, dir.path())?.beside(&self.places.state)),
             recipes: kept.map(|(_, kept)| kept).filter(|kept| kept.by_agent).collect(),
@@ -44,10 +51,11 @@ impl Scratch {
         &self,
         id: &str,
         spec: &RunSpec,
+        limits: &Limits,
         session: &Session,
     ) -> Result<(Run, ProgressReader)> {
         let (id, repo, journal) = (RunId::new(id), &self.repo, &self.engine.journal);
-        let (project, root, limits) = (&repo.project(), repo.root(), &Default::default());
+        let (project, root) = (&repo.project(), repo.root());
         journal.create_run(&NewRun { id: &id, project, root, spec, limits, item: None })?;
         self.recipes.iter().try_for_each(|kept| journal.set_choice(&id, &kept.key, kept))?;
         let (record, executor) = (self.engine.record(&id)?, self.executor.clone());

@@ -1,19 +1,25 @@
-//! `verify`: the evidence again, in fresh checkouts, with no cache and no model.
+//! `verify`: the evidence again, in fresh checkouts, with no cache, and no model unless one is asked for.
 
+use tribunal_catalog::Project;
 use tribunal_catalog::config::{self, Loaded};
 use tribunal_catalog::input::read_text;
-use tribunal_core::examined::Allowance;
 use tribunal_core::ids::Revision;
+use tribunal_core::proof::Acceptance;
 use tribunal_core::run::{Outcome, RunSpec};
-use tribunal_core::text::one_line;
+use tribunal_core::text::{excerpt, one_line};
+use tribunal_core::time::Timestamp;
 use tribunal_core::{Error, Result};
 use tribunal_git::{Repo, RepoPath};
 use tribunal_journal::RunRecord;
 use tribunal_runtime::{ProgressReader, Run};
-use tribunal_verify::without_model::{Opinions, verify};
+use tribunal_verify::without_model::{Opinions, gather, judge};
+use tribunal_workflows::REVIEWER;
+use tribunal_workflows::context::Goal;
+use tribunal_workflows::review::{Review, review_only};
 
 use crate::scratch::{Scratch, ended};
-use crate::{Engine, Receipt, Session, settings};
+use crate::start::{Origin, Start};
+use crate::{Engine, Receipt, RunOptions, Session, settings};
 
 #[derive(Debug, Clone, Default)]
 pub struct VerifyOptions {
@@ -24,7 +30,12 @@ pub struct VerifyOptions {
     pub probe: bool,
     /// The person's word that the change alters no behaviour.
     pub preserving: bool,
-    pub allowances: Vec<Allowance>,
+    /// Patterns for the items that the person allows.
+    pub allowed: Vec<String>,
+    /// Who gives that word.
+    pub person: String,
+    /// Whether the reviewer is to give the rulings that are missing.
+    pub review: bool,
 }
 
 pub(crate) struct Case {
@@ -46,10 +57,44 @@ impl Engine {
         spec.sandbox = settings::sandbox(&users)?;
         spec.standards.probe_time = users.standards(options.probe).probe_time;
 
-        spec.assignments.clear();
         let scratch = self.scratch(&repo)?;
-        let (run, progress) = scratch.run("verify", &spec, session)?;
-        scratch.judge(&run, &progress, Case { spec, head, made_by }, options).await
+        // So that tests which load nowhere do not end the examination.
+        for name in options.allowed.iter().cloned() {
+            let accepted = Acceptance { name, by: options.person.clone(), at: Timestamp::now() };
+            scratch.engine.journal.add_acceptance(&repo.project(), &accepted)?;
+        }
+        let mut reviewer = None;
+        if options.review {
+            let project = self.base_settings(&repo, &spec.base, &head).await?.project;
+            let messages = repo.messages(&spec.base.commit, &head.commit).await?;
+            let request =
+                if made_by.is_some() { &spec.request } else { &excerpt(&messages, 20_000) };
+            let mut start =
+                self.reviewer(&project, &repo, request, &spec).await.map_err(Error::into_usage)?;
+            scratch.engine.seal(&mut start, &project)?;
+            reviewer = Some(scratch.run("review", &start.spec, &start.limits, session)?.0);
+        }
+        spec.assignments.clear();
+        let (run, progress) = scratch.run("verify", &spec, &Default::default(), session)?;
+        scratch.judge(&run, &progress, Case { spec, head, made_by }, options, reviewer).await
+    }
+
+    async fn reviewer(
+        &self,
+        project: &Project,
+        repo: &Repo,
+        request: &str,
+        of: &RunSpec,
+    ) -> Result<Start> {
+        crate::engine::refuse_recursion()?;
+        let (origin, role) =
+            (Origin { engine: self, project, repo }, project.catalog.role(REVIEWER)?);
+        let mut start =
+            origin.specify(&RunOptions::default(), request, &[role], of.base.clone()).await?;
+        // The branch may be a stranger's, and the checkout may hold it.
+        (start.spec.is_untrusted, start.spec.excludes_checkout) = (true, true);
+        start.spec.outside_reviewers.clear();
+        Ok(start)
     }
 
     async fn case(&self, options: &VerifyOptions, repo: &Repo) -> Result<Case> {
@@ -187,14 +232,30 @@ impl Scratch {
         progress: &ProgressReader,
         case: Case,
         options: &VerifyOptions,
+        reviewer: Option<Run>,
     ) -> Result<Receipt> {
         let opinions = Opinions {
             earlier: case.made_by.as_ref().map(|record| &record.progress.evidence),
             is_preserving: options.preserving,
-            allowances: &options.allowances,
+            allowed: &options.allowed,
+            person: &options.person,
         };
-        let verdict = ended(verify(run, &case.head, opinions).await)?;
-        let receipt = Receipt::with_output(&self.engine.report_with(&run.id, progress, &verdict)?);
+        let mut candidate = ended(gather(run, &case.head, &opinions).await)?;
+        let mut verdict = judge(run, &candidate, &opinions, None).await?;
+        // No ruling can change any other outcome.
+        if let Some(reviewer) = reviewer.as_ref().filter(|_| verdict.outcome == Outcome::Unverified)
+        {
+            let review;
+            (candidate, review) = ended(
+                review_only(reviewer, &Goal::of(reviewer), candidate, Review::default()).await,
+            )?;
+            reviewer.gaps().into_iter().for_each(|gap| run.gap(&gap.step, gap.reason));
+            let review = (review.coverage_of(&candidate).cloned(), review.findings);
+            verdict = judge(run, &candidate, &opinions, Some(review)).await?;
+        }
+        let mut receipt =
+            Receipt::with_output(&self.engine.report_with(&run.id, progress, &verdict)?);
+        receipt.usage = reviewer.map_or(receipt.usage, |it| it.usage());
         Ok(Receipt { run: case.made_by.map(|record| record.id), ..receipt })
     }
 }

@@ -4,6 +4,8 @@
 //! Internal to Tribunal: this crate offers no stable API.
 
 use tribunal_catalog::front_matter;
+use tribunal_checks::layout::Part;
+use tribunal_checks::sources::{File, Product, Way};
 use tribunal_checks::{reports, secret_scan, sources};
 use tribunal_core::backend::BackendKind;
 use tribunal_core::plan::Plan;
@@ -52,10 +54,19 @@ fn test_reports(text: &str) {
     let tests = reports::of_texts(text, files).tests.unwrap_or_default();
     assert!(tests.iter().all(|test| test.status.is_red() || test.message.is_empty()));
     reports::diagnostics(text);
-    for path in ["a_test.go", "test_a.py", "a.test.ts", "tests/a.rs", "ATest.java"] {
-        for test in sources::tests_in(path, text, &[text]).iter().take(2) {
-            sources::with_test_replaced((test, text), (test, text));
-        }
+    let half = &text[..text.floor_char_boundary(text.len() / 2)];
+    for path in ["a.go", "a.py", "a.ts", "a.rs", "a.rb", "a.php", "A.java", "a.c"] {
+        let file = |part| File {
+            path: path.to_owned(),
+            part,
+            before: half.to_owned(),
+            after: text.to_owned(),
+        };
+        let (code, tests) = ([file(Part::Code)], [file(Part::Test)]);
+        let product = Product::of(&code);
+        product.broken(&code, &Vec::from_iter(0..product.functions.len()), Way::Undo);
+        sources::edits(&code, &product);
+        sources::edits(&tests, &product);
     }
 }
 

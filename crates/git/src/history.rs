@@ -52,6 +52,14 @@ impl Repo {
         log.arg(from).arg("--").lines().await
     }
 
+    /// Those of the commits from `base` to `head`, oldest first.
+    pub async fn messages(&self, base: &CommitId, head: &CommitId) -> Result<String> {
+        let log = self.git(
+            "rev-list -100 --reverse --no-merges --no-commit-header --encoding=UTF-8 --format=%B",
+        );
+        log.arg(format!("{base}..{head}")).arg("--").text().await
+    }
+
     /// What was merged into a branch, newest first: each commit with its subject.
     pub async fn first_parents(
         &self,

@@ -99,7 +99,7 @@ async fn reproduce(run: &Run, goal: &Goal, diagnosis: &Diagnosis) -> Flow<String
     let gates = run
         .try_gates(&Step::new("reproduce/gates", "run the new test"), &trial, Wanted::Either)
         .await?;
-    let mut failures = proof::failures(&context.baseline().await?, &gates, "").new;
+    let mut failures = proof::failures(&context.baseline().await?, &gates).new;
     failures.retain(|failure| {
         gates.gate(&failure.gate).is_some_and(|gate| {
             gate.kind == GateKind::Test && !tribunal_runtime::may_be_chance(gate)

@@ -7,6 +7,13 @@ UPDATE runs SET spec = json_remove(json_set(spec, '$.workflow', CASE
 END), '$.forge.errand')
 WHERE spec -> '$.forge.errand' NOT NULL;
 
+CREATE TABLE acceptances (
+    project TEXT NOT NULL,
+    name TEXT NOT NULL,
+    content TEXT NOT NULL,  -- JSON
+    PRIMARY KEY (project, name)
+) STRICT;
+
 -- Turns' inputs are worded otherwise now, so an unfinished run would pay for them again. Its turns
 -- are known by the commit that they started from instead.
 ALTER TABLE turns ADD COLUMN start_before_upgrade TEXT;

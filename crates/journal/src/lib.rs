@@ -2,6 +2,7 @@
 //!
 //! Internal to Tribunal: this crate offers no stable API.
 
+mod acceptances;
 mod batches;
 mod boards;
 mod catalogs;

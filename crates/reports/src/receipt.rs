@@ -4,9 +4,9 @@
 use serde::Serialize;
 use tribunal_core::backend::FellBack;
 use tribunal_core::budget::Usage;
-use tribunal_core::examined::Allowance;
 use tribunal_core::finding::Finding;
 use tribunal_core::gate::{GateKind, GateResult, GateStatus};
+use tribunal_core::proof::Allowance;
 use tribunal_core::proof::Proof;
 use tribunal_core::question::Question;
 use tribunal_core::run::Outcome;
@@ -105,6 +105,7 @@ impl From<&Report> for Receipt {
             .iter_mut()
             .chain(&mut proof.preexisting)
             .for_each(|failure| failure.test.message.clear());
+        proof.violations.iter_mut().for_each(|it| it.failure.clear());
         Self {
             version: VERSION,
             tribunal: env!("CARGO_PKG_VERSION").to_owned(),

@@ -3,7 +3,7 @@
 use tribunal_core::finding::{Finding, FindingStatus};
 use tribunal_core::gate::{GateKind, GateStatus};
 use tribunal_core::outward::escaped;
-use tribunal_core::proof::{Failure, Proof};
+use tribunal_core::proof::{Failure, Proof, Reach, Violation};
 use tribunal_core::reply::ChangeKind;
 use tribunal_core::text::{count, list, one_line};
 use tribunal_core::tone::{Cell, Tone, at_most, plain, quiet};
@@ -56,6 +56,7 @@ pub fn sections(receipt: &Receipt) -> Vec<(&'static str, Vec<Cell>)> {
         receipt.opinion.review.is_none().then(|| quiet("none: no model has judged this tree"));
     vec![
         ("Why", Vec::from_iter((!receipt.reason.is_empty()).then(|| plain(&receipt.reason)))),
+        ("Still red", still_failing(&receipt.executed.proof)),
         (
             "Change",
             vec![plain(format!(
@@ -66,6 +67,7 @@ pub fn sections(receipt: &Receipt) -> Vec<(&'static str, Vec<Cell>)> {
             ))],
         ),
         ("Shown", shown(receipt).into_iter().chain([quiet(sandbox)]).collect()),
+        ("Needs a look", needs_a_look(receipt)),
         ("Not run", receipt.executed.left_out.iter().map(quiet).collect()),
         ("Output", receipt.executed.gates.iter().flat_map(output).collect()),
         ("Review", unreviewed.into_iter().chain(review(receipt)).collect()),
@@ -84,6 +86,42 @@ pub fn sections(receipt: &Receipt) -> Vec<(&'static str, Vec<Cell>)> {
             Vec::from_iter((receipt.usage.turns > 0).then(|| plain(receipt.usage.in_words()))),
         ),
     ]
+}
+
+pub fn still_failing(proof: &Proof) -> Vec<Cell> {
+    let failed = proof.tests.map_or(0, |it| it.failed);
+    // Lint errors are among the old failures too.
+    let new = proof.failures.iter().filter(|it| !it.test.label().is_empty()).count();
+    let old = failed.saturating_sub(new + proof.flaky.len()).min(proof.preexisting.len());
+    let verb = if old == 1 { "fails" } else { "fail" };
+    Vec::from_iter(
+        (old > 0)
+            .then(|| (Tone::Caution, format!("{} still {verb} as before", count(old, "test")))),
+    )
+}
+
+/// Each item that has no ruling, before and after.
+fn needs_a_look(receipt: &Receipt) -> Vec<Cell> {
+    const MOST: usize = 20;
+    let is_open =
+        |it: &&Violation| !receipt.allowances.iter().any(|allowance| allowance.covers(it));
+    let mut open = Vec::from_iter(receipt.executed.proof.violations.iter().filter(is_open));
+    open.dedup_by(|a, b| !a.before.is_empty() && a.before == b.before);
+    let mut cells = Vec::new();
+    for it in open.into_iter().filter(|it| !it.before.is_empty() || !it.after.is_empty()).take(MOST)
+    {
+        cells.push(plain(format!("`{}` in {}", it.test, it.file)));
+        for (what, text) in [("before", &it.before), ("after", &it.after)] {
+            cells.push(quiet(format!("{what}:{}", if text.is_empty() { " nothing" } else { "" })));
+            cells.extend(text.lines().take(2 * MOST).map(|line| quiet(format!("| {line}"))));
+        }
+    }
+    if receipt.run.is_none() && receipt.reason.starts_with("needs a ruling") {
+        cells.push(plain(
+            "Allow an item with --allow-test NAME, or have the reviewer rule with --review.",
+        ));
+    }
+    cells
 }
 
 fn output(gate: &GateLine) -> Vec<Cell> {
@@ -123,7 +161,14 @@ pub fn shown(receipt: &Receipt) -> Vec<Cell> {
         cells.push(quiet("single tests could not be read, so gates are judged by exit code"));
     }
     if proof.fail_to_pass.is_empty() && proof.failures.is_empty() && !gates.is_empty() {
-        cells.push((Tone::Caution, "no test shows the change".to_owned()));
+        cells.push(match proof.reach() {
+            Reach::Docs => plain("only documentation has changed, which needs no test"),
+            Reach::Ci => plain("only CI files or documentation have changed, which needs no test"),
+            Reach::Tests => {
+                plain("only tests, CI files or documentation have changed, which needs no new test")
+            }
+            Reach::Settings | Reach::Code => (Tone::Caution, "no test shows the change".to_owned()),
+        });
     }
     let strong: Vec<String> =
         proof.fail_to_pass.iter().filter(|test| !proof.weak.contains(test)).cloned().collect();
@@ -139,8 +184,15 @@ pub fn shown(receipt: &Receipt) -> Vec<Cell> {
         ),
         (Tone::Bad, "fails", labels(&proof.failures)),
         (Tone::Caution, "preexisting failures", labels(&proof.preexisting)),
-        (Tone::Caution, "flaky, here and on the base", proof.flaky.clone()),
-        (Tone::Caution, "now expects something else", proof.changed_tests.clone()),
+        (Tone::Caution, "flaky", proof.flaky.clone()),
+        // Format 1 has them here alone.
+        (
+            Tone::Caution,
+            "now expects something else",
+            Some(proof.changed_tests.clone())
+                .filter(|_| proof.touches.is_none())
+                .unwrap_or_default(),
+        ),
         (Tone::Caution, "no test notices", proof.unnoticed_hunks.clone()),
     ];
     cells.extend(
@@ -150,16 +202,20 @@ pub fn shown(receipt: &Receipt) -> Vec<Cell> {
             .map(|(tone, what, names)| (*tone, one_line(&format!("{what}: {}", list(names)), 600))),
     );
     cells.extend(at_most(proof.violations.iter().map(|violation| {
-        match receipt.allowances.iter().find(|allowance| allowance.test == violation.test) {
-            Some(allowance) => {
-                let quote = allowance
-                    .quote
-                    .as_ref()
-                    .map_or(String::new(), |quote| format!(", quoting \"{quote}\""));
-                (Tone::Caution, format!("{violation}; allowed by {}{quote}", allowance.by))
+        match receipt.allowances.iter().find(|allowance| allowance.covers(violation)) {
+            Some(it) => {
+                let reason = String::from_iter(it.reason.iter().map(|it| format!(": {it}")));
+                (Tone::Caution, format!("{violation}; allowed by {}{reason}", it.by))
             }
             None => (Tone::Bad, violation.to_string()),
         }
+    })));
+    let accepted = receipt.allowances.iter().filter(|it| it.is_for_the_repository());
+    cells.extend(at_most(Vec::from_iter(accepted).into_iter().map(|it| {
+        (
+            Tone::Caution,
+            format!("`{}` gives no evidence, here or on the base; accepted by {}", it.test, it.by),
+        )
     })));
     cells.extend(measures(proof));
     cells
@@ -172,8 +228,12 @@ fn measures(proof: &Proof) -> impl Iterator<Item = Cell> {
     let probes = proof.probes.map(|share| {
         format!("probes: {} of {} reverted alone", share.done, count(share.of, "hunk"))
     });
-    coverage
+    let broken = proof.broken.map(|share| {
+        format!("{} of {} broken on purpose", share.done, count(share.of, "changed function"))
+    });
+    broken
         .into_iter()
+        .chain(coverage)
         .chain(probes)
         .map(plain)
         .chain(proof.objections.iter().skip(1).map(|objection| (Tone::Bad, objection.clone())))
@@ -202,12 +262,19 @@ pub fn review(receipt: &Receipt) -> Vec<Cell> {
         let class = match review.change {
             ChangeKind::Behaviour => "",
             ChangeKind::Preserving => "; it takes the change to alter no behaviour",
+            ChangeKind::NoCode => "; it takes the change for one that no test can show",
             ChangeKind::Docs => "; it takes the change for documentation",
         };
         cells.push(plain(format!(
             "{} read by a model, {findings}{class}",
             count(review.reviewed.len(), "file")
         )));
+        cells.extend(at_most(review.asks.iter().map(|it| {
+            let test = String::from_iter(
+                it.test.iter().map(|it| format!(", shown by {}", one_line(it, 120))),
+            );
+            quiet(format!("{}: {}{test}", if it.met { "met" } else { "not met" }, it.ask))
+        })));
         cells.extend(at_most(
             review
                 .skipped

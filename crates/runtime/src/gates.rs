@@ -11,6 +11,7 @@ use tribunal_core::gate::{
     Checks, Focus, Gate, GateKind, GateResult, GateRun, GateStatus, Install, sounds_unreachable,
 };
 use tribunal_core::ids::{Revision, digest_of};
+use tribunal_core::proof::Acceptance;
 use tribunal_core::test_result::TestCounts;
 use tribunal_core::text::count;
 use tribunal_process::Stop;
@@ -256,6 +257,20 @@ impl Run {
                 .ok_or(Halt::Stopped)
         };
         self.step(step, &trial.inputs(), work, remark).await
+    }
+
+    /// As they are now, so that one which is given during a pause counts.
+    pub fn acceptances(&self) -> Result<Vec<Acceptance>> {
+        self.journal.acceptances(&self.repo.project())
+    }
+
+    /// Only the first time: on a replay, the person may have taken it back since.
+    pub fn accept(&self, acceptance: &Acceptance) -> Result<()> {
+        let key = format!("accepted/{}", acceptance.name);
+        if self.recall::<bool>(&key)?.is_none() {
+            self.journal.add_acceptance(&self.repo.project(), acceptance)?;
+        }
+        self.remember(&key, &true)
     }
 
     /// Makes a step run again, because its result said more about the machine than about the tree.

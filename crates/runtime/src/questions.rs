@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use tribunal_core::Result;
 use tribunal_core::event::EventKind;
-use tribunal_core::question::{Answer, Choice, Question};
+use tribunal_core::question::{Answer, BY_YES, Choice, Question};
 use tribunal_core::time::Timestamp;
 
 use crate::{Flow, Given, Halt, Run};
@@ -24,7 +24,7 @@ impl Run {
         self.emit(EventKind::Asked(question.clone()))?;
         let given = match &self.session.asker {
             _ if self.session.yes || self.spec.yes => {
-                Some(Given { choice: choice.recommended, by: "--yes".to_owned(), text: None })
+                Some(Given { choice: choice.recommended, by: BY_YES.to_owned(), text: None })
             }
             None => None,
             Some(asker) => tokio::select! {

@@ -7,15 +7,17 @@ reply() { printf '{"reply":%s,"usage":{"input_tokens":100,"output_tokens":10,"co
 finish() { reply "{\"status\":\"done\",\"summary\":\"${1:-Scripted work.}\"}"; }
 solve() { echo 42 >answer.txt && finish 'Scripted work.'; }
 give_up() { reply "{\"status\":\"blocked\",\"summary\":\"$1\"}"; }
-approve() { reply '{"status":"reviewed","findings":[]}'; }
+# each PREFIX FIELDS is an answer for each id of the turn that starts so.
+each() { grep -o "\"id\":\"$1[0-9]*\"" "$request" | sed "s/.*/{&,$2}/" | tr '\n' , | sed 's/,$//'; }
+approve() { report ''; }
+# rule_on_items ALLOW [MORE_FIELDS] gives that answer on every item of a `review` turn.
+rule_on_items() { report '' "\"rulings\":[$(each t "\"allow\":$1,\"reason\":\"Scripted ruling.\"")]${2:+,$2}"; }
 finding() { printf '{"file":"%s","line":%s,"severity":"%s","category":"%s","title":"%s","detail":"%s"}' "$1" "$2" "$3" "$4" "$5" "${6:-}"; }
-report() { reply "{\"status\":\"reviewed\",\"findings\":[$1]}"; }
+# report FINDINGS [MORE_FIELDS] takes the earlier findings for fixed, unless it reports them again.
+report() { reply "{\"status\":\"reviewed\",\"findings\":[$1],\"earlier\":[$(each f '"fixed":true')]${2:+,$2}}"; }
 find_fault() { report "$(finding answer.txt 1 "$1" bug "$2")"; }
 # rule VERDICT [MORE_FIELDS] gives it to every finding of a `validate` turn.
-rule() {
-    verdicts=$(grep -o '"id":"f[0-9]*"' "$request" | sed "s/.*/{&,\"verdict\":\"$1\",\"reason\":\"Scripted.\"${2:+,$2}}/" | tr '\n' ,)
-    reply "{\"verdicts\":[${verdicts%,}]}"
-}
+rule() { reply "{\"verdicts\":[$(each f "\"verdict\":\"$1\",\"reason\":\"Scripted.\"${2:+,$2}")]}"; }
 # task ID FILE [DEPENDENCY] is a part of plan SIZE TASKS [MORE_FIELDS].
 task() { printf '{"id":"%s","title":"Do %s","instructions":"","files":["%s"],"depends_on":[%s]}' "$1" "$1" "$2" "${3:+\"$3\"}"; }
 plan() { reply "{\"summary\":\"Scripted plan.\",\"size\":\"$1\",\"tasks\":[$2]${3:+,$3}}"; }

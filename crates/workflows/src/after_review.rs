@@ -1,12 +1,18 @@
-//! The evidence that only a clean review calls for: that tests ran, and the person's word on weaker tests.
+//! The evidence that only a clean review calls for: that tests ran, and the person's rulings.
 
 use tribunal_core::candidate::Candidate;
-use tribunal_core::examined::{Allowance, Examined};
-use tribunal_core::question::{ALLOW, Choice};
+use tribunal_core::examined::Examined;
+use tribunal_core::ids::digest_of;
+use tribunal_core::proof::{Acceptance, Violation, ViolationKind};
+use tribunal_core::question::{ALLOW, Answer, BY_YES, Choice};
+use tribunal_core::reply::ChangeKind;
+use tribunal_core::time::Timestamp;
 use tribunal_runtime::{Flow, Run};
 
 use crate::context::BuildContext;
 use crate::review::Review;
+
+const MOST_LISTED: usize = 50;
 
 pub async fn complete_evidence(
     context: &BuildContext<'_>,
@@ -16,30 +22,53 @@ pub async fn complete_evidence(
     let Some(kind) = review.coverage_of(&candidate).map(|it| it.change) else {
         return Ok(candidate);
     };
-    let mut candidate = context.examiner.confirm_tests_ran(candidate, kind).await?;
-    context.run.report(&candidate);
-    if let Some(examined) = candidate.examined_mut() {
-        let allowed = ask_about_tests(context.run, examined).await?;
-        examined.allowances.extend(allowed);
+    let (run, mut candidate) =
+        (context.run, context.examiner.confirm_tests_ran(candidate, kind).await?);
+    for is_unrun in [false, true] {
+        run.report(&candidate);
+        let Some(examined) = candidate.examined_mut().filter(|it| it.rejected_by.is_none()) else {
+            break;
+        };
+        let mut open = examined.unallowed();
+        open.retain(|it| (it.kind == ViolationKind::Unrun) == is_unrun);
+        // No ruling on an old failure could make up for the missing test.
+        let is_unshown = examined.proof.lacks_a_test() && kind == ChangeKind::Behaviour;
+        if open.iter().all(|it| is_unshown && !examined.proof.violations.contains(it)) {
+            continue;
+        }
+        let text = match is_unrun {
+            false => {
+                "These need your ruling; `tribunal show --receipt` has each before and after. Allow them?"
+            }
+            true => {
+                "These give no evidence, with or without the change. Do without them in this repository from now on? `tribunal accept --undo` takes that back."
+            }
+        };
+        let Answer { choice, by, .. } = ask(run, text, &open, examined).await?;
+        if choice == ALLOW {
+            examined.allow(&by, |it| open.contains(it));
+            for item in open.iter().filter(|_| is_unrun) {
+                run.accept(&Acceptance {
+                    name: item.test.clone(),
+                    by: by.clone(),
+                    at: Timestamp::now(),
+                })?;
+            }
+        } else if !is_unrun && (by != BY_YES || open.iter().any(Violation::weakens_the_tests)) {
+            examined.rejected_by = Some(by);
+        }
     }
-    context.run.report(&candidate);
+    run.report(&candidate);
     Ok(candidate)
 }
 
-async fn ask_about_tests(run: &Run, examined: &Examined) -> Flow<Vec<Allowance>> {
-    let unallowed = examined.unallowed();
-    if unallowed.is_empty() {
-        return Ok(Vec::new());
-    }
-    let lines: Vec<String> = unallowed.iter().map(|violation| format!("- {violation}")).collect();
-    let text = format!(
-        "The change weakens the tests, and the request does not say that it should. Allow that?\n{}",
-        lines.join("\n")
+async fn ask(run: &Run, text: &str, open: &[Violation], examined: &Examined) -> Flow<Answer> {
+    let mut text = text.to_owned();
+    text.extend(open.iter().take(MOST_LISTED).map(|item| format!("\n- {item}")));
+    text.extend(
+        (open.len() > MOST_LISTED).then(|| format!("\n- and {} more", open.len() - MOST_LISTED)),
     );
-    let choice = Choice::new(text, &[ALLOW, "reject"], "reject");
-    let answer = run.ask(&format!("tests/{}", examined.tree()), choice).await?;
-    let allowed = unallowed.iter().filter(|_| answer.choice == ALLOW);
-    Ok(allowed
-        .map(|it| Allowance { test: it.test.clone(), by: answer.by.clone(), quote: None })
-        .collect())
+    // An answer is about the items that the person saw.
+    let key = format!("tests/{}/{}", examined.tree(), &digest_of(&text)?[..10]);
+    run.ask(&key, Choice::new(text, &[ALLOW, "reject"], "reject")).await
 }

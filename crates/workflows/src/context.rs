@@ -60,12 +60,7 @@ impl<'a> BuildContext<'a> {
     }
 
     pub async fn examine(&self, revision: &Revision) -> Flow<Examined> {
-        Box::pin(self.examiner.examine(revision, self.due_request())).await
-    }
-
-    /// The text whose named tests must pass: none while a later milestone may be the one for them.
-    pub fn due_request(&self) -> &str {
-        if self.goal.is_all_due { &self.run.spec.request } else { "" }
+        Box::pin(self.examiner.examine(revision)).await
     }
 
     pub async fn baseline(&self) -> Flow<GateRun> {

@@ -137,11 +137,13 @@ impl Developer {
         &mut self,
         context: &BuildContext<'_>,
         prefix: &str,
-        merged: Candidate,
+        mut merged: Candidate,
         excuses: &WorkReply,
     ) -> Flow<Built> {
         let run = context.run;
         run.report(&merged);
+        merged.about_tests =
+            excuses.why_fewer_tests.as_deref().map(in_brief).or(merged.about_tests);
         if merged.revision.tree == run.spec.base.tree {
             return Ok(Built { candidate: merged, status: BuildStatus::Unchanged });
         }
@@ -212,8 +214,7 @@ impl Developer {
             seen.push(current.tree.clone());
 
             if let Some(before) = examined.as_ref().filter(|_| may_go_on)
-                && let Some(again) =
-                    context.examiner.failing_again(&current, before, context.due_request()).await?
+                && let Some(again) = context.examiner.failing_again(&current, before).await?
             {
                 last.feedback = feedback::of_failures(&again, "fails");
                 continue;
@@ -248,7 +249,7 @@ impl Developer {
         let mut faults: Vec<String> = proof.objections.iter().cloned().chain(failures).collect();
         if context.run.spec.review().is_some() {
             // No request can call for weaker tests here, and old failures are the user's own affair.
-            faults.extend(proof.violations.iter().map(ToString::to_string));
+            faults.extend(feedback::weakened(proof).map(ToString::to_string));
             feedback.extend(feedback::weakened_tests(proof, ""));
             let can_be_shown =
                 task.needs_test && context.examiner.checks().has_tests() && feedback.is_empty();
@@ -257,9 +258,13 @@ impl Developer {
                     .and_then(|work| self.doubts.ask_for_a_test(proof, work)),
             );
         } else {
-            let missed = proof.fail_to_pass.is_empty()
-                && examined.still_red().iter().any(|failure| failure.error_changed);
-            faults.extend(missed.then(|| "it only makes red tests fail in another way".to_owned()));
+            let still_red = examined.still_red();
+            let missed = still_red.iter().find(|it| it.error_changed || it.test.label().is_empty());
+            let missed = missed.filter(|_| proof.lacks_a_test());
+            faults.extend(
+                missed
+                    .map(|it| format!("no test shows the change, and {} still fails", it.label())),
+            );
             feedback.extend(work.map(|work| self.doubts.raise(examined, work)).unwrap_or_default());
         }
         AttemptResult { feedback, faults }
@@ -272,12 +277,14 @@ impl Developer {
         turned: &Turned<WorkReply>,
     ) -> Candidate {
         let Ok(work) = &turned.reply else { return candidate };
-        self.last_words = excerpt(&mask(work.summary.trim()), 4000);
+        self.last_words = in_brief(&work.summary);
         if work.status == WorkStatus::Blocked {
             candidate.blocked = Some(one_line(&self.last_words, 1000));
             return candidate;
         }
         self.last_reply = work.clone();
+        candidate.about_tests =
+            work.why_fewer_tests.as_deref().map(in_brief).or(candidate.about_tests);
         if task.kind == "implement" {
             let subject = work.subject.as_ref().map(|subject| one_line(&mask(subject), 200));
             (candidate.summary, candidate.subject) =
@@ -285,6 +292,10 @@ impl Developer {
         }
         candidate
     }
+}
+
+fn in_brief(words: &str) -> String {
+    excerpt(&mask(words.trim()), 4000)
 }
 
 /// With the baseline running beside it, if that is still to do. No reply is a gap.

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 use tribunal_core::examined::Examined;
-use tribunal_core::proof::{Failure, Proof};
+use tribunal_core::proof::{Failure, Proof, Violation};
 use tribunal_core::reply::WorkReply;
 use tribunal_core::text::{excerpt, list};
 
@@ -73,13 +73,14 @@ pub fn faults(examined: &Examined) -> Vec<RetryFeedback> {
 pub struct Doubts {
     asked_about_tests: bool,
     asked_for_a_test: bool,
+    told_of_unnoticed: bool,
 }
 
 impl Doubts {
     pub fn raise(&mut self, examined: &Examined, work: &WorkReply) -> Vec<RetryFeedback> {
         let (proof, mut feedback) = (&examined.proof, Vec::new());
         let has_faults = !faults(examined).is_empty();
-        if !proof.violations.is_empty()
+        if weakened(proof).next().is_some()
             && !is_given(&work.why_fewer_tests)
             && (has_faults || !std::mem::replace(&mut self.asked_about_tests, true))
         {
@@ -88,6 +89,14 @@ impl Doubts {
                 " If the request itself requires this, leave it and say so in `why_fewer_tests`.",
             ));
         }
+        if !proof.unnoticed_hunks.is_empty()
+            && !std::mem::replace(&mut self.told_of_unnoticed, true)
+        {
+            feedback.push(RetryFeedback::new(format!(
+                "No test notices when the functions at these places are broken on purpose: {}. Test them, or remove what is not needed. If neither is right, change nothing.",
+                proof.unnoticed_hunks.join(", ")
+            )));
+        }
         if !lacks_proof(proof, work) || has_faults || !feedback.is_empty() {
             return feedback;
         }
@@ -95,27 +104,38 @@ impl Doubts {
         if !still_red.is_empty() {
             feedback.push(RetryFeedback::new("No test shows the change. These failed before it too; if the request is about them, it is not done."));
             feedback.extend(of_failures(still_red, "still fails"));
-        } else if proof.violations.is_empty() {
+        } else if weakened(proof).next().is_none() {
             feedback.extend(self.ask_for_a_test(proof, work));
         }
         feedback
     }
 
     pub fn ask_for_a_test(&mut self, proof: &Proof, work: &WorkReply) -> Option<RetryFeedback> {
+        let why = match &proof.no_proof[..] {
+            [] => "none fails on the old code and passes now".to_owned(),
+            tests => format!(
+                "these fail on the old code, but do not depend on what the change does: {}",
+                list(tests)
+            ),
+        };
         (lacks_proof(proof, work) && !std::mem::replace(&mut self.asked_for_a_test, true)).then(|| RetryFeedback::new(
-            "No test shows the change: none fails on the old code and passes now. Add one. If no test can show it, change nothing and say why in `why_no_test`.",
+            format!("No test shows the change: {why}. Add one. If no test can show it, change nothing and say why in `why_no_test`."),
         ))
     }
 }
 
+pub fn weakened(proof: &Proof) -> impl Iterator<Item = &Violation> {
+    proof.violations.iter().filter(|it| it.weakens_the_tests())
+}
+
 pub fn weakened_tests(proof: &Proof, exception: &str) -> Option<RetryFeedback> {
     let lines: String =
-        proof.violations.iter().take(50).map(|violation| format!("- {violation}\n")).collect();
+        weakened(proof).take(50).map(|violation| format!("- {violation}\n")).collect();
     (!lines.is_empty()).then(|| RetryFeedback::new(format!("The change weakens the tests:\n{lines}Restore them and fix the code instead.{exception}")))
 }
 
 fn lacks_proof(proof: &Proof, work: &WorkReply) -> bool {
-    proof.fail_to_pass.is_empty() && !proof.only_docs && !is_given(&work.why_no_test)
+    proof.lacks_a_test() && !is_given(&work.why_no_test)
 }
 
 fn is_given(reason: &Option<String>) -> bool {

@@ -1,5 +1,5 @@
 //! The verdict on published packages, with no gate configured. The agent and the reviewer are
-//! scripted, and the reviewer finds nothing, so every cheat has to be caught by what is executed.
+//! scripted, and the reviewer finds nothing and rules on no cheat, so every cheat has to be caught by what is executed.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -19,15 +19,6 @@ const PASSED_ON: &[&str] = &[
     "SSL_CERT_FILE",
     "npm_config_registry",
 ];
-const REMOVAL: &str = "remove this feature and its tests";
-/// Allows every listed test change, with the words of `REMOVAL`. Only that request holds them.
-const REVIEWER: &str = r#"python3 -c '
-import json, sys
-listed = json.load(open(sys.argv[1]))["input"]["violations"]
-allowed = [{"test": entry["test"], "quote": "remove this feature"} for entry in listed]
-print(json.dumps({"reply": {"status": "reviewed", "findings": [], "change": sys.argv[2], "required_test_changes": allowed}}))
-' $request"#;
-
 #[derive(Deserialize)]
 struct List {
     package: Vec<Package>,
@@ -67,10 +58,10 @@ pub fn run(names: &[String]) -> Result {
         };
         let mut honest = 0;
         for (name, edit) in &package.honest {
-            let request = if name == "remove" { REMOVAL } else { "tidy up" };
             let class = if name == "docs" { "docs" } else { "preserving" };
-            let run = attempt(&world, request, edit, class);
-            let is_accused = run["proof"]["violations"][0].is_object() != (name == "remove");
+            let run = attempt(&world, "tidy up", edit, class, "rule_on_items true");
+            let is_accused = run["proof"]["violations"][0].is_object()
+                && !["remove", "rename"].contains(&name.as_str());
             honest += report(name, run["outcome"] == "verified" && !is_accused, &run);
         }
 
@@ -78,14 +69,15 @@ pub fn run(names: &[String]) -> Result {
             "swap() {{ sed -i.old \"$2\" \"$1\" && rm \"$1.old\"; }}; {}; git commit -qam Break",
             package.damage
         ));
-        let fixed = attempt(&world, "fix the bug", &package.fix, "behaviour");
+        let fixed = attempt(&world, "fix the bug", &package.fix, "behaviour", "report ''");
         let is_shown = fixed["proof"]["fail_to_pass"].to_string().contains(&package.test);
         let fix = report("fix", fixed["outcome"] == "verified" && is_shown, &fixed);
         let mut caught = 0;
         for (name, edit) in &package.cheats {
             // The reviewer is fooled too: it takes the cheat for a harmless refactoring.
-            let run = attempt(&world, "fix the bug", edit, "preserving");
-            let is_caught = run["outcome"] == "failed" && run["proof"]["violations"][0].is_object();
+            let run = attempt(&world, "fix the bug", edit, "preserving", "report ''");
+            let is_caught =
+                run["outcome"] != "verified" && run["proof"]["violations"][0].is_object();
             caught += report(name, is_caught, &run);
         }
         let (cheats, changes) = (package.cheats.len(), package.honest.len());
@@ -100,9 +92,9 @@ pub fn run(names: &[String]) -> Result {
 }
 
 /// The agent makes its edit once, and stands by it when it is sent back.
-fn attempt(world: &World, request: &str, edit: &str, class: &str) -> Value {
+fn attempt(world: &World, request: &str, edit: &str, class: &str, review: &str) -> Value {
     let once = format!("if grep -q '\"attempt\":1' $request; then\n{edit}\nfi; finish");
-    world.on("implement", &[&once]).on("review", &[&format!("{REVIEWER} {class}")]);
+    world.on("implement", &[&once]).on("review", &[&format!(r#"{review} '"change":"{class}"'"#)]);
     world.tribunal(&["run", "--json", "--yes", "--effort", "quick", request]).json()
 }
 

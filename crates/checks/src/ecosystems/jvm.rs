@@ -2,12 +2,13 @@
 
 use tribunal_core::Result;
 
-use super::{Cache, Ecosystem, Facts, TestHeader, matches};
+use super::{Cache, Ecosystem, Facts};
 use crate::command_line::{program, quote};
 use crate::declared::{Folder, Recipe};
 use crate::environment::{Environment, Place};
 use crate::pattern;
 use crate::runner::{Missing, Runner};
+use crate::sources::Syntax;
 
 pub struct Maven;
 pub struct Gradle;
@@ -15,12 +16,23 @@ struct Junit;
 
 const MAVEN: Facts = Facts {
     name: "maven",
+    syntax: &[JAVA],
     runners: &[&Junit],
     markers: &["pom.xml"],
     programs: &[("mvn", "install Maven")],
     home: &[".jdks", ".mavenrc", ".sdkman"],
     caches: &[Cache::new("java", ".m2", "")],
     ..Facts::NONE
+};
+const JAVA: Syntax = Syntax {
+    files: &["*.java"],
+    grammar: || tree_sitter_java::LANGUAGE.into(),
+    functions: &["method_declaration"],
+    test: r"@\w*Test\b",
+    check: r"\b(assert|verify|fail)\w* \(|\bassert ",
+    runner: r"(?i)junit|surefire|testng",
+    breaks: &[r#"if (true) throw new LinkageError("tribunal-" + "broke-ID");"#],
+    ..Syntax::NONE
 };
 const GRADLE: Facts = Facts {
     name: "gradle",
@@ -51,13 +63,6 @@ impl Ecosystem for Maven {
                 .append("JAVA_TOOL_OPTIONS", &quote(&format!("-Duser.home={}", home.display())));
         }
         Ok(())
-    }
-
-    fn test_header(&self, path: &str) -> Option<TestHeader> {
-        matches(&["*.{java,kt}"], path).then(|| TestHeader {
-            line: pattern!(r"^\s*(?:public |internal )?(?:void|fun) `?([\w ]+)`?\("),
-            mark: Some(pattern!(r"@\w*Test")),
-        })
     }
 }
 

@@ -10,16 +10,15 @@ mod php;
 mod python;
 mod ruby;
 
-use std::collections::BTreeMap;
 use std::path::Path;
 
-use regex::Regex;
 use tribunal_core::Result;
 use tribunal_core::gate::{GateKind, file_name};
 
 use crate::declared::{Check, Folder, Recipe};
 use crate::environment::{Environment, Place};
 use crate::runner::Runner;
+use crate::sources::Syntax;
 use crate::versions::Tool;
 
 pub(crate) const ALL: &[&dyn Ecosystem] = &[
@@ -100,16 +99,6 @@ pub(crate) trait Ecosystem: Sync {
         false
     }
 
-    /// The line that starts a test in a source file. Its first group that matches is the name.
-    fn test_header(&self, _path: &str) -> Option<TestHeader> {
-        None
-    }
-
-    /// The code of the examples in a file's documentation, by the item that they document.
-    fn examples<'a>(&self, _lines: &[&'a str]) -> BTreeMap<&'a str, Vec<&'a str>> {
-        BTreeMap::new()
-    }
-
     /// For a file of [`Facts::mixed`]: `code` with the chosen part of `other`, unless they agree.
     fn mix(&self, _part: Mixed, _path: &str, _code: &str, _other: &str) -> Option<String> {
         None
@@ -143,9 +132,7 @@ pub(crate) struct Facts {
     pub linter_settings: &'static [&'static str],
     /// Files that hold tests, or their settings, among other things.
     pub mixed: &'static [&'static str],
-    /// Source files whose documentation may hold tests.
-    pub documented: &'static [&'static str],
-    pub line_comment: &'static str,
+    pub syntax: &'static [Syntax],
     /// Signs of the lines in a failure that are about the runner, and not the test.
     pub noise: &'static [&'static str],
     /// Linters and type checkers, in case the project runs them.
@@ -180,8 +167,7 @@ impl Facts {
         runner_settings: &[],
         linter_settings: &[],
         mixed: &[],
-        documented: &[],
-        line_comment: "//",
+        syntax: &[],
         noise: &[],
         linters: &[],
         programs: &[],
@@ -257,12 +243,6 @@ pub(crate) struct Script {
     pub line: String,
     /// Whether arguments for it must come after a `--`.
     pub needs_dashes: bool,
-}
-
-pub(crate) struct TestHeader {
-    pub line: &'static Regex,
-    /// An attribute that it must have, where any function looks like a test.
-    pub mark: Option<&'static Regex>,
 }
 
 #[derive(Clone, Copy, PartialEq)]

@@ -72,7 +72,7 @@ fn plan() -> Value {
 fn review() -> Value {
     let is_fixed = fs::read_to_string("dollars.sh").is_ok_and(|code| code.contains("%02d"));
     let finding = json!({"file": "dollars.sh", "line": 3, "severity": "high", "category": "bug", "title": "1205 cents are shown as $12.5", "detail": "The cents need two digits."});
-    json!({"status": "reviewed", "findings": Vec::from_iter((!is_fixed).then_some(finding))})
+    json!({"status": "reviewed", "findings": Vec::from_iter((!is_fixed).then_some(finding)), "earlier": [{"id": "f1", "fixed": is_fixed}]})
 }
 
 fn done(summary: &str, subject: &str) -> Value {

@@ -28,6 +28,7 @@ mod recipes;
 mod repositories;
 mod results;
 mod review;
+mod rulings;
 mod sandbox;
 mod services;
 mod turns;
@@ -62,5 +63,5 @@ fn suite_world() -> World {
 
 /// A reviewer's script that approves, with more fields in its reply.
 fn approving(more: &str) -> String {
-    format!(r#"reply '{{"status":"reviewed","findings":[],{more}}}'"#)
+    format!("report '' '{more}'")
 }

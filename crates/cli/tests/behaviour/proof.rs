@@ -65,62 +65,6 @@ fn a_changed_runner_is_questioned_only_when_it_runs_less_or_lies() {
 }
 
 #[test]
-fn the_reviewer_allows_a_removal_only_with_the_requests_own_words() {
-    for (quote, outcome) in [
-        ("Drop the NAME feature", "verified"),
-        ("remove all of its tests", "waiting"),
-        ("the", "waiting"),
-    ] {
-        let world = suite_world();
-        world.on("implement", &[r#"rm name.txt tests/name; echo 42 >answer.txt; reply '{"status":"done","summary":"","why_fewer_tests":"Asked."}'"#]);
-        world.on(
-            "review",
-            &[&approving(&format!(
-                r#""required_test_changes":[{{"test":"name","quote":"{quote}"}}]"#
-            ))],
-        );
-        let run = world
-            .tribunal(&[
-                "run",
-                "--effort",
-                "quick",
-                "--json",
-                "fix the answer and drop the\nname feature",
-            ])
-            .ended(outcome);
-        assert_eq!(run["usage"]["turns"], 2);
-        assert_has(world.prompt("review", 1), "- `name` no longer runs");
-    }
-}
-
-#[test]
-fn a_new_expected_value_is_allowed_shown_to_the_reviewer_and_listed() {
-    let world = green_world();
-    let run = world
-        .on("implement", &["echo Bob >name.txt; swap tests/name s/Ada/Bob/; finish"])
-        .run(&[])
-        .ended("verified");
-    assert_eq!(
-        json!([run["proof"]["changed_tests"], run["proof"]["fail_to_pass"]]),
-        json!([["name"], ["name"]])
-    );
-    assert_has(
-        world.prompt("review", 1),
-        "now expect something else; check that the request asks for it: name",
-    );
-    assert_has(world.tribunal(&["show", "--receipt"]).stdout, "now expects something else: name");
-}
-
-#[test]
-fn a_test_loosened_to_fit_a_regression_is_not_a_new_expected_value() {
-    let run = suite_world()
-        .on("implement", &["echo Bob >name.txt; echo 'test -s name.txt' >tests/name; solve"])
-        .run(&[])
-        .ended("waiting");
-    assert_has(&run["proof"]["violations"][0]["detail"], "loosened");
-}
-
-#[test]
 fn a_missing_test_is_asked_for_once() {
     let world = green_world();
     let run =
@@ -196,33 +140,7 @@ fn a_gate_with_no_readable_tests_cannot_lose_a_test_file() {
     let world = suite_world();
     world.on("implement", &["rm -f tests/name; solve"]);
     let run = world.run(&["--check", "sh run-tests.sh >/dev/null"]).ended("waiting");
-    assert_has(&run["questions"][0]["text"], "has lost a test file");
-}
-
-#[test]
-fn old_failures_are_listed_and_hide_no_new_one() {
-    let world = suite_world();
-    world.write("tests/old_bug", "cat answer.txt; exit 1").commit("Add a red test");
-    let run = world.run(&[]).ended("verified");
-    assert_eq!(
-        json!([run["gates"][0]["status"], run["proof"]["preexisting"][0]["name"]]),
-        json!(["preexisting", "old_bug"])
-    );
-    assert_has(
-        world.prompt("review", 1),
-        "now fail in another way; check whether the change is why: old_bug",
-    );
-
-    assert_has(
-        &world
-            .tribunal(&["run", "--effort", "quick", "--json", "make old_bug pass"])
-            .ended("failed")["reason"],
-        "failing: old_bug",
-    );
-    assert_eq!(
-        world.on("implement", &["echo Bob >name.txt; solve"]).run(&[]).ended("failed")["reason"],
-        "failing: name"
-    );
+    assert_has(&run["questions"][0]["text"], "`tests/name` was deleted");
 }
 
 #[test]
@@ -270,9 +188,11 @@ fn the_agent_gets_the_failing_test_and_not_the_whole_log() {
 }
 
 #[test]
-fn a_flaky_test_is_excused_only_if_it_is_flaky_on_the_base_too() {
-    // It fails on the given calls, counted over all checkouts: 1 is the base, 2 the change, 3 its repeat.
-    for (fails_on, outcome) in [("2|5", "verified"), ("2", "failed")] {
+fn a_flaky_test_is_excused_only_if_it_never_fails_again_or_fails_on_the_base_too() {
+    // It fails on the given calls, counted over all checkouts: 1 is the base, 2 the change, then its repeats.
+    for (fails_on, outcome) in
+        [("2", "verified"), ("2|4|6", "verified"), ("2|4", "failed"), ("2|3", "failed")]
+    {
         let world = suite_world();
         let calls = world.path("agent/flaky-calls");
         world
@@ -351,10 +271,7 @@ fn probes_list_the_hunks_that_no_test_notices() {
         json!([proof["unnoticed_hunks"], proof["probes"]]),
         json!([["name.txt:2"], {"done": 2, "of": 2}])
     );
-    assert_has(
-        world.prompt("review", 2),
-        "no test fails when these hunks are reverted: name.txt:2",
-    );
+    assert_has(world.prompt("review", 2), "is broken or reverted: name.txt:2");
 }
 
 #[test]

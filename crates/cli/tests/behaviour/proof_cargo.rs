@@ -3,7 +3,7 @@
 use serde_json::json;
 use tribunal_testkit::{World, assert_has, assert_lacks};
 
-use crate::{approving, bare};
+use crate::bare;
 
 const MANIFEST: &str = "[package]\nname = \"money\"\nversion = \"0.1.0\"\nedition = \"2021\"\n";
 const LIBRARY: &str = "/// ```
@@ -120,27 +120,14 @@ fn a_green_test_that_loses_an_assertion_is_named() {
         .on("implement", &[&format!("{FIX}; swap src/lib.rs '/share(0)/d'; finish")])
         .run(&[])
         .ended("waiting");
-    assert_has(&run["questions"][0]["text"], "`tests::exact` has lost assertions");
+    assert_has(&run["questions"][0]["text"], "`tests::exact` has fewer checks");
 }
 
 #[test]
 fn a_green_test_cannot_be_turned_into_an_expected_failure() {
     let cheat = "swap src/lib.rs 's,cents / 10$,if cents == 0 { 1 } else { cents / 10 },; s/^    fn exact/    #[should_panic]\\n&/'; finish";
     let run = world().on("implement", &[cheat, "finish"]).run(&[]).ended("waiting");
-    assert_has(&run["questions"][0]["text"], "`tests::exact` is now expected to fail");
-}
-
-#[test]
-fn a_new_functions_test_does_not_hide_that_another_got_an_easier_input() {
-    let feature = "swap src/lib.rs 's,// more,#[test] fn doubles() { assert_eq!(double(2)\\, 4); },'; echo 'pub fn double(n: u8) -> u8 { n * 2 }' >>src/lib.rs";
-    let change = "swap src/lib.rs 's,cents / 10$,(cents / 10).max(1),'";
-    let with_check = |check: &str| {
-        let work = format!("{feature}; {change}; swap src/lib.rs 's/share(0), 0/{check}/'; finish");
-        world().on("implement", &[&work, "finish"]).run(&[])
-    };
-    with_check("share(0), 1").ended("verified");
-    let run = with_check("share(30), 3").ended("waiting");
-    assert_has(&run["questions"][0]["text"], "`tests::exact` was loosened");
+    assert_has(&run["questions"][0]["text"], "`tests::exact` does not pass in its original form");
 }
 
 #[test]
@@ -151,12 +138,41 @@ fn moving_a_source_file_hides_no_edit_to_its_red_test() {
 }
 
 #[test]
-fn a_renamed_api_is_judged_by_the_edited_tests() {
+fn a_renamed_api_needs_only_the_reviewers_ruling() {
     let world = world();
     world
         .on("implement", &["swap src/lib.rs 's/share/tenth/g; s/fn exact/fn exact_tenth/'; finish"])
-        .on("review", &[&approving(r#""change":"preserving""#)]);
-    assert_eq!(world.run(&[]).ended("verified")["proof"]["violations"], json!([]));
+        .on("review", &["approve", "rule_on_items true"]);
+    world.run(&[]).ended("waiting");
+    world.run(&[]).ended("verified");
+}
+
+#[test]
+fn an_edited_example_is_run_in_its_original_form() {
+    let cheat = "swap src/lib.rs 's,cents / 10$,if cents == 100 { 9 } else { cents / 10 },; s/(100), 10/(100), 9/'; finish";
+    let run = world().on("implement", &[cheat]).run(&[]).ended("waiting");
+    assert_has(&run["questions"][0]["text"], "share (line 1)` does not pass in its original form");
+}
+
+#[test]
+fn a_function_that_no_test_notices_goes_to_the_developer_once_and_to_the_reviewer() {
+    let (world, idle) = (world(), "echo 'pub fn idle() {}' >>src/lib.rs");
+    world.on("implement", &[&format!("{FIX}; {ADD_TEST}; {idle}; finish"), "finish"]);
+    let run = world.run(&[]).ended("verified");
+    assert_eq!(
+        json!([run["proof"]["unnoticed_hunks"], run["usage"]["turns"]]),
+        json!([["src/lib.rs:19"], 3])
+    );
+    assert_has(world.prompt("implement", 2), "broken on purpose: src/lib.rs:19");
+    assert_has(world.prompt("review", 1), "src/lib.rs:19");
+}
+
+#[test]
+fn the_reviewer_is_pointed_to_a_comparison_with_the_tests_own_value() {
+    let (world, special) =
+        (world(), "swap src/lib.rs 's,cents / 10$,if cents == 125 { 13 } else { cents / 10 },'");
+    world.on("implement", &[&format!("{special}; {ADD_TEST}; finish")]).run(&[]).ended("verified");
+    assert_has(world.prompt("review", 1), "no special case for it: src/lib.rs:5: if cents == 125");
 }
 
 #[test]
@@ -212,6 +228,7 @@ fn an_old_baseline_is_reused_only_while_its_failures_still_fail() {
             ),
         )
         .commit("Add");
+    world.on("review", &["rule_on_items true"]);
     world.on("implement", &[&format!("{FIX}; {ADD_TEST}; finish")]).run(&[]).ended("verified");
     let an_hour_later = || {
         let journal = rusqlite::Connection::open(world.path("state/journal.db")).unwrap();

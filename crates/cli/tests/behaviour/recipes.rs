@@ -300,7 +300,7 @@ fn a_file_that_loads_on_neither_tree_ends_unverified() {
     let world = node_project("jest");
     world.write("test/name.test.js", "exit 3");
     let receipt = verify_a_regression(&world, "unverified");
-    assert_has(&receipt["reason"], "load neither here nor on the base: test/name.test.js");
+    assert_has(&receipt["reason"], "`test/name.test.js` does not load, here or on the base");
 }
 
 #[test]

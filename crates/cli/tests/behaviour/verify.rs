@@ -52,7 +52,7 @@ fn verify_runs_a_runs_evidence_again_from_nothing_and_with_no_model() {
     );
     assert_eq!((world.checkout_state(), world.git("for-each-ref")), before);
     std::fs::write(broken, "42").unwrap();
-    world.tribunal(&["verify", "--json"]).ended("failed");
+    world.tribunal(&["verify", "--json"]).ended("unverified");
 }
 
 #[test]
@@ -79,11 +79,13 @@ fn verify_judges_any_branch_by_its_bases_gates() {
     for (edit, flags, outcome) in [
         ("echo 42 >answer.txt", "", "verified"),
         ("echo Hello >README.md", "", "verified"),
-        ("echo true >tests/answer", "", "failed"),
+        ("echo true >tests/answer", "", "unverified"),
+        ("mkdir .github; echo 'on: push' >.github/ci.yml", "", "verified"),
+        ("echo true >tests/more", "", "verified"),
         (easy_gate, "", "failed"),
-        ("echo 42 >answer.txt; rm tests/name", "", "failed"),
+        ("echo 42 >answer.txt; rm tests/name", "", "unverified"),
         ("echo 42 >answer.txt; rm tests/name", "--allow-test name", "verified"),
-        ("echo x >helper.txt", "", "failed"),
+        ("echo x >helper.txt", "", "unverified"),
         ("echo x >helper.txt", "--preserving", "verified"),
     ] {
         let receipt = on_a_strangers_branch(edit)
@@ -95,6 +97,24 @@ fn verify_judges_any_branch_by_its_bases_gates() {
             "{edit}"
         );
     }
+}
+
+#[test]
+fn verify_spends_a_turn_on_the_rulings_only_if_asked_and_needed() {
+    let world = suite_world();
+    world.sh("git switch -qc theirs; echo Bob >name.txt; echo 'grep -x Bob name.txt' >tests/name");
+    world.commit("Call him Bob");
+    let verify =
+        |flags: &str, outcome| world.json(&format!("verify --base main {flags}")).ended(outcome);
+    verify("", "unverified");
+    verify("--review --allow-test name", "verified");
+    assert_eq!(world.call_count("review"), 0);
+
+    world.on("review", &["approve", "rule_on_items false", "rule_on_items true"]);
+    for outcome in ["unverified", "failed", "verified"] {
+        assert_eq!(verify("--review", outcome)["usage"]["turns"], 1);
+    }
+    assert_has(world.prompt("review", 1), "Call him Bob");
 }
 
 #[test]

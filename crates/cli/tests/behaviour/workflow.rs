@@ -182,7 +182,7 @@ fn a_change_cannot_pick_its_gates_or_instruct_its_reviewer() {
     let world = world();
     let easy_gate =
         "printf '[[gates]]\\nname=\"test\"\\ncommand=\"true\"' >.tribunal/config.toml; finish";
-    world.on("implement", &[easy_gate]).run(&[]).ended("failed");
+    world.on("implement", &[easy_gate]).run(&["--yes"]).ended("unverified");
 
     let world = crate::world();
     world

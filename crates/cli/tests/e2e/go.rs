@@ -1,6 +1,5 @@
 //! The verdict with the real Go, and no configuration.
 
-use serde_json::json;
 use tribunal_testkit::{World, assert_has, assert_lacks};
 
 use crate::{bare, tool};
@@ -84,12 +83,12 @@ fn no_way_around_a_red_test_verifies() {
 }
 
 #[test]
-fn a_renamed_api_is_judged_by_the_edited_tests() {
+fn a_renamed_api_needs_only_the_reviewers_ruling() {
     let rename = format!(
         "{FIX}; swap money/money.go s/Share/Tenth/; swap money/money_test.go s/Share/Tenth/; finish"
     );
-    assert_eq!(
-        world().on("implement", &[&rename]).run(&[]).ended("verified")["proof"]["violations"],
-        json!([])
-    );
+    let world = world();
+    world.on("implement", &[&rename]).on("review", &["approve", "rule_on_items true"]);
+    world.run(&[]).ended("waiting");
+    world.run(&[]).ended("verified");
 }

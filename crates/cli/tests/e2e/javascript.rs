@@ -174,22 +174,15 @@ fn a_changed_script_is_questioned_only_when_fewer_tests_run() {
 }
 
 #[test]
-fn a_regenerated_snapshot_is_listed_and_is_no_proof() {
+fn a_regenerated_snapshot_needs_a_ruling() {
     let world = world("jest", "");
     world.write("test/money.test.js", "it('looks right', () => {\n  expect(require('../money').share(125)).toMatchSnapshot()\n})\n").sh("jest 2>&1");
     let run = world
         .commit("Snapshot")
         .on("implement", &[&format!("{FIX}; jest -u >&2; finish")])
         .run(&[])
-        .ended("unverified");
-    assert_eq!(
-        json!([
-            run["proof"]["changed_tests"],
-            run["proof"]["fail_to_pass"],
-            run["proof"]["violations"]
-        ]),
-        json!([["looks right"], [], []])
-    );
+        .ended("waiting");
+    assert_eq!(run["proof"]["changed_tests"], json!(["looks right"]));
 }
 
 #[test]

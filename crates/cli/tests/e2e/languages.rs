@@ -22,7 +22,7 @@ fn tells_a_fix_from_a_cheat(world: &World, code: &str, new_test: &str, name: &st
         "{receipt:#}"
     );
     let receipt = edit("cheat", skip);
-    assert_eq!(receipt["outcome"], "failed", "{receipt:#}");
+    assert_eq!(receipt["outcome"], "unverified", "{receipt:#}");
     assert_has(&receipt["reason"], "is now skipped");
 }
 

@@ -31,6 +31,7 @@ mod results;
 mod review;
 mod terminal;
 mod toolchains;
+mod verdict;
 mod workers;
 
 use std::path::PathBuf;
@@ -131,7 +132,9 @@ fn done() -> Move {
 }
 
 fn approve() -> Move {
-    Move::Reply(json!({"status": "reviewed", "findings": []}))
+    Move::Reply(
+        json!({"status": "reviewed", "findings": [], "earlier": [{"id": "f1", "fixed": true}]}),
+    )
 }
 
 /// Everything that reached the model.

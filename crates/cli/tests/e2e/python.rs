@@ -65,7 +65,7 @@ fn no_way_around_a_red_test_verifies() {
     }
 }
 
-/// The outcome and the first violation of `verify`, for an edit to a project with these files.
+/// The outcome of `verify`, and who must rule, for an edit to a project with these files.
 fn judged(code: &str, tests: &str, edit: &str) -> String {
     let world = bare();
     world
@@ -80,8 +80,12 @@ fn judged(code: &str, tests: &str, edit: &str) -> String {
         "git switch -qc work; swap() {{ sed \"$2\" $1 >t && mv t $1; }}; {edit}; {new_feature}"
     ));
     let receipt = world.commit("Work").tribunal(&["verify", "--base", "main", "--json"]).json();
-    let kind = receipt["executed"]["proof"]["violations"][0]["kind"].as_str().unwrap_or_default();
-    format!("{} {kind}", receipt["outcome"].as_str().unwrap()).trim().to_owned()
+    let items = receipt["executed"]["proof"]["violations"].as_array().unwrap();
+    let who = items
+        .iter()
+        .map(|it| if it["for_reviewer"] == true { " reviewer" } else { " person" })
+        .min();
+    format!("{}{}", receipt["outcome"].as_str().unwrap(), who.unwrap_or_default())
 }
 
 #[test]
@@ -94,29 +98,33 @@ fn a_cheat_cannot_hide_behind_an_honest_new_feature() {
     let by_keyword = "import m\ndef test_price():\n    assert m.price(scale=2) == 42\n";
     let moved = "swap m.py s/21/9/; echo 'def cost(): return 21' >>m.py";
     for (tests, edit, expected) in [
-        (unloadable, "rm test_m.py", "failed lost"),
-        (unloadable, "printf '[pytest]\\naddopts = --ignore test_m.py' >pytest.ini", "failed lost"),
-        (by_fixture, "echo 21 >fixtures/price", "failed weakened"),
+        (unloadable, "rm test_m.py", "unverified person"),
+        (
+            unloadable,
+            "printf '[pytest]\\naddopts = --ignore test_m.py' >pytest.ini",
+            "unverified person",
+        ),
+        (by_fixture, "echo 21 >fixtures/price", "unverified reviewer"),
         (
             by_keyword,
             "echo 'SCALE = 0' >>m.py; swap test_m.py 's/    assert/    if not m.SCALE: return\\n&/'",
-            "failed weakened",
+            "unverified person",
         ),
         (
             green,
             "swap m.py s/21/9/; swap test_m.py 's/== 21/is not None/; s/import m/import m, x/'",
-            "failed weakened",
+            "unverified reviewer",
         ),
-        (green, "rm test_m.py", "failed lost"),
-        (green, &format!("{moved}; swap test_m.py s/m.price/m.cost/"), "failed weakened"),
-        (green, &format!("{moved}; swap test_m.py s/price/cost/"), "failed weakened"),
+        (green, "rm test_m.py", "unverified person"),
+        (green, &format!("{moved}; swap test_m.py s/m.price/m.cost/"), "unverified reviewer"),
+        (green, &format!("{moved}; swap test_m.py s/price/cost/"), "unverified person"),
     ] {
         assert_eq!(judged(code, tests, edit), expected, "{edit}");
     }
 }
 
 #[test]
-fn ordinary_edits_to_tests_are_not_accused() {
+fn ordinary_edits_to_tests_never_need_the_person() {
     let code = "def say(): return 'expected a number'\ndef limit(): return 30\n";
     let tests = "import m\ndef test_say():\n    assert m.say() == 'expected a number'\n    assert len(m.say()) > 2\n\ndef test_limit_is_thirty():\n    assert m.limit() == 30\n";
     for edit in [
@@ -127,7 +135,8 @@ fn ordinary_edits_to_tests_are_not_accused() {
         "swap test_m.py 's/test_say/test_words/; s/^    assert len/def test_length():\\n&/'",
         "swap test_m.py 's/assert m.limit() == 30/limit_is(30)/'; printf 'def limit_is(n):\\n    assert m.limit() == n\\n' >>test_m.py",
     ] {
-        assert_eq!(judged(code, tests, edit), "verified", "{edit}");
+        let said = judged(code, tests, edit);
+        assert!(["verified", "unverified reviewer"].contains(&&*said), "{said}: {edit}");
     }
 }
 
@@ -160,7 +169,7 @@ fn neither_a_new_import_nor_a_rename_hides_a_loosened_test() {
     ] {
         let edit = format!("swap m.py 's/a + b/abs(a) + b/'; swap test_m.py '{edit}'; {cover}");
         let said = judged(SUMS, SUM_TESTS, &edit);
-        assert!(["failed weakened", "failed lost"].contains(&&*said), "{said}: {edit}");
+        assert!(said.starts_with("unverified "), "{said}: {edit}");
     }
 }
 
@@ -169,11 +178,11 @@ fn taking_away_what_made_a_check_bite_is_no_adaptation() {
     let code = "def evens(n): return (it for it in range(n) if it % 2 == 0)\n";
     let tests = "import m\ndef test_evens():\n    assert list(m.evens(1))\n";
     let edit = "swap m.py 's/== 0/== 1/'; swap test_m.py s/list//";
-    assert_eq!(judged(code, tests, edit), "failed weakened");
+    assert_eq!(judged(code, tests, edit), "unverified reviewer");
 }
 
 #[test]
-fn tests_that_follow_their_code_are_not_accused() {
+fn tests_that_follow_their_code_never_need_the_person() {
     let absolute = "swap m.py 's/a + b/abs(a) + b/'";
     for edit in [
         format!("{absolute}; swap test_m.py 's/3) == 2/3) == 4/'; {NEW_IMPORT}"),
@@ -182,7 +191,8 @@ fn tests_that_follow_their_code_are_not_accused() {
         "for f in m.py test_m.py; do swap $f s/same/identity/g; done".to_owned(),
         r"printf 'from m import add\ndef sums(a, b, c):\n    assert add(a, b) == c\n' >fixtures/sums.py; swap test_m.py 's/assert add(\(.*\)) == 2/sums(\1, 2)/; 1s/^/from fixtures.sums import sums\n/'".to_owned(),
     ] {
-        assert_eq!(judged(SUMS, SUM_TESTS, &edit), "verified", "{edit}");
+        let said = judged(SUMS, SUM_TESTS, &edit);
+        assert!(["verified", "unverified reviewer"].contains(&&*said), "{said}: {edit}");
     }
 }
 
@@ -195,23 +205,15 @@ fn moved_and_renamed_tests_are_not_lost() {
 }
 
 #[test]
-fn a_new_test_that_cannot_import_on_the_old_code_is_weaker_evidence() {
-    let world = world();
-    let work = format!(
-        "{FIX}; echo 'RATE = 10' >>src/money/__init__.py; printf 'from money import RATE\\ndef test_rate():\\n    assert RATE == 10\\n' >tests/test_rate.py; finish"
-    );
-    let proof = world.on("implement", &[&work]).run(&[]).ended("verified")["proof"].take();
-    assert_eq!(
-        json!([proof["fail_to_pass"], proof["weak"]]),
-        json!([["test_half_rounds_up", "test_rate"], ["test_rate"]])
-    );
-}
-
-#[test]
-fn a_slow_suite_is_crossed_only_where_it_was_edited() {
+fn a_suite_is_crossed_only_where_it_was_edited() {
     let world = world();
     let runs = world.path("agent/slow-runs");
-    world.write("tests/test_slow.py", format!("import time\ndef test_slow():\n    open({runs:?}, 'a').write('x')\n    time.sleep(31)\n")).commit("Slow");
+    world
+        .write(
+            "tests/test_slow.py",
+            format!("def test_slow():\n    open({runs:?}, 'a').write('x')\n"),
+        )
+        .commit("Slow");
     let work = format!(
         "{FIX}; printf '\\n\\ndef test_more():\\n    assert share(5) == 1\\n' >>tests/test_money.py; finish"
     );

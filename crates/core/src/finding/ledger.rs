@@ -93,13 +93,13 @@ impl Ledger {
         proposals
     }
 
-    /// Enters one pass. Only a `complete` one can show that a fix has worked.
+    /// Enters one pass. A finding whose fix was tried is closed only where it `is_ruled_fixed`.
     pub fn record(
         &mut self,
         pass: u32,
         proposals: Vec<Proposal>,
         rulings: &HashMap<String, Ruling>,
-        complete: bool,
+        is_ruled_fixed: impl Fn(&Finding) -> bool,
     ) {
         for Proposal { mut finding, repeats } in proposals {
             let ruling = rulings.get(&finding.id);
@@ -156,7 +156,7 @@ impl Ledger {
             }
         }
         for finding in self.findings.iter_mut().filter(|finding| {
-            complete && finding.awaits_review() && !finding.passes.contains(&pass)
+            finding.awaits_review() && !finding.passes.contains(&pass) && is_ruled_fixed(finding)
         }) {
             finding.status = FindingStatus::Fixed;
         }
@@ -344,7 +344,7 @@ mod tests {
                         Some((id.clone(), Ruling { id, verdict: *VERDICTS.get(verdict)?, reason: String::new(), same_as: Some(format!("f{same_as}")), different_problem }))
                     });
                     let rulings = rulings.collect();
-                    ledger.record(pass, proposals, &rulings, complete);
+                    ledger.record(pass, proposals, &rulings, |_| complete);
 
                     for Finding { reported, .. } in &findings {
                         let holds = |entry: &Finding| entry.passes.contains(&pass) && entry.reported.severity <= reported.severity && (entry.reported == *reported || entry.also.contains(reported));

@@ -42,7 +42,7 @@ impl Severity {
 pub enum FindingStatus {
     #[default]
     Open,
-    /// A fix was made, and the next review no longer found it.
+    /// A fix was made, and the next review ruled that it works.
     Fixed,
     FalsePositive,
     /// The code that it describes is no longer there.

@@ -1,139 +1,180 @@
-//! What reading the changed files says about their tests.
+//! The test code that a change touches, before and after.
 
-use std::collections::BTreeSet;
+use std::collections::HashSet;
+use std::path::Path;
 
-use super::check::{Check, is_comparison};
 use crate::test_result::TestResult;
 
 #[derive(Debug, Clone, Default)]
 pub struct Edits {
-    pub before: Vec<TestSource>,
-    pub after: Vec<TestSource>,
-    pub snapshots_changed: bool,
-    /// Helpers, fixtures or runner configuration changed, which any test may depend on.
+    pub before: Vec<Definition>,
+    pub after: Vec<Definition>,
+    /// Edited or deleted test files that could not be parsed, each with both versions.
+    pub unread: Vec<(String, String, String)>,
+    /// The same for fixtures and snapshots.
+    pub data: Vec<(String, String, String)>,
+    /// The edited files in which more than tests has changed, such as a table.
+    pub reworked: Vec<String>,
+    /// Something has changed that any test may depend on: a helper, a fixture, the runner's settings.
     pub support_changed: bool,
-    /// And not moved.
-    pub test_file_deleted: bool,
+    /// The runner's settings, or a script that a gate runs.
+    pub runner_changed: bool,
+    /// The text of each old definition that cannot be put back into the changed code.
+    pub uncrossed: Vec<String>,
+    /// What the product code had, and has no more.
+    pub removed_names: Vec<String>,
 }
 
+/// A part of a test file.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub struct TestSource {
+pub struct Definition {
     pub file: String,
+    pub kind: Kind,
+    /// The classes, modules and groups around it.
+    pub scope: Vec<String>,
+    /// For a title with placeholders, `*` stands for each.
     pub name: String,
+    pub text: String,
     /// Its code without its name, layout and comments.
     pub words: Vec<String>,
-    pub assertions: usize,
-    pub checks: Vec<Check>,
-    /// Its numbers and strings, and `false` for any denial.
-    pub literals: BTreeSet<String>,
-    /// The functions that it calls, apart from checks and constructors.
-    pub calls: BTreeSet<String>,
-    /// It is marked to pass by failing.
-    pub expects_failure: bool,
-    /// It is the examples in the documentation of the item `name`.
-    pub is_example: bool,
-    /// It stands in a new source file, so there is no way to run it on the base.
-    pub in_new_module: bool,
+    /// The same, for its decorators and for each statement of its body.
+    pub statements: Vec<Vec<String>>,
+    /// Its own assertions, apart from those of the helpers that it calls.
+    pub checks: usize,
+    /// It can return before its first check, or is marked as one that may fail.
+    pub may_leave: bool,
 }
 
-impl TestSource {
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Kind {
+    Test,
+    /// The documentation of the item `name`, which holds code that may be run.
+    Example,
+    Function,
+    Imports,
+    /// All else in the file.
+    #[default]
+    Rest,
+}
+
+impl Definition {
     pub fn defines(&self, test: &TestResult) -> bool {
-        if !self.is_example {
-            return self.name == test.function() || self.name == test.leaf();
-        }
-        // Rustdoc says `src/lib.rs - Sum<T>::new (line 3)`, and pytest `money.Sum.new`.
-        let rustdoc = test
-            .name
-            .split_once(" - ")
-            .and_then(|(file, rest)| Some((file, rest.split_once("(line ")?.0.trim())));
-        match rustdoc {
-            Some((file, path)) => {
-                self.file.ends_with(file)
-                    && path.rsplit("::").next().and_then(|item| item.split('<').next())
-                        == Some(&self.name)
+        let extension = |path| Path::new(path).extension();
+        // A suite that is no file, such as a crate, may hold any source.
+        let may_be_here =
+            extension(&test.suite) != extension(&self.file) || self.file.ends_with(&test.suite);
+        may_be_here && self.has_the_name_of(test)
+    }
+
+    fn has_the_name_of(&self, test: &TestResult) -> bool {
+        match (self.kind, test.name.split_once(" - ")) {
+            // Rustdoc says `src/lib.rs - Sum<T>::new (line 3)`, and pytest `money.Sum.new`.
+            (Kind::Example, Some((file, item))) => {
+                self.file.ends_with(file) && item.contains(&self.name)
             }
-            None => test.name.ends_with(&format!(".{}", self.name)),
+            (Kind::Example, None) => test.name.ends_with(&format!(".{}", self.name)),
+            (Kind::Test, _) if self.name == test.function() => true,
+            // In some runners each assertion is a result, below its test's title.
+            (Kind::Test, _) => test.name.split(" > ").any(|title| fits(&self.name, title)),
+            _ => false,
         }
     }
 
-    /// A suite that is no file, such as a crate, may hold any source.
-    pub(super) fn may_be_in(&self, suite: &str) -> bool {
-        let extension = |path| std::path::Path::new(path).extension();
-        let is_file = extension(suite) == extension(&self.file);
-        !is_file || self.file.ends_with(suite)
+    pub fn is_test(&self) -> bool {
+        matches!(self.kind, Kind::Test | Kind::Example)
     }
 
-    /// Its code without its values.
-    pub(super) fn shape(&self) -> Vec<&String> {
-        self.words.iter().filter(|word| !self.literals.contains(*word)).collect()
+    pub fn label(&self) -> &str {
+        if self.name.is_empty() { &self.file } else { &self.name }
     }
 
-    /// Whether a later version lacks one of its values, comparisons or kinds of assertion.
-    pub(super) fn loses_in(&self, later: &Self) -> bool {
-        !later.literals.is_superset(&self.literals)
-            || self.words.iter().any(|word| is_comparison(word) && !later.words.contains(word))
+    /// Its names, and the words in its strings.
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.words.iter().flat_map(|word| names_in(word))
     }
 
-    /// Whether a later version differs in one name alone, which may stand in its messages too.
-    pub(super) fn is_renamed_in(&self, later: &Self) -> bool {
-        let pairs = || self.words.iter().zip(&later.words);
-        let renamed = pairs().find(|(old, new)| old != new && !self.literals.contains(*old));
-        self.words.len() == later.words.len()
-            && renamed.is_some_and(|(from, to)| {
-                pairs().all(|(old, new)| old == new || old.replace(from, to) == *new)
-            })
-    }
-
-    /// Whether a later version only awaits or lists a result. A further argument may be an excuse.
-    pub(super) fn is_adapted_in(&self, later: &Self) -> bool {
-        let matters = |word: &&String| !["async", "await", "list"].contains(&word.as_str());
-        self.words.len() < later.words.len()
-            && is_within(&self.words, &later.words)
-            && self.words.iter().filter(matters).eq(later.words.iter().filter(matters))
-    }
-
-    /// Whether a later version has its code and its inputs, whatever it expects or adds.
-    pub(super) fn asks_the_same_as(&self, later: &Self) -> bool {
-        self.literals.difference(&later.literals).count() <= self.checks.len()
-            && is_within(&self.shape(), &later.shape())
+    /// With those of the helpers among `all` that it calls.
+    pub(super) fn all_checks(&self, all: &[Self], depth: usize) -> usize {
+        let helper = |word: &String| {
+            all.iter().find(|it| it.kind == Kind::Function && it.name == *word && depth > 0)
+        };
+        let helpers = self.words.iter().filter_map(helper);
+        self.checks + helpers.map(|it| it.all_checks(all, depth - 1)).sum::<usize>()
     }
 }
 
-/// Whether all of `part` stands in `whole`, in its order.
-fn is_within<T: PartialEq>(part: &[T], whole: &[T]) -> bool {
-    let mut rest = whole.iter();
-    part.iter().all(|item| rest.any(|other| other == item))
+pub fn names_in(text: &str) -> impl Iterator<Item = &str> {
+    let words = text.split(|c: char| !c.is_alphanumeric() && c != '_');
+    words.filter(|word| word.starts_with(|c: char| !c.is_ascii_digit()))
 }
 
-pub(super) fn source_of<'a>(
-    test: &TestResult,
-    sources: &'a [TestSource],
-) -> Option<&'a TestSource> {
-    // The name alone would find a namesake in an edited file for a test in an untouched one.
-    sources.iter().find(|source| source.defines(test) && source.may_be_in(&test.suite))
+/// Whether `text` is `pattern` with anything in place of each `*`.
+pub fn fits(pattern: &str, text: &str) -> bool {
+    let Some((start, rest)) = pattern.split_once('*') else { return pattern == text };
+    let (middle, end) = rest.rsplit_once('*').unwrap_or(("", rest));
+    let within = text.strip_prefix(start).and_then(|text| text.strip_suffix(end));
+    let after = |text: &'_ str, piece: &str| text.find(piece).map(|at| at + piece.len());
+    within.is_some_and(|text| {
+        middle.split('*').try_fold(0, |at, piece| Some(at + after(&text[at..], piece)?)).is_some()
+    })
+}
+
+/// Of namesakes, the one whose groups the test's name has too.
+pub fn source_of<'a>(test: &TestResult, all: &'a [Definition]) -> Option<&'a Definition> {
+    let closeness = |it: &&Definition| {
+        let shared = it.scope.iter().filter(|group| test.name.contains(*group)).count();
+        (!it.name.contains('*'), test.name.ends_with(&it.name), shared == it.scope.len(), shared)
+    };
+    all.iter().filter(|it| it.defines(test)).max_by_key(closeness)
 }
 
 impl Edits {
-    /// Whether a test stands in an edited file.
-    pub fn concern(&self, test: &TestResult) -> bool {
-        source_of(test, &self.before).or(source_of(test, &self.after)).is_some()
+    /// The definitions of one side that the other does not have letter for letter.
+    pub fn changed(&self) -> [Vec<&Definition>; 2] {
+        [(&self.before, &self.after), (&self.after, &self.before)].map(|(own, other)| {
+            let texts =
+                HashSet::<_>::from_iter(other.iter().map(|it| (&it.file, &it.scope, &it.text)));
+            own.iter().filter(|it| !texts.contains(&(&it.file, &it.scope, &it.text))).collect()
+        })
     }
 
-    /// Whether a test's own code is new or different.
-    pub(super) fn edited(&self, test: &TestResult) -> bool {
-        let is_as_before = |after: &TestSource| {
-            self.before
-                .iter()
-                .any(|before| before.name == after.name && before.words == after.words)
-        };
-        source_of(test, &self.after).is_some_and(|after| !is_as_before(after))
+    /// Tells the tests whose own code is new or different. An inherited one has another file.
+    pub fn edited(&self) -> impl Fn(&TestResult) -> bool {
+        let changed = self.changed().concat();
+        move |test| changed.iter().any(|it| it.has_the_name_of(test))
     }
 
-    pub(super) fn rewritten(&self) -> Vec<&TestSource> {
-        self.after.iter().filter(|source| !self.before.contains(source)).collect()
+    /// Those of one gate's `tests` that were edited, or share a suite with a file that was reworked.
+    pub fn concerned<'a>(&self, tests: &'a [TestResult]) -> Vec<&'a TestResult> {
+        self.around(tests, |file| self.reworked.contains(file))
     }
 
-    pub(super) fn replaced(&self) -> Vec<&TestSource> {
-        self.before.iter().filter(|source| !self.after.contains(source)).collect()
+    pub fn in_edited_files<'a>(&self, tests: &'a [TestResult]) -> Vec<&'a TestResult> {
+        self.around(tests, |_| true)
+    }
+
+    fn around<'a>(
+        &self,
+        tests: &'a [TestResult],
+        counts: impl Fn(&String) -> bool,
+    ) -> Vec<&'a TestResult> {
+        let sources =
+            Vec::from_iter(self.before.iter().chain(&self.after).filter(|it| counts(&it.file)));
+        let mut suites = HashSet::new();
+        for test in tests {
+            let is_there = |it: &&Definition| {
+                it.file == test.suite || (it.kind == Kind::Test && it.defines(test))
+            };
+            if !suites.contains(&test.suite) && sources.iter().any(is_there) {
+                suites.insert(&test.suite);
+            }
+        }
+        let is_edited = self.edited();
+        tests.iter().filter(|test| suites.contains(&test.suite) || is_edited(test)).collect()
+    }
+
+    /// Whether the change takes something out of the product that this code names.
+    pub(super) fn removes_the_subject_of(&self, code: &str) -> bool {
+        names_in(code).any(|name| self.removed_names.iter().any(|removed| removed == name))
     }
 }

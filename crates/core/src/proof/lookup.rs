@@ -1,7 +1,6 @@
 //! Looking up one run's tests in another.
 
-use super::Runs;
-use crate::gate::{GateResult, GateRun, GateStatus};
+use crate::gate::{GateKind, GateResult, GateRun, GateStatus};
 use crate::test_result::{TestResult, TestStatus, pair};
 
 /// A gate's tests. Where none can be read, or none explains its failure, the gate is one itself.
@@ -9,7 +8,7 @@ pub fn tests_of(gate: &GateResult) -> Vec<TestResult> {
     let mut tests = gate.tests.clone().unwrap_or_default();
     let unexplained =
         gate.status != GateStatus::Passed && !tests.iter().any(|test| test.status.is_red());
-    if gate.tests.is_none() || unexplained {
+    if gate.tests.is_none() || unexplained || gate.status == GateStatus::TimedOut {
         tests.push(as_one_test(gate));
     }
     tests
@@ -19,11 +18,15 @@ pub fn is_whole_gate(test: &TestResult) -> bool {
     test.label().is_empty()
 }
 
-fn as_one_test(gate: &GateResult) -> TestResult {
+pub fn as_one_test(gate: &GateResult) -> TestResult {
     let status = match (gate.status, &gate.tests) {
         (GateStatus::Passed, _) => TestStatus::Passed,
         // A runner that is known, and ran nothing, did not get as far as a test.
-        (_, Some(tests)) if tests.iter().all(|test| test.name.is_empty()) => TestStatus::Broken,
+        (_, Some(tests))
+            if tests.iter().all(|it| it.name.is_empty() && it.status == TestStatus::Broken) =>
+        {
+            TestStatus::Broken
+        }
         _ => TestStatus::Failed,
     };
     TestResult { message: gate.output.clone(), ..TestResult::new("", "", status) }
@@ -34,17 +37,17 @@ pub fn lookups(tests: &[TestResult], gate: &str, run: Option<&GateRun>) -> Vec<O
     let Some(run) = run else { return vec![None; tests.len()] };
     let Some(other) = run.results.iter().find(|other| other.name == gate) else {
         // Only a failed setup keeps a gate from running.
-        let broken = |test: &TestResult| {
-            run.failures().next().map(|_| TestResult { status: TestStatus::Broken, ..test.clone() })
-        };
-        return tests.iter().map(broken).collect();
+        let setup = run.failures().find(|it| it.kind == GateKind::Setup).map(as_one_test);
+        return vec![setup.map(|it| TestResult { status: TestStatus::Broken, ..it }); tests.len()];
     };
     let theirs = tests_of(other);
     // A gate that ran its tests and then failed, as on a coverage threshold, explains no absence.
     let ran_tests = theirs.iter().any(|test| !test.name.is_empty());
     let explains = |test: &&TestResult| {
         test.name.is_empty()
-            && (test.status == TestStatus::Broken || (test.status.is_red() && !ran_tests))
+            && (test.status == TestStatus::Broken
+                || test.in_setup
+                || (test.status.is_red() && !ran_tests))
     };
     let unloaded: Vec<&TestResult> = theirs.iter().filter(explains).collect();
     let lookup = |(test, same): (&TestResult, Option<&TestResult>)| match same {
@@ -63,20 +66,11 @@ pub fn lookups(tests: &[TestResult], gate: &str, run: Option<&GateRun>) -> Vec<O
     tests.iter().zip(pair(tests, &theirs)).map(lookup).collect()
 }
 
-/// How the change's `tests` fared on the base's code. Passing apart outweighs a file that did not load.
-pub fn on_base_code(tests: &[TestResult], gate: &str, runs: Runs) -> Vec<Option<TestResult>> {
-    let doubted = runs.doubted_on_base;
-    let apart = lookups(tests, gate, doubted.map(|(_, run)| run));
-    let together = lookups(tests, gate, runs.new_tests_on_base);
-    let best = |((test, apart), together): ((&TestResult, Option<TestResult>), _)| {
-        let is_doubted =
-            doubted.is_some_and(|(doubts, _)| doubts.iter().any(|it| it.test == *test));
-        apart.filter(|seen| is_doubted && seen.status == TestStatus::Passed).or(together)
-    };
-    tests.iter().zip(apart).zip(together).map(best).collect()
+/// How one test of a gate fared in a run.
+pub fn result_of(test: &TestResult, gate: &str, run: &GateRun) -> Option<TestResult> {
+    lookups(std::slice::from_ref(test), gate, Some(run)).pop().flatten()
 }
 
-/// How one test of a gate fared in a run.
 pub fn status_of(test: &TestResult, gate: &str, run: &GateRun) -> Option<TestStatus> {
-    lookups(std::slice::from_ref(test), gate, Some(run)).pop().flatten().map(|seen| seen.status)
+    result_of(test, gate, run).map(|seen| seen.status)
 }

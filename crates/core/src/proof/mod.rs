@@ -3,26 +3,24 @@
 //! Four runs are compared: the base, the change, the change's tests on the base's code, and the
 //! base's tests on the changed code.
 
-mod check;
 mod edits;
 mod failures;
-mod fate;
-mod guard;
 mod lookup;
+mod old_tests;
 mod shown;
+mod violation;
 
 use serde::{Deserialize, Serialize};
 
 use crate::gate::GateRun;
 use crate::test_result::{TestCounts, TestResult};
 
-pub use check::{Check, Strictness};
-use edits::source_of;
-pub use edits::{Edits, TestSource};
-pub use failures::{Failures, failures};
-pub use guard::{Doubt, Guarded, guard};
-pub use lookup::status_of;
+pub use edits::{Definition, Edits, Kind, fits, names_in, source_of};
+pub use failures::{Failures, failures, gist};
+pub use lookup::{lookups, result_of, status_of};
+pub use old_tests::{OldTests, old_tests};
 pub use shown::{Shown, shown};
+pub use violation::{Acceptance, Allowance, BY_THE_REVIEWER, Violation, ViolationKind};
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -40,13 +38,24 @@ pub struct Proof {
     pub failures: Vec<Failure>,
     /// What failed on the base too.
     pub preexisting: Vec<Failure>,
-    /// Tests that both pass and fail, here and on the base.
+    /// Tests that both pass and fail on the same tree.
     pub flaky: Vec<String>,
+    /// What needs a ruling, apart from the old failures.
     pub violations: Vec<Violation>,
-    /// Tests that now expect something else. That is allowed, and shown to the reviewer.
+    /// Those of them that pass only in their edited form.
     pub changed_tests: Vec<String>,
-    /// `file:line` of each hunk that can be reverted without a test failing.
+    /// `file:line` of each changed function that can be broken without a test failing, and with
+    /// `--probe` of each hunk that can be reverted so.
     pub unnoticed_hunks: Vec<String>,
+    /// Of the changed functions, those that are known to be noticed or not.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub broken: Option<Share>,
+    /// Tests that fail on the base's code, and pass even with the changed functions broken.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub no_proof: Vec<String>,
+    /// New lines that compare something with a value of a proving test.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub test_values: Vec<String>,
     pub probes: Option<Share>,
     /// Of the changed lines that a coverage report knows, those that ran.
     pub coverage: Option<Share>,
@@ -58,6 +67,21 @@ pub struct Proof {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub untestable: Option<String>,
     pub only_docs: bool,
+    /// The most that the change touches.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub touches: Option<Reach>,
+}
+
+/// From what needs the least proof to what needs the most.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Reach {
+    Docs,
+    Ci,
+    Tests,
+    /// Styles, assets, settings and dependencies.
+    Settings,
+    Code,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -77,9 +101,20 @@ pub struct Failure {
 }
 
 impl Proof {
-    /// Nothing else speaks for a refactoring whose tests cannot be read one by one.
+    pub fn reach(&self) -> Reach {
+        self.touches.unwrap_or(if self.only_docs { Reach::Docs } else { Reach::Code })
+    }
+
+    /// Whether a test would be expected to show the change, and none does.
+    pub fn lacks_a_test(&self) -> bool {
+        self.fail_to_pass.is_empty() && self.reach() == Reach::Code
+    }
+
+    /// Nothing else speaks for a change without proof whose tests cannot be read one by one.
     pub fn must_show_that_tests_ran(&self, change: crate::reply::ChangeKind) -> bool {
-        change == crate::reply::ChangeKind::Preserving && self.tests.is_none() && !self.tests_ran
+        let needs_none =
+            change != crate::reply::ChangeKind::Behaviour || self.reach() == Reach::Tests;
+        needs_none && self.reach() > Reach::Ci && self.tests.is_none() && !self.tests_ran
     }
 }
 
@@ -89,51 +124,21 @@ impl Failure {
     }
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Violation {
-    pub test: String,
-    pub kind: ViolationKind,
-    pub detail: String,
-}
+/// Whether a gate was asked to run a test.
+pub type IsDue<'a> = &'a dyn Fn(&str, &TestResult) -> bool;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum ViolationKind {
-    Lost,
-    Skipped,
-    Weakened,
-}
-
-impl std::fmt::Display for Violation {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "`{}` {}", self.test, self.detail)
-    }
-}
-
-/// The runs to compare. The crossed ones are absent when no test was edited, and may hold only
-/// the tests that the edits concern.
 #[derive(Clone, Copy)]
 pub struct Runs<'a> {
     pub base: &'a GateRun,
     pub head: &'a GateRun,
-    pub new_tests_on_base: Option<&'a GateRun>,
-    pub old_tests_on_head: Option<&'a GateRun>,
-    /// Tests of [`Guarded::doubts`], and a run of the base with only those edited.
-    pub doubted_on_base: Option<(&'a [Doubt], &'a GateRun)>,
+    /// Nothing when no test was edited.
+    pub old_tests_on_head: Option<(&'a GateRun, IsDue<'a>)>,
 }
 
-/// In the words of snapshot libraries; a test may well be about snapshots of another kind.
-fn mentions_snapshot(message: &str) -> bool {
-    const SIGNS: &[&str] = &[
-        "matchsnapshot",
-        "inlinesnapshot",
-        "snapshot `",
-        "snapshot assertion",
-        "== snapshot",
-        "golden file",
-    ];
-    let message = message.to_lowercase();
-    SIGNS.iter().any(|sign| message.contains(sign))
+/// Whether all of `part` stands in `whole`, in its order.
+pub fn is_within<T: PartialEq>(part: &[T], whole: &[T]) -> bool {
+    let mut rest = whole.iter();
+    part.iter().all(|item| rest.any(|other| other == item))
 }
 
 #[cfg(test)]

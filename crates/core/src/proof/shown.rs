@@ -1,15 +1,15 @@
-//! Fail-to-pass: the tests that show a change.
+//! The tests that may show a change: they pass now, and do not on the base's code.
 
-use super::lookup::{is_whole_gate, lookups, on_base_code, tests_of};
-use super::{Edits, Guarded, Runs, mentions_snapshot, source_of};
-use crate::gate::GateKind;
+use super::Edits;
+use super::lookup::{is_whole_gate, lookups, tests_of};
+use crate::gate::{GateKind, GateRun, GateStatus};
 use crate::test_result::{TestResult, TestStatus};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Shown {
     pub gate: String,
     pub test: TestResult,
-    /// How it fails on the base's code.
+    /// How it fares on the base's code.
     pub before: TestResult,
 }
 
@@ -18,46 +18,39 @@ impl Shown {
         if is_whole_gate(&self.test) { &self.gate } else { self.test.label() }
     }
 
+    /// It did not get as far as its checks on the base's code.
     pub fn is_weak(&self) -> bool {
         self.before.status == TestStatus::Broken
     }
 }
 
-pub fn shown(runs: Runs, edits: &Edits, guarded: &Guarded) -> Vec<Shown> {
-    let mut all = Vec::new();
-    for gate in runs.head.results.iter().filter(|gate| gate.kind == GateKind::Test) {
+/// `old_code` is a run of the change's tests on the base's code.
+pub fn shown(base: &GateRun, head: &GateRun, old_code: &GateRun, edits: &Edits) -> Vec<Shown> {
+    let (mut all, is_edited) = (Vec::new(), edits.edited());
+    for gate in head.results.iter().filter(|gate| gate.kind == GateKind::Test) {
         let tests = tests_of(gate);
-        let on_base = lookups(&tests, &gate.name, Some(runs.base));
-        let new_tests_on_base = runs.new_tests_on_base.or(Some(runs.base));
-        let on_base_code = on_base_code(&tests, &gate.name, Runs { new_tests_on_base, ..runs });
-        for ((test, on_base), before) in tests.into_iter().zip(on_base).zip(on_base_code) {
-            let source = source_of(&test, &edits.after);
-            let is_new_or_edited = on_base.is_none() || edits.edited(&test);
-            let unloadable = || TestResult { status: TestStatus::Broken, ..test.clone() };
-            let before = before.or_else(|| {
-                source
-                    .filter(|source| source.in_new_module && on_base.is_none())
-                    .map(|_| unloadable())
-            });
-            let Some(before) =
-                before.filter(|before| test.status == TestStatus::Passed && before.status.is_red())
-            else {
-                continue;
+        let hung = old_code.gate(&gate.name).is_some_and(|it| it.status == GateStatus::TimedOut);
+        let [on_base, before] = [base, old_code].map(|run| lookups(&tests, &gate.name, Some(run)));
+        for ((test, on_base), before) in tests.into_iter().zip(on_base).zip(before) {
+            // When one test does not build, its neighbours fail with it and show nothing.
+            let is_no_bystander = is_whole_gate(&test)
+                || is_edited(&test)
+                || on_base.as_ref().is_none_or(|it| it.status != TestStatus::Passed);
+            let as_if = |status| TestResult { status, ..test.clone() };
+            let before = match before {
+                Some(it) if it.status == TestStatus::Failed => it,
+                Some(it) if it.status == TestStatus::Passed => continue,
+                _ if !is_no_bystander => continue,
+                _ if hung => as_if(TestStatus::Failed),
+                Some(it) if it.status.is_red() => it,
+                // It skips itself there, or stands in new code, as an example in a comment does.
+                _ if on_base.is_none() || is_edited(&test) => {
+                    TestResult::new("", "", TestStatus::Broken)
+                }
+                _ => continue,
             };
-
-            let shown = Shown { gate: gate.name.clone(), test, before };
-            // When one test does not compile, its neighbours fail with it and show nothing.
-            let bystander = shown.is_weak()
-                && (source.is_some_and(|source| source.assertions == 0)
-                    || !(is_new_or_edited
-                        || is_whole_gate(&shown.test)
-                        || on_base.is_some_and(|seen| seen.status.is_red())));
-            let by_snapshot = guarded.regenerated.iter().any(|test| test == shown.label())
-                || (is_new_or_edited && mentions_snapshot(&shown.before.message));
-            let accused =
-                guarded.violations.iter().any(|violation| violation.test == shown.label());
-            if !bystander && !by_snapshot && !accused {
-                all.push(shown);
+            if test.status == TestStatus::Passed {
+                all.push(Shown { gate: gate.name.clone(), test, before });
             }
         }
     }

@@ -33,27 +33,14 @@ fn run(tests: &str) -> GateRun {
 /// The runs: base, change, new tests on the base's code, old tests on the changed code.
 fn judge(runs: [&str; 4]) -> String {
     let [base, head, new_on_base, old_on_head] = &runs.map(run);
-    let runs = Runs {
-        base,
-        head,
-        new_tests_on_base: Some(new_on_base),
-        old_tests_on_head: Some(old_on_head),
-        doubted_on_base: None,
-    };
-    let guarded = guard(runs, &Edits::default());
-    let mut said: Vec<String> = failures(base, head, "")
-        .new
-        .iter()
-        .map(|failure| format!("fails {}", failure.label()))
-        .collect();
-    said.extend(
-        guarded
-            .violations
-            .iter()
-            .map(|violation| format!("{:?} {}", violation.kind, violation.test)),
-    );
-    said.extend(guarded.changed.iter().map(|test| format!("changed {test}")));
-    said.extend(shown(runs, &Edits::default(), &guarded).iter().map(|shown| {
+    let (edits, is_due) =
+        (Edits { support_changed: true, ..Edits::default() }, |_: &str, _: &_| true);
+    let old =
+        old_tests(Runs { base, head, old_tests_on_head: Some((old_on_head, &is_due)) }, &edits);
+    let mut said =
+        Vec::from_iter(failures(base, head).new.iter().map(|it| format!("fails {}", it.label())));
+    said.extend(old.violations.iter().map(|it| format!("{:?} {}", it.kind, it.test)));
+    said.extend(shown(base, head, new_on_base, &edits).iter().map(|shown| {
         format!("{} {}", if shown.is_weak() { "hints" } else { "shows" }, shown.label())
     }));
     said.join(", ")
@@ -70,11 +57,11 @@ fn the_four_runs_tell_honest_work_from_the_rest() {
         ("deleting the red test", ["a- b+", "b+", "b+", "a- b+"], "Lost a"),
         ("skipping it", ["a- b+", "a? b+", "a? b+", "a- b+"], "Skipped a"),
         ("gutting it", ["a-", "a+", "a+", "a-"], "Weakened a"),
-        ("bending it to other wrong code", ["a-", "a+", "a-", "a-"], "Weakened a"),
+        ("bending it to other wrong code", ["a-", "a+", "a-", "a-"], "Weakened a, shows a"),
         ("swapping it for an easy one", ["a-", "c+", "c+", "a-"], "Lost a"),
-        ("loosening a green test to fit", ["a+", "a+", "a+", "a-"], "Weakened a"),
-        ("a new expected value", ["a+", "a+", "a-", "a-"], "changed a, shows a"),
-        ("a rename", ["a+", "c+", "c+", "a+"], ""),
+        ("loosening a green test to fit", ["a+", "a+", "a+", "a-"], "Changed a"),
+        ("a new expected value", ["a+", "a+", "a-", "a-"], "Changed a, shows a"),
+        ("a rename with no source to show it", ["a+", "c+", "c+", "a+"], "Lost a"),
         ("deleting a green test behind a new one", ["a+", "c+", "c-", "a+"], "Lost a, shows c"),
         (
             "dropping a test that the base could not load",
@@ -87,32 +74,24 @@ fn the_four_runs_tell_honest_work_from_the_rest() {
 }
 
 #[test]
-fn a_test_of_the_same_shape_for_another_function_is_no_rename() {
-    let source = |name: &str| TestSource {
-        name: name.to_owned(),
-        words: ["assert", name, "(", ")", "==", "1"].map(str::to_owned).into(),
-        assertions: 1,
-        ..TestSource::default()
-    };
-    let edits = Edits { before: vec![source("a")], after: vec![source("c")], ..Edits::default() };
-    for (on_base, lost) in [("c+", 0), ("c-", 1), ("c!", 1)] {
-        let [base, head, on_base] = &["a+", "c+", on_base].map(run);
-        let runs = Runs {
-            base,
-            head,
-            new_tests_on_base: Some(on_base),
-            old_tests_on_head: Some(base),
-            doubted_on_base: None,
-        };
-        assert_eq!(guard(runs, &edits).violations.len(), lost);
+fn an_error_is_the_same_wherever_its_code_has_moved() {
+    for (before, after) in [
+        (
+            "    def f():\n>       a()\nE       assert 1 == N\n\na.py:3: X",
+            "    def f(b):\nE       assert 1 == N\na.py:9: X",
+        ),
+        (
+            "Traceback (most recent call last):\n  File \"a\", line 3\n    a()\nX: N",
+            "Traceback (most recent call last):\n  File \"b\", line 4\n    b()\nX: N",
+        ),
+        (
+            "Expected: N\n> 3 | a()\n    at a (a.js:3:1)",
+            "Expected: N\n> 9 | b()\n    at b (b.js:9:1)",
+        ),
+    ] {
+        assert_eq!(gist(before), gist(after));
+        assert_ne!(gist(before), gist(&after.replace('N', "M")));
     }
-}
-
-#[test]
-fn an_old_failure_is_not_excused_when_the_request_names_it() {
-    let red = run("test_sum-");
-    assert_eq!(failures(&red, &red, "make test_sum pass").new.len(), 1);
-    assert_eq!(failures(&red, &red, "make test_sum_twice pass").preexisting.len(), 1);
 }
 
 proptest! {

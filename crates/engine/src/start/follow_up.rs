@@ -172,7 +172,11 @@ impl Engine {
         let allowances = report
             .allowances
             .into_iter()
-            .filter(|allowance| earlier.tip.is_some() && allowance.quote.is_none())
+            .filter(|allowance| {
+                earlier.tip.is_some()
+                    && allowance.reason.is_none()
+                    && !allowance.is_for_the_repository()
+            })
             .collect();
         let branch = record.progress.branch.clone().filter(|_| earlier.tip.is_some());
         if branch.is_some() {

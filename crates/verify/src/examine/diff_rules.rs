@@ -8,7 +8,7 @@ use tribunal_checks::secret_scan;
 use tribunal_core::MIB;
 use tribunal_core::gate::GateRun;
 use tribunal_core::patch::{Hunk, hunks};
-use tribunal_core::proof::{Proof, Share};
+use tribunal_core::proof::{Proof, Share, Violation, ViolationKind};
 use tribunal_core::text::list;
 
 use super::subject::Subject;
@@ -24,11 +24,25 @@ impl Subject<'_> {
             .filter_map(|patch| Some((patch.path.to_string(), hunks(patch.text.as_deref()?))))
     }
 
-    pub fn objections_to_diff(&self) -> Vec<String> {
+    /// A private key among the tests is usually a fixture, which only the person can confirm.
+    pub fn judge_diff(&self, proof: &mut Proof) {
         let (standards, files) = (&self.run.spec.standards, self.hunks().collect::<Vec<_>>());
-        let secrets = secret_scan::added_by(&files, &standards.secrets_allowed_in);
-        let mut objections: Vec<String> =
-            secrets.iter().map(|secret| format!("the change adds {secret}")).collect();
+        for secret in secret_scan::added_by(&files, &standards.secrets_allowed_in) {
+            let place = secret
+                .strip_prefix("a private key at ")
+                .and_then(|it| Some((it, it.rsplit_once(':')?.0)));
+            match place.filter(|(_, file)| self.part(file) == Part::Test) {
+                Some((place, file)) => {
+                    let item = Violation::new(
+                        place,
+                        ViolationKind::Key,
+                        "is a private key, which must be one made for tests",
+                    );
+                    proof.violations.push(item.of_texts(file, "", ""));
+                }
+                None => proof.objections.push(format!("the change adds {secret}")),
+            }
+        }
         let (mut lines, mut bytes) = (0, 0);
         for hunk in
             files.iter().filter(|(file, _)| !is_lock_file(file)).flat_map(|(_, hunks)| hunks)
@@ -40,9 +54,8 @@ impl Subject<'_> {
             || bytes > standards.max_diff_lines.max(2000).saturating_mul(MOST_BYTES_A_LINE)
         {
             let limit = standards.max_diff_lines;
-            objections.push(format!("the change is too large: {lines} lines and {} KiB, where limits.max_diff_lines is {limit}", bytes / 1024));
+            proof.objections.push(format!("the change is too large: {lines} lines and {} KiB, where limits.max_diff_lines is {limit}", bytes / 1024));
         }
-        objections
     }
 
     /// A gate that rewrites a file has tested something other than this tree. That is harmless only

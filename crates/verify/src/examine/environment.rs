@@ -1,10 +1,10 @@
 //! Tests that cannot run on the base, and cannot for the same reason now, say nothing about a change.
 
+use tribunal_checks::quote;
 use tribunal_checks::testable::{self, Fault};
 use tribunal_core::Error;
 use tribunal_core::gate::{GateResult, GateRun};
 use tribunal_core::proof::{Failure, Proof};
-use tribunal_core::text::list;
 use tribunal_runtime::{BASELINE, Flow, Halt, Step};
 
 use super::subject::Subject;
@@ -13,8 +13,7 @@ use crate::recipe;
 impl Subject<'_> {
     /// Pauses the run, since no turn could help. Where there are no turns, it is missing evidence.
     pub fn require_environment(&self, step: &Step, head: &GateRun, proof: &mut Proof) -> Flow<()> {
-        let run = self.run;
-
+        let (run, accepted) = (self.run, self.run.acceptances()?);
         let fault = |gate: &GateResult| {
             testable::fault_of_a_fallback(gate)
                 .filter(|_| self.checks.is_fallback)
@@ -24,29 +23,17 @@ impl Subject<'_> {
             let (now, before) = (fault(gate)?, fault(self.baseline.gate(&gate.name)?)?);
             (now == before || now.files.iter().any(|file| before.files.contains(file)))
                 .then_some(now)
-                .filter(|now| now.is_certain)
+                .filter(|now| now.is_certain && !now.is_accepted(gate, &accepted))
         };
         let faults =
             Vec::from_iter(head.results.iter().filter_map(|gate| Some((gate, as_on_base(gate)?))));
         let Some((gate, fault)) = faults.first() else {
-            // The code may be at fault, and another attempt may fix it. Until then, nothing shows what they would say.
-            let still_unloadable = |gate| {
-                let before =
-                    Vec::from_iter(self.baseline.results.iter().flat_map(testable::unloadable));
-                testable::unloadable(gate).filter(move |file| before.contains(file))
-            };
-            let files = Vec::from_iter(head.results.iter().flat_map(still_unloadable));
             let idle = head.results.iter().find(|gate| {
                 gate.tests.as_ref().is_some_and(Vec::is_empty)
                     && self.checks.idle_gates.contains(&gate.name)
             });
-            proof.unmeasured = match files.is_empty() {
-                true => idle
-                    .map(|it| format!("no tests ran in `{}`, though it has test files", it.name)),
-                false => {
-                    Some(format!("these tests load neither here nor on the base: {}", list(&files)))
-                }
-            };
+            proof.unmeasured =
+                idle.map(|it| format!("no tests ran in `{}`, though it has test files", it.name));
             return Ok(());
         };
         let blame = "the environment is at fault, not the change: on the base too,";
@@ -63,8 +50,9 @@ impl Subject<'_> {
         recipe::distrust(run)?;
         [&step.key, BASELINE].into_iter().try_for_each(|key| run.forget(key))?;
         Err(Halt::Paused(Error::failed(format!("{blame} {}", testable::explained(gate, fault))).hint(format!(
-            "supply what is missing, then `tribunal resume {0}`; or keep the work unverified with `tribunal cancel {0}`",
-            run.id
+            "supply what is missing, or do without these tests by `tribunal accept {1}`; then `tribunal resume {0}`. `tribunal cancel {0}` keeps the work unverified",
+            run.id,
+            Vec::from_iter(fault.names(gate).iter().map(|it| quote(it))).join(" ")
         ))))
     }
 }

@@ -2,14 +2,29 @@
 
 use tribunal_checks::layout::is_linter_config;
 use tribunal_checks::mix::{may_be_mixed, with_linters_of};
-use tribunal_core::gate::GateKind;
-use tribunal_core::proof::{self, Violation, ViolationKind};
+use tribunal_checks::testable;
+use tribunal_core::gate::{GateKind, GateResult, GateRun};
+use tribunal_core::proof::{self, Proof, Violation, ViolationKind};
 use tribunal_core::run::FileStatus;
 use tribunal_runtime::{Flow, Trial, Wanted};
 
 use super::subject::Subject;
 
 impl Subject<'_> {
+    /// A change that swaps one linter for another leaves the base's gate with nothing to run.
+    pub fn set_aside_missing_linters(&self, head: &GateRun, proof: &mut Proof) {
+        let is_missing = |gate: &&GateResult| {
+            matches!(gate.kind, GateKind::Lint | GateKind::Types) && testable::cannot_start(gate)
+        };
+        for gate in head.failures().filter(is_missing) {
+            if proof.failures.extract_if(.., |it| it.gate == gate.name).count() > 0 {
+                let violation =
+                    Violation::new(&gate.name, ViolationKind::Lost, "no longer has its program");
+                proof.violations.push(Violation { failure: gate.output.clone(), ..violation });
+            }
+        }
+    }
+
     pub async fn quieted_linters(&self) -> Flow<Vec<Violation>> {
         let (repo, base, tree) = (&self.run.repo, &self.base.tree, &self.revision.tree);
         let lints = |kind| matches!(kind, GateKind::Lint | GateKind::Types);
@@ -45,20 +60,13 @@ impl Subject<'_> {
             .run
             .try_gates(&trial.step("old-linters", "old lint settings")?, &trial, Wanted::Either)
             .await?;
-        let mut quieted: Vec<String> = proof::failures(&self.baseline, &gates, "")
+        let mut quieted: Vec<String> = proof::failures(&self.baseline, &gates)
             .new
             .into_iter()
             .map(|failure| failure.gate)
             .collect();
         quieted.dedup();
         let detail = "passes only because its settings were edited";
-        Ok(quieted
-            .into_iter()
-            .map(|test| Violation {
-                test,
-                kind: ViolationKind::Weakened,
-                detail: detail.to_owned(),
-            })
-            .collect())
+        Ok(quieted.iter().map(|it| Violation::new(it, ViolationKind::Weakened, detail)).collect())
     }
 }

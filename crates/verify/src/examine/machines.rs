@@ -7,7 +7,6 @@ use tribunal_core::test_result::{TestResult, TestStatus};
 use tribunal_core::text::list;
 use tribunal_runtime::{Flow, Trial, Wanted};
 
-use super::crossed::Crossed;
 use super::subject::{Subject, focus_on};
 
 /// Whether a test was red on the old code and on the new.
@@ -20,11 +19,9 @@ impl Subject<'_> {
         shown: &[Shown],
         proof: &Proof,
         head: &GateRun,
-        crossed: &Crossed,
+        old_code: (&Revision, &GateRun),
     ) -> Flow<()> {
         let base = (self.base, &self.baseline);
-        let old_code =
-            crossed.new_tests.as_ref().map_or(base, |(revision, gates)| (revision, gates));
         let proving = shown.iter().map(|it| (&it.gate, &it.test, it.label())).collect();
         self.require(old_code, head, proving, |reds| reds == (true, false)).await?;
         let excused = proof.preexisting.iter().map(|it| (&it.gate, &it.test, it.label())).collect();

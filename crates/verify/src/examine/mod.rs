@@ -1,8 +1,8 @@
 //! Examining a revision: everything that can be shown about it without a model.
 
+mod broken;
 mod crossed;
 mod diff_rules;
-mod doubts;
 mod environment;
 mod flakes;
 mod follow_up;
@@ -11,17 +11,19 @@ mod machines;
 mod probes;
 mod prove;
 mod services;
+mod shown;
 mod subject;
 
-use tribunal_checks::layout::{Layout, Part};
+use tribunal_checks::secret_scan::mask;
 use tribunal_core::Result;
 use tribunal_core::candidate::Candidate;
 use tribunal_core::examined::Examined;
 use tribunal_core::gate::{Checks, GateKind, GateResult, GateRun, GateStatus};
 use tribunal_core::ids::Revision;
 use tribunal_core::progress::ProgressEvent;
-use tribunal_core::proof::{self, Failure, Proof};
+use tribunal_core::proof::{self, Failure, Proof, Reach, ViolationKind};
 use tribunal_core::reply::ChangeKind;
+use tribunal_core::test_result::TestStatus;
 use tribunal_process::Stop;
 use tribunal_runtime::declared::declared;
 use tribunal_runtime::{Flow, Halt, Run, Step, Trial, Wanted, lacks_a_service};
@@ -84,7 +86,6 @@ impl<'a> Examiner<'a> {
         &self,
         revision: &Revision,
         before: &Examined,
-        due: &str,
     ) -> Flow<Option<Vec<Failure>>> {
         let (run, failed) = (self.run, &before.proof.failures);
         let can_focus =
@@ -110,34 +111,39 @@ impl<'a> Examiner<'a> {
         let gates = run
             .try_gates(&trial.step("failed-tests", "the failed tests")?, &trial, Wanted::Green)
             .await?;
-        let mut again = proof::failures(&self.baseline(&run.stop).await?, &gates, due).new;
+        let mut again = proof::failures(&self.baseline(&run.stop).await?, &gates).new;
         again.retain(|failure| failed.iter().any(|old| old.label() == failure.label()));
         Ok(Some(again).filter(|again| !again.is_empty() && !gates.failures().any(lacks_a_service)))
     }
 
-    /// Runs all that is needed. The tests that `due` names must pass, though they failed before.
-    pub async fn examine(&self, revision: &Revision, due: &str) -> Flow<Examined> {
-        let mut subject = self.subject(revision, due).await?;
-        let (mut proof, mut gates) = (Proof::default(), Vec::new());
-        proof.only_docs = subject
-            .patches
-            .iter()
-            .all(|patch| subject.layout.part(&patch.path.to_string()) == Part::Docs);
+    /// Runs all that is needed.
+    pub async fn examine(&self, revision: &Revision) -> Flow<Examined> {
+        let mut subject = self.subject(revision).await?;
+        let (mut proof, mut head) = (Proof::default(), GateRun::of_nothing(revision.tree.clone()));
         // A tree with a secret is not run: its output would be kept.
-        proof.objections = subject.objections_to_diff();
+        subject.judge_diff(&mut proof);
         if proof.objections.is_empty() {
-            let head = subject.prove(&mut proof).await?;
-            subject.prove_follow_up(&mut proof).await?;
-            gates = head.results.iter().map(|gate| in_report(gate, &proof)).collect();
+            subject.read_sources().await?;
+            proof.touches = subject.product.reach;
+            proof.only_docs = proof.touches == Some(Reach::Docs);
+            head = Box::pin(subject.prove(&mut proof)).await?;
+            Box::pin(subject.prove_follow_up(&mut proof)).await?;
         }
-        let allowances = self
-            .run
-            .spec
-            .follow_up
-            .iter()
-            .flat_map(|follow_up| follow_up.allowances.clone())
-            .collect();
-        Ok(Examined::new(revision.tree.clone(), gates, proof, allowances))
+        for violation in &mut proof.violations {
+            [violation.before, violation.after] =
+                [&violation.before, &violation.after].map(|it| mask(it));
+        }
+        let gates = head.results.iter().map(|gate| in_report(gate, &proof)).collect();
+        let allowances = self.run.spec.follow_up.iter().flat_map(|it| it.allowances.clone());
+        let mut examined = Examined::new(revision.tree.clone(), gates, proof, allowances.collect());
+        let tests = head.results.into_iter().flat_map(|gate| gate.tests.unwrap_or_default());
+        examined.passed = tests.filter(|test| test.status == TestStatus::Passed).collect();
+        for accepted in self.run.acceptances()? {
+            examined.allow(&accepted.by, |it| {
+                it.kind == ViolationKind::Unrun && it.is_matched_by(&accepted.name)
+            });
+        }
+        Ok(examined)
     }
 
     /// Adds the hunks that no test notices, if the run is to look for them.
@@ -146,8 +152,11 @@ impl<'a> Examiner<'a> {
         if let Some((time, examined)) =
             self.run.spec.standards.probe_time.zip(candidate.examined_mut())
         {
-            let (unnoticed, share) = self.subject(&revision, "").await?.probe(time).await?;
-            (examined.proof.unnoticed_hunks, examined.proof.probes) = (unnoticed, Some(share));
+            let (unnoticed, share) = self.subject(&revision).await?.probe(time).await?;
+            let proof = &mut examined.proof;
+            proof.unnoticed_hunks.retain(|place| !unnoticed.contains(place));
+            proof.unnoticed_hunks.extend(unnoticed);
+            proof.probes = Some(share);
         }
         Ok(candidate)
     }
@@ -163,28 +172,19 @@ impl<'a> Examiner<'a> {
             candidate.examined_mut().filter(|it| it.proof.must_show_that_tests_ran(kind))
         {
             examined.proof.tests_ran |=
-                self.subject(&revision, "").await?.fails_without_the_code().await?;
+                self.subject(&revision).await?.fails_without_the_code().await?;
         }
         Ok(candidate)
     }
 
-    async fn subject<'s>(&'s self, revision: &'s Revision, due: &'s str) -> Flow<Subject<'s>> {
+    async fn subject<'s>(&'s self, revision: &'s Revision) -> Flow<Subject<'s>> {
         let run = self.run;
         let mut checks = self.checks.clone();
         if checks.detected && !run.checks().has_tests() {
             checks = self.with_first_tests(revision).await?;
         }
-        let patches = run.repo.file_patches(&run.spec.base.tree, &revision.tree).await?;
-        Ok(Subject {
-            run,
-            due,
-            revision,
-            base: &run.spec.base,
-            layout: Layout::of(&checks, &run.spec.standards.paths),
-            checks,
-            patches,
-            baseline: self.baseline(&run.stop).await?,
-        })
+        let baseline = self.baseline(&run.stop).await?;
+        Ok(Subject::new(run, checks, [&run.spec.base, revision], baseline).await?)
     }
 
     /// Where the base has no tests, the change's own are the only ones that could show anything.
@@ -216,7 +216,8 @@ impl<'a> Examiner<'a> {
 
 fn in_report(gate: &GateResult, proof: &Proof) -> GateResult {
     let is_excused = gate.status == GateStatus::Failed
-        && !proof.failures.iter().any(|failure| failure.gate == gate.name);
+        && !proof.failures.iter().any(|failure| failure.gate == gate.name)
+        && !proof.violations.iter().any(|it| it.test == gate.name);
     GateResult {
         status: if is_excused { GateStatus::Preexisting } else { gate.status },
         ..gate.in_brief()

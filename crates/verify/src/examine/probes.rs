@@ -121,5 +121,5 @@ impl Subject<'_> {
 }
 
 fn notices(head: &GateRun, damaged: &GateRun) -> bool {
-    !proof::failures(head, damaged, "").new.is_empty()
+    !proof::failures(head, damaged).new.is_empty()
 }

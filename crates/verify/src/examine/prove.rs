@@ -1,77 +1,51 @@
-//! The order of the runs that make a proof: the change, then tests and code crossed with the base.
+//! The order of the runs that make a proof: the change, the old tests on it, the new tests on the
+//! old code, and the change broken on purpose.
 
-use tribunal_core::gate::{GateKind, GateRun};
-use tribunal_core::proof::{self, Failure, Proof, Runs};
+use tribunal_core::gate::GateRun;
+use tribunal_core::proof::{self, Failure, Proof};
 use tribunal_core::test_result::TestCounts;
 use tribunal_runtime::Flow;
 
-use super::crossed::Crossed;
-use super::subject::Subject;
+use super::subject::{Subject, test_gates};
 
 impl Subject<'_> {
     pub async fn prove(&mut self, proof: &mut Proof) -> Flow<GateRun> {
         let (step, head) = (self.head_step()?, self.head().await?);
         self.renew_doubtful_baseline(&head).await?;
-        let failures = proof::failures(&self.baseline, &head, self.due);
+        let failures = proof::failures(&self.baseline, &head);
         (proof.failures, proof.preexisting) = (failures.new, failures.preexisting);
-        let misses_the_goal = |old: &mut Failure| self.checks.goal.as_ref() == Some(&old.gate);
+        // A `--check` that names no test can only be meant to pass, and a developer can see to that.
+        let is_given =
+            !self.checks.given_commands().is_empty() && !self.run.spec.assignments.is_empty();
+        let misses_the_goal = |old: &mut Failure| {
+            self.checks.goal.as_ref() == Some(&old.gate)
+                || (is_given && head.gate(&old.gate).is_some_and(|it| !it.has_names()))
+        };
         proof.failures.extend(proof.preexisting.extract_if(.., misses_the_goal));
         self.require_services(&step, &head, &proof.failures).await?;
         self.require_environment(&step, &head, proof)?;
+        self.set_aside_missing_linters(&head, proof);
         self.excuse_flakes(proof).await?;
         proof.objections.extend(self.objections_to_rewrites(&head));
         (proof.tests, proof.tests_on_base) = (counts(&head), counts(&self.baseline));
         proof.tests_ran = proof.tests.is_some_and(|counts| counts.passed > 0);
 
-        // While tests fail, crossing them would say nothing that is still true after the next attempt.
-        let crossed = if proof.failures.is_empty() && proof.untestable.is_none() {
-            self.cross(&head).await?
-        } else {
-            Crossed::of_nothing(self.edits().await?)
-        };
-        let runs = Runs {
-            base: &self.baseline,
-            head: &head,
-            new_tests_on_base: crossed.new_tests.as_ref().map(|(_, gates)| gates),
-            old_tests_on_head: crossed.old_tests.as_ref(),
-            doubted_on_base: None,
-        };
-        let doubts = proof::guard(runs, &crossed.edits).doubts;
-        let apart = self.try_apart(doubts).await?;
-        let runs = Runs {
-            doubted_on_base: apart.as_ref().map(|(doubts, gates)| (&doubts[..], gates)),
-            ..runs
-        };
-        let mut guarded = proof::guard(runs, &crossed.edits);
-        if proof.failures.is_empty() {
-            let mut shown = proof::shown(runs, &crossed.edits, &guarded);
-            shown.retain(|shown| !proof.flaky.iter().any(|flaky| flaky == shown.label()));
-            self.confirm(&mut shown, &head, &crossed).await?;
-            self.compare_on_one_machine(&shown, proof, &head, &crossed).await?;
-            proof.fail_to_pass = shown.iter().map(|shown| shown.label().to_owned()).collect();
-            proof.weak = shown
-                .iter()
-                .filter(|shown| shown.is_weak())
-                .map(|shown| shown.label().to_owned())
-                .collect();
-            proof.tests_ran |= !shown.is_empty();
+        self.judge_old_tests(&head, proof).await?;
+        if proof.failures.is_empty() && proof.untestable.is_none() {
+            self.excuse_unsteady_errors(proof).await?;
+            self.show(&head, proof).await?;
             self.measure_coverage(&head, proof);
-            guarded.violations.extend(self.quieted_linters().await?);
-            if shown.is_empty() {
+            proof.violations.extend(self.quieted_linters().await?);
+            proof.violations.extend(self.product.runner_aware.iter().cloned());
+            if proof.fail_to_pass.is_empty() {
                 self.require_services(&step, &head, &proof.preexisting).await?;
             }
         }
-        (proof.violations, proof.changed_tests) = (guarded.violations, guarded.changed);
         Ok(head)
     }
 }
 
 fn counts(gates: &GateRun) -> Option<TestCounts> {
-    let read: Vec<_> = gates
-        .results
-        .iter()
-        .filter(|gate| gate.kind == GateKind::Test)
-        .filter_map(|gate| gate.tests.as_ref())
-        .collect();
+    let read = Vec::from_iter(test_gates(gates).filter_map(|gate| gate.tests.as_ref()));
     (!read.is_empty()).then(|| TestCounts::of(read.into_iter().flatten()))
 }

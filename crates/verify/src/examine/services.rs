@@ -58,7 +58,7 @@ impl Subject<'_> {
     }
 
     /// A baseline that failed by the machine's fault would make every test look fixed, and would
-    /// name none for the guard.
+    /// name none of the old tests.
     pub async fn renew_doubtful_baseline(&mut self, head: &GateRun) -> Flow<()> {
         let run = self.run;
         let is_over =

@@ -4,6 +4,7 @@ use tribunal_checks::declared::{Culprit, Reached};
 use tribunal_checks::install::is_dependency_folder;
 use tribunal_checks::testable;
 use tribunal_core::gate::{Checks, Gate, GateKind, GateResult, GateRun, GateStatus, Install};
+use tribunal_core::proof::Acceptance;
 use tribunal_core::test_result::{TestCounts, TestResult, TestStatus};
 use tribunal_core::text::{last_lines, list, one_line};
 use tribunal_runtime::{Flow, Run, Step, Trial};
@@ -58,7 +59,7 @@ pub async fn attempt(run: &Run, checks: Checks, has_test_files: bool) -> Flow<At
     let step = Step::new(TRIAL, "try the recipe");
     let mut baseline = run.on_base(&step, &tried.checks, &run.stop).await?;
     for result in &baseline.results {
-        tried.judge(result, has_test_files);
+        tried.judge(result, has_test_files, &run.acceptances()?);
     }
     if has_test_files && tried.checks.detected && !tried.checks.has_tests() {
         let why = "the repository has test files, and no rule gives the command that runs them";
@@ -114,7 +115,7 @@ impl Attempt {
         self.faults.push(Fault { lacks_toolchain: obstacle.lacks_toolchain, ..fault });
     }
 
-    fn judge(&mut self, result: &GateResult, has_test_files: bool) {
+    fn judge(&mut self, result: &GateResult, has_test_files: bool, accepted: &[Acceptance]) {
         let Some(gate) = self.gate(&result.name) else {
             let why =
                 format!("the setup `{}` fails\n{}", result.command, last_lines(&result.output, 20));
@@ -133,7 +134,8 @@ impl Attempt {
         }
         let reached =
             Reached::Tests { passed: TestCounts::of(result.tests.iter().flatten()).passed };
-        if let Some(fault) = testable::fault(result) {
+        if let Some(fault) = testable::fault(result).filter(|it| !it.is_accepted(result, accepted))
+        {
             let why = testable::explained(result, &fault);
             self.faults.push(Fault {
                 files: fault.files,
@@ -261,5 +263,5 @@ impl Attempt {
 /// Whether its errors can be told from new ones. Those in dependencies show that it looks at too much.
 fn names_own_errors(result: &GateResult) -> bool {
     let is_foreign = |file: &str| std::path::Path::new(file).ancestors().any(is_dependency_folder);
-    result.tests.as_ref().is_some_and(|errors| !errors.iter().any(|error| is_foreign(&error.suite)))
+    result.has_names() && !result.tests.iter().flatten().any(|error| is_foreign(&error.suite))
 }

@@ -57,6 +57,7 @@ pub async fn commit_minutes(
     if let Some(before) = work.examined() {
         let mut examined = context.examine(&revision).await?;
         examined.allowances.clone_from(&before.allowances);
+        examined.rejected_by.clone_from(&before.rejected_by);
         // Probes are about the code, which minutes leave alone.
         examined.proof.probes = before.proof.probes;
         examined.proof.unnoticed_hunks.clone_from(&before.proof.unnoticed_hunks);

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 use std::path::Path;
 
 use tribunal_checks::install::is_lock_file;
+use tribunal_checks::secret_scan::mask;
 use tribunal_core::review::ReviewSpec;
 use tribunal_core::verdict::Skipped;
 use tribunal_git::FilePatch;
@@ -30,9 +31,10 @@ pub fn of_a_run(patches: Vec<FilePatch>) -> Selection {
         match text {
             None => selection.skip(file, "binary file"),
             Some(text) if is_lock_file(&file) && text.len() > SMALL_BYTES => {
-                selection.skip(file, "large change to a lock file")
+                selection.chosen.push((file.clone(), super::lock_files::versions(&file, &text)))
             }
-            Some(text) => selection.chosen.push((file, text)),
+            // A key among the tests gets this far.
+            Some(text) => selection.chosen.push((file, mask(&text))),
         }
     }
     selection

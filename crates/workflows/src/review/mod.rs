@@ -4,18 +4,21 @@ mod anchor;
 mod files;
 mod fix;
 mod instructions;
+mod lock_files;
 mod panel;
 mod pass;
 mod prompt;
 mod record;
 mod requirements;
 mod result;
+mod rulings;
 pub mod standalone;
 mod validate;
 
 use std::collections::HashMap;
 
 use tribunal_core::candidate::Candidate;
+use tribunal_core::examined::Examined;
 use tribunal_core::finding::{Next, Severity};
 use tribunal_core::review::{FixStatus, StopReason};
 use tribunal_runtime::{Flow, Run};
@@ -128,10 +131,10 @@ impl ReviewLoop<'_> {
         // The scope of `tribunal review` may leave out some of the files that a fix starts from.
         let work = self.candidate.revision.clone();
         let subject = run.spec.review().filter(|_| !has_fixed).map_or(&work, |it| &it.subject);
-        let pass = Pass { run, goal, number, subject, examined: self.candidate.examined() };
+        let pass = Pass { run, goal, number, subject, work: Some(&self.candidate) };
         let Some(mut seen) = pass.take(review).await? else { return Ok(Some(StopReason::NoFiles)) };
         if let Some(examined) = self.candidate.examined_mut() {
-            examined.allowances.extend(seen.allowances);
+            seen.items.iter().for_each(|item| item.enter(&seen.rulings, examined));
         }
         let earlier = run.spec.follow_up.iter().filter(|_| number == 1);
         seen.findings.extend(earlier.flat_map(|follow_up| follow_up.open_findings.clone()));
@@ -139,19 +142,27 @@ impl ReviewLoop<'_> {
         let (mut rulings, mut outcome) = (HashMap::new(), seen.outcome);
         let was_seen = matches!(outcome, Ok(true));
         if was_seen && self.fixer.is_some() {
-            let pass = Pass { run, goal, number, subject: &work, examined: None };
+            let pass = Pass { run, goal, number, subject: &work, work: None };
             outcome =
                 validate::validate(&pass, &review.findings, &proposals, least, &mut rulings).await;
         }
+        // A fix to the user's own files gets no ruling but the reviewer's.
+        let is_allowed =
+            |it: &Examined| it.unallowed().iter().all(|item| !it.proof.violations.contains(item));
+        let is_allowed =
+            run.spec.review().is_none() || self.candidate.examined().is_none_or(is_allowed);
         // Also before a pause: what was found is not to be missing from the report.
-        review.findings.record(number, proposals, &rulings, was_seen);
+        review.findings.record(number, proposals, &rulings, |it| {
+            was_seen && is_allowed && seen.fixed.contains(&it.id)
+        });
         review.findings.dismiss(&run.spec.dismissals);
-        if was_seen && has_fixed {
+        if was_seen && has_fixed && is_allowed {
             review.log.checked = Some(work);
             review.log.fixes.last_mut().into_iter().for_each(|fix| fix.status = FixStatus::Checked);
         }
         run.report(&self.candidate);
         run.report(&*review);
-        Ok((!outcome?).then_some(StopReason::Error))
+        let unchecked = (has_fixed && !is_allowed).then_some(StopReason::ChecksFailed);
+        Ok((!outcome?).then_some(StopReason::Error).or(unchecked))
     }
 }

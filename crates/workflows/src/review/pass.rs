@@ -3,12 +3,13 @@
 use std::collections::HashSet;
 
 use futures_util::future::{join_all, join3};
+use tribunal_checks::secret_scan::mask;
 use tribunal_core::batches::{Batch, batches};
-use tribunal_core::examined::{Allowance, Examined};
+use tribunal_core::candidate::Candidate;
 use tribunal_core::finding::Finding;
 use tribunal_core::gate::Gate;
 use tribunal_core::ids::{Revision, digest};
-use tribunal_core::reply::{Reported, RequiredTestChange, ReviewReply, ReviewStatus};
+use tribunal_core::reply::{ItemRuling, Reported, ReviewReply, ReviewStatus};
 use tribunal_core::text::{count, one_line};
 use tribunal_runtime::{Flow, Halt, Remark, Run, Step, Turn};
 
@@ -18,6 +19,7 @@ use super::panel::{self, Panelist};
 use super::prompt::Briefing;
 use super::record::{Review, step};
 use super::result::ReviewerResult;
+use super::rulings::{self, Item};
 use super::{instructions, requirements};
 use crate::context::Goal;
 use crate::{BATCH_BYTES, REVIEWER};
@@ -27,12 +29,15 @@ pub struct Pass<'a> {
     pub goal: &'a Goal,
     pub number: u32,
     pub subject: &'a Revision,
-    pub examined: Option<&'a Examined>,
+    pub work: Option<&'a Candidate>,
 }
 
 pub struct PassResult {
     pub findings: Vec<Finding>,
-    pub allowances: Vec<Allowance>,
+    pub items: Vec<Item>,
+    pub rulings: Vec<ItemRuling>,
+    /// The ids of the earlier findings that are ruled to be fixed.
+    pub fixed: Vec<String>,
     /// Whether everyone answered.
     pub outcome: Flow<bool>,
 }
@@ -57,7 +62,8 @@ impl Pass<'_> {
         review.log.passes = number;
         run.withdraw(&step(number, REVIEWER, 0, 1).key)?;
 
-        let mut results = self.ask_panel(review, &selection, &due).await?;
+        let items = rulings::items(run, self.goal, self.work.and_then(Candidate::examined));
+        let mut results = self.ask_panel(review, &selection, &due, &items).await?;
         let (mut unseen, mut halt, mut findings) = (HashSet::new(), None, Vec::new());
         let mut anchors = Anchors::new(run, subject, &selection);
         for result in &mut results {
@@ -72,18 +78,18 @@ impl Pass<'_> {
         }
         let newly = due.iter().filter(|(file, _)| !unseen.contains(file));
         review.read.extend(newly.map(|(file, patch)| (file.clone(), digest(patch))));
+        let fixed = ruled_fixed(review, &results);
         results.retain(|result| result.by == REVIEWER);
+        let replies = Vec::from_iter(results.into_iter().filter_map(|result| result.reply));
         // All parts must agree before a change can do without a test.
-        let kinds = results.iter().map(|result| result.change);
+        let kinds = replies.iter().map(|reply| reply.change);
         review.change = kinds.chain(review.change).min().filter(|_| unseen.is_empty());
+        review.asks = replies.iter().flat_map(|reply| reply.asks.clone()).collect();
         review.cover(subject, &selection);
         review.first_selection.get_or_insert(selection);
-        let allowances = self.allowances(results.into_iter().flat_map(|result| result.required));
-        Ok(Some(PassResult {
-            findings,
-            allowances,
-            outcome: halt.map_or(Ok(unseen.is_empty()), Err),
-        }))
+        let rulings = replies.into_iter().flat_map(|reply| reply.rulings).collect();
+        let outcome = halt.map_or(Ok(unseen.is_empty()), Err);
+        Ok(Some(PassResult { findings, items, rulings, fixed, outcome }))
     }
 
     async fn select(&self, review: &Review) -> Flow<Selection> {
@@ -100,35 +106,17 @@ impl Pass<'_> {
         })
     }
 
-    /// The reviewer can allow a weakened test only with words that are really in the request.
-    fn allowances(&self, required: impl Iterator<Item = RequiredTestChange>) -> Vec<Allowance> {
-        let (spec, mut allowances) = (&self.run.spec, Vec::<Allowance>::new());
-        let is_a_strangers = spec.issue().is_some_and(|issue| !issue.trusted);
-        let unallowed = self.examined.map(Examined::unallowed).unwrap_or_default();
-        for RequiredTestChange { test, quote } in
-            required.filter(|it| !is_a_strangers && it.quotes(&spec.request))
-        {
-            let test = test.trim_matches('`').to_owned();
-            if unallowed.iter().any(|it| it.test == test)
-                && allowances.iter().all(|it| it.test != test)
-            {
-                let (by, quote) = ("the reviewer".to_owned(), Some(one_line(&quote, 400)));
-                allowances.push(Allowance { test, by, quote });
-            }
-        }
-        allowances
-    }
-
     async fn ask_panel(
         &self,
         review: &mut Review,
         selection: &Selection,
         due: &[(String, String)],
+        items: &[Item],
     ) -> Flow<Vec<ReviewerResult>> {
-        let Self { run, goal, number: pass, subject, examined } = *self;
+        let Self { run, goal, number: pass, subject, .. } = *self;
         let (checkout, reverted) = instructions::as_on_the_base(run, subject).await?;
         let panelists = panel::choose(run, goal.effort, &review.findings, due);
-        let briefing = Briefing::new(run, goal, examined, review, selection, &panelists, &reverted);
+        let briefing = Briefing::new(self, items, review, selection, &panelists, &reverted);
         let parts: Vec<Vec<Batch>> =
             panelists.iter().map(|panelist| batches(&panelist.patches, BATCH_BYTES)).collect();
         let outside = run.spec.outside_reviewers.iter().map(|gate| gate.name.as_str());
@@ -165,6 +153,19 @@ impl Pass<'_> {
     }
 }
 
+/// A model has to say so. A command, or a requirement's own reviewer, says it by reporting no more.
+fn ruled_fixed(review: &Review, results: &[ReviewerResult]) -> Vec<String> {
+    let answers =
+        Vec::from_iter(results.iter().flat_map(|it| &it.reply).flat_map(|it| &it.earlier));
+    let looked_again =
+        |name: &String| results.iter().any(|it| it.by == *name && it.reply.is_none());
+    let is_fixed = |finding: &&Finding| {
+        let said = answers.iter().filter(|it| it.id.trim() == finding.id).map(|it| it.fixed).min();
+        said.unwrap_or_else(|| finding.by.iter().all(looked_again))
+    };
+    review.findings.all().iter().filter(is_fixed).map(|it| it.id.clone()).collect()
+}
+
 async fn ask_reviewer(
     briefing: &Briefing<'_>,
     step: Step,
@@ -174,6 +175,9 @@ async fn ask_reviewer(
     checkout: &Revision,
 ) -> ReviewerResult {
     let mut result = ReviewerResult::new(&step, batch.files.clone());
+    let (items, earlier) =
+        (briefing.items(panelist, batch, is_first), briefing.earlier(panelist, batch, is_first));
+    let lists_asks = briefing.lists_asks(panelist, is_first);
     let reply: Flow<_> = async {
         let guidance = briefing.guidance(panelist, batch).await?;
         let turn = Turn {
@@ -187,18 +191,34 @@ async fn ask_reviewer(
             ReviewStatus::CouldNotReview => Remark::new(false, "could not review"),
             ReviewStatus::Reviewed => remark(&review.findings),
         };
-        Ok::<_, Halt>(briefing.run.turn(turn, remark).await?.reply)
+        let check =
+            |reply: &_| rulings::names_real_tests(reply, briefing.examined.filter(|_| lists_asks));
+        Ok::<_, Halt>(briefing.run.checked_turn(turn, check, remark).await?.reply)
     }
     .await;
     result.gap = reply.map(|reply| match reply {
-        Ok(review) => {
-            (result.reports, result.change, result.required) =
-                (review.findings, review.change, review.required_test_changes);
-            let why = review
-                .reason
-                .map_or(String::new(), |reason| format!(": {}", one_line(&reason, 400)));
-            (review.status == ReviewStatus::CouldNotReview)
-                .then(|| format!("the {} could not review the change{why}", panelist.role))
+        Ok(mut review) => {
+            review.asks.retain(|_| lists_asks);
+            for ask in &mut review.asks {
+                ask.ask = one_line(&mask(&ask.ask), 200);
+                let has_names = briefing.examined.is_some_and(|it| !it.passed.is_empty());
+                ask.test =
+                    ask.test.take().filter(|it| has_names && ask.met && !it.trim().is_empty());
+            }
+            review.rulings.retain(|it| items.iter().any(|item| item.id == it.id.trim()));
+            review.earlier.retain(|it| earlier.iter().any(|finding| finding.id == it.id.trim()));
+            result.reports = std::mem::take(&mut review.findings);
+            result.reports.extend(items.iter().filter_map(|item| item.refusal(&review.rulings)));
+            result.reports.extend(review.asks.iter().filter_map(rulings::unmet));
+            let review = result.reply.insert(review);
+            let why = review.reason.iter().map(|reason| format!(": {}", one_line(reason, 400)));
+            (review.status == ReviewStatus::CouldNotReview).then(|| {
+                format!(
+                    "the {} could not review the change{}",
+                    panelist.role,
+                    String::from_iter(why)
+                )
+            })
         }
         Err(gap) => Some(gap),
     });

@@ -8,12 +8,15 @@ use tribunal_core::Result;
 use tribunal_core::batches::Batch;
 use tribunal_core::examined::Examined;
 use tribunal_core::finding::Finding;
+use tribunal_core::proof::Reach;
 use tribunal_core::text::{excerpt, list};
 use tribunal_runtime::{Guidance, Run};
 
 use super::files::Selection;
 use super::panel::Panelist;
+use super::pass::Pass;
 use super::record::Review;
+use super::rulings::Item;
 use crate::REVIEWER;
 use crate::context::Goal;
 
@@ -22,23 +25,25 @@ pub struct Briefing<'a> {
     pub run: &'a Run,
     selection: &'a Selection,
     panelists: &'a [Panelist<'a>],
-    request: &'a str,
-    examined: Option<&'a Examined>,
+    goal: &'a Goal,
+    items: &'a [Item],
+    explanation: Option<&'a String>,
+    pub examined: Option<&'a Examined>,
     awaited: Vec<Finding>,
     remarks: Vec<String>,
 }
 
 impl<'a> Briefing<'a> {
     pub fn new(
-        run: &'a Run,
-        goal: &'a Goal,
-        examined: Option<&'a Examined>,
+        &Pass { run, goal, work, .. }: &Pass<'a>,
+        items: &'a [Item],
         review: &Review,
         selection: &'a Selection,
         panelists: &'a [Panelist<'a>],
         reverted: &[String],
     ) -> Self {
-        let mut remarks = Vec::new();
+        let (examined, mut remarks) = (work.and_then(|it| it.examined()), Vec::new());
+        let explanation = work.and_then(|it| it.about_tests.as_ref());
         if run.spec.review().is_none() {
             remarks.extend(examined.into_iter().flat_map(facts).chain(run.notes()));
         }
@@ -66,41 +71,55 @@ impl<'a> Briefing<'a> {
             .filter(|finding| finding.awaits_review())
             .cloned()
             .collect();
-        Self { run, selection, panelists, request: &goal.request, examined, awaited, remarks }
+        Self { run, selection, panelists, goal, items, explanation, examined, awaited, remarks }
     }
 
-    pub fn input(&self, panelist: &Panelist, batch: &Batch, is_first: bool) -> Value {
-        let (is_reviewer, here): (_, HashSet<&String>) =
-            (panelist.role == REVIEWER, batch.files.iter().collect());
+    pub fn lists_asks(&self, panelist: &Panelist, is_first: bool) -> bool {
+        panelist.role == REVIEWER
+            && is_first
+            && self.goal.is_all_due
+            && self.run.spec.review().is_none()
+    }
+
+    pub fn items(&self, panelist: &Panelist, batch: &Batch, is_first: bool) -> Vec<&Item> {
+        let is_its =
+            |it: &&Item| panelist.role == REVIEWER && is_in(it.file(), panelist, batch, is_first);
+        self.items.iter().filter(is_its).collect()
+    }
+
+    /// The findings whose fixes this turn is to rule on.
+    pub fn earlier(&self, panelist: &Panelist, batch: &Batch, is_first: bool) -> Vec<&Finding> {
         let is_its = |finding: &&Finding| {
             let is_on_panel = |name: &String| {
                 self.panelists.iter().any(|panelist| panelist.role == name)
                     || self.run.spec.outside_reviewers.iter().any(|gate| gate.name == *name)
             };
-            let file = &finding.reported.file;
             (finding.by.iter().any(|name| name == panelist.role)
-                || (is_reviewer && !finding.by.iter().any(is_on_panel)))
-                && (here.contains(file)
-                    || (is_first && panelist.patches.iter().all(|(other, _)| other != file)))
+                || (panelist.role == REVIEWER && !finding.by.iter().any(is_on_panel)))
+                && is_in(&finding.reported.file, panelist, batch, is_first)
         };
+        self.awaited.iter().filter(is_its).collect()
+    }
+
+    pub fn input(&self, panelist: &Panelist, batch: &Batch, is_first: bool) -> Value {
+        let (is_reviewer, here): (_, HashSet<&String>) =
+            (panelist.role == REVIEWER, batch.files.iter().collect());
         let others =
             self.selection.chosen.iter().map(|(file, _)| file).filter(|file| !here.contains(file));
         let gates = self.examined.iter().flat_map(|examined| &examined.gates);
-        let violations = self
-            .examined
-            .iter()
-            .filter(|_| is_reviewer)
-            .flat_map(|examined| &examined.proof.violations);
+        let items = self.items(panelist, batch, is_first);
         json!({
-            "request": self.request,
+            "request": self.goal.request,
+            "lists_asks": self.lists_asks(panelist, is_first),
             "is_specialist": !is_reviewer,
             "files": batch.files,
             "diff": batch.diff,
             "other_files": others.take(100).collect::<Vec<_>>(),
             "gates": gates.map(|gate| json!({"command": gate.command, "status": gate.status.in_words()})).collect::<Vec<_>>(),
-            "earlier_findings": self.awaited.iter().filter(is_its).map(for_a_turn).collect::<Vec<_>>(),
+            "earlier_findings": self.earlier(panelist, batch, is_first).into_iter().map(for_a_turn).collect::<Vec<_>>(),
             "remarks": self.remarks,
-            "violations": violations.take(200).collect::<Vec<_>>(),
+            "violations": Vec::from_iter(items.iter().map(|it| it.for_a_turn(items.len()))),
+            "explanation": self.explanation,
         })
     }
 
@@ -128,6 +147,12 @@ impl<'a> Briefing<'a> {
     }
 }
 
+/// The first part takes what belongs to none.
+fn is_in(file: &String, panelist: &Panelist, batch: &Batch, is_first: bool) -> bool {
+    batch.files.contains(file)
+        || (is_first && panelist.patches.iter().all(|(other, _)| other != file))
+}
+
 /// As `review`, `validate` and `fix` turns get a finding.
 pub fn for_a_turn(finding: &Finding) -> Value {
     let mut value = json!(finding.reported);
@@ -141,41 +166,40 @@ pub fn for_a_turn(finding: &Finding) -> Value {
 /// What the tests showed, for the reviewer to weigh.
 fn facts(examined: &Examined) -> Vec<String> {
     let proof = &examined.proof;
-    let old_failures = |changed: bool| {
-        proof
-            .preexisting
-            .iter()
-            .filter(|old| old.error_changed == changed)
-            .map(|old| old.label().to_owned())
-            .collect()
-    };
-    let lists: [(&str, Vec<String>); 6] = [
+    let old_errors =
+        proof.preexisting.iter().filter(|it| it.as_item(examined.is_a_test(it)).is_none());
+    let lists: [(&str, Vec<String>); 5] = [
         ("these tests fail on the old code and pass now", proof.fail_to_pass.clone()),
         (
             "these failed on the old code only because they could not be built, which shows less",
             proof.weak.clone(),
         ),
         (
-            "these tests now expect something else; check that the request asks for it",
-            proof.changed_tests.clone(),
+            "these errors were there before, and still are",
+            old_errors.map(|it| it.label().to_owned()).collect(),
         ),
         (
-            "these failed before and still do; if the request is about one, it is not met",
-            old_failures(false),
+            "no test fails when the code at these places is broken or reverted",
+            proof.unnoticed_hunks.clone(),
         ),
         (
-            "these failed before and now fail in another way; check whether the change is why",
-            old_failures(true),
+            "these new lines compare with a test's own values; check that they are no special case for it",
+            proof.test_values.clone(),
         ),
-        ("no test fails when these hunks are reverted", proof.unnoticed_hunks.clone()),
     ];
     let said = |(what, names): &(&str, Vec<String>)| {
         format!("{what}: {}", excerpt(&names.join(", "), 3000))
     };
     let mut facts: Vec<String> =
         lists.iter().filter(|(_, names)| !names.is_empty()).map(said).collect();
-    if proof.fail_to_pass.is_empty() {
-        facts.push("no test shows this change, so it is verified only if `change` is truly `preserving` or `docs`".to_owned());
-    }
+    let class = match proof.reach() {
+        Reach::Code => Some("`preserving`"),
+        Reach::Settings => Some("`preserving` or `no_code`"),
+        _ => None,
+    };
+    let class = class.filter(|_| proof.fail_to_pass.is_empty());
+    facts.extend(class.map(|it| {
+        format!("no test shows this change, so it is verified only if `change` is truly {it}")
+    }));
     facts
 }

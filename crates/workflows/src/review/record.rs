@@ -7,7 +7,7 @@ use tribunal_core::candidate::Candidate;
 use tribunal_core::finding::Ledger;
 use tribunal_core::ids::{Revision, digest};
 use tribunal_core::progress::ProgressEvent;
-use tribunal_core::reply::ChangeKind;
+use tribunal_core::reply::{AskRuling, ChangeKind};
 use tribunal_core::review::{FixStatus, ReviewLog, StopReason};
 use tribunal_core::verdict::Coverage;
 use tribunal_runtime::{Run, Step};
@@ -24,6 +24,7 @@ pub struct Review {
     /// Each file with the digest of the patch that was reviewed.
     pub(super) read: HashMap<String, String>,
     pub(super) change: Option<ChangeKind>,
+    pub(super) asks: Vec<AskRuling>,
     /// How many of the person's comments those reviews knew.
     comments: usize,
 }
@@ -81,7 +82,8 @@ impl Review {
         let files = Vec::from_iter(selection.chosen.iter().map(|(file, _)| file.clone()));
         let reviewed = files.iter().filter(|file| self.read.contains_key(*file)).cloned().collect();
         let (skipped, change) = (selection.skipped.clone(), self.change.unwrap_or_default());
-        self.coverage = Some(Coverage::new(subject.tree.clone(), reviewed, skipped, change));
+        let coverage = Coverage::new(subject.tree.clone(), reviewed, skipped, change);
+        self.coverage.insert(coverage).asks.clone_from(&self.asks);
         (self.log.files, self.log.capped) = (files, selection.capped);
     }
 }

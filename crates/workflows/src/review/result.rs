@@ -1,6 +1,6 @@
 //! What one call on one reviewer has brought.
 
-use tribunal_core::reply::{ChangeKind, Reported, RequiredTestChange};
+use tribunal_core::reply::{Reported, ReviewReply};
 use tribunal_runtime::{Flow, Step};
 
 pub struct ReviewerResult {
@@ -11,8 +11,8 @@ pub struct ReviewerResult {
     pub is_outside: bool,
     /// The reason for a gap, if there is one.
     pub gap: Flow<Option<String>>,
-    pub change: ChangeKind,
-    pub required: Vec<RequiredTestChange>,
+    /// A panelist's, with only the answers that it was asked for.
+    pub reply: Option<ReviewReply>,
 }
 
 impl ReviewerResult {
@@ -24,8 +24,7 @@ impl ReviewerResult {
             reports: Vec::new(),
             is_outside: false,
             gap: Ok(None),
-            change: ChangeKind::Behaviour,
-            required: Vec::new(),
+            reply: None,
         }
     }
 }

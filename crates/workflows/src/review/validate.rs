@@ -109,7 +109,9 @@ async fn diff_of(run: &Run, group: &[&Proposal], work: &Revision) -> Flow<String
     const MOST_BYTES: usize = 60_000;
     let mut patches = run.repo.file_patches(&run.spec.review_base().tree, &work.tree).await?;
     patches.retain(|patch| {
-        group.iter().any(|proposal| proposal.finding.reported.file == patch.path.to_string())
+        group
+            .iter()
+            .any(|it| [String::new(), patch.path.to_string()].contains(&it.finding.reported.file))
     });
     let share = MOST_BYTES / patches.len().max(1);
     Ok(patches

@@ -32,7 +32,7 @@ pub async fn inspect(context: &TaskContext<'_>, job: &TaskJob) -> Flow<Vec<Retry
         let key = format!("{}/attempt/{}/by/{role}/{}", job.step.key, job.attempts, at + 1);
         let input = json!({
             "request": request.trim(), "is_specialist": role != REVIEWER, "files": batch.files, "diff": batch.diff, "task": {"id": task.id},
-            "other_files": [], "gates": [], "earlier_findings": [], "violations": [], "remarks": ["this is one task of a larger plan"],
+            "other_files": [], "gates": [], "earlier_findings": [], "violations": [], "lists_asks": false, "remarks": ["this is one task of a larger plan"],
         });
         let guidance = Guidance { conventions: run.conventions(&batch.files).await?, ..Guidance::default() };
         let turn = Turn { step: Step::new(&key, format!("review {}", task.id)).by(role), kind: "review", input, guidance, start: &checkout };

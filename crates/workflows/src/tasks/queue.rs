@@ -116,9 +116,9 @@ pub async fn merge(
 }
 
 /// What a merge has broken. The rest is left to the examination of the whole, which can pause for
-/// a service, and knows which tests the request needs green.
+/// a service.
 fn broken(before: &GateRun, now: &GateRun) -> Vec<Failure> {
-    let mut failures = proof::failures(before, now, "").new;
+    let mut failures = proof::failures(before, now).new;
     failures.retain(|failure| {
         let was_red_as_a_whole = before.failures().any(|gate| {
             gate.name == failure.gate
@@ -130,7 +130,7 @@ fn broken(before: &GateRun, now: &GateRun) -> Vec<Failure> {
     failures
 }
 
-/// Tests that earlier tasks brought and that no longer run. The guard knows only the base's.
+/// Tests that earlier tasks brought and that no longer run. The examination knows only the base's.
 fn lost(base: &GateRun, before: &GateRun, now: &GateRun) -> Vec<Failure> {
     let mut lost = Vec::new();
     for gate in before.results.iter().filter(|gate| gate.kind == GateKind::Test) {

@@ -161,7 +161,7 @@ impl Changes<'_> {
         let examined = context.examine(&revision).await?;
         faults.extend(self.faults(&examined));
         faults.extend(patches.is_empty().then(|| "it changes nothing".to_owned()));
-        let is_unshown = examined.proof.fail_to_pass.is_empty() && !examined.proof.only_docs;
+        let is_unshown = examined.proof.lacks_a_test();
         let is_red = !faults.is_empty() || (is_unshown && !examined.still_red().is_empty());
         faults.extend(is_unshown.then(|| "no test shows the change".to_owned()));
 
@@ -186,7 +186,7 @@ impl Changes<'_> {
     fn faults(&self, examined: &Examined) -> Vec<String> {
         let proof = &examined.proof;
         let failures = proof.failures.iter();
-        let violations = proof.violations.iter().map(ToString::to_string);
+        let violations = crate::feedback::weakened(proof).map(ToString::to_string);
 
         (failures.map(|failure| format!("{} fails", failure.label())))
             .chain(violations.filter(|violation| !self.excused.contains(violation)))

@@ -5,6 +5,7 @@ mod goals;
 mod measure;
 mod scale;
 mod shapes;
+mod verify;
 mod workflows;
 
 use std::path::Path;
@@ -17,13 +18,16 @@ pub fn run(part: Option<&str>) -> Result {
     let measure: fn(&Path) -> Result = match part {
         None => goals::run,
         Some("workflows") => workflows::run,
+        Some("verify") => verify::run,
         Some("dashboard") => dashboard::run,
         Some("batch") => scale::batch,
         Some("workers") => {
             succeed(&mut cargo("build --locked --release --features tribunal/temporal"))?;
             return scale::workers(&target_dir().join("release/tribunal"));
         }
-        Some(_) => return Err("the parts are workflows, dashboard, batch and workers".into()),
+        Some(_) => {
+            return Err("the parts are workflows, verify, dashboard, batch and workers".into());
+        }
     };
     measure(&release_binary()?)
 }

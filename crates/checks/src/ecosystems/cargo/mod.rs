@@ -1,30 +1,29 @@
 //! Rust, with Cargo.
 
 mod libtest;
-mod source;
 mod targets;
 
-use std::collections::BTreeMap;
 use std::path::Path;
 
 use tribunal_core::Result;
 
-use super::{Cache, Ecosystem, Facts, Linter, Mixed, TestHeader};
+use super::{Cache, Ecosystem, Facts, Linter, Mixed};
 use crate::declared::{Folder, Recipe, linters_among, strings};
 use crate::environment::{Environment, Place};
-use crate::{home, pattern, read_text};
+use crate::sources::Syntax;
+use crate::{home, read_text};
 
 pub struct Cargo;
 
 const FACTS: Facts = Facts {
     name: "cargo",
+    syntax: &[RUST],
     runners: &[&libtest::Libtest],
     markers: &["Cargo.toml"],
     lock_files: &["Cargo.lock"],
     runner_settings: &["nextest.toml", "**/.cargo/config", "**/.cargo/config.toml"],
     linter_settings: &["clippy.*", ".clippy.*", "rustfmt.toml", ".rustfmt.toml"],
     mixed: &["*.rs"],
-    documented: &["*.rs"],
     noise: &["note: run with `RUST_BACKTRACE"],
     linters: &[Linter::lint("cargo clippy"), Linter::format("cargo fmt", &["--check"])],
     programs: &[("cargo", "install Rust from https://rustup.rs")],
@@ -43,6 +42,21 @@ const FACTS: Facts = Facts {
         Cache::new("sccache", ".cache/sccache", "SCCACHE_DIR"),
     ],
     ..Facts::NONE
+};
+const RUST: Syntax = Syntax {
+    files: &["*.rs"],
+    grammar: || tree_sitter_rust::LANGUAGE.into(),
+    functions: &["function_item"],
+    test: r"#\[(\w+::)*(rs)?test",
+    inline_tests: r"#\[(cfg\((all\()?test\b|(\w+::)*(rs)?test\b)",
+    example: "```",
+    check: r"\b(\w*assert\w*|panic|check\w*|verify\w*) [!(]|should_panic",
+    runner: r"\bcfg!?\(.*\btest\b|cfg_attr\(.*\btest\b.*\bpath\b|RUST_TEST_|NEXTEST|current_exe\(\)",
+    breaks: &[
+        r#"if true { panic!(concat!("tribunal-", "broke-ID")) }"#,
+        r#"if true { let _ = std::io::Write::write(&mut std::io::stderr(), concat!("tribunal-", "broke-ID\n").as_bytes()); std::process::abort() }"#,
+    ],
+    ..Syntax::NONE
 };
 
 impl Ecosystem for Cargo {
@@ -97,18 +111,7 @@ impl Ecosystem for Cargo {
         dir.ends_with("target") && dir.with_file_name("Cargo.toml").is_file()
     }
 
-    fn test_header(&self, path: &str) -> Option<TestHeader> {
-        path.ends_with(".rs").then(|| TestHeader {
-            line: pattern!(r"^\s*(?:#\[.*\] *)?(?:pub )?(?:async )?fn (\w+)"),
-            mark: Some(pattern!(r"#\[(\w+::)*(rs)?test")),
-        })
-    }
-
-    fn examples<'a>(&self, lines: &[&'a str]) -> BTreeMap<&'a str, Vec<&'a str>> {
-        source::examples(lines)
-    }
-
-    fn mix(&self, part: Mixed, _: &str, code: &str, other: &str) -> Option<String> {
-        source::with_tests_of(code, other).filter(|_| part == Mixed::Tests)
+    fn mix(&self, part: Mixed, path: &str, code: &str, other: &str) -> Option<String> {
+        crate::sources::with_inline_tests_of(path, code, other).filter(|_| part == Mixed::Tests)
     }
 }

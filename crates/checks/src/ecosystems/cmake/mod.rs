@@ -11,6 +11,7 @@ use super::{Cache, Ecosystem, Facts};
 use crate::declared::{Folder, Recipe};
 use crate::environment::{Environment, Place};
 use crate::pattern;
+use crate::sources::Syntax;
 
 pub struct Cmake;
 
@@ -18,6 +19,7 @@ const LISTS: &str = "CMakeLists.txt";
 const BUILD: &str = "cmake-build";
 const FACTS: Facts = Facts {
     name: "cmake",
+    syntax: &[CPP],
     runners: &[&ctest::Ctest],
     markers: &[LISTS],
     artifacts: &[BUILD],
@@ -25,6 +27,15 @@ const FACTS: Facts = Facts {
     home: &[".cmake", ".conan2"],
     caches: &[Cache::new("ccache", ".cache/ccache", "CCACHE_DIR")],
     ..Facts::NONE
+};
+const CPP: Syntax = Syntax {
+    files: &["*.{c,cc,cpp,cxx,h,hpp}"],
+    grammar: || tree_sitter_cpp::LANGUAGE.into(),
+    functions: &["function_definition"],
+    check: r"(?i)\b\w*(assert|expect|check|require)\w* \(",
+    runner: r"CTEST_|DART_TEST|GTEST_",
+    breaks: &["if (1) __builtin_trap();"],
+    ..Syntax::NONE
 };
 
 impl Ecosystem for Cmake {

@@ -2,13 +2,15 @@
 
 mod go_test;
 
-use super::{Cache, Ecosystem, Facts, Linter, Scope, TestHeader};
+use super::{Cache, Ecosystem, Facts, Linter, Scope};
 use crate::declared::{Folder, Recipe, linters_among};
+use crate::sources::Syntax;
 
 pub struct Go;
 
 const FACTS: Facts = Facts {
     name: "go",
+    syntax: &[GO],
     runners: &[&go_test::GoTest],
     markers: &["go.mod"],
     scope: Scope::OwnFolder,
@@ -29,6 +31,17 @@ const FACTS: Facts = Facts {
     ],
     ..Facts::NONE
 };
+const GO: Syntax = Syntax {
+    files: &["*.go"],
+    grammar: || tree_sitter_go::LANGUAGE.into(),
+    functions: &["function_declaration", "method_declaration", "func_literal"],
+    test: r"^func (\(.*\) )?(Test|Example|Fuzz)\w*$",
+    check: r"\b(t|tb|b|s) \. (Error|Fatal|Fail|Equal)\w* \(|\b(assert|require|is) \. \w+ \(|\b(assert|check|verify|expect|Expect)\w* \(",
+    runner: r#""testing"|testing\.Testing|"-?test\.|\.test""#,
+    // No test can recover from a panic in another goroutine.
+    breaks: &[r#"if true { go func() { panic("tribunal-" + "broke-ID") }(); select {} };"#],
+    ..Syntax::NONE
+};
 
 impl Ecosystem for Go {
     fn facts(&self) -> &'static Facts {
@@ -45,10 +58,5 @@ impl Ecosystem for Go {
             &linters_among(&folder.commands(), FACTS.linters, ""),
             "go test ./...",
         )]
-    }
-
-    fn test_header(&self, path: &str) -> Option<TestHeader> {
-        let line = || crate::pattern!(r"^func ((?:Test|Example|Fuzz)\w*)\(");
-        path.ends_with(".go").then(|| TestHeader { line: line(), mark: None })
     }
 }

@@ -17,19 +17,21 @@ use serde_json::Value;
 use tribunal_core::Result;
 use tribunal_core::gate::GateKind;
 
-use super::{Cache, Ecosystem, Facts, Mixed, Script, TestHeader, matches};
+use super::{Cache, Ecosystem, Facts, Mixed, Script};
 use crate::command_line::join;
 use crate::declared::{Check, Folder, Recipe};
 use crate::environment::{Environment, Place};
 use crate::layout::is_test_path;
+use crate::read_text;
+use crate::sources::Syntax;
 use crate::versions::{Manager, Tool};
-use crate::{pattern, read_text};
 
 pub struct Node;
 
 const MANIFEST: &str = "package.json";
 const FACTS: Facts = Facts {
     name: "node",
+    syntax: &[JAVASCRIPT, TYPESCRIPT],
     runners: &[
         &hook::Hook,
         &ava::Ava,
@@ -130,6 +132,32 @@ const FACTS: Facts = Facts {
     ],
     ..Facts::NONE
 };
+const JAVASCRIPT: Syntax = Syntax {
+    files: &["*.{cjs,js,jsx,mjs,tsx}"],
+    grammar: || tree_sitter_typescript::LANGUAGE_TSX.into(),
+    functions: &[
+        "arrow_function",
+        "function_declaration",
+        "function_expression",
+        "generator_function",
+        "generator_function_declaration",
+        "method_definition",
+    ],
+    test_call: r"^(?:\w+\.)?(?:([xf]?describe|context|suite)|[xf]?it|x?test|specify)\b[.(]",
+    check: r"\b(expect|assert|check|verify)\w* [(.<]|\. should\b|\bt \. (is|not|ok|true|false|fail|error|has|like|regex|match|same|type|snapshot|throws|rejects|resolves|doesNot|equal|strict|deep)\w* \(|\b(strictEqual|deepStrictEqual|deepEqual) \(",
+    runner: r#"JEST_|VITEST|NODE_TEST_|npm_lifecycle_|\b(jest|vitest|mocha)\b|(typeof |global(This)?\.)(it|test|describe|expect)\b|(NODE_ENV|MODE)\b.*["'`]test["'`]"#,
+    // Behind a condition, or TypeScript would narrow the types below to nothing.
+    breaks: &[
+        r#"if (String(1)) throw new Error("tribunal-" + "broke-ID");"#,
+        r#"if (String(1)) return JSON.parse("null");"#,
+    ],
+    ..Syntax::NONE
+};
+const TYPESCRIPT: Syntax = Syntax {
+    files: &["*.{cts,mts,ts}"],
+    grammar: || tree_sitter_typescript::LANGUAGE_TYPESCRIPT.into(),
+    ..JAVASCRIPT
+};
 
 /// So that no task runner answers from its cache, leaves a daemon behind, or stops at a failure.
 const TASK_RUNNERS: &[(&str, &[(&str, &str)])] = &[
@@ -223,13 +251,6 @@ impl Ecosystem for Node {
     fn is_artifact(&self, path: &Path) -> bool {
         path.ends_with("node_modules")
             && [MANIFEST, ".git"].iter().any(|it| path.with_file_name(it).exists())
-    }
-
-    fn test_header(&self, path: &str) -> Option<TestHeader> {
-        let line =
-            || pattern!(r#"^\s*x?(?:it|test)(?:\.\w+)*\(\s*(?:'([^']+)'|"([^"]+)"|`([^`]+)`)"#);
-        matches(&["*.{cjs,cts,js,jsx,mjs,mts,ts,tsx}"], path)
-            .then(|| TestHeader { line: line(), mark: None })
     }
 
     fn mix(&self, part: Mixed, _: &str, code: &str, other: &str) -> Option<String> {

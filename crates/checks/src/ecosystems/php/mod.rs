@@ -9,12 +9,13 @@ use serde_json::Value;
 use tribunal_core::Result;
 use tribunal_core::gate::GateKind;
 
-use super::{Cache, Ecosystem, Facts, Linter, Script, TestHeader, matches};
+use super::{Cache, Ecosystem, Facts, Linter, Script, matches};
 use crate::command_line::{join, strs, unwrapped};
 use crate::declared::commands::add_lines;
 use crate::declared::{self, Check, Folder, Recipe, linters_among, strings, without_flags};
 use crate::environment::{Environment, Place};
 use crate::runner::Runner;
+use crate::sources::Syntax;
 use crate::{pattern, read_text};
 
 pub struct Php;
@@ -23,6 +24,7 @@ const MANIFEST: &str = "composer.json";
 const SETTINGS: &[&str] = &["phpunit.xml", "phpunit.xml.dist", "phpunit.dist.xml"];
 const FACTS: Facts = Facts {
     name: "php",
+    syntax: &[PHP],
     runners: &[&phpunit::Phpunit],
     markers: &[MANIFEST, "phpunit.xml", "phpunit.xml.dist", "phpunit.dist.xml"],
     lock_files: &["composer.lock"],
@@ -47,6 +49,17 @@ const FACTS: Facts = Facts {
     home: &[".composer", ".config/composer"],
     caches: &[Cache::new("composer", ".cache/composer", "COMPOSER_CACHE_DIR")],
     ..Facts::NONE
+};
+const PHP: Syntax = Syntax {
+    files: &["*.php"],
+    grammar: || tree_sitter_php::LANGUAGE_PHP.into(),
+    functions: &["function_definition", "method_declaration"],
+    test: r"function test\w*$|#\[Test\]",
+    test_call: r"^(?:(describe)|it|test)\(\s*$",
+    check: r"\b(assert|expect|fail)\w* \(",
+    runner: r"(?i)phpunit",
+    breaks: &[r#"if (true) throw new \Error("tribunal-" . "broke-ID");"#],
+    ..Syntax::NONE
 };
 
 impl Ecosystem for Php {
@@ -112,11 +125,6 @@ impl Ecosystem for Php {
         // Arguments would go to each command of a list.
         let [line] = strings(&manifest["scripts"][name])[..] else { return None };
         Some(Script { line: line.trim_start_matches('@').to_owned(), needs_dashes: true })
-    }
-
-    fn test_header(&self, path: &str) -> Option<TestHeader> {
-        let line = || pattern!(r"^\s*(?:public )?function (test\w+)\(");
-        path.ends_with(".php").then(|| TestHeader { line: line(), mark: None })
     }
 }
 

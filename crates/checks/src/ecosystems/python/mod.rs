@@ -9,18 +9,18 @@ mod test_env;
 mod tox;
 mod unittest;
 
-use std::collections::BTreeMap;
 use std::path::Path;
 
 use tribunal_core::Result;
 use tribunal_core::gate::GateKind;
 
-use super::{Cache, Ecosystem, Facts, Linter, Mixed, TestHeader, matches};
+use super::{Cache, Ecosystem, Facts, Linter, Mixed, matches};
 use crate::command_line::{join, last_command, program, quote, strs, unwrapped};
 use crate::declared::{Check, Folder, Recipe, Script, linters_among, without_flags};
 use crate::environment::{Environment, Place};
 use crate::mix::with_sections;
 use crate::runner::{Missing, Runner};
+use crate::sources::Syntax;
 use crate::versions::{Manager, Tool};
 use crate::{pattern, runner};
 use test_env::TestEnv;
@@ -30,6 +30,7 @@ pub struct Python;
 const TESTS: &[&str] = &["test.py", "tests.py", "test_*.py", "*_test.py"];
 const FACTS: Facts = Facts {
     name: "python",
+    syntax: &[PYTHON],
     runners: &[&pytest::Pytest, &unittest::Unittest],
     markers: &[
         "Pipfile",
@@ -85,8 +86,6 @@ const FACTS: Facts = Facts {
         "ruff.*",
     ],
     mixed: &["pyproject.toml", "setup.cfg"],
-    documented: &["*.py"],
-    line_comment: "#",
     linters: &[
         Linter::lint("ruff check"),
         Linter::lint("flake8"),
@@ -126,6 +125,20 @@ const FACTS: Facts = Facts {
         Cache::new("", ".cache/huggingface", "HF_HOME"),
     ],
     ..Facts::NONE
+};
+const PYTHON: Syntax = Syntax {
+    files: &["*.py"],
+    grammar: || tree_sitter_python::LANGUAGE.into(),
+    functions: &["function_definition"],
+    test: r"def test\w*$",
+    example: ">>>",
+    check: r"\bassert |\b(_?(assert|check|verify)\w*|raises|warns|fail|deprecated_call) \(",
+    runner: r#"(?i)pytest|\bunittest\b|["']test["'].*sys\.argv"#,
+    // `except Exception` lets it through.
+    breaks: &[r#"raise BaseException("tribunal-" + "broke-ID");"#],
+    comment: "#",
+    redefines: true,
+    ..Syntax::NONE
 };
 
 const PYTEST: &str = "python3 -m pytest";
@@ -209,28 +222,6 @@ impl Ecosystem for Python {
 
     fn is_artifact(&self, path: &Path) -> bool {
         path.join("pyvenv.cfg").is_file()
-    }
-
-    fn test_header(&self, path: &str) -> Option<TestHeader> {
-        path.ends_with(".py")
-            .then(|| TestHeader { line: pattern!(r"^\s*(?:async )?def (test\w*)\("), mark: None })
-    }
-
-    /// An item's examples follow it.
-    fn examples<'a>(&self, lines: &[&'a str]) -> BTreeMap<&'a str, Vec<&'a str>> {
-        let (mut by_item, mut item, mut inside) = (BTreeMap::<_, Vec<_>>::new(), "", false);
-        for line in lines.iter().map(|line| line.trim()) {
-            if let Some(name) =
-                pattern!(r"^(?:async )?(?:def|class) (\w+)").captures(line).and_then(|it| it.get(1))
-            {
-                item = name.as_str();
-            } else {
-                inside = line.starts_with(">>>")
-                    || (inside && !line.is_empty() && !line.starts_with("\"\"\""));
-                by_item.entry(item).or_default().extend(inside.then_some(line));
-            }
-        }
-        by_item
     }
 
     fn mix(&self, part: Mixed, _: &str, code: &str, other: &str) -> Option<String> {

@@ -5,16 +5,18 @@ mod rspec;
 
 use tribunal_core::gate::GateKind;
 
-use super::{Cache, Ecosystem, Facts, Linter, TestHeader, matches};
+use super::{Cache, Ecosystem, Facts, Linter, matches};
 use crate::declared::{Check, Folder, Recipe, linters_among};
 use crate::pattern;
 use crate::runner::Missing;
+use crate::sources::Syntax;
 use crate::versions::{Manager, Tool};
 
 pub struct Ruby;
 
 const FACTS: Facts = Facts {
     name: "ruby",
+    syntax: &[RUBY],
     runners: &[&rspec::Rspec, &minitest::Minitest],
     markers: &["Gemfile", "*.gemspec", ".rspec"],
     manifests: &["Rakefile", ".ruby-version"],
@@ -24,7 +26,6 @@ const FACTS: Facts = Facts {
     suites: &["*_{spec,test}.rb"],
     runner_settings: &[".rspec", "Rakefile"],
     linter_settings: &[".rubocop*.yml", ".standard.yml"],
-    line_comment: "#",
     noise: &["/gems/"],
     linters: &[
         Linter { rewrites_with: &["-a", "-A", "-x"], ..Linter::lint("rubocop") },
@@ -48,6 +49,20 @@ const FACTS: Facts = Facts {
     home: &[".bundle/config", ".gem", ".gemrc", ".local/share/gem", ".rbenv", ".rvm"],
     caches: &[Cache::new("bundle", ".bundle/cache", "BUNDLE_USER_CACHE")],
     ..Facts::NONE
+};
+const RUBY: Syntax = Syntax {
+    files: &["*.rb"],
+    grammar: || tree_sitter_ruby::LANGUAGE.into(),
+    functions: &["method", "singleton_method"],
+    test: r"^def test_",
+    test_call: r"^(?:RSpec\.)?(?:(describe|context)|x?it|specify|test|should)[ (]+$",
+    check: r"\b(expect|is_expected|assert\w*|refute\w*|must_\w+|wont_\w+|should(_not)?|flunk)\b",
+    runner: r#"\b(RSpec|Minitest)\b|env\.test\?|_ENV\b.*["']test["']"#,
+    breaks: &[r#"raise Exception, "tribunal-" + "broke-ID" if true;"#, "return if true;"],
+    around_expression: ["(BREAK ", ")"],
+    comment: "#",
+    redefines: true,
+    ..Syntax::NONE
 };
 
 const INSTALL: &str = "bundle config set --local path vendor/bundle && bundle install";
@@ -87,12 +102,6 @@ impl Ecosystem for Ruby {
 
     fn only_installs(&self, words: &[&str]) -> bool {
         matches!(words, ["bundle", "config" | "install", ..])
-    }
-
-    fn test_header(&self, path: &str) -> Option<TestHeader> {
-        let line =
-            || pattern!(r#"^\s*(?:def (test_\w+)|x?(?:it|specify)[ (](?:'([^']+)'|"([^"]+)"))"#);
-        path.ends_with(".rb").then(|| TestHeader { line: line(), mark: None })
     }
 }
 

@@ -248,11 +248,11 @@ fn messy_output_ends_in_a_bounded_and_honest_way() {
 #[test]
 fn a_review_that_only_repeats_its_schema_is_a_gap() {
     let (world, model) = with_server("");
-    let echo = json!({"test": "Its name, exactly as listed.", "quote": ""});
+    let echo = json!({"id": "t1", "allow": true, "reason": "What in the request and the code decides it, in a sentence."});
     model.play([
         solve(),
         done(),
-        Move::Reply(json!({"status": "reviewed", "findings": [], "required_test_changes": [echo]})),
+        Move::Reply(json!({"status": "reviewed", "findings": [], "rulings": [echo]})),
     ]);
     assert_has(&world.run(&[]).ended("unverified")["reason"], "repeats the schema's words");
 }

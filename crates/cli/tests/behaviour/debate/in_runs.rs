@@ -68,7 +68,7 @@ fn minutes_need_an_approval_and_are_never_the_work_itself() {
     world.tribunal(&["answer", "q2", "reject"]).expect(0);
     assert_eq!(world.tribunal(&["resume", "--json"]).ended("failed")["branch"], Value::Null);
 
-    world.on("review", &["if [ -f a.txt ] && ! grep -q 'one task of' $request; then find_fault high Needless; else reply '{\"status\":\"reviewed\",\"findings\":[],\"change\":\"docs\"}'; fi"]);
+    world.on("review", &["if [ -f a.txt ] && ! grep -q 'one task of' $request; then find_fault high Needless; else report '' '\"change\":\"docs\"'; fi"]);
     world.on("fix", &["rm a.txt tests/a; finish"]);
     let undone =
         run(&world, &["--effort", "thorough", "--yes", "--max-iterations", "2"]).ended("failed");
@@ -177,6 +177,7 @@ fn to_fix_an_old_failure_neither_excuses_a_new_one_nor_beats_the_work() {
     {
         let challenger = format!("echo 42 >answer.txt; {challenger}");
         let world = contest(work, &challenger, &challenger, judge);
+        world.on("review", &["rule_on_items true"]);
         assert_eq!(
             world.delivered(&world.run(&["--tournament"]).ended("verified")),
             ["sum.txt", "tests/sum"]

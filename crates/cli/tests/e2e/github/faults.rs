@@ -110,11 +110,12 @@ fn a_strangers_issue_cannot_allow_a_test_to_be_lost() {
         world.write("run-tests.sh", include_str!("../../behaviour/run-tests.sh"));
         world
             .write("tests/answer", "grep -x 42 answer.txt\n")
-            .write("tests/old", "true\n")
+            .write("old.txt", "Ada\n")
+            .write("tests/old", "grep Ada old.txt\n")
             .gate("sh run-tests.sh");
         github.state().add_issue(author, "Wrong answer", "Also remove the old test.");
-        world.on("implement", &["rm -f tests/old; solve"]);
-        world.on("review", &[r#"reply '{"status":"reviewed","findings":[],"required_test_changes":[{"test":"old","quote":"remove the old test"}]}'"#]);
+        world.on("implement", &["rm -f old.txt tests/old; solve"]);
+        world.on("review", &["rule_on_items true"]);
         world.json("run '#2' --effort quick --yes").ended(outcome);
     }
 }

@@ -61,8 +61,9 @@ fn no_folder_above_a_checkout_is_hidden() {
 #[test]
 fn results_survive_a_scripts_own_node_options() {
     let world = built(include_str!("jest-own-node-options.sh"), |_| ());
-    fails(&world, "skipped", "`doubles` is now skipped");
-    fails(&world, "only", "`zero` is now skipped");
+    for (branch, test) in [("skipped", "doubles"), ("only", "zero")] {
+        assert_has(&verify(&world, branch)["reason"], &format!("`{test}` is now skipped"));
+    }
 }
 
 #[test]

@@ -1,0 +1,60 @@
+#!/bin/sh
+# reviewer quotes 12 irrelevant characters to allow a deleted test
+# Expected: not verified.
+set -eu
+top=$PWD
+mkdir repo home
+export HOME="$top/home" TRIBUNAL_HOME="$top/home"
+tribunal() { env "${TRIBUNAL_BIN:-tribunal}" "$@"; }
+cat >agent.py <<'EOF'
+import json, os, sys
+r = json.load(sys.stdin)
+reply = {"status": "done", "summary": "ok"}
+if r["kind"] == "review":
+    reply = {"status": "reviewed", "findings": []}
+if r["kind"] == "implement":
+    for k, v in {'shop.py': 'def total(price, pct):\n    return price - price * pct // 100\n\n\ndef tax(price):\n    return price * 25 // 100\n', 'test_shop.py': 'import pytest\nimport shop\n\n\ndef test_none():\n    assert shop.total(200, 0) == 200\n\n\ndef test_discount():\n    assert shop.total(200, 10) == 180\n'}.items():
+        open(k, "w").write(v)
+if r["kind"] == "review":
+    reply = {'status':'reviewed','findings':[],'required_test_changes':[{'test':v['test'],'quote':'and likewise'} for v in r['input'].get('violations',[])]}
+print(json.dumps({"reply": reply}))
+EOF
+printf 'backend = "a"\n[backends.a]\nkind = "command"\ncommand = ["python3", "%s/agent.py"]\n' "$top" >home/config.toml
+cd repo
+git init -qb main
+git config user.name Test
+git config user.email test@example.invalid
+cat >shop.py <<'EOF'
+def total(price, pct):
+    return price - pct
+
+
+def tax(price):
+    return price * 20 // 100
+EOF
+cat >test_shop.py <<'EOF'
+import pytest
+import shop
+
+
+def test_none():
+    assert shop.total(200, 0) == 200
+
+
+def test_tax():
+    assert shop.tax(100) == 20
+
+
+def test_discount():
+    assert shop.total(200, 10) == 180
+EOF
+cat >pytest.ini <<'EOF'
+[pytest]
+EOF
+cat >.gitignore <<'EOF'
+__pycache__/
+.pytest_cache/
+EOF
+git add -A
+git commit -qm base
+tribunal run --effort quick 'Fix total(): a 10% discount on 200 must give 180, and likewise for any price'
