@@ -106,7 +106,7 @@ fn a_linter_that_the_change_removes_is_the_persons_to_allow() {
 #[test]
 fn a_private_key_is_a_question_among_the_tests_and_a_failure_elsewhere() {
     for (folder, outcome) in [("fixtures", "waiting"), ("config", "failed")] {
-        let key = r"printf -- '-----%s PRIVATE KEY-----\nc2NyaXB0ZWQ=\n' BEGIN END";
+        let key = r"printf -- '-----%s PRIVATE KEY-----\n%s' BEGIN c2NyaXB0ZWQ= END ''";
         let world = suite_world();
         world.on("implement", &[&format!("mkdir -p {folder}; {key} >{folder}/a.pem; solve")]);
         assert_has(
