@@ -1,3 +1,4 @@
+# shellcheck shell=sh disable=SC2154 # The script that this is put into sets the variable.
 tribunal_begin() {
     : >"$tribunal_marks$1"
     export TRIBUNAL_COMMAND="$1"
