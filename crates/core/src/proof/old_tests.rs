@@ -295,15 +295,13 @@ fn guards_a_check(before: &Definition, after: &Definition) -> bool {
             ["assert", "expect", "Error", "Fatal"].iter().any(|start| it.starts_with(start))
         })?;
         let has = |signs: &[&str]| words[..check].iter().any(|it| signs.contains(&it.as_str()));
+        let is_assigned = words.iter().take(3).any(|it| it == "=" || it == ":=");
         Some(match words[0].as_str() {
             "try" | "begin" | "def" | "function" | "unless" => true,
             // Go's checks are conditions.
             "if" => words[check].starts_with(char::is_lowercase),
             "for" => false,
-            _ => {
-                has(&["suppress"])
-                    || (has(&["=", ":="]) && has(&["func", "|", "||", "=>", "function"]))
-            }
+            _ => has(&["suppress"]) || (is_assigned && has(&["func", "|", "||", "=>", "function"])),
         })
     };
     let count = |it: &Definition, guarded| {
