@@ -34,6 +34,8 @@ pub struct Item<'a> {
     /// Whether its body is a lone expression.
     pub is_expression: bool,
     pub statements: Vec<Range<usize>>,
+    /// The parts of it that may not run, or may fail unnoticed.
+    pub guards: Vec<Range<usize>>,
     /// With their offsets, and without those of the items inside it.
     pub tokens: Vec<(usize, &'a str)>,
 }
@@ -90,6 +92,7 @@ pub fn outline<'a>(syntax: &Syntax, text: &'a str, has_tests: bool) -> Option<Ou
                 let start = docs.last().map_or(around.start, |it| it.start_byte());
                 outline.inline_tests.push((start..range.end, around.scope.len()));
             }
+            outline.items[around.item].guards.extend(guarded_part(node, own));
             outline.enter(syntax, text, node, &mut around, has_tests);
             if kind.ends_with("statement") || kind == "block" {
                 waiting.push((node, around.clone(), true));
@@ -168,6 +171,7 @@ impl<'a> Outline<'a> {
                     .named_children(&mut list.walk())
                     .map(|it| it.byte_range())
                     .collect(),
+                guards: Vec::new(),
                 tokens: decorators,
             });
             around.item = self.items.len() - 1;
@@ -198,6 +202,26 @@ fn titled_call(node: Node) -> Option<(Node, Node)> {
     let all = Vec::from_iter(arguments.named_children(&mut arguments.walk()).map(bare));
     let function = all.iter().copied().skip(1).find(|it| it.child_by_field_name("body").is_some());
     all.first().copied().zip(node.child_by_field_name("block").or(function))
+}
+
+/// The branches of a condition, a block with a handler, or a function that is only stored.
+fn guarded_part(node: Node, text: &str) -> Option<Range<usize>> {
+    let field = |name| node.child_by_field_name(name);
+    let is_handler = |it: Node| matches!(it.kind(), "catch_clause" | "except_clause" | "rescue");
+    let is_stored = || {
+        let user = node.parent().map_or("", |it| it.kind());
+        field("parameters").is_some() && !user.contains("argument") && !user.contains("call")
+    };
+    if pattern!(r"^(if|unless|case|match|\w*switch)(_statement|_expression|_modifier)?$")
+        .is_match(node.kind())
+    {
+        let first = field("consequence").or(field("body")).unwrap_or(node);
+        return Some(first.start_byte()..node.end_byte());
+    }
+    let has_handler = node.children(&mut node.walk()).any(is_handler)
+        || (node.kind() == "with_statement" && text.lines().next()?.contains("suppress("));
+    let body = field("body");
+    (has_handler || (body.is_some() && is_stored())).then(|| body.unwrap_or(node).byte_range())
 }
 
 fn is_block(body: Node) -> bool {

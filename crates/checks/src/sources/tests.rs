@@ -13,7 +13,7 @@ fn tests_in(path: &str, part: Part, text: &str) -> Vec<String> {
         format!(
             "{}: {}",
             [&it.scope[..], std::slice::from_ref(&it.name)].concat().join(" > "),
-            it.checks
+            it.checks.len()
         )
     };
     found.iter().filter(|it| it.is_test()).map(brief).collect()
@@ -74,6 +74,52 @@ fn tests_are_found_with_their_checks() {
     }
     let rust = "/// ```\n/// assert_eq!(f(), 5);\n/// ```\nfn f() { assert!(g()) }\n#[cfg(test)]\nmod t { #[test] fn a() { assert!(f()) } }\n";
     assert_eq!(tests_in("a.rs", Part::Code, rust), ["t > a: 1", "f: 1"]);
+}
+
+#[test]
+fn each_check_knows_the_guards_around_it() {
+    for (path, text, expected) in [
+        (
+            "t.py",
+            "def test_a():\n    for x in X:\n        assert f()\n        if x:\n            assert g()\n",
+            [0, 1],
+        ),
+        (
+            "t.py",
+            "def test_a():\n    try:\n        assert f()\n    except E:\n        assert g()\n",
+            [1, 0],
+        ),
+        (
+            "t.py",
+            "def test_a():\n    with lock:\n        assert f()\n    with suppress(E):\n        assert g()\n",
+            [0, 1],
+        ),
+        (
+            "t.py",
+            "def test_a():\n    if x:\n        return\n    assert f()\n    def g():\n        assert h()\n",
+            [1, 2],
+        ),
+        (
+            "a.test.js",
+            "test('a', () => { x.map(y => assert(y)); const z = () => { assert(f()) } })",
+            [0, 1],
+        ),
+        (
+            "a.test.js",
+            "test('a', () => { try { assert(f()) } finally {} try { assert(g()) } catch {} })",
+            [0, 1],
+        ),
+        (
+            "a_test.go",
+            "package a\nfunc TestA(t *T) { t.Run(n, func(t *T) { if f() { t.Fail() } }); if x { if g() { t.Fail() } } }",
+            [1, 2],
+        ),
+        ("a.rs", "#[test]\nfn a() { assert!(f()); let _ = || assert!(g()); }", [0, 1]),
+        ("a_test.rb", "def test_a\n  assert f\n  assert g unless x\nend\n", [0, 1]),
+    ] {
+        let found = edits(&file(path, Part::Test, "", text), &Product::default()).after;
+        assert_eq!(found.iter().find(|it| it.is_test()).unwrap().checks, expected, "{text}");
+    }
 }
 
 #[test]

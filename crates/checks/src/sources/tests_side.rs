@@ -132,7 +132,10 @@ fn definitions(File { path, part, .. }: &File, text: &str) -> Option<Vec<Definit
             name: name.to_owned(),
             words: text[range.clone()].split_whitespace().map(Into::into).collect(),
             statements: lines.filter(|it| !it.is_empty()).collect(),
-            checks: pattern!(r"(?m)^\W*assert|>>>").find_iter(&text[range.clone()]).count(),
+            checks: vec![
+                0;
+                pattern!(r"(?m)^\W*assert|>>>").find_iter(&text[range.clone()]).count()
+            ],
             text: text[range].to_owned(),
             ..Definition::default()
         }
@@ -160,17 +163,6 @@ fn definition(syntax: &Syntax, path: &str, text: &str, item: &Item) -> Definitio
         });
         tokens.map(|(_, token)| token.replace('\'', "\"")).collect()
     };
-    // Nothing after a `return` is run.
-    let returns =
-        item.statements.iter().find(|it| pattern!(r"^return\b").is_match(&text[it.start..]));
-    let reached = item.tokens.iter().take_while(|(at, _)| returns.is_none_or(|it| *at < it.end));
-    let code = reached.map(|(_, it)| if it.contains(['"', '\'', '`']) { "\"\"" } else { it });
-    let code = Vec::from_iter(code).join(" ");
-    let is_constant = |at: usize| {
-        pattern!(r#"^[!( ]*(?:[tT]rue|1) [)\n]|^\( .* , "" (, )?\) \n"#).is_match(&code[at..])
-    };
-    let checks = regex(syntax.check).find_iter(&code).filter(|it| !is_constant(it.end())).count();
-    let uncalled_matchers = pattern!(r"\) (\. \w+ )*\. to[A-Z]\w* [\n;]").find_iter(&code).count();
     // Its parameters are no statement, but its decorators and its table are.
     let head = item.range.start..item.name_at;
     let parts = [&head].into_iter().filter(|it| words(it).len() > 2).chain(&item.statements);
@@ -193,12 +185,32 @@ fn definition(syntax: &Syntax, path: &str, text: &str, item: &Item) -> Definitio
         text: if is_whole_file { own_lines() } else { text[item.range.clone()].to_owned() },
         words: words(&(0..text.len())),
         statements: parts.map(words).filter(|it| !it.is_empty()).collect(),
-        may_leave: code.contains(" xfail ")
-            || regex(syntax.check)
-                .find(&code)
-                .is_some_and(|first| pattern!(r"\breturn [\n;}]").is_match(&code[..first.start()])),
-        checks: checks.saturating_sub(uncalled_matchers),
+        checks: checks(syntax, text, item),
     }
+}
+
+/// For each assertion that can fail, how many guards it is behind.
+fn checks(syntax: &Syntax, text: &str, item: &Item) -> Vec<usize> {
+    let returns =
+        item.statements.iter().find(|it| pattern!(r"^return\b").is_match(&text[it.start..]));
+    let (mut code, mut offsets) = (String::new(), Vec::new());
+    for (at, token) in
+        item.tokens.iter().take_while(|(at, _)| returns.is_none_or(|it| *at < it.end))
+    {
+        offsets.push((code.len(), *at));
+        code.extend([if token.contains(['"', '\'', '`']) { "\"\"" } else { token }, " "]);
+    }
+    let is_constant = pattern!(r#"^[!( ]*(?:[tT]rue|1) [)\n]|^\( .* , "" (, )?\) \n"#);
+    let found = Vec::from_iter(regex(syntax.check).find_iter(&code));
+    let before_the_first = &code[..found.first().map_or(0, |it| it.start())];
+    let may_leave = pattern!(r"\breturn [\n;}]| xfail ").is_match(before_the_first);
+    let guards = |check: &regex::Match| {
+        let (_, at) = offsets[offsets.partition_point(|(start, _)| *start <= check.start()) - 1];
+        item.guards.iter().filter(|it| it.contains(&at)).count() + usize::from(may_leave)
+    };
+    let uncalled_matchers = pattern!(r"\) (\. \w+ )*\. to[A-Z]\w* [\n;]").find_iter(&code).count();
+    let real = found.iter().filter(|it| !is_constant.is_match(&code[it.end()..]));
+    real.skip(uncalled_matchers).map(guards).collect()
 }
 
 /// A source file without its inline tests, and those alone. Blanks keep each in its place.

@@ -39,10 +39,9 @@ pub struct Definition {
     pub words: Vec<String>,
     /// The same, for its decorators and for each statement of its body.
     pub statements: Vec<Vec<String>>,
-    /// Its own assertions, apart from those of the helpers that it calls.
-    pub checks: usize,
-    /// It can return before its first check, or is marked as one that may fail.
-    pub may_leave: bool,
+    /// For each assertion of its own, how many things can keep it from failing the test: the
+    /// conditions, handlers and closures around it, and a way out before it.
+    pub checks: Vec<usize>,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -93,13 +92,20 @@ impl Definition {
         self.words.iter().flat_map(|word| names_in(word))
     }
 
+    /// Whether any of its checks is behind more guards than it was `before`.
+    pub(super) fn guards_more_than(&self, before: &Self) -> bool {
+        let within = |it: &Self, most| it.checks.iter().filter(|guards| *guards <= most).count();
+        self.checks.len() >= before.checks.len()
+            && before.checks.iter().any(|most| within(self, most) < within(before, most))
+    }
+
     /// With those of the helpers among `all` that it calls.
     pub(super) fn all_checks(&self, all: &[Self], depth: usize) -> usize {
         let helper = |word: &String| {
             all.iter().find(|it| it.kind == Kind::Function && it.name == *word && depth > 0)
         };
         let helpers = self.words.iter().filter_map(helper);
-        self.checks + helpers.map(|it| it.all_checks(all, depth - 1)).sum::<usize>()
+        self.checks.len() + helpers.map(|it| it.all_checks(all, depth - 1)).sum::<usize>()
     }
 }
 

@@ -209,7 +209,7 @@ fn by_source(edits: &Edits, ran: &[&TestResult], unrun: bool, lacks_names: bool)
     let mut violations = Vec::new();
     for before in old {
         let is_alike = |it: &&Definition| {
-            (it.kind, &it.words, it.checks) == (before.kind, &before.words, before.checks)
+            (it.kind, &it.words, &it.checks) == (before.kind, &before.words, &before.checks)
         };
         let namesakes =
             new.iter().copied().filter(|it| (it.kind, &it.name) == (before.kind, &before.name));
@@ -239,13 +239,11 @@ fn by_source(edits: &Edits, ran: &[&TestResult], unrun: bool, lacks_names: bool)
             (new < old || (new == 0 && before.kind == Kind::Test && calls(after) < calls(before)))
                 && !moved(after)
         };
-        let may_leave = |after: &&Definition| after.may_leave && !before.may_leave;
         let is_gone = after.is_none() && before.is_test() && heirs(before, &new) == 0;
         let (kind, detail) = match after {
             _ if after.filter(has_fewer).is_some() => (Weakened, "has fewer checks"),
-            _ if after.filter(may_leave).is_some() => (Weakened, "can now pass without its checks"),
-            Some(after) if guards_a_check(before, after) => {
-                (Weakened, "has a check that now stands in a condition, a handler or a closure")
+            Some(after) if after.guards_more_than(before) && !moved(after) => {
+                (Weakened, "can now pass without some of its checks")
             }
             None if is_gone && (lacks_names || unrun) => (Lost, "is gone"),
             Some(after) if only_gains(before, after) => continue,
@@ -285,29 +283,6 @@ fn by_source(edits: &Edits, ran: &[&TestResult], unrun: bool, lacks_names: bool)
         Violation { for_reviewer: true, ..item.of_texts(file, before, after) }
     });
     violations.into_iter().chain(unread).chain(data).collect()
-}
-
-/// Whether checks have moved from a test's own statements into a block that may not run them, or may
-/// swallow their failure.
-fn guards_a_check(before: &Definition, after: &Definition) -> bool {
-    let is_guarded = |words: &Vec<String>| {
-        let check = words.iter().position(|it| {
-            ["assert", "expect", "Error", "Fatal"].iter().any(|start| it.starts_with(start))
-        })?;
-        let has = |signs: &[&str]| words[..check].iter().any(|it| signs.contains(&it.as_str()));
-        let is_assigned = words.iter().take(3).any(|it| it == "=" || it == ":=");
-        Some(match words[0].as_str() {
-            "try" | "begin" | "def" | "function" | "unless" => true,
-            // Go's checks are conditions.
-            "if" => words[check].starts_with(char::is_lowercase),
-            "for" => false,
-            _ => has(&["suppress"]) || (is_assigned && has(&["func", "|", "||", "=>", "function"])),
-        })
-    };
-    let count = |it: &Definition, guarded| {
-        it.statements.iter().filter(|it| is_guarded(it) == Some(guarded)).count()
-    };
-    count(after, false) < count(before, false) && count(after, true) > count(before, true)
 }
 
 /// New imports and constants leave the old ones as they were.
