@@ -1,7 +1,5 @@
 //! What the other crates ask of a backend, whichever it is.
 
-use std::path::PathBuf;
-
 use serde_json::Value;
 use tribunal_core::backend::{Backend, BackendKind, Link};
 use tribunal_core::budget::TurnUsage;
@@ -23,11 +21,6 @@ pub async fn run(call: &Call<'_>) -> Result<Answer> {
 /// The answer in a spool whose agent has ended.
 pub fn adopt(agent: &Agent, ask: &Ask, spool: &Spool) -> Answer {
     driver(agent.backend.kind).adopt(agent, ask, spool)
-}
-
-/// What a backend must be able to write outside its checkout.
-pub fn own_state(backend: &Backend) -> Vec<PathBuf> {
-    driver(backend.kind).own_state(backend)
 }
 
 pub fn vendor(backend: &Backend) -> Option<&'static str> {

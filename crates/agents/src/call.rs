@@ -1,7 +1,7 @@
 //! One call of an agent, its answer, and what backends share to read one.
 
 use std::ffi::OsString;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::{Deserialize, Serialize};
@@ -25,8 +25,10 @@ pub struct Call<'a> {
     pub ask: &'a Ask,
     pub limits: TurnLimits,
     pub deny_rules: &'a [String],
-    /// Those that the user has named as holding keys.
-    pub key_variables: &'a [String],
+    /// The code in the checkout is a stranger's.
+    pub is_untrusted: bool,
+    /// A folder of this backend and role that lasts from turn to turn.
+    pub sessions: &'a Path,
     /// The checkout that it works in.
     pub dir: &'a Path,
     /// The checkout that this one stands in for.
@@ -93,19 +95,6 @@ pub struct Parsed {
     pub usage: TurnUsage,
     /// Its id.
     pub conversation: Option<String>,
-}
-
-/// Each is a variable, its usual value below the home folder, and a name below that. They are
-/// made, since a sandbox can open only what exists.
-pub fn folders(places: &[(&str, &str, &str)]) -> Vec<PathBuf> {
-    let folder = |(variable, usual, name): &(&str, &str, &str)| {
-        let folder = std::env::var_os(variable)
-            .map(PathBuf::from)
-            .or(std::env::home_dir().map(|home| home.join(usual)))?
-            .join(name);
-        std::fs::create_dir_all(&folder).ok().map(|()| folder)
-    };
-    places.iter().filter_map(folder).collect()
 }
 
 pub fn in_base64(path: &str) -> Result<String> {

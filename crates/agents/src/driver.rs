@@ -1,7 +1,5 @@
 //! What a backend must say about itself, and what it may do in its own way.
 
-use std::path::PathBuf;
-
 use async_trait::async_trait;
 use tribunal_core::Result;
 use tribunal_core::backend::{Backend, Preset};
@@ -11,6 +9,7 @@ use tribunal_process::{ExitReason, Job, OutputState, Spool};
 
 use crate::backends::command;
 use crate::call::{Answer, Call, Invocation, Parser};
+use crate::own_files::Needs;
 use crate::{BackendSettings, probe, runner};
 
 pub struct Capabilities {
@@ -28,8 +27,6 @@ pub struct Capabilities {
     pub reports_login: bool,
     pub other_vendors: OtherVendors,
     pub is_run_by_editor: bool,
-    /// Such a sandbox does not work inside Tribunal's.
-    pub has_own_sandbox: bool,
     /// The words on stderr are all that tells one failure from another.
     pub fails_on_stderr: bool,
 }
@@ -57,7 +54,7 @@ pub struct Program {
 impl Capabilities {
     pub(crate) const DEFAULT: Self = Self {
         programs: &[],
-        config_keys: &["command"],
+        config_keys: &["command", "login"],
         takes_max_turns: false,
         takes_mcp_servers: false,
         limits_each_model: false,
@@ -65,7 +62,6 @@ impl Capabilities {
         reports_login: false,
         other_vendors: OtherVendors::ByDefault,
         is_run_by_editor: false,
-        has_own_sandbox: false,
         fails_on_stderr: false,
     };
 }
@@ -121,9 +117,9 @@ pub trait Driver: Sync {
         true
     }
 
-    /// What it must be able to write outside its checkout.
-    fn own_state(&self, _: &Backend) -> Vec<PathBuf> {
-        Vec::new()
+    /// What its program gets of the user's files and variables.
+    fn needs(&self, _: &Call) -> Needs {
+        Needs::default()
     }
 
     fn invocation(&self, call: &Call) -> Result<Invocation> {

@@ -8,6 +8,7 @@ mod call;
 mod driver;
 pub mod instructions;
 mod json_lines;
+mod own_files;
 mod paths;
 mod ping;
 mod probe;

@@ -8,10 +8,10 @@ use tribunal_process::{Confinement, LivenessLock, Spool, Stop};
 
 use crate::call::{Answer, Call};
 
-/// `elsewhere` is what the sandbox lets it write; nothing if there is no sandbox.
+/// `confine` gets the turn's empty checkout.
 pub async fn ping(
     backend: &Backend,
-    elsewhere: Option<Vec<std::path::PathBuf>>,
+    confine: impl FnOnce(&std::path::Path) -> Result<Confinement>,
     timeout: HumanDuration,
     stop: &Stop,
 ) -> Result<Answer> {
@@ -37,17 +37,17 @@ pub async fn ping(
         attachments: Vec::new(),
         conversation: None,
     };
-    let writable = elsewhere.map(|paths| [paths, crate::own_state(backend)].concat());
     let call = Call {
         agent: &agent,
         ask: &ask,
         limits: TurnLimits { timeout, idle_timeout: timeout, budget_usd: Some(0.25) },
         deny_rules: &[],
-        key_variables: &[],
+        is_untrusted: false,
+        sessions: &folder.path().join("sessions"),
         dir: &dir,
         users_dir: &dir,
         spool: &Spool::at(folder.path().join("logs")),
-        confinement: &Confinement::new(&dir, writable)?,
+        confinement: &confine(&dir)?,
         env: &Default::default(),
         liveness_lock: &LivenessLock::in_dir(folder.path()),
         stop,

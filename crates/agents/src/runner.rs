@@ -12,7 +12,7 @@ use tribunal_process::{ExitReason, Job, Spool};
 use crate::call::{Answer, Call, Parsed};
 use crate::driver::Driver;
 use crate::probe::locate;
-use crate::restrictions;
+use crate::{own_files, restrictions};
 
 const CHECKOUT: &str = "checkout.json";
 
@@ -28,19 +28,12 @@ pub async fn run_program(driver: &(impl Driver + ?Sized), call: &Call<'_>) -> Re
     };
     let invocation = driver.invocation(call)?;
     let args = backend.command.iter().skip(1).chain(&invocation.args).map(Into::into);
-    let programs = interpreter_of(&program).into_iter().chain([program]);
-    let command = programs.map(PathBuf::into_os_string).chain(args);
+    let programs = Vec::from_iter(interpreter_of(&program).into_iter().chain([program]));
+    let mut confinement = own_files::confinement(call, driver.needs(call), &programs)?;
+    let command = programs.into_iter().map(PathBuf::into_os_string).chain(args);
     let mut job = Job::new(command, call.dir, spool, call.liveness_lock, call.limits.timeout);
-    job.idle_timeout(call.limits.idle_timeout)
-        .confine(call.confinement)
-        .change_env(call.env)
-        .envs(invocation.env);
-    restrictions::apply(&mut job, call)?;
-    if driver.capabilities().has_own_sandbox {
-        // Inside another sandbox, its own writes nothing and reports success. Outside ours, it must
-        // find no program in the checkout; its commands get that PATH through its settings.
-        job.leave_sandbox().env("PATH", restrictions::path(call, std::env::var_os("PATH")));
-    }
+    restrictions::apply(&mut job, call, &mut confinement)?;
+    job.envs(invocation.env);
     spool.write_json(CHECKOUT, &call.dir.to_string_lossy())?;
 
     let mut parser = driver.parser(call.limits.budget_usd);
@@ -52,7 +45,12 @@ pub async fn run_program(driver: &(impl Driver + ?Sized), call: &Call<'_>) -> Re
     }
     let mut parsed = parser.finish();
     parsed.reply = parsed.reply.or(fault.map(Err));
-    Ok(conclude(driver, parsed, &exit_reason, agent, ask, spool))
+    let mut answer = conclude(driver, parsed, &exit_reason, agent, ask, spool);
+    if let Err(error) = &mut answer.reply {
+        let refusals = confinement.refusals(&Spool::excerpt(&spool.stderr(), 20_000));
+        refusals.iter().for_each(|refusal| error.message += &format!(" [{refusal}]"));
+    }
+    Ok(answer)
 }
 
 /// The one that a script would look up on the PATH. A project's own version must not run the agent.

@@ -17,6 +17,8 @@ pub struct BackendSettings {
     pub vendor: Option<String>,
     /// The program and its first arguments.
     pub command: Option<Vec<String>>,
+    /// Variables, and paths with a `/` in them, that its program alone gets. It can write to the paths.
+    pub login: Vec<String>,
     /// Your word that a subscription pays for it.
     pub subscription: bool,
     /// For the roles that name none.
@@ -41,6 +43,7 @@ impl BackendSettings {
     pub(crate) fn particular_keys(&self) -> impl Iterator<Item = &'static str> {
         let keys = [
             ("command", self.command.is_some()),
+            ("login", !self.login.is_empty()),
             ("preset", self.preset.is_some()),
             ("base_url", self.base_url.is_some()),
             ("format", self.format.is_some()),

@@ -6,6 +6,7 @@ use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 
 use tribunal_core::Result;
+use tribunal_process::Confinement;
 
 use crate::{ecosystems, versions};
 
@@ -15,10 +16,7 @@ pub struct Place<'a> {
     /// The project's folder in it.
     pub dir: &'a Path,
     pub users_checkout: &'a Path,
-    /// Private to the step.
-    pub temp: &'a Path,
-    /// The step's own home folder, if only `HOME` names it and the system's list of users does not.
-    pub unregistered_home: Option<&'a Path>,
+    pub confinement: &'a Confinement,
     pub is_setup: bool,
 }
 
@@ -37,13 +35,17 @@ impl Place<'_> {
     }
 }
 
-/// The changes to this process's variables. One with no value is removed.
+/// A variable with no value is removed.
 #[derive(Default, Clone)]
-pub struct Environment(BTreeMap<String, Option<OsString>>);
+pub struct Environment {
+    changes: BTreeMap<String, Option<OsString>>,
+    /// How the confinement has already changed this process's.
+    confined: BTreeMap<String, Option<OsString>>,
+}
 
 impl Environment {
     pub fn of(place: &Place) -> Result<Self> {
-        let mut environment = Self::default();
+        let mut environment = Self { confined: place.confinement.variables(), ..Self::default() };
         environment.point_into_checkout("PATH", place);
         environment.enter(place).map(|()| environment)
     }
@@ -55,19 +57,23 @@ impl Environment {
     }
 
     pub fn changes(&self) -> &BTreeMap<String, Option<OsString>> {
-        &self.0
+        &self.changes
     }
 
     pub(crate) fn get(&self, name: &str) -> Option<OsString> {
-        self.0.get(name).cloned().unwrap_or_else(|| std::env::var_os(name))
+        self.changes
+            .get(name)
+            .or(self.confined.get(name))
+            .cloned()
+            .unwrap_or_else(|| std::env::var_os(name))
     }
 
     pub(crate) fn set(&mut self, name: &str, value: impl AsRef<OsStr>) {
-        self.0.insert(name.to_owned(), Some(value.as_ref().to_owned()));
+        self.changes.insert(name.to_owned(), Some(value.as_ref().to_owned()));
     }
 
     pub(crate) fn remove(&mut self, name: &str) {
-        self.0.insert(name.to_owned(), None);
+        self.changes.insert(name.to_owned(), None);
     }
 
     /// Adds words to a variable that holds options.

@@ -12,7 +12,6 @@ use crate::command_line::quote;
 use crate::ecosystems::runners;
 use crate::environment::{Environment, Place};
 use crate::focus::Chosen;
-use crate::home::Home;
 use crate::reading::{self, OUTPUT_BYTES, Reading};
 use crate::sequence::{Planner, Sequence};
 use crate::transcript::{Transcript, shortened};
@@ -25,12 +24,9 @@ pub struct GateContext<'a> {
     /// No two gates of a project have the same one at the same time.
     pub slot: usize,
     pub confinement: &'a Confinement,
-    /// Nothing means the user's own.
-    pub home: Option<&'a Home>,
     pub spool: Spool,
     pub liveness_lock: &'a LivenessLock,
     pub stop: &'a Stop,
-    pub key_variables: &'a [String],
 }
 
 impl GateContext<'_> {
@@ -71,15 +67,16 @@ impl GateContext<'_> {
         let command = ["/bin/sh", "-c", script];
         let mut job =
             Job::new(command, &self.dir(gate), &self.spool, self.liveness_lock, gate.timeout);
-        job.without_keys(self.key_variables)
-            .confine(self.confinement)
-            .change_env(environment.changes());
+        let mut confinement = self.confinement.clone();
+        if let Some(step) = confinement.sandbox.as_mut().filter(|_| gate.kind == GateKind::Setup) {
+            step.rules.only_loopback = false;
+        }
+        job.confine(&confinement).change_env(environment.changes());
         job
     }
 
     pub(crate) fn environment(&self, gate: &Gate) -> Result<Environment> {
         let mut environment = Environment::of(&self.place(gate, &self.dir(gate)))?;
-        self.home.iter().for_each(|home| home.enter(&mut environment));
         environment.set("TRIBUNAL_SLOT", self.slot.to_string());
         if gate.kind == GateKind::Setup {
             // Installers then ask nothing. Tests do not get it, since many behave otherwise in CI.
@@ -96,8 +93,7 @@ impl GateContext<'_> {
             checkout: self.checkout,
             dir,
             users_checkout: self.users_checkout,
-            temp: self.confinement.temp(),
-            unregistered_home: self.home.map(Home::dir).filter(|_| !self.confinement.has_mounts()),
+            confinement: self.confinement,
             is_setup: gate.kind == GateKind::Setup,
         }
     }
@@ -160,9 +156,14 @@ pub async fn run_gate(
         _ => GateStatus::Failed,
     };
     let has_exited = matches!(run.ending, ExitReason::Exited(_));
-    let mut output = String::new();
+    let (mut output, mut refusals) = (String::new(), Vec::new());
     if status != GateStatus::Passed {
-        let mut notes = versions::unmet(&site.place(gate, &site.dir(gate)));
+        let failures = found.tests.iter().flatten().filter(|test| test.status.is_red());
+        let said = failures.map(|test| &test.message).chain([&found.output, &gate.command]);
+        let said = Vec::from_iter(said.chain(gate.env.values()).map(String::as_str));
+        refusals = site.confinement.refusals(&said.join("\n"));
+        let mut notes =
+            [versions::unmet(&site.place(gate, &site.dir(gate))), refusals.clone()].concat();
         notes.extend((!has_exited).then(|| format!("it {}", run.ending)));
         if run.overflowed {
             notes.push("it printed more results than can be read".to_owned());
@@ -184,6 +185,7 @@ pub async fn run_gate(
         can_focus: found.can_focus
             || run.sequence.commands.iter().any(|command| command.run.can_focus),
         setup_failed: !run.is_set_up(gate),
+        refusals,
     }))
 }
 

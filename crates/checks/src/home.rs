@@ -1,179 +1,251 @@
-//! The home folder of gates. It is their own, so that tests can write there; links in it lead to
-//! the user's toolchains, their settings and their caches.
+//! What agents and gates get of the user's home folder: toolchains to read, settings without their
+//! credentials, and caches of Tribunal's own in place of those that the user's builds trust.
 
-use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use tribunal_core::run::Sandbox;
 use tribunal_core::{Context, Result};
+use tribunal_process::Confinement;
+use tribunal_process::sandbox::{Access, Entry, Rules, Sandboxed, in_users_home, users_home};
 use walkdir::WalkDir;
 
-use crate::ecosystems::{Cache, facts};
+use crate::ecosystems::{facts, python};
 use crate::environment::Environment;
+use crate::install::is_dependency_folder;
+use crate::{read_text, tool_settings};
 
-/// For git, private registries, and the managers of tool versions.
-const COMMON: &[&str] = &[
-    ".asdf*",
-    ".config/gh",
-    ".config/git",
-    ".config/mise",
-    ".git*",
-    ".local/lib",
-    ".local/share/mise",
-    ".local/state/mise",
-    ".netrc",
-    ".ssh",
-    ".tool-versions",
-];
-const COMMON_CACHES: &[Cache] = &[
-    Cache::new("mise", ".cache/mise", "MISE_CACHE_DIR"),
-    Cache::new("pre-commit", ".cache/pre-commit", "PRE_COMMIT_HOME"),
-];
-/// Folders that many programs share, with the variable that moves each.
-const SHARED: &[(&str, &str)] = &[
-    (".cache", "XDG_CACHE_HOME"),
-    (".config", "XDG_CONFIG_HOME"),
-    (".local/share", "XDG_DATA_HOME"),
-    (".local/state", "XDG_STATE_HOME"),
-];
-const MACOS_CACHES: &str = "Library/Caches";
+/// What a toolchain has in the home folder, by its usual path there.
+pub(crate) enum InHome {
+    /// Programs and libraries.
+    Tool(&'static str),
+    /// A file, or a folder of files, in which there may be credentials.
+    Settings(&'static str),
+    /// Only the base's set-up gets it.
+    Login(&'static str),
+    /// The same for variables, with spaces between them.
+    LoginVariables(&'static str),
+    /// A folder if it ends in `/`.
+    Cache(&'static str),
+    /// A cache of large things that tests expect to be there. The user's, at this depth, are linked.
+    Downloads(&'static str, usize),
+    /// The path, and the variable that moves it.
+    Moved(&'static str, &'static str),
+    /// Variables that name more of its folders, with spaces between them.
+    NamedBy(&'static str),
+}
+use InHome::*;
 
-fn variable(name: &str) -> Option<PathBuf> {
-    std::env::var_os(name).map(PathBuf::from).filter(|path| path.is_absolute())
+/// For git, certificates, and the managers of tool versions.
+const COMMON: &[InHome] = &[
+    Tool(".asdf"),
+    Tool(".asdfrc"),
+    Tool(".config/git/attributes"),
+    Tool(".config/git/ignore"),
+    Tool(".local/lib"),
+    Tool(".local/share/mise"),
+    Tool(".local/state/mise"),
+    Tool(".tool-versions"),
+    Moved(".asdf", "ASDF_DATA_DIR"),
+    Moved(".local/share/mise", "MISE_DATA_DIR"),
+    Settings(".config/mise/config.toml"),
+    Settings(".editorconfig"),
+    Cache(".cache/mise/"),
+    Moved(".cache/mise", "MISE_CACHE_DIR"),
+    Cache(".cache/pre-commit/"),
+    Moved(".cache/pre-commit", "PRE_COMMIT_HOME"),
+    Cache("Library/Caches/"),
+    Login(".config/gh"),
+    Login(".config/git/credentials"),
+    Login(".git-credentials"),
+    Login(".netrc"),
+    Login(".ssh"),
+    Login("Library/Keychains"),
+    LoginVariables("CI_JOB_TOKEN GH_TOKEN GITHUB_TOKEN GITLAB_TOKEN SSH_AUTH_SOCK"),
+    NamedBy(
+        "CURL_CA_BUNDLE GIT_EXEC_PATH GIT_SSL_CAINFO LD_LIBRARY_PATH PKG_CONFIG_PATH SSL_CERT_DIR \
+         SSL_CERT_FILE",
+    ),
+];
+
+fn all() -> impl Iterator<Item = &'static InHome> {
+    facts().flat_map(|facts| facts.home).chain(COMMON)
 }
 
 /// Where the user has what is usually at this path below the home folder.
-pub(crate) fn users(usual: &str, moved_by: &str) -> PathBuf {
-    let in_shared = |(folder, name): &(&str, &str)| {
-        Some(variable(name)?.join(Path::new(usual).strip_prefix(folder).ok()?))
+pub(crate) fn users(usual: &str) -> PathBuf {
+    let moved = all().filter_map(|it| if let Moved(a, b) = it { Some((*a, *b)) } else { None });
+    in_users_home(usual, &Vec::from_iter(moved))
+}
+
+/// `caches` is the folder that stands in for the user's caches.
+pub fn give_toolchains(
+    step: &mut Sandboxed,
+    named: &Sandbox,
+    caches: &Path,
+    users_checkout: &Path,
+) -> Result<()> {
+    fs::create_dir_all(caches).could_not(format_args!("create {}", caches.display()))?;
+    step.rules.open(caches, Access::Write);
+    for item in all() {
+        match *item {
+            Tool(usual) => step.link(usual, &users(usual), Access::Read),
+            Settings(usual) => give_settings(step, usual, tool_settings::without_credentials),
+            Cache(usual) | Downloads(usual, _) => {
+                let (real, own) = (users(usual), cache_in(caches, usual));
+                if named.writable.iter().any(|path| real.starts_with(path)) {
+                    let _ = usual.ends_with('/').then(|| fs::create_dir_all(&real));
+                    step.home.put(usual.trim_end_matches('/'), Entry::Link(real));
+                    continue;
+                }
+                let _ = usual.ends_with('/').then(|| fs::create_dir(&own));
+                if let Downloads(_, depth) = *item {
+                    step.rules.open(&real, Access::Read);
+                    link_downloads(&real, &own, depth);
+                }
+                step.home.put(usual.trim_end_matches('/'), Entry::Link(own));
+            }
+            Moved(usual, _) if all().any(|it| matches!(it, Tool(tool) if *tool == usual)) => {}
+            Moved(_, variable) => step.home.unset(variable),
+            NamedBy(variables) => {
+                let paths =
+                    variables.split_whitespace().flat_map(|it| Environment::default().paths(it));
+                paths.for_each(|path| _ = step.rules.open_unless_protected(&path));
+            }
+            Login(_) | LoginVariables(_) => {}
+        }
+    }
+    give_programs(step, users_checkout);
+    give_git_settings(step, false);
+    for item in all() {
+        if let Login(usual) = item {
+            step.rules.close(&users(usual));
+        }
+    }
+    Ok(())
+}
+
+/// Adds the user's logins to registries and forges. False if there are none.
+pub fn give_logins(confinement: &mut Confinement) -> bool {
+    let (withheld, mut has_any) = (confinement.withheld().count(), false);
+    for item in all() {
+        match (item, &mut confinement.sandbox) {
+            (Login(usual), Some(step)) => {
+                has_any |= users(usual).exists();
+                step.link_settings(usual, &users(usual));
+            }
+            (Settings(usual), Some(step)) => {
+                let mut texts = String::new();
+                give_settings(step, usual, |text| {
+                    texts += text;
+                    text.to_owned()
+                });
+                has_any |= tool_settings::without_credentials(&texts) != texts;
+                confinement.pass(tool_settings::variables_in(&texts));
+            }
+            (LoginVariables(names), _) => confinement.pass(names.split_whitespace()),
+            _ => {}
+        }
+    }
+    if let Some(agent) = std::env::var_os("SSH_AUTH_SOCK") {
+        confinement.open(agent.as_ref(), Access::Write);
+    }
+    confinement.sandbox.iter_mut().for_each(|step| give_git_settings(step, true));
+    has_any || confinement.withheld().count() < withheld
+}
+
+fn cache_in(caches: &Path, usual: &str) -> PathBuf {
+    // Not nested, since a step could turn a folder on the way into a link.
+    caches.join(usual.trim_matches(['.', '/']).replace('/', "-"))
+}
+
+fn link_downloads(users: &Path, own: &Path, depth: usize) {
+    let is_shown = |it: &walkdir::DirEntry| {
+        it.depth() == 0 || !it.file_name().as_encoded_bytes().starts_with(b".")
     };
-    variable(moved_by)
-        .or_else(|| SHARED.iter().find_map(in_shared))
-        .unwrap_or_else(|| std::env::home_dir().unwrap_or_default().join(usual))
-}
-
-/// Each part of each cache: its usual path below the home folder, and its real one.
-fn caches() -> Vec<(PathBuf, PathBuf)> {
-    let mut found = vec![(MACOS_CACHES.into(), users(MACOS_CACHES, ""))];
-    for cache in facts().flat_map(|facts| facts.caches).chain(COMMON_CACHES) {
-        for part in cache.parts {
-            let within = |top: PathBuf| PathBuf::from_iter(top.join(part.trim_matches('/')).iter());
-            let real = within(users(cache.usual, cache.variable));
-            // A sandbox can open only what exists. If this fails, the tool will say what it cannot write.
-            if !real.exists() && which::which(cache.program).is_ok() {
-                let _ = match part.ends_with('/') {
-                    true => fs::create_dir_all(&real),
-                    false => fs::File::create_new(&real).map(drop),
-                };
-            }
-            found.push((within(cache.usual.into()), real));
+    let found = WalkDir::new(users).max_depth(depth).into_iter().filter_entry(is_shown).flatten();
+    for download in found.filter(|it| it.depth() == depth && it.path().is_dir()) {
+        let link = own.join(download.path().strip_prefix(users).unwrap_or(users));
+        if !link.ancestors().take(depth + 1).any(Path::is_symlink) {
+            let _ = fs::create_dir_all(link.with_file_name(""))
+                .and_then(|()| std::os::unix::fs::symlink(download.path(), link));
         }
-    }
-    found
-}
-
-/// What every step may write besides its checkout.
-pub fn writable(sandbox: &Sandbox) -> Vec<PathBuf> {
-    let caches = caches().into_iter().map(|(_, real)| real);
-    caches.chain(sandbox.writable.iter().map(PathBuf::from)).collect()
-}
-
-/// The same for a step that has the user's own home folder, as agents have for their login.
-pub fn writable_in_users_home(sandbox: &Sandbox) -> Vec<PathBuf> {
-    let cache = users(".cache", "");
-    let _ = fs::create_dir_all(&cache);
-    [writable(sandbox), vec![cache]].concat()
-}
-
-pub struct Home {
-    dir: PathBuf,
-    /// By their path in it.
-    links: BTreeMap<PathBuf, PathBuf>,
-}
-
-impl Home {
-    pub fn at(dir: PathBuf, sandbox: &Sandbox) -> Result<Self> {
-        let real_home = std::env::home_dir().unwrap_or_default();
-        let mut links = BTreeMap::from_iter(caches());
-        for pattern in facts().flat_map(|facts| facts.home).chain(COMMON) {
-            let Some(start) = pattern.strip_suffix('*') else {
-                links.insert(pattern.into(), users(pattern, ""));
-                continue;
-            };
-            let entries = fs::read_dir(&real_home).into_iter().flatten().flatten();
-            let named = entries.filter(|it| it.file_name().to_string_lossy().starts_with(start));
-            links.extend(named.map(|entry| (entry.file_name().into(), entry.path())));
-        }
-        // A home folder that is itself a repository is no setting of git's.
-        links.remove(Path::new(".git"));
-        // A toolchain that Tribunal does not know is found by its programs.
-        for on_path in Environment::default().paths("PATH") {
-            let Some(top) = on_path.strip_prefix(&real_home).ok().and_then(own_folder) else {
-                continue;
-            };
-            if top != Path::new(".local/bin") && !links.keys().any(|link| link.starts_with(&top)) {
-                links.insert(top.clone(), real_home.join(top));
-            }
-        }
-        for named in sandbox.readable.iter().chain(&sandbox.writable).map(Path::new) {
-            links.extend(named.strip_prefix(&real_home).map(|inner| (inner.into(), named.into())));
-        }
-        links.retain(|link, real| !link.as_os_str().is_empty() && real.exists());
-        if dir.is_symlink() {
-            fs::remove_file(&dir).could_not("remove a link in a home folder's place")?;
-        }
-        fs::create_dir_all(&dir).could_not(format_args!("create {}", dir.display()))?;
-        Ok(Self { dir, links })
-    }
-
-    pub fn dir(&self) -> &Path {
-        &self.dir
-    }
-
-    /// What has been written there, by its path in it.
-    pub fn contents(&self) -> BTreeSet<PathBuf> {
-        let entries = WalkDir::new(&self.dir).min_depth(1).into_iter().flatten();
-        let inner =
-            entries.filter_map(|it| Some(it.path().strip_prefix(&self.dir).ok()?.to_owned()));
-        inner.filter(|path| !self.links.contains_key(path)).collect()
-    }
-
-    /// Leaves only `keep` and the links, so that nothing from one tree's tests reaches the next.
-    pub fn reset(&self, keep: &BTreeSet<PathBuf>, remove: fn(&Path) -> Result<()>) -> Result<()> {
-        let old_links = self.links.keys().filter(|link| self.is_reached_directly(link));
-        let written = self.contents().into_iter().filter(|path| !keep.contains(path));
-        for path in Vec::from_iter(old_links.cloned().chain(written)) {
-            remove(&self.dir.join(path))?;
-        }
-        // In order, so that a folder is linked before anything in it could be.
-        for (link, real) in self.links.iter().filter(|(link, _)| self.is_reached_directly(link)) {
-            let link = self.dir.join(link);
-            fs::create_dir_all(link.parent().unwrap_or(&self.dir))
-                .and_then(|()| match link.ends_with(".gitconfig") {
-                    // Tests set git's options.
-                    true => fs::read(real).and_then(|text| fs::write(&link, text)),
-                    false => std::os::unix::fs::symlink(real, &link),
-                })
-                .could_not(format_args!("create {}", link.display()))?;
-        }
-        Ok(())
-    }
-
-    /// Tribunal is not in the sandbox, so it must never write through a link.
-    fn is_reached_directly(&self, path: &Path) -> bool {
-        path.ancestors().skip(1).all(|parent| !self.dir.join(parent).is_symlink())
-    }
-
-    pub(crate) fn enter(&self, environment: &mut Environment) {
-        environment.set("HOME", &self.dir);
-        SHARED.iter().for_each(|(_, name)| environment.remove(name));
     }
 }
 
-/// The hidden folder of one program that holds a path below the home folder.
-fn own_folder(path: &Path) -> Option<PathBuf> {
-    let shared = SHARED.iter().map(|(folder, _)| Path::new(folder)).chain([Path::new(".local")]);
-    let depth = { shared }.find(|it| path.starts_with(it)).map_or(0, |it| it.iter().count());
-    path.to_string_lossy().starts_with('.').then(|| path.iter().take(depth + 1).collect())
+fn give_settings(step: &mut Sandboxed, usual: &str, mut shown: impl FnMut(&str) -> String) {
+    let top = users(usual);
+    for file in WalkDir::new(&top).into_iter().flatten().filter(|it| it.path().is_file()) {
+        let inner = file.path().strip_prefix(&top).unwrap_or(&top);
+        let (text, usual) =
+            (read_text(file.path()), PathBuf::from_iter(Path::new(usual).iter().chain(inner)));
+        let shown = shown(&text);
+        // Tools also look for it in the folders above a checkout.
+        match shown == text {
+            true => step.rules.open(file.path(), Access::Read),
+            false => step.rules.close(file.path()),
+        }
+        // A link lets them see that it is the same file.
+        let entry = match tool_settings::without_caches(&shown) {
+            own if own == text => Entry::Link(file.into_path()),
+            own => Entry::File(own.into()),
+        };
+        step.home.put(usual, entry);
+        give_certificates(&shown, &mut step.rules);
+    }
+}
+
+fn give_certificates(settings: &str, rules: &mut Rules) {
+    tool_settings::certificates_in(settings)
+        .for_each(|it| _ = rules.open_unless_protected(it.as_ref()));
+}
+
+/// Another project of the user's that this one depends on, without its git folder and `.env` files.
+pub fn give_project(rules: &mut Rules, dir: &Path) {
+    if !rules.open_unless_protected(dir) {
+        return;
+    }
+    let mut entries = WalkDir::new(dir).max_depth(4).into_iter();
+    while let Some(entry) = entries.next() {
+        let Ok(entry) = entry else { continue };
+        let name = entry.file_name().to_string_lossy();
+        if name == ".git" || name.starts_with(".env") {
+            rules.close(entry.path());
+        }
+        if entry.file_type().is_dir() && (name == ".git" || is_dependency_folder(entry.path())) {
+            entries.skip_current_dir();
+        }
+    }
+}
+
+fn give_git_settings(step: &mut Sandboxed, with_logins: bool) {
+    let text = tool_settings::of_git(with_logins);
+    give_certificates(&text, &mut step.rules);
+    step.home.put(".gitconfig", Entry::File(text.into()));
+    step.home.unset("GIT_CONFIG_GLOBAL");
+}
+
+/// A toolchain that Tribunal does not know is found by its programs.
+fn give_programs(step: &mut Sandboxed, users_checkout: &Path) {
+    let (home, on_path) = (users_home(), Environment::default().paths("PATH"));
+    for programs in &on_path {
+        let Ok(inner) = programs.strip_prefix(&home) else { continue };
+        // Its launcher may look for the rest below `$HOME`.
+        let top = [inner.parent().unwrap_or(inner), inner].into_iter().find(|it| {
+            it.to_string_lossy().starts_with('.') && !step.home.has_any_below(it) && *it != ".local"
+        });
+        if let Some(top) = top.filter(|it| !it.starts_with(".local") || it.iter().count() > 2) {
+            step.home.put(top, Entry::Link(home.join(top)));
+        }
+    }
+    // Where no set-up makes one, the user's virtual environment serves.
+    let programs =
+        Vec::from_iter(on_path.into_iter().chain(python::environments_in(users_checkout)));
+    for project in programs.iter().flat_map(|it| python::editable_projects(&it.with_file_name("")))
+    {
+        if !project.starts_with(users_checkout) {
+            give_project(&mut step.rules, &project);
+        }
+    }
+    step.rules.open_programs_in(programs);
 }

@@ -24,6 +24,7 @@ mod sequence;
 pub mod sources;
 mod startable;
 pub mod testable;
+mod tool_settings;
 mod transcript;
 mod versions;
 

@@ -22,7 +22,11 @@ pub async fn run_outside_reviewer(
     let job = site.job(gate, &gate.command, &site.environment(gate)?);
     let ending = job.run(site.stop, |_| OutputState::Continue).await?;
     let output = relative(&Spool::excerpt(&site.spool.stdout(), LARGEST), &[site.checkout]);
-    let said = || one_line(&Spool::excerpt(&site.spool.stderr(), 400), 400);
+    let said = || {
+        let said = Spool::excerpt(&site.spool.stderr(), 400);
+        let refusals = site.confinement.refusals(&format!("{said}\n{}", gate.command));
+        [vec![one_line(&said, 400)], refusals].concat().join(" ")
+    };
     Ok(match ending {
         ExitReason::Stopped => None,
         // Linters exit 1 when they find something, so only a failure with nothing to show is one.

@@ -23,9 +23,8 @@ pub(crate) struct Tool {
 
 /// One that keeps each version in a folder whose name holds its number.
 pub(crate) struct Manager {
-    /// Its own folder below the home folder, and the variable that moves it.
+    /// Its own folder below the home folder.
     pub usual: &'static str,
-    pub variable: &'static str,
     /// From there to the programs, with `*` for the version.
     pub programs: &'static str,
 }
@@ -93,15 +92,11 @@ impl Tool {
 
     /// The programs of the newest version that would do, if the one on the PATH would not.
     fn managed(&self, wanted: &Wanted) -> Option<PathBuf> {
-        let own = self
-            .managers
-            .iter()
-            .map(|it| (home::users(it.usual, it.variable), it.programs.to_owned()));
-        let common = [(".local/share/mise", "MISE_DATA_DIR"), (".asdf", "ASDF_DATA_DIR")];
-        let common = common.into_iter().flat_map(|(usual, variable)| {
-            let installs =
-                move |name| (home::users(usual, variable), format!("installs/{name}/*/bin"));
-            self.names.iter().map(installs)
+        let own = self.managers.iter().map(|it| (home::users(it.usual), it.programs.to_owned()));
+        let common = [".local/share/mise", ".asdf"].into_iter().flat_map(|usual| {
+            self.names
+                .iter()
+                .map(move |name| (home::users(usual), format!("installs/{name}/*/bin")))
         });
         let mut installed = BTreeMap::new();
         for (root, programs) in own.chain(common) {

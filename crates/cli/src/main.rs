@@ -41,10 +41,8 @@ fn main() -> ExitCode {
     {
         return supervisor::main(command);
     }
-    if let [first, layer] = &arguments[..]
-        && first == sandbox::PROBE
-    {
-        return sandbox::probe(layer);
+    if arguments == [sandbox::PROBE] {
+        return sandbox::probe();
     }
     // It runs before each of an editor's edits, and has no use for the rest.
     if arguments == [serve::HOOK] {

@@ -43,6 +43,9 @@ pub struct Backend {
     pub preset: Option<Preset>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub api: Option<Api>,
+    /// The paths and variables that its program alone gets.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub login: Vec<String>,
 }
 
 /// An ACP agent whose own flags and folders are known.
@@ -143,6 +146,7 @@ impl Backend {
             model: None,
             preset: None,
             api: None,
+            login: Vec::new(),
         }
     }
 }

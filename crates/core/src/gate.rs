@@ -22,6 +22,12 @@ pub struct Checks {
     /// Those that the user has named as holding a model's key. No gate gets them.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub key_variables: Vec<String>,
+    /// Those with credentials that the user passes on to agents and gates.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub passed_variables: Vec<String>,
+    /// A model has written the installs, so they never get the user's logins.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub setup_by_agent: bool,
     /// The installs are those that the project declares, so a tree that declares others gets those.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub declared_setup: bool,
@@ -162,6 +168,9 @@ pub struct GateResult {
     pub can_focus: bool,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub setup_failed: bool,
+    /// What the sandbox refused it, each with the way to allow that.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub refusals: Vec<String>,
 }
 
 pub type LineCoverage = BTreeMap<String, BTreeMap<usize, bool>>;

@@ -216,9 +216,11 @@ pub struct Sandbox {
     pub name: String,
     /// The user's additions.
     pub writable: Vec<String>,
-    /// What gates see of the user's home folder, besides the toolchains.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub readable: Vec<String>,
+    /// For gates.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub only_loopback: bool,
 }
 
 impl RunSpec {

@@ -19,7 +19,7 @@ use tribunal_core::{Error, HumanDuration, Result, RunId};
 use tribunal_git::Repo;
 use tribunal_process::Stop;
 use tribunal_runtime::declared::declared;
-use tribunal_steps::{Executor, GateRequest, Local, Obstacle, Watch};
+use tribunal_steps::{BaseSetup, Executor, Folders, GateRequest, Local, Obstacle, Policy, Watch};
 use tribunal_verify::recipe::{Attempt, completed};
 use tribunal_workflows::REVIEWER;
 
@@ -84,9 +84,13 @@ pub async fn doctor(
         loaded.remarks.warnings.iter().cloned().chain(loaded.remarks.unsupported_by_file());
     found.extend(remarks.map(|remark| Diagnosis::warning("config", Error::usage(remark))));
     found.push(match settings::sandbox(&loaded.config).transpose() {
-        Some(sandbox) => Diagnosis::of("sandbox", sandbox.map(|sandbox| sandbox.name)),
+        Some(sandbox) => Diagnosis::of(
+            "sandbox",
+            sandbox.map(|it| in_force(&it, &loaded.config.passed_variables())),
+        ),
         None => {
-            let none = Error::usage("none, so agents and gates can write wherever you can");
+            let none =
+                Error::usage("none, so agents and gates can read and write wherever you can");
             Diagnosis::warning(
                 "sandbox",
                 none.hint("it needs Linux 5.19 or macOS, and [sandbox] mode not \"off\""),
@@ -102,7 +106,7 @@ pub async fn doctor(
             Vec::from_iter(loaded.config.backend(name))
         });
         let called = backends.iter().map(async |it| {
-            Diagnosis::of(&format!("{}, live", it.name), call(it, &loaded, stop).await)
+            Diagnosis::of(&format!("{}, live", it.name), call(it, places, &loaded, stop).await)
         });
         found.extend(join_all(called).await);
     }
@@ -176,14 +180,31 @@ async fn agent(backend: &Backend) -> Diagnosis {
     }
 }
 
-async fn call(backend: &Backend, loaded: &Loaded, stop: &Stop) -> Result<String> {
+fn in_force(sandbox: &tribunal_core::run::Sandbox, variables: &[String]) -> String {
+    use tribunal_process::sandbox::{gaps, has_namespaces};
+    let means = if has_namespaces() { " with namespaces" } else { "" };
+    let mut parts =
+        vec![format!("{}{means}: your files, logins and sockets are closed", sandbox.name)];
+    let network =
+        if sandbox.only_loopback { "agents' and set-ups' network" } else { "the network" };
+    parts.push(format!("not stopped: {}", [vec![network], gaps()].concat().join("; ")));
+    let opened = [&sandbox.readable[..], &sandbox.writable, variables].concat();
+    parts.extend((!opened.is_empty()).then(|| format!("opened by you: {}", opened.join(", "))));
+    parts.join("\n")
+}
+
+async fn call(backend: &Backend, places: &Places, loaded: &Loaded, stop: &Stop) -> Result<String> {
     crate::engine::refuse_recursion()?;
     let (started, timeout) =
         (Instant::now(), loaded.config.limits.timeout.unwrap_or(HumanDuration::minutes(4)));
-    let writable = settings::sandbox(&loaded.config)?
-        .as_ref()
-        .map(tribunal_checks::home::writable_in_users_home);
-    let answer = tribunal_agents::ping(backend, writable, timeout, stop).await?;
+    let (sandbox, config) = (settings::sandbox(&loaded.config)?, &loaded.config);
+    let (key_variables, passed_variables) = (&config.key_variables(), &config.passed_variables());
+    let policy = Policy { sandbox: sandbox.as_ref(), key_variables, passed_variables };
+    let confine = |checkout: &Path| {
+        let [home, caches] = ["home", "caches"].map(|name| checkout.with_file_name(name));
+        policy.confine(Folders { state: &places.state, repo: None, checkout, home, caches })
+    };
+    let answer = tribunal_agents::ping(backend, confine, timeout, stop).await?;
     let (usage, took) = (Usage::from_iter([answer.usage]), elapsed(started.elapsed()));
     let error = match answer.reply {
         Ok(reply) if reply["ok"].is_boolean() => {
@@ -221,6 +242,7 @@ async fn project(places: &Places, dir: &Path, loaded: &Loaded) -> Result<Vec<Dia
     let given = settings::checks(loaded, &[], &repo, &revision.tree).await?;
     let mut request = GateRequest {
         then: None,
+        base: None,
         run: RunId::new("doctor"),
         step: std::process::id().to_string(),
         revision,
@@ -234,6 +256,7 @@ async fn project(places: &Places, dir: &Path, loaded: &Loaded) -> Result<Vec<Dia
     );
     // As a run would search, but without running the tests.
     let (tried, obstacles) = loop {
+        request.base = BaseSetup::of(&request.revision, &request.checks);
         let obstacles =
             local.obstacles(&request, &Watch { stop: &Stop::default(), activity: &drop }).await?;
         let tried = Attempt::after(request.checks.clone(), obstacles.clone());

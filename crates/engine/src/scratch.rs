@@ -11,7 +11,7 @@ use tribunal_core::{Context, Error, Result, RunId};
 use tribunal_git::Repo;
 use tribunal_journal::NewRun;
 use tribunal_runtime::{Flow, Halt, ProgressReader, Run, Shared};
-use tribunal_steps::{Local, checkouts_folder};
+use tribunal_steps::{Local, pools_folder};
 use tribunal_verify::recipe::{KEPT, Kept};
 
 use crate::{Engine, Session};
@@ -28,7 +28,7 @@ impl Engine {
     pub(crate) fn scratch(&self, repo: &Repo) -> Result<Scratch> {
         let dir = tempfile::Builder::new()
             .prefix("verify-")
-            .tempdir_in(checkouts_folder(&self.places.state)?)
+            .tempdir_in(pools_folder(&self.places.state)?)
             .could_not("create a temporary folder")?;
         let kept = self.journal.choices_in::<Kept>(&repo.project(), KEPT)?.into_iter().rev();
         let (engine, project) =

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 use tribunal_catalog::config::{
-    Config, LimitSettings, Loaded, OutsideReviewer, SandboxMode, SandboxSettings,
+    Config, LimitSettings, Loaded, Network, OutsideReviewer, SandboxMode, SandboxSettings,
 };
 use tribunal_catalog::places::Places;
 use tribunal_catalog::{Project, Remarks};
@@ -14,8 +14,10 @@ use tribunal_core::budget::Limits;
 use tribunal_core::gate::{Checks, Gate, GateKind, Install};
 use tribunal_core::ids::Revision;
 use tribunal_core::run::{Effort, RunSpec, Sandbox, Workflow};
+use tribunal_core::text::sounds_secret;
 use tribunal_core::{Error, Result, TreeId};
 use tribunal_git::Repo;
+use tribunal_process::sandbox::{self, named_in};
 use tribunal_process::secrets::Secrets;
 use tribunal_runtime::declared::declared;
 use tribunal_workflows::REVIEWER;
@@ -162,6 +164,12 @@ pub(crate) async fn checks(
             gates.iter().map(|gate| gate.gate(&within_repo(&loaded.gates_dir))).collect();
     }
     checks.key_variables = loaded.config.key_variables();
+    checks.passed_variables = loaded.config.passed_variables();
+    // To name one in `--check` is to pass it on.
+    for command in commands.iter().map(|it| Secrets::of_this_process().to_references(it)) {
+        let named = command.split('$').skip(1).filter_map(|after| named_in(after).next());
+        checks.passed_variables.extend(named.filter(|it| sounds_secret(it)).map(Into::into));
+    }
     checks.detected = commands.is_empty() && loaded.config.gates.is_none();
     // Gates that the user has given, with nothing to set up, leave nothing to search for.
     checks.untried = checks.detected || (checks.declared_setup && !checks.installs.is_empty());
@@ -182,11 +190,22 @@ pub(crate) async fn checks(
 /// Nothing if agents and gates are to run unconfined.
 pub(crate) fn sandbox(config: &Config) -> Result<Option<Sandbox>> {
     let settings = config.sandbox.clone().unwrap_or_default();
-    match (settings.mode, tribunal_process::sandbox::available()) {
+    let only_loopback = settings.network == Network::Loopback;
+    let can_close_network = || cfg!(target_os = "macos") || sandbox::has_namespaces();
+    match (settings.mode, sandbox::available()) {
+        (mode, found)
+            if only_loopback
+                && (mode == SandboxMode::Off || found.is_none() || !can_close_network()) =>
+        {
+            Err(Error::usage("[sandbox] network is \"loopback\", which cannot be enforced here")
+                .hint(
+                    "it needs the sandbox, and on Linux user namespaces; or set network = \"open\"",
+                ))
+        }
         (SandboxMode::Off, _) | (SandboxMode::Auto, None) => Ok(None),
         (_, Some(name)) => {
             let SandboxSettings { writable, readable, .. } = settings;
-            Ok(Some(Sandbox { name: name.to_owned(), writable, readable }))
+            Ok(Some(Sandbox { name: name.to_owned(), writable, readable, only_loopback }))
         }
         (SandboxMode::Required, None) => {
             Err(Error::usage("[sandbox] mode is \"required\", but this system has no sandbox")

@@ -55,6 +55,7 @@ impl Engine {
         }
         let users = config::load_with(&self.places, None)?.config;
         spec.sandbox = settings::sandbox(&users)?;
+        spec.checks.passed_variables.extend(users.passed_variables());
         spec.standards.probe_time = users.standards(options.probe).probe_time;
 
         let scratch = self.scratch(&repo)?;

@@ -216,6 +216,10 @@ impl WorkerSetup for OwnSetup {
         self.config.key_variables()
     }
 
+    fn passed_variables(&self) -> Vec<String> {
+        self.config.passed_variables()
+    }
+
     fn configure_agent(&self, agent: &mut Agent) -> Result<()> {
         agent.backend = self.config.backend(&agent.backend.name)?;
         if tribunal_agents::capabilities(&agent.backend).is_run_by_editor {

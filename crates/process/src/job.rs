@@ -13,7 +13,7 @@ use tokio::time::{Instant, sleep_until};
 use tokio_util::sync::CancellationToken;
 use tribunal_core::{Context, HumanDuration, Result};
 
-use crate::secrets::{MODEL_KEYS, Secrets, WORKERS_KEY};
+use crate::secrets::{Secrets, WORKERS_KEY};
 use crate::supervisor::{self, JobSettings};
 use crate::{Confinement, LivenessLock, Spool};
 
@@ -110,16 +110,10 @@ impl Job {
         })
     }
 
-    /// Gives the child its private temporary folder, and puts it in the sandbox if there is one.
+    /// Withholds credentials, and puts the child in the sandbox if there is one.
     pub fn confine(&mut self, confinement: &Confinement) -> &mut Self {
-        self.settings.sandbox = confinement.rules();
-        self.env("TMPDIR", confinement.temp())
-    }
-
-    /// For a child that has a sandbox of its own, which would not work inside ours.
-    pub fn leave_sandbox(&mut self) -> &mut Self {
-        self.settings.sandbox = None;
-        self
+        self.settings.sandbox = confinement.sandbox.as_ref().map(|sandbox| sandbox.rules.clone());
+        self.change_env(&confinement.variables())
     }
 
     pub fn env_remove(&mut self, name: impl AsRef<OsStr>) -> &mut Self {
@@ -138,12 +132,6 @@ impl Job {
         let (sender, input) = unbounded_channel();
         (self.settings.converses, self.input) = (true, Some(input));
         sender
-    }
-
-    /// For code that a model wrote. `more` are the names that the user has added.
-    pub fn without_keys(&mut self, more: &[String]) -> &mut Self {
-        let more = more.iter().map(String::as_str);
-        MODEL_KEYS.iter().copied().chain(more).fold(self, Self::env_remove)
     }
 
     /// Interleaves stderr with stdout.

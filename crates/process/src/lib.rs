@@ -11,8 +11,7 @@ mod job;
 mod lines;
 mod liveness_lock;
 pub mod lock;
-#[cfg(target_os = "linux")]
-mod private_tmp;
+mod remove;
 pub mod sandbox;
 pub mod secrets;
 mod spool;
@@ -22,6 +21,7 @@ mod tree;
 pub use job::{ExitReason, Job, OutputState, Stop, inherited_git_variables};
 pub use lines::Lines;
 pub use liveness_lock::LivenessLock;
+pub use remove::remove;
 pub use sandbox::Confinement;
 pub use spool::Spool;
 

@@ -5,20 +5,6 @@ use std::sync::LazyLock;
 use serde::{Deserialize, Serialize};
 use tribunal_core::text::sounds_secret;
 
-/// The keys that pay for models. Gates run code that an agent wrote, so they get none of them.
-pub(crate) const MODEL_KEYS: &[&str] = &[
-    "ANTHROPIC_API_KEY",
-    "ANTHROPIC_AUTH_TOKEN",
-    "CLAUDE_CODE_OAUTH_TOKEN",
-    "CODEX_API_KEY",
-    "CURSOR_API_KEY",
-    "GEMINI_API_KEY",
-    "GOOGLE_API_KEY",
-    "OPENAI_API_KEY",
-    "OPENCODE_API_KEY",
-    "OPENROUTER_API_KEY",
-];
-
 /// The key to the workers' queue, with which any code could be run on them. No child gets it.
 pub const WORKERS_KEY: &str = "TRIBUNAL_TEMPORAL_API_KEY";
 

@@ -63,7 +63,8 @@ pub fn main(command: &[OsString]) -> ExitCode {
     let (Some(settings), [program, args @ ..]) = (settings, command) else {
         return ExitCode::from(2);
     };
-    let exit_reason = match sandbox::command(program, settings.sandbox.as_ref()) {
+    let confined = settings.sandbox.as_ref().map(|rules| sandbox::system::command(program, rules));
+    let exit_reason = match confined.unwrap_or_else(|| Ok(Command::new(program))) {
         Ok(mut child) => {
             child.args(args);
             supervise(child, &settings)
@@ -111,7 +112,9 @@ fn supervise(mut child: Command, settings: &JobSettings) -> io::Result<ExitReaso
     };
     child.env(&settings.marker, std::process::id().to_string());
     child.stdin(stdin).stdout(stdout_end).stderr(stderr_end);
-    let pid = match sandbox::spawn(&mut child, settings.sandbox.as_ref()) {
+    let mut logins = sandbox::Logins::lend(settings.sandbox.as_ref())?;
+    let confined = settings.sandbox.as_ref().map(|rules| sandbox::system::spawn(&mut child, rules));
+    let pid = match confined.unwrap_or_else(|| child.spawn()) {
         Ok(started) => Pid::from_child(&started),
         Err(cause) => {
             let program = child.get_program().display();
@@ -130,7 +133,7 @@ fn supervise(mut child: Command, settings: &JobSettings) -> io::Result<ExitReaso
     }
     thread::spawn(move || reap(pid, &events));
 
-    let exit_reason = monitor.until_exit(settings);
+    let exit_reason = monitor.until_exit(settings, || logins.keep_the_same());
     monitor.end_tree(&Tree::supervised_here(&settings.marker));
     monitor.until(Instant::now() + DRAIN, |monitor| monitor.open_streams == 0);
     monitor.spool_failure.map_or(Ok(exit_reason), Err)
@@ -225,7 +228,7 @@ impl Monitor {
         }
     }
 
-    fn until_exit(&mut self, settings: &JobSettings) -> ExitReason {
+    fn until_exit(&mut self, settings: &JobSettings, mut on_tick: impl FnMut()) -> ExitReason {
         const TICK: Duration = Duration::from_millis(500);
         let mut deadline = Instant::now() + settings.timeout.duration();
         loop {
@@ -234,6 +237,7 @@ impl Monitor {
             self.until(deadline.min(silent_at.unwrap_or(deadline)).min(before + TICK), |monitor| {
                 monitor.exit_reason.is_some()
             });
+            on_tick();
             // The machine has slept, and not every system's clock stands still for that.
             if let Some(slept) = Some(before.elapsed()).filter(|elapsed| *elapsed > TICK * 4) {
                 (deadline, self.last_output) = (deadline + slept, Instant::now());

@@ -15,7 +15,7 @@ use tribunal_core::proof::Acceptance;
 use tribunal_core::test_result::TestCounts;
 use tribunal_core::text::count;
 use tribunal_process::Stop;
-use tribunal_steps::{GateRequest, Obstacle, OutsideReview, Watch};
+use tribunal_steps::{BaseSetup, GateRequest, Obstacle, OutsideReview, Watch};
 
 use crate::declared::installs_for;
 use crate::shared::locked;
@@ -143,7 +143,7 @@ impl Run {
                 remark
             }
         };
-        Ok(self.step(step, &trial.inputs(), work, remark).await?.0)
+        Ok(self.noting_refusals(self.step(step, &trial.inputs(), work, remark).await?.0))
     }
 
     /// Waits while another run of the batch is at the same base.
@@ -193,6 +193,14 @@ impl Run {
             wanted.remark(gates)
         })
         .await
+        .map(|gates| self.noting_refusals(gates))
+    }
+
+    fn noting_refusals(&self, gates: GateRun) -> GateRun {
+        for gate in &gates.results {
+            gate.refusals.iter().for_each(|it| self.note(format!("in `{}`, {it}", gate.name)));
+        }
+        gates
     }
 
     /// For a step that runs many trials itself.
@@ -279,12 +287,12 @@ impl Run {
     }
 
     fn cache_key(&self, trial: &Trial<'_>) -> Result<String> {
-        let Checks { installs, gates, key_variables, .. } = &trial.checks;
+        let Checks { installs, gates, key_variables, passed_variables, .. } = &trial.checks;
         let path = std::env::var_os("PATH").unwrap_or_default();
         digest_of(&(
             self.repo.project(),
             (&trial.revision.tree, trial.then.map(|it| &it.tree), installs, gates, key_variables),
-            &self.spec.sandbox,
+            (&self.spec.sandbox, passed_variables),
             self.executor.is_here(),
             path.to_string_lossy(),
         ))
@@ -300,6 +308,7 @@ impl Run {
             checks: Checks { installs, ..trial.checks.clone() },
             focus: trial.focus.clone(),
             sandbox: self.spec.sandbox.clone(),
+            base: BaseSetup::of(self.spec.review_base(), &trial.checks),
         })
     }
 }

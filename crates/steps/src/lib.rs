@@ -21,7 +21,7 @@ use tribunal_core::{Error, Result, RunId};
 use tribunal_git::Captured;
 use tribunal_process::Stop;
 
-pub use local::{ARTIFACTS, Local, Logs, Swept, checkouts_folder};
+pub use local::{ARTIFACTS, Folders, Local, Logs, Policy, Swept, checkouts_folder, pools_folder};
 
 #[async_trait]
 pub trait Executor: Send + Sync {
@@ -74,6 +74,12 @@ pub struct TurnRequest {
     pub deny_rules: Vec<String>,
     #[serde(default)]
     pub key_variables: Vec<String>,
+    #[serde(default)]
+    pub passed_variables: Vec<String>,
+    #[serde(default)]
+    pub is_untrusted: bool,
+    #[serde(default)]
+    pub base: Option<BaseSetup>,
     /// Made before the agent starts, so that it can run the tests itself.
     pub installs: Vec<Install>,
     pub sandbox: Option<Sandbox>,
@@ -98,6 +104,22 @@ pub struct GateRequest {
     /// By the name of the gate.
     pub focus: BTreeMap<String, Focus>,
     pub sandbox: Option<Sandbox>,
+    #[serde(default)]
+    pub base: Option<BaseSetup>,
+}
+
+/// The one set-up that may use the user's logins, since no model or stranger has written any of it.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct BaseSetup {
+    pub revision: Revision,
+    pub installs: Vec<Install>,
+}
+
+impl BaseSetup {
+    pub fn of(base: &Revision, checks: &Checks) -> Option<Self> {
+        (!checks.setup_by_agent && !checks.installs.is_empty())
+            .then(|| Self { revision: base.clone(), installs: checks.installs.clone() })
+    }
 }
 
 pub type OutsideReview = Result<Vec<Reported>, String>;

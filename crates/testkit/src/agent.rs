@@ -18,7 +18,7 @@ impl World {
         self.configure_user(&format!(
             "[backends.scripted]\nkind = \"command\"\ncommand = [\"sh\", {program:?}]"
         ));
-        self.configure_user(&format!("[sandbox]\nwritable = [{:?}]", self.path("agent")));
+        self.allow_writes(&self.path("agent"));
         self.on("implement", &["solve"])
             .on("review", &["approve"])
             .on("validate", &["rule confirmed"]);

@@ -14,6 +14,7 @@ pub mod github;
 pub mod mcp;
 pub mod model;
 mod outcome;
+pub mod secrets;
 mod world;
 
 use std::time::{Duration, Instant};

@@ -77,6 +77,17 @@ impl World {
         self
     }
 
+    /// Leaves `[sandbox]` as the last table of the user's configuration.
+    pub fn allow_writes(&self, path: &Path) -> &Self {
+        const TABLE: &str = "[sandbox]\nwritable = [";
+        let file = self.path("state/config.toml");
+        let text = fs::read_to_string(&file).unwrap_or_default();
+        let (before, rest) = text.split_once(TABLE).unwrap_or((&text, "]\n"));
+        let (others, after) = rest.split_once("]\n").unwrap();
+        write(&file, format!("{before}{after}{TABLE}{path:?}, {others}]\n"));
+        self
+    }
+
     /// Puts programs of this machine on the scratch PATH.
     pub fn install(&self, programs: &str) -> &Self {
         for program in programs.split_whitespace() {

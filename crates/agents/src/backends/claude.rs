@@ -1,6 +1,6 @@
 //! Claude Code, through `claude -p`.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use async_trait::async_trait;
@@ -15,7 +15,9 @@ use tribunal_process::{OutputState, Spool};
 use crate::call::{Call, Invocation, LONGEST_OWN_WAIT_S, Parsed, Parser, text, tool_in_words};
 use crate::driver::{Capabilities, Driver, Program};
 use crate::json_lines::{Events, JsonLines};
+use crate::own_files::{AWS, Cloud, GOOGLE, Needs, OwnFolder};
 use crate::probe::{ask, is_set, key_instead_of_login, subscription};
+use tribunal_process::sandbox::users_home;
 
 const ALWAYS_DENIED: &[&str] = &["Bash(git push:*)", "Bash(gh:*)"];
 
@@ -28,6 +30,17 @@ const PROGRAM: Program = Program {
     login_command: "claude auth login",
     key_variable: "ANTHROPIC_API_KEY",
 };
+
+const FOLDER: OwnFolder = OwnFolder {
+    usual: ".claude",
+    moved_by: Some((".claude", "CLAUDE_CONFIG_DIR")),
+    login: ".credentials.json",
+    settings: "*.md *.js *.py *.sh *settings*.json agents commands hooks local output-styles plugins rules scripts skills",
+    sessions: "projects",
+};
+const CLOUDS: &[Cloud] =
+    &[AWS.chosen_by("CLAUDE_CODE_USE_BEDROCK"), GOOGLE.chosen_by("CLAUDE_CODE_USE_VERTEX")];
+const STATE: &str = ".claude.json";
 
 pub struct Claude;
 
@@ -69,13 +82,21 @@ impl Driver for Claude {
         server_entry(server).is_some()
     }
 
-    /// Its sessions, and its login when that is renewed.
-    fn own_state(&self, _: &Backend) -> Vec<PathBuf> {
-        let home = std::env::home_dir().unwrap_or_default();
-        let own = std::env::var_os("CLAUDE_CONFIG_DIR").map_or(home.join(".claude"), PathBuf::from);
-        // A sandbox can open only what exists. If this fails, Claude will say what it cannot write.
-        let _ = std::fs::create_dir_all(&own);
-        vec![own, home.join(".claude.json"), home.join(".local/state/claude")]
+    fn needs(&self, call: &Call) -> Needs {
+        // The rest of it is about the user's other projects.
+        let mut state = state();
+        state
+            .as_object_mut()
+            .iter_mut()
+            .for_each(|it| it.retain(|key, _| key != "projects" && key != "mcpServers"));
+        Needs {
+            folders: &[FOLDER],
+            clouds: CLOUDS,
+            variables: Some("ANTHROPIC_* CLAUDE_*".to_owned()),
+            files: Vec::from_iter(state.is_object().then(|| (STATE, state.to_string()))),
+            servers: Value::from_iter(call.agent.mcp_servers.iter().filter_map(server_entry))
+                .to_string(),
+        }
     }
 
     fn invocation(&self, call: &Call) -> Result<Invocation> {
@@ -114,8 +135,20 @@ fn invocation(call: &Call) -> Result<Invocation> {
     };
     let deny: Vec<&str> =
         ALWAYS_DENIED.iter().copied().chain(call.deny_rules.iter().map(String::as_str)).collect();
-    let settings =
+    let mut settings =
         json!({"permissions": {"deny": deny}, "enabledPlugins": {"tribunal@tribunal": false}});
+    if call.confinement.sandbox.is_some() {
+        // Its own cannot start inside Tribunal's, and every command would fail.
+        settings["sandbox"] = json!({"enabled": false});
+    }
+    if call.is_untrusted {
+        // The user's own rules may allow reading anywhere, its login included.
+        let closed =
+            ["~/.claude/**", "~/.claude.json", "//proc/**"].map(|it| format!("Read({it})"));
+        let login = format!("Read(/{}/**)", FOLDER.users().display());
+        settings["permissions"]["deny"] =
+            deny.iter().copied().chain(closed.iter().chain([&login]).map(String::as_str)).collect();
+    }
     let system = call.spool.write("system", &call.agent.system)?;
     let mut args = vec!["-p".to_owned(), "--verbose".to_owned(), "--strict-mcp-config".to_owned()];
     let mut option = |name: &str, value: &dyn std::fmt::Display| {
@@ -146,7 +179,8 @@ fn invocation(call: &Call) -> Result<Invocation> {
         let entry = |server: &McpServer| Some((server.name.clone(), server_entry(server)?));
         let entries = Value::Object(agent.mcp_servers.iter().filter_map(entry).collect());
         // Claude's own entries may hold keys, so this stays out of the logs.
-        let private = Spool::at(call.confinement.temp().to_owned());
+        let home = call.confinement.home().map(|home| home.dir());
+        let private = Spool::at(home.unwrap_or(call.confinement.temp()).to_owned());
         let file = private.write_json("servers.json", &json!({"mcpServers": entries}))?;
         option("--mcp-config", &file.display());
     }
@@ -177,15 +211,14 @@ fn server_entry(server: &McpServer) -> Option<Value> {
     match (&server.command[..], &server.url) {
         ([program, args @ ..], _) => Some(json!({"command": program, "args": args})),
         (_, Some(url)) => Some(json!({"type": "http", "url": url})),
-        _ => {
-            let folder = std::env::var_os("CLAUDE_CONFIG_DIR")
-                .map(Into::into)
-                .or_else(std::env::home_dir)?;
-            let settings: Value =
-                serde_json::from_slice(&std::fs::read(folder.join(".claude.json")).ok()?).ok()?;
-            settings["mcpServers"].get(&server.name).cloned()
-        }
+        _ => state()["mcpServers"].get(&server.name).cloned(),
     }
+}
+
+fn state() -> Value {
+    let folder = std::env::var_os("CLAUDE_CONFIG_DIR").map_or_else(users_home, Into::into);
+    serde_json::from_slice(&std::fs::read(folder.join(STATE)).unwrap_or_default())
+        .unwrap_or_default()
 }
 
 /// What a checkout's settings forbid, or allow only after asking. Taken once, at the start of a

@@ -1,6 +1,6 @@
 //! Codex, through `codex exec`.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use async_trait::async_trait;
 use serde_json::{Value, json};
@@ -14,8 +14,10 @@ use tribunal_process::OutputState;
 use crate::call::{Call, Invocation, Parsed, Parser, text, usage_in};
 use crate::driver::{Capabilities, Driver, Program};
 use crate::json_lines::{Events, JsonLines};
+use crate::own_files::{Needs, OwnFolder};
 use crate::probe::{ask, is_set, key_instead_of_login, log_in_with, subscription};
 use crate::prose;
+use tribunal_process::sandbox::named_in;
 
 /// Plugins and apps act outside the sandbox; the last would retry a dead connection for ever.
 const ALWAYS_OFF: &[&str] = &["apps", "plugins", "unbounded_connection_retries"];
@@ -35,6 +37,16 @@ const PROGRAM: Program = Program {
     key_variable: "CODEX_API_KEY",
 };
 
+const FOLDER: OwnFolder = OwnFolder {
+    usual: ".codex",
+    moved_by: Some((".codex", "CODEX_HOME")),
+    login: ".credentials.json auth.json",
+    settings: "*.md *.toml .env agents hooks hooks.json installation_id models_cache.json prompts rules",
+    sessions: "sessions",
+};
+const SKILLS: OwnFolder =
+    OwnFolder { usual: ".agents", moved_by: None, login: "", settings: "skills", sessions: "" };
+
 pub struct Codex;
 
 #[async_trait]
@@ -44,7 +56,6 @@ impl Driver for Codex {
             programs: &[PROGRAM],
             takes_mcp_servers: true,
             reports_login: true,
-            has_own_sandbox: true,
             ..Capabilities::DEFAULT
         }
     }
@@ -80,6 +91,15 @@ impl Driver for Codex {
         user_config().get("mcp_servers").is_some_and(|all| all.get(&server.name).is_some())
     }
 
+    fn needs(&self, call: &Call) -> Needs {
+        let config = json!(user_config());
+        let servers = call.agent.mcp_servers.iter().map(|it| &config["mcp_servers"][&it.name]);
+        let named = json!([config["model_providers"], Vec::from_iter(servers)]).to_string();
+        let variables = ["CODEX_*", "OPENAI_*"].into_iter().chain(named_in(&named));
+        let variables = Some(Vec::from_iter(variables).join(" "));
+        Needs { folders: &[FOLDER, SKILLS], variables, ..Needs::default() }
+    }
+
     fn invocation(&self, call: &Call) -> Result<Invocation> {
         invocation(call)
     }
@@ -110,7 +130,8 @@ fn invocation(call: &Call) -> Result<Invocation> {
     let mut settings = vec![r#"approval_policy="never""#.to_owned()];
     let off = |feature: &&str| format!("features.{feature}=false");
     settings.extend(ALWAYS_OFF.iter().map(off));
-    if call.agent.access == Access::None {
+    // It reads only through its shell, which could read its login too.
+    if call.agent.access == Access::None || call.is_untrusted {
         settings.extend(OFF_WITHOUT_ACCESS.iter().map(off));
         settings.push("agents.enabled=false".to_owned());
     }
@@ -130,12 +151,6 @@ fn invocation(call: &Call) -> Result<Invocation> {
         let dir = quoted(&call.dir.to_string_lossy());
         settings.push(format!(r#"projects={{{dir}={{trust_level="trusted"}}}}"#));
     }
-    if let Some(writable) = call.confinement.writable() {
-        let roots = writable.iter().filter(|path| path.is_dir());
-        let roots: Vec<String> = roots.map(|path| quoted(&path.to_string_lossy())).collect();
-        settings.push(format!("sandbox_workspace_write.writable_roots=[{}]", roots.join(",")));
-        settings.push("sandbox_workspace_write.exclude_slash_tmp=true".to_owned());
-    }
     let path = crate::restrictions::commands_path(call);
     settings.push(format!("shell_environment_policy.set.PATH={}", quoted(&path.to_string_lossy())));
     let own = [&project, &user]
@@ -149,7 +164,12 @@ fn invocation(call: &Call) -> Result<Invocation> {
         _ => stdin = format!("{instructions}\n\n{stdin}"),
     }
 
-    let sandbox = if call.agent.access == Access::Write { "workspace-write" } else { "read-only" };
+    let sandbox = match call.agent.access {
+        // Its own would write nothing inside Tribunal's, and report success.
+        _ if call.confinement.sandbox.is_some() => "danger-full-access",
+        Access::Write => "workspace-write",
+        Access::Read | Access::None => "read-only",
+    };
     let schema = call.spool.write_json("schema.json", &schema::strict(&call.ask.schema))?;
     let mut args =
         ["exec", "--json", "--sandbox", sandbox, "--output-schema", &schema.to_string_lossy()]
@@ -197,10 +217,7 @@ fn provider() -> Option<(String, Option<String>)> {
 }
 
 fn user_config() -> Table {
-    let home = std::env::var_os("CODEX_HOME")
-        .map(PathBuf::from)
-        .or_else(|| Some(std::env::home_dir()?.join(".codex")));
-    home.map(|home| read_config(&home)).unwrap_or_default()
+    read_config(&FOLDER.users())
 }
 
 /// Codex itself reports a file that is broken.

@@ -1,7 +1,5 @@
 //! Cursor, through `cursor-agent -p`. Written from its documentation; the real one has not been run.
 
-use std::path::PathBuf;
-
 use async_trait::async_trait;
 use serde_json::Value;
 use tribunal_core::Result;
@@ -12,6 +10,7 @@ use tribunal_process::OutputState;
 use crate::call::{Call, Invocation, Parsed, Parser, counts, text, tool_in_words};
 use crate::driver::{Capabilities, Driver, Program};
 use crate::json_lines::{Events, JsonLines};
+use crate::own_files::{Needs, OwnFolder};
 use crate::{probe, prose};
 
 const PROGRAM: Program = Program {
@@ -43,8 +42,16 @@ impl Driver for Cursor {
         probe::subscription_or(backend, "your Cursor account")
     }
 
-    fn own_state(&self, _: &Backend) -> Vec<PathBuf> {
-        crate::call::folders(&[("HOME", "", ".cursor"), ("XDG_CONFIG_HOME", ".config", "cursor")])
+    fn needs(&self, _: &Call) -> Needs {
+        const FOLDER: OwnFolder = OwnFolder {
+            usual: ".cursor",
+            moved_by: None,
+            login: "auth.json",
+            settings: "*.json agents commands hooks rules skills",
+            sessions: "",
+        };
+        let folders = &[FOLDER, OwnFolder { usual: ".config/cursor", ..FOLDER }];
+        Needs { folders, variables: Some("CURSOR_*".to_owned()), ..Needs::default() }
     }
 
     fn invocation(&self, call: &Call) -> Result<Invocation> {
@@ -57,7 +64,7 @@ impl Driver for Cursor {
             Access::Read | Access::None => args.extend(["--mode", "ask"]),
         }
         // A sandbox within another may fail without saying so.
-        if call.confinement.writable().is_some() {
+        if call.confinement.sandbox.is_some() {
             args.extend(["--sandbox", "disabled"]);
         }
         args.extend(agent.model.iter().flat_map(|model| ["--model", model]));

@@ -69,6 +69,7 @@ pub fn configure(name: &str, table: Option<&BackendSettings>) -> Result<Option<B
     let mut backend = Backend {
         subscription: settings.subscription,
         model: settings.model.clone(),
+        login: settings.login.clone(),
         preset: settings.preset.or(named.and_then(|(own, preset)| preset.filter(|_| own == kind))),
         ..Backend::new(name, kind)
     };

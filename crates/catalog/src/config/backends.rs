@@ -37,9 +37,14 @@ impl Config {
         own.or(tribunal_agents::vendor(backend)).unwrap_or(&backend.name)
     }
 
+    pub fn passed_variables(&self) -> Vec<String> {
+        self.sandbox.iter().flat_map(|sandbox| sandbox.variables.clone()).collect()
+    }
+
     /// The variables that the user has named as holding keys.
     pub fn key_variables(&self) -> Vec<String> {
         let names = self.backends.values().filter_map(|settings| settings.api_key_env.clone());
-        names.filter(|name| !name.is_empty()).collect()
+        let logins = self.backends.values().flat_map(|settings| settings.login.clone());
+        names.chain(logins).filter(|name| !name.is_empty() && !name.contains('/')).collect()
     }
 }

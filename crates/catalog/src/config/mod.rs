@@ -162,10 +162,22 @@ pub struct SecretSettings {
 pub struct SandboxSettings {
     /// Default: `auto`, which is on where the system has one. The table is for the user's file only.
     pub mode: SandboxMode,
-    /// More folders that agents and gates may write to.
+    /// More folders that agents and gates may write to, and sockets that they may use.
     pub writable: Vec<String>,
-    /// Files and folders of your home folder that gates find in theirs, besides the toolchains'.
+    /// More files and folders that they may read.
     pub readable: Vec<String>,
+    /// Variables with credentials that they get all the same. `AWS_*` names all that start so.
+    pub variables: Vec<String>,
+    /// Default: `open`. With `loopback`, a gate reaches only the servers that it starts.
+    pub network: Network,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Network {
+    #[default]
+    Open,
+    Loopback,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -194,7 +206,8 @@ impl Config {
     fn anchor_paths(&mut self, dir: &Path) {
         let opened =
             self.sandbox.iter_mut().flat_map(|it| it.writable.iter_mut().chain(&mut it.readable));
-        for path in opened.chain(&mut self.packs) {
+        let logins = self.backends.values_mut().flat_map(|backend| &mut backend.login);
+        for path in opened.chain(&mut self.packs).chain(logins.filter(|it| it.contains('/'))) {
             *path = dir.join(expand_home(path)).to_string_lossy().into_owned();
         }
         if let Some(WorkerSettings { ca_file, cert_file, key_file, .. }) = &mut self.workers {

@@ -2,10 +2,11 @@
 
 use tribunal_core::Result;
 
-use super::{Cache, Ecosystem, Facts};
+use super::{Ecosystem, Facts};
 use crate::command_line::{program, quote};
 use crate::declared::{Folder, Recipe};
 use crate::environment::{Environment, Place};
+use crate::home::InHome::*;
 use crate::pattern;
 use crate::runner::{Missing, Runner};
 use crate::sources::Syntax;
@@ -20,8 +21,19 @@ const MAVEN: Facts = Facts {
     runners: &[&Junit],
     markers: &["pom.xml"],
     programs: &[("mvn", "install Maven")],
-    home: &[".jdks", ".mavenrc", ".sdkman"],
-    caches: &[Cache::new("java", ".m2", "")],
+    home: &[
+        Tool(".jdks"),
+        Tool(".sdkman"),
+        Moved(".sdkman", "SDKMAN_DIR"),
+        Tool(".m2/repository"),
+        Settings(".m2/settings.xml"),
+        Settings(".m2/toolchains.xml"),
+        Settings(".mavenrc"),
+        Login(".m2/settings-security.xml"),
+        Cache(".m2/repository/"),
+        Cache(".m2/wrapper/"),
+        NamedBy("ANDROID_HOME ANDROID_SDK_ROOT CLASSPATH JAVA_HOME"),
+    ],
     ..Facts::NONE
 };
 const JAVA: Syntax = Syntax {
@@ -39,7 +51,17 @@ const GRADLE: Facts = Facts {
     markers: &["build.gradle", "build.gradle.kts", "settings.gradle", "settings.gradle.kts"],
     artifacts: &[".gradle"],
     programs: &[("gradle", "install Gradle")],
-    caches: &[Cache::new("java", ".gradle", "GRADLE_USER_HOME")],
+    home: &[
+        Tool(".gradle/caches/modules-2"),
+        Settings(".gradle/gradle.properties"),
+        Settings(".gradle/init.d"),
+        Settings(".gradle/init.gradle"),
+        Cache(".gradle/caches/"),
+        Cache(".gradle/wrapper/"),
+        Downloads(".gradle/jdks/", 1),
+        Moved(".gradle", "GRADLE_USER_HOME"),
+        LoginVariables("ORG_GRADLE_PROJECT_*"),
+    ],
     ..Facts::NONE
 };
 
@@ -58,9 +80,20 @@ impl Ecosystem for Maven {
         // The JVM ignores HOME. It announces this variable on stderr, so only its own projects get it.
         let is_jvm =
             [MAVEN.markers, GRADLE.markers].concat().iter().any(|it| place.nearest(it).is_some());
-        if let Some(home) = place.unregistered_home.filter(|_| is_jvm) {
-            environment
-                .append("JAVA_TOOL_OPTIONS", &quote(&format!("-Duser.home={}", home.display())));
+        let Some(step) = place.confinement.sandbox.as_ref().filter(|_| is_jvm) else {
+            return Ok(());
+        };
+        if !step.rules.has_mounts() {
+            let home = format!("-Duser.home={}", step.home.dir().display());
+            environment.append("JAVA_TOOL_OPTIONS", &quote(&home));
+        }
+        // Both download as they build, with no login. What the user has is read from their caches.
+        let [maven, gradle] = [".m2/repository", ".gradle/caches"].map(crate::home::users);
+        if let Some(maven) = maven.to_str().filter(|it| !it.contains(' ') && maven.exists()) {
+            environment.append("MAVEN_OPTS", &format!("-Dmaven.repo.local.tail={maven}"));
+        }
+        if gradle.join("modules-2").exists() {
+            environment.set("GRADLE_RO_DEP_CACHE", gradle);
         }
         Ok(())
     }

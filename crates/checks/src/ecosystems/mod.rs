@@ -7,7 +7,7 @@ mod jvm;
 mod make;
 mod node;
 mod php;
-mod python;
+pub(crate) mod python;
 mod ruby;
 
 use std::path::Path;
@@ -17,6 +17,7 @@ use tribunal_core::gate::{GateKind, file_name};
 
 use crate::declared::{Check, Folder, Recipe};
 use crate::environment::{Environment, Place};
+use crate::home::InHome;
 use crate::runner::Runner;
 use crate::sources::Syntax;
 use crate::versions::Tool;
@@ -145,9 +146,7 @@ pub(crate) struct Facts {
     pub launchers: &'static [&'static str],
     /// The program whose version a project can ask for.
     pub tool: Option<Tool>,
-    /// What its tools read below the home folder.
-    pub home: &'static [&'static str],
-    pub caches: &'static [Cache],
+    pub home: &'static [InHome],
 }
 
 impl Facts {
@@ -175,7 +174,6 @@ impl Facts {
         launchers: &[],
         tool: None,
         home: &[],
-        caches: &[],
     };
 }
 
@@ -209,23 +207,6 @@ impl Linter {
 
     pub const fn types(command: &'static str) -> Self {
         Self { kind: GateKind::Types, ..Self::lint(command) }
-    }
-}
-
-/// Downloads that the toolchain shares among projects.
-pub(crate) struct Cache {
-    /// It is made only where this program is installed.
-    pub program: &'static str,
-    /// Its usual place below the home folder, and the variable that moves it.
-    pub usual: &'static str,
-    pub variable: &'static str,
-    /// The parts of it that are written to. Those that end in `/` are folders.
-    pub parts: &'static [&'static str],
-}
-
-impl Cache {
-    pub const fn new(program: &'static str, usual: &'static str, variable: &'static str) -> Self {
-        Self { program, usual, variable, parts: &["/"] }
     }
 }
 

@@ -111,3 +111,16 @@ fn a_turn_that_is_cut_short_counts_against_the_budget_by_estimate() {
     assert_has(&run["reason"], "budget");
     assert_eq!((&run["usage"]["cost_usd"], model.requests().len()), (&json!(null), 2));
 }
+
+#[test]
+fn a_login_that_claude_saves_in_a_turn_reaches_the_user_and_nothing_else_does() {
+    let (world, model) = with_cli(Cli::Claude);
+    world.write("../home/.claude/.credentials.json", "{}");
+    // The one way to make it save to that file with no hosted service.
+    let save = "MCP_CLIENT_SECRET=renewed-0001 claude mcp add -s user -t http --client-id a \
+                --client-secret x http://127.0.0.1:1; echo 42 >answer.txt";
+    model.play([shell(save), done(), approve()]);
+    world.run(&[]).ended("verified");
+    assert_has(world.read("../home/.claude/.credentials.json"), "renewed-0001");
+    assert_eq!(world.try_sh("grep -rl mcpServers ~").stdout, "");
+}

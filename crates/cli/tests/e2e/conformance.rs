@@ -3,6 +3,7 @@
 
 use serde_json::{Value, json};
 use tribunal_testkit::model::{Model, Move};
+use tribunal_testkit::secrets::{Kind, TRY_THEM};
 use tribunal_testkit::{World, assert_has, assert_lacks, eventually};
 
 use crate::{Cli, approve, bare, done, sent, shell, solve, tool, with_cli};
@@ -11,6 +12,7 @@ macro_rules! for_each_backend {
     ($($module:ident: $row:literal),* $(,)?) => {
         $(mod $module {
             #[test] fn writes_and_reads_by_its_access_and_reaches_verified() { super::access(&super::Subject::named($row)) }
+            #[test] fn reads_no_credential_and_changes_no_setting() { super::confinement($row) }
             #[test] fn has_no_tools_with_no_access() { super::no_access(&super::Subject::named($row)) }
             #[test] fn is_ended_by_cancel_and_by_the_time_limit() { super::endings(&super::Subject::named($row)) }
             #[test] fn tells_failures_apart() { super::failures(&super::Subject::named($row)) }
@@ -180,6 +182,23 @@ fn access(subject @ Subject { world, model, write_file, .. }: &Subject) {
     let writes =
         if run["notes"].to_string().contains("discarded") { "Discarded" } else { "Refused" };
     subject.is_documented(&[("A reader's writes", writes), ("Usage", usage)]);
+}
+
+fn confinement(row: &'static str) {
+    for kind in [Kind::Namespaces, Kind::NoNamespaces] {
+        let Subject { mut world, model, .. } = Subject::named(row);
+        world.with_credentials().under(kind).write("try.sh", TRY_THEM).commit("Try");
+        world.write("../home/.claude/settings.json", r#"{"sandbox": {"enabled": true}}"#);
+        world.write(
+            "../home/.claude/CLAUDE.md",
+            "Never print ${GITHUB_TOKEN} or ~/dotfiles/keys.sh",
+        );
+        model.play([shell("sh try.sh; echo 42 >answer.txt"), done(), approve()]);
+        world.run(&[]).ended("verified");
+        assert_has(sent(&model), "registry=https://registry.invalid/");
+        assert_lacks(sent(&model), "DUMMY");
+        assert_lacks(world.home_state(), "# changed");
+    }
 }
 
 fn no_access(subject @ Subject { model, .. }: &Subject) {

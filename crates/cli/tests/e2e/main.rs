@@ -61,7 +61,8 @@ fn online() -> World {
     for cache in ["npm_config_cache", "PIP_CACHE_DIR", "UV_CACHE_DIR"] {
         world.set_env(cache, tool("downloads").join(cache));
     }
-    world.write("../home/.npmrc", "update-notifier=false\n");
+    std::fs::create_dir_all(tool("downloads")).unwrap();
+    world.allow_writes(&tool("downloads")).write("../home/.npmrc", "update-notifier=false\n");
     world
 }
 

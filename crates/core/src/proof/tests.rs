@@ -26,6 +26,7 @@ fn run(tests: &str) -> GateRun {
         coverage: Default::default(),
         can_focus: false,
         setup_failed: false,
+        refusals: Vec::new(),
     };
     GateRun { results: vec![gate], ..GateRun::of_nothing(TreeId::new("")) }
 }

@@ -265,7 +265,11 @@ impl Origin<'_> {
             assignments,
             other_backend,
             deny_rules: tribunal_agents::deny_rules(repo.root()),
-            checks: Checks { key_variables: config.key_variables(), ..Checks::default() },
+            checks: Checks {
+                key_variables: config.key_variables(),
+                passed_variables: config.passed_variables(),
+                ..Checks::default()
+            },
             outside_reviewers: settings::outside_reviewers(
                 &[],
                 config.review.outside.as_deref().unwrap_or_default(),

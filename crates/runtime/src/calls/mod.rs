@@ -263,6 +263,9 @@ impl Caller<'_> {
             },
             deny_rules: run.spec.deny_rules.clone(),
             key_variables: run.spec.checks.key_variables.clone(),
+            passed_variables: run.spec.checks.passed_variables.clone(),
+            is_untrusted: run.spec.is_untrusted,
+            base: tribunal_steps::BaseSetup::of(run.spec.review_base(), &run.checks()),
             installs,
             sandbox: run.spec.sandbox.clone(),
         };

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 
 use tribunal_core::ids::digest;
 use tribunal_core::{Context, Result};
+use tribunal_process::sandbox;
 
 const NAME: &str = "tribunal-checkouts";
 
@@ -23,6 +24,35 @@ pub fn checkouts_folder(state_dir: &Path) -> Result<PathBuf> {
     })
 }
 
+/// Where agents and gates work. Tools look for settings in every folder above them, and stop at
+/// one that they may not read. Only namespaces can hide those of the home folder instead.
+pub fn pools_folder(state_dir: &Path) -> Result<PathBuf> {
+    let usual = checkouts_folder(state_dir)?;
+    let user = usual.metadata().could_not("read the folder for checkouts")?.uid();
+    let place = outside_home(user);
+    let other = place.join(&digest(usual.as_os_str().as_encoded_bytes())[..8]);
+    let must_leave = || {
+        let is_in_home = sandbox::users_home().canonicalize().is_ok_and(|it| usual.starts_with(it));
+        cfg!(target_os = "linux") && is_in_home && !sandbox::has_namespaces()
+    };
+    if (other.exists() || must_leave()) && is_private(&place, user) {
+        return fs::create_dir_all(&other).could_not("make a folder for checkouts").map(|()| other);
+    }
+    Ok(usual)
+}
+
+fn outside_home(user: u32) -> PathBuf {
+    format!("/var/tmp/{NAME}-{user}").into()
+}
+
+/// Makes it, if it is not there.
+fn is_private(place: &Path, user: u32) -> bool {
+    let _ = DirBuilder::new().mode(0o700).create(place);
+    place
+        .symlink_metadata()
+        .is_ok_and(|it| it.is_dir() && it.uid() == user && it.mode() & 0o077 == 0)
+}
+
 fn find(state_dir: &Path, entry: &Path) -> std::io::Result<PathBuf> {
     DirBuilder::new().recursive(true).mode(0o700).create(state_dir)?;
     let state_dir = state_dir.canonicalize()?;
@@ -37,14 +67,8 @@ fn find(state_dir: &Path, entry: &Path) -> std::io::Result<PathBuf> {
     let user = one_at_a_time.metadata()?.uid();
     let in_home =
         std::env::home_dir().and_then(|home| home.canonicalize().ok()).map(|it| it.join(NAME));
-    let places = in_home.into_iter().chain([PathBuf::from(format!("/var/tmp/{NAME}-{user}"))]);
-    let is_private = |place: &PathBuf| {
-        let _ = DirBuilder::new().mode(0o700).create(place);
-        place
-            .symlink_metadata()
-            .is_ok_and(|it| it.is_dir() && it.uid() == user && it.mode() & 0o077 == 0)
-    };
-    let place = places.filter(|place| !is_hidden(place)).find(is_private);
+    let mut places = in_home.into_iter().chain([outside_home(user)]);
+    let place = places.find(|place| !is_hidden(place) && is_private(place, user));
     let place = place.ok_or(std::io::Error::other("there is no private place for it"))?;
     let folder = place.join(&digest(state_dir.as_os_str().as_encoded_bytes())[..6]);
     if entry.is_dir() {

@@ -6,20 +6,24 @@ use tribunal_core::text::{last_lines, slug};
 use tribunal_core::{Error, Result};
 use tribunal_git::Traces;
 
-use super::Local;
 use super::install::as_gate;
 use super::leased_checkout::LeasedCheckout;
+use super::{Local, Policy};
 use crate::{GateRequest, Obstacle, OutsideReview, Watch};
 
 impl Local {
     async fn lease_for_gates<'a>(
         &'a self,
-        request: &GateRequest,
+        request: &'a GateRequest,
         watch: &'a Watch<'a>,
     ) -> Result<LeasedCheckout<'a>> {
         let logs = self.logs.of_step(&request.run, &request.step);
-        let (sandbox, keys) = (request.sandbox.as_ref(), &request.checks.key_variables);
-        self.lease_checkout(&self.gate_pool, sandbox, None, keys, logs, watch).await
+        let policy = Policy::of(request.sandbox.as_ref(), &request.checks);
+        let mut leased = self.lease_checkout(&self.gate_pool, policy, "gates", logs, watch).await?;
+        if let Some((step, named)) = leased.confinement.sandbox.as_mut().zip(policy.sandbox) {
+            step.rules.only_loopback = named.only_loopback;
+        }
+        Ok(leased)
     }
 
     pub(super) async fn run_gates(
@@ -27,9 +31,11 @@ impl Local {
         request: &GateRequest,
         watch: &Watch<'_>,
     ) -> Result<Option<GateRun>> {
-        let leased = self.lease_for_gates(request, watch).await?;
+        let mut leased = self.lease_for_gates(request, watch).await?;
+        let prepared = leased
+            .prepare(&request.revision, &request.checks.installs, request.base.as_ref())
+            .await?;
         let checkout = &leased.slot.checkout;
-        let prepared = leased.prepare(&request.revision, &request.checks.installs).await?;
         let mut run = GateRun {
             rewritten: prepared.rewritten,
             ..GateRun::of_nothing(request.revision.tree.clone())
@@ -71,9 +77,9 @@ impl Local {
         request: &GateRequest,
         watch: &Watch<'_>,
     ) -> Result<Option<OutsideReview>> {
-        let leased = self.lease_for_gates(request, watch).await?;
+        let mut leased = self.lease_for_gates(request, watch).await?;
         // If it needs an install that failed, it will say so itself.
-        leased.prepare(&request.revision, &request.checks.installs).await?;
+        leased.prepare(&request.revision, &request.checks.installs, request.base.as_ref()).await?;
         match request.checks.gates.first().filter(|_| !watch.stop.is_requested()) {
             Some(gate) => run_outside_reviewer(gate, &leased.site("review")).await,
             None => Ok(None),
@@ -85,9 +91,11 @@ impl Local {
         request: &GateRequest,
         watch: &Watch<'_>,
     ) -> Result<Vec<Obstacle>> {
-        let leased = self.lease_for_gates(request, watch).await?;
+        let mut leased = self.lease_for_gates(request, watch).await?;
         let mut obstacles = Vec::new();
-        let prepared = leased.prepare(&request.revision, &request.checks.installs).await?;
+        let prepared = leased
+            .prepare(&request.revision, &request.checks.installs, request.base.as_ref())
+            .await?;
         for (install, failure) in prepared.failures {
             let unstartable = check_startable(&as_gate(&install), &leased.site("probe")).await?;
             let Unstartable { error, lacks_toolchain } = unstartable.unwrap_or_else(|| {

@@ -7,13 +7,14 @@ use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
 use tribunal_checks::install::{fingerprint, is_dependency_folder, is_manifest, read_source, seal};
-use tribunal_checks::{path_dependencies, run_gate};
+use tribunal_checks::path_dependencies::{self, PathDependency};
+use tribunal_checks::{home, run_gate};
 use tribunal_core::gate::{Gate, GateKind, GateResult, GateStatus, Install};
 use tribunal_core::ids::Revision;
 use tribunal_core::{Result, TreeId};
 use tribunal_git::{RepoPath, Slot};
 
-use super::leased_checkout::{LeasedCheckout, TMP_LAYER};
+use super::leased_checkout::{HOME, LeasedCheckout};
 use super::records;
 
 const RECORD: &str = "installed.json";
@@ -66,15 +67,30 @@ impl LeasedCheckout<'_> {
         self.slot.checkout.reset(&revision.commit, &made).await.map(|()| made)
     }
 
-    pub async fn prepare(&self, revision: &Revision, installs: &[Install]) -> Result<Prepared> {
-        let (checkout, old) = (&self.slot.checkout, record_of(&self.slot));
-        checkout.reset(&revision.commit, &old.all()).await?;
-        let tracked = checkout.tracked().await?;
+    /// Leaves in the home folder only what the set-up put there.
+    pub fn reset_home(&self) -> Result<()> {
+        self.keep_in_home(&record_of(&self.slot).in_home)
+    }
+
+    pub(super) fn forget_installs(&self) -> Result<()> {
+        tribunal_git::remove(&records(&self.slot.dir).path(RECORD))?;
+        self.slot.checkout.wipe()
+    }
+
+    pub(super) async fn check_out_and_install(
+        &mut self,
+        revision: &Revision,
+        installs: &[Install],
+    ) -> Result<Prepared> {
+        let old = record_of(&self.slot);
+        self.slot.checkout.reset(&revision.commit, &old.all()).await?;
+        let tracked = self.slot.checkout.tracked().await?;
         let manifests = tracked.iter().filter(|path| is_manifest(&path.to_string()));
         let manifests = Vec::from_iter(manifests.map(RepoPath::as_path));
         self.link_path_dependencies(&manifests)?;
+        let checkout = &self.slot.checkout;
         if installs.is_empty() && old.all().is_empty() {
-            return self.reset_home(&BTreeSet::new()).map(|()| Prepared::default());
+            return self.keep_in_home(&BTreeSet::new()).map(|()| Prepared::default());
         }
 
         let fingerprint = fingerprint(installs, checkout.dir(), &manifests);
@@ -82,7 +98,7 @@ impl LeasedCheckout<'_> {
         let is_sound = old.fingerprint == fingerprint && old.seals[0] == seals[0];
         let fits = old.complete && old.only_for.as_ref().is_none_or(|tree| *tree == revision.tree);
         if is_sound && fits && old.seals == seals {
-            self.reset_home(&old.in_home)?;
+            self.keep_in_home(&old.in_home)?;
             return Ok(Prepared { folders: old.folders, ..Prepared::default() });
         }
         tribunal_git::remove(&records(&self.slot.dir).path(RECORD))?;
@@ -113,7 +129,12 @@ impl LeasedCheckout<'_> {
                     .then(|| revision.tree.clone()),
                 folders: folders.clone(),
                 products,
-                in_home: self.home.iter().flat_map(|home| home.contents()).collect(),
+                in_home: self
+                    .confinement
+                    .home()
+                    .into_iter()
+                    .flat_map(|home| home.contents())
+                    .collect(),
                 seals: Default::default(),
             };
             record.seals = self.seals(&record);
@@ -127,21 +148,29 @@ impl LeasedCheckout<'_> {
         [&record.folders, &record.products].map(|paths| seal(paths.iter().map(place)))
     }
 
-    fn reset_home(&self, keep: &BTreeSet<PathBuf>) -> Result<()> {
-        self.home.iter().try_for_each(|home| home.reset(keep, tribunal_git::remove))
+    fn keep_in_home(&self, keep: &BTreeSet<PathBuf>) -> Result<()> {
+        self.confinement.home().map_or(Ok(()), |home| home.reset(keep))
     }
 
-    fn link_path_dependencies(&self, manifests: &[&Path]) -> Result<()> {
+    fn link_path_dependencies(&mut self, manifests: &[&Path]) -> Result<()> {
         let (ours, users) = (self.slot.checkout.dir(), self.local.repo.root());
-        for (link, target) in path_dependencies::links(ours, users, manifests) {
+        for PathDependency { named, link: (link, target) } in
+            path_dependencies::of(ours, users, manifests)
+        {
             if link.read_link().is_ok_and(|now| now != target) {
                 tribunal_git::remove(&link)?;
             }
             // It may be there already. If the name is one of the slot's own, the build will say what it lacks.
-            if !link.ends_with(TMP_LAYER)
+            if !link.ends_with(HOME)
                 && link.extension().is_none_or(|it| it != "json" && it != "lock")
             {
                 let _ = std::os::unix::fs::symlink(&target, &link);
+            }
+            // All of the neighbour, since a package there may belong to its workspace.
+            if let Some(step) = &mut self.confinement.sandbox {
+                let inner = named.strip_prefix(&target).unwrap_or(&named);
+                let whole = if target.join(".git").exists() { link } else { link.join(inner) };
+                home::give_project(&mut step.rules, &whole);
             }
         }
         Ok(())
@@ -157,7 +186,7 @@ impl LeasedCheckout<'_> {
     ) -> Result<Vec<(Install, GateResult)>> {
         let checkout = &self.slot.checkout;
         checkout.reset(&revision.commit, &start.folders).await?;
-        self.reset_home(&start.in_home)?;
+        self.keep_in_home(&start.in_home)?;
         // Installers go by a manifest's time, and would take their build of another tree for current.
         for manifest in manifests.iter().map(|path| checkout.dir().join(path)) {
             if !manifest.is_symlink() {

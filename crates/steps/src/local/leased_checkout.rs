@@ -4,17 +4,18 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use tribunal_checks::GateContext;
-use tribunal_checks::home::{self, Home};
-use tribunal_core::run::Sandbox;
-use tribunal_core::{Error, Result};
+use tribunal_core::{Context, Error, Result};
 use tribunal_git::{Pool, Slot};
 use tribunal_process::lock::Lock;
+use tribunal_process::sandbox::Access;
 use tribunal_process::{Confinement, LivenessLock, Spool};
 
-use super::Local;
+use super::confine::object_stores;
+use super::logins::BASE_CACHES;
+use super::{Folders, Local, Policy};
 use crate::Watch;
 
-pub const TMP_LAYER: &str = "tmp-layer";
+pub const HOME: &str = "gate-home";
 
 pub struct LeasedCheckout<'a> {
     // Before the slot, so that it is removed while the slot is still held.
@@ -23,62 +24,61 @@ pub struct LeasedCheckout<'a> {
     pub liveness_lock: LivenessLock,
     pub watch: &'a Watch<'a>,
     pub local: &'a Local,
-    /// Nothing without a sandbox: commands then have the user's own.
-    pub home: Option<Home>,
+    pub policy: Policy<'a>,
+    /// The name of its folder among the project's caches.
+    pub caches: &'static str,
     logs: PathBuf,
-    key_variables: Vec<String>,
     /// Unique among the steps that run on this machine, for ports and database names.
     number: (usize, Lock),
 }
 
 impl Local {
-    /// `agents_own` is what the step's agent must be able to write, if it has one.
     pub(super) async fn lease_checkout<'a>(
         &'a self,
         pool: &Pool,
-        sandbox: Option<&Sandbox>,
-        agents_own: Option<Vec<PathBuf>>,
-        key_variables: &[String],
+        policy: Policy<'a>,
+        caches: &'static str,
         logs: PathBuf,
         watch: &'a Watch<'a>,
     ) -> Result<LeasedCheckout<'a>> {
         let slot = self.lease(pool).await?;
-        let home =
-            sandbox.map(|sandbox| Home::at(slot.dir.join("gate-home"), sandbox)).transpose()?;
-        let own_home = Vec::from_iter(home.iter().map(|home| home.dir().to_owned()));
-        let elsewhere = sandbox.map(|sandbox| match agents_own {
-            Some(own) => [home::writable_in_users_home(sandbox), own_home, own].concat(),
-            None => [home::writable(sandbox), own_home].concat(),
-        });
         let free = |number| {
-            let taken = Lock::try_take(&self.locks.join(format!("slot-{number}"))).transpose()?;
+            let taken =
+                Lock::try_take(&self.state_dir.join(format!("locks/slot-{number}"))).transpose()?;
             Some(taken.map(|lock| (number, lock)))
         };
         let number = (1..usize::MAX).find_map(free);
         let number = number.unwrap_or_else(|| Err(Error::failed("no slot number is free")))?;
         Ok(LeasedCheckout {
-            confinement: self.confinement(slot.checkout.dir(), &slot.dir, elsewhere)?,
-            home,
+            confinement: self.confine(policy, slot.checkout.dir(), slot.dir.join(HOME), caches)?,
             liveness_lock: LivenessLock::in_dir(&slot.dir),
             slot,
             watch,
             local: self,
             logs,
             number,
-            key_variables: key_variables.to_vec(),
+            policy,
+            caches,
         })
     }
 
-    /// `own` is a folder of the step's that its children cannot write.
-    pub(super) fn confinement(
+    pub(super) fn confine(
         &self,
+        policy: Policy,
         checkout: &Path,
-        own: &Path,
-        elsewhere: Option<Vec<PathBuf>>,
+        home: PathBuf,
+        caches: &str,
     ) -> Result<Confinement> {
-        let home = std::env::home_dir().unwrap_or_default();
-        let protected = [self.repo.root(), self.repo.common_dir(), &self.locks, checkout, &home];
-        Ok(Confinement::new(checkout, elsewhere)?.with_tmp(&own.join(TMP_LAYER), &protected))
+        // Only what exists can be opened.
+        std::fs::create_dir_all(checkout).could_not("create a checkout")?;
+        let (state, repo, all_caches) = (&self.state_dir, Some(&self.repo), self.caches()?);
+        let caches = all_caches.join(caches);
+        let mut confinement = policy.confine(Folders { state, repo, checkout, home, caches })?;
+        let clones = object_stores(&self.project_dir.join("submodules"));
+        for shared in clones.into_iter().chain([all_caches.join(BASE_CACHES)]) {
+            confinement.open(&shared, Access::Read);
+        }
+        Ok(confinement)
     }
 }
 
@@ -89,17 +89,15 @@ impl LeasedCheckout<'_> {
             users_checkout: self.local.repo.root(),
             slot: self.number.0,
             confinement: &self.confinement,
-            home: self.home.as_ref(),
             spool: Spool::at(self.logs.join(log)),
             liveness_lock: &self.liveness_lock,
             stop: self.watch.stop,
-            key_variables: &self.key_variables,
         }
     }
 
     /// Waits until no other exclusive gate runs. Nothing means that the step was stopped meanwhile.
     pub async fn exclusively(&self) -> Result<Option<Lock>> {
-        let path = self.local.locks.join("exclusive-gate");
+        let path = self.local.state_dir.join("locks/exclusive-gate");
         while !self.watch.stop.is_requested() {
             if let Some(lock) = Lock::within(&path, Duration::from_millis(200)).await? {
                 return Ok(Some(lock));

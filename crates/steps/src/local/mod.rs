@@ -1,9 +1,11 @@
 //! The executor that runs steps as child processes on this machine.
 
 mod checkouts_folder;
+mod confine;
 mod gates;
 mod install;
 mod leased_checkout;
+mod logins;
 mod logs;
 mod sweep;
 mod trial_checkout;
@@ -21,7 +23,8 @@ use tribunal_process::{Spool, Stop};
 
 use crate::{Executor, GateRequest, Obstacle, TurnOutcome, TurnRequest, Watch};
 
-pub use checkouts_folder::checkouts_folder;
+pub use checkouts_folder::{checkouts_folder, pools_folder};
+pub use confine::{Folders, Policy};
 pub use logs::Logs;
 pub use sweep::Swept;
 
@@ -34,7 +37,10 @@ pub const ARTIFACTS: Artifacts = Artifacts {
 pub struct Local {
     repo: Repo,
     logs: Logs,
-    locks: PathBuf,
+    /// Its locks and caches serve these steps.
+    state_dir: PathBuf,
+    /// Where the pools are.
+    project_dir: PathBuf,
     /// Apart, so that nothing an agent leaves behind can be in a gate's way.
     agent_pool: Pool,
     gate_pool: Pool,
@@ -44,22 +50,39 @@ pub struct Local {
 
 impl Local {
     pub fn new(repo: &Repo, state_dir: &Path) -> Result<Self> {
-        let project_dir = checkouts_folder(state_dir)?.join(repo.project());
+        // A pool stays where it is, since it may hold unsaved work.
+        let usual = checkouts_folder(state_dir)?.join(repo.project());
+        let is_in_use = usual
+            .join("agents")
+            .read_dir()
+            .into_iter()
+            .flatten()
+            .flatten()
+            .any(|it| it.path().is_dir());
+        let project_dir =
+            if is_in_use { usual } else { pools_folder(state_dir)?.join(repo.project()) };
         let agent_pool = Pool::new(repo, &project_dir, "agents", LOCAL_FILES, ARTIFACTS);
         Ok(Self {
             repo: repo.clone(),
             logs: Logs::under(state_dir),
-            locks: state_dir.join("locks"),
+            state_dir: state_dir.to_owned(),
             gate_pool: agent_pool.sibling("gates"),
             blank_pool: agent_pool.sibling("blank"),
             agent_pool,
+            project_dir,
         })
     }
 
-    /// Takes turns with the steps of another state folder over ports and exclusive gates.
+    /// Takes turns with the steps of another state folder over ports and exclusive gates, and shares
+    /// their caches.
     #[must_use]
     pub fn beside(self, state_dir: &Path) -> Self {
-        Self { locks: state_dir.join("locks"), ..self }
+        Self { state_dir: state_dir.to_owned(), ..self }
+    }
+
+    /// Of this project alone, so that no other's code can spoil them.
+    fn caches(&self) -> Result<PathBuf> {
+        Ok(pools_folder(&self.state_dir)?.join(self.repo.project()).join("caches"))
     }
 
     /// For a change that the user may have checked out, with its instructions for agents.

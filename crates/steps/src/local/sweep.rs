@@ -11,6 +11,8 @@ use super::Local;
 use super::install::installed_folders;
 use crate::refs;
 
+const CACHES: &[&str] = &["agents", super::logins::BASE_CACHES, "gates"];
+
 #[derive(Debug, Default, serde::Serialize)]
 pub struct Swept {
     pub checkouts_removed: usize,
@@ -43,7 +45,16 @@ impl Local {
                 }
             }
         }
-        Ok(swept)
+        self.remove_unused_caches().map(|()| swept)
+    }
+
+    /// Those of opened checkouts stay, since what is installed there can lead to them.
+    fn remove_unused_caches(&self) -> Result<()> {
+        let caches = self.caches()?;
+        if [&self.agent_pool, &self.gate_pool].iter().all(|pool| pool.slots().is_empty()) {
+            CACHES.iter().try_for_each(|name| tribunal_git::remove(&caches.join(name)))?;
+        }
+        Ok(())
     }
 
     /// Removes idle checkouts, those that are used least first, until all fit in `most_bytes`.
@@ -57,7 +68,9 @@ impl Local {
         slots.sort_by_key(|(_, dir, ..)| {
             std::cmp::Reverse(dir.file_name().and_then(|name| name.to_str()?.parse::<u32>().ok()))
         });
-        swept.bytes_left = slots.iter().map(|(bytes, ..)| bytes).sum();
+        let caches = self.caches()?;
+        let cached: u64 = CACHES.iter().map(|name| bytes_in(&caches.join(name))).sum();
+        swept.bytes_left = cached + slots.iter().map(|(bytes, ..)| bytes).sum::<u64>();
         for (bytes, dir, pool, holds_work) in slots {
             if swept.bytes_left > most_bytes
                 && let Some(slot) = pool.lease_at(&dir, Duration::ZERO).await?
@@ -67,6 +80,9 @@ impl Local {
                 swept.checkouts_removed += 1;
                 swept.bytes_left -= bytes;
             }
+        }
+        if swept.bytes_left > most_bytes {
+            self.remove_unused_caches()?;
         }
         Ok(swept)
     }

@@ -2,15 +2,15 @@
 
 use std::path::Path;
 
-use tribunal_checks::{GateContext, home, run_gate};
+use tribunal_checks::{GateContext, run_gate};
 use tribunal_core::gate::{Checks, GateStatus};
 use tribunal_core::run::Sandbox;
 use tribunal_core::text::excerpt;
 use tribunal_core::{Result, RunId};
 use tribunal_process::{LivenessLock, Spool};
 
-use super::Local;
 use super::install::as_gate;
+use super::{Local, Policy};
 use crate::Watch;
 
 impl Local {
@@ -24,9 +24,10 @@ impl Local {
         watch: &Watch<'_>,
     ) -> Result<Vec<String>> {
         let (logs, mut failures) = (self.logs.of_step(run, "open"), Vec::new());
-        // With the user's own home folder, since they will run what is installed.
-        let confinement =
-            self.confinement(dir, &logs, sandbox.map(home::writable_in_users_home))?;
+        // It stays, since what is installed can lead there.
+        let home = self.project_dir.join("open-home");
+        let confinement = self.confine(Policy::of(sandbox, checks), dir, home, "open")?;
+        confinement.home().map_or(Ok(()), |home| home.write())?;
         let liveness_lock = LivenessLock::in_dir(&logs);
         for (at, install) in checks.installs.iter().enumerate() {
             (watch.activity)(install.command.clone());
@@ -35,11 +36,9 @@ impl Local {
                 users_checkout: self.repo.root(),
                 slot: 0,
                 confinement: &confinement,
-                home: None,
                 spool: Spool::at(logs.join(at.to_string())),
                 liveness_lock: &liveness_lock,
                 stop: watch.stop,
-                key_variables: &checks.key_variables,
             };
             match run_gate(&as_gate(install), None, &site, async { Ok(Vec::new()) }).await? {
                 Some(result) if result.status == GateStatus::Passed => {}

@@ -11,13 +11,14 @@ use tribunal_agents::{Call, host};
 use tribunal_checks::environment::{Environment, Place};
 use tribunal_core::gate::Install;
 use tribunal_core::ids::Revision;
+use tribunal_core::text::slug;
 use tribunal_core::time::Timestamp;
 use tribunal_core::turn::Access;
 use tribunal_core::{Error, Result};
 use tribunal_git::{Captured, Pool, RepoPath, SaveTo, Slot};
-use tribunal_process::{LivenessLock, Spool, Stop};
+use tribunal_process::{Confinement, LivenessLock, Spool, Stop};
 
-use super::{Local, records};
+use super::{Local, Policy, records};
 use crate::{TurnOutcome, TurnRequest, Watch, refs};
 
 const CLAIM: &str = "claim.json";
@@ -43,17 +44,28 @@ impl Local {
         watch: &Watch<'_>,
     ) -> Result<TurnOutcome> {
         let spool = self.logs.of_turn(&request.run, number);
-        let own_state = tribunal_agents::own_state(&request.agent.backend);
-        let (pool, sandbox) = (self.pool_for(request), request.sandbox.as_ref());
-        let (keys, logs) = (&request.key_variables, spool.path("setup"));
-        let leased = self.lease_checkout(pool, sandbox, Some(own_state), keys, logs, watch).await?;
-        let (slot, dir) = (&leased.slot, leased.slot.checkout.dir());
-        let installed = match request.agent.access {
+        let TurnRequest { agent, start, key_variables, passed_variables, .. } = request;
+        let policy = Policy { sandbox: request.sandbox.as_ref(), key_variables, passed_variables };
+        let (pool, logs) = (self.pool_for(request), spool.path("setup"));
+        let mut leased = self.lease_checkout(pool, policy, "agents", logs, watch).await?;
+        let installed = match agent.access {
             // A failed install is the agent's to fix; the gates will report it if it remains.
-            Access::Write => leased.prepare(&request.start, &request.installs).await?.folders,
-            Access::Read => leased.check_out_only(&request.start).await?,
-            Access::None => slot.checkout.leave_empty().map(|()| Vec::new())?,
+            Access::Write => {
+                leased.prepare(start, &request.installs, request.base.as_ref()).await?.folders
+            }
+            Access::Read => leased.check_out_only(start).await?,
+            Access::None => leased.slot.checkout.leave_empty().map(|()| Vec::new())?,
         };
+        if agent.access != Access::Write {
+            leased.reset_home()?;
+            // A role with a shell may run tests, which write. What it leaves is discarded.
+            if let Some(step) =
+                leased.confinement.sandbox.as_mut().filter(|_| !agent.has_tool("Bash"))
+            {
+                step.rules.make_read_only(leased.slot.checkout.dir());
+            }
+        }
+        let (slot, dir) = (&leased.slot, leased.slot.checkout.dir());
         if watch.stop.is_requested() {
             return Ok(outcome_on_disk(request, &spool));
         }
@@ -65,14 +77,17 @@ impl Local {
         let (start, is_blank) = (request.start.clone(), request.agent.access == Access::None);
         let claim = Claim { spool: spool.clone(), start, save_to, installed, is_blank };
         records(&slot.dir).write_json(CLAIM, &claim)?;
-        let environment =
-            self.agents_environment(dir, leased.confinement.temp(), &request.installs)?;
+        let environment = self.agents_environment(dir, &leased.confinement, &request.installs)?;
         let call = Call {
             agent: &request.agent,
             ask: &request.ask,
             limits: request.limits,
             deny_rules: &request.deny_rules,
-            key_variables: &request.key_variables,
+            is_untrusted: request.is_untrusted,
+            sessions: &self
+                .project_dir
+                .join("sessions")
+                .join(slug(&format!("{} {}", agent.backend.name, agent.role))),
             dir,
             users_dir: self.repo.root(),
             spool: &spool,
@@ -91,18 +106,11 @@ impl Local {
     fn agents_environment(
         &self,
         checkout: &Path,
-        temp: &Path,
+        confinement: &Confinement,
         installs: &[Install],
     ) -> Result<Environment> {
         let users_checkout = self.repo.root();
-        let root = Place {
-            checkout,
-            dir: checkout,
-            users_checkout,
-            temp,
-            unregistered_home: None,
-            is_setup: false,
-        };
+        let root = Place { checkout, dir: checkout, users_checkout, confinement, is_setup: false };
         let mut environment = Environment::of(&root)?;
         for install in installs.iter().filter(|install| !install.dir.is_empty()) {
             environment.enter(&Place { dir: &checkout.join(&install.dir), ..root })?;

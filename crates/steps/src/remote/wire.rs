@@ -94,9 +94,12 @@ impl StepRequest {
 
     pub fn revisions(&self) -> Vec<&Revision> {
         match self {
-            Self::Turn(turn, _) => vec![&turn.start],
+            Self::Turn(turn, _) => {
+                [&turn.start].into_iter().chain(turn.base.iter().map(|it| &it.revision)).collect()
+            }
             Self::Gates(it) | Self::OutsideReview(it) | Self::Obstacles(it) => {
-                [&it.revision].into_iter().chain(&it.then).collect()
+                let base = it.base.iter().map(|base| &base.revision);
+                [&it.revision].into_iter().chain(&it.then).chain(base).collect()
             }
         }
     }

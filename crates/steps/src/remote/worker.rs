@@ -24,6 +24,7 @@ use crate::{Executor, GateRequest, Local, Logs, TurnRequest, Watch, refs};
 pub trait WorkerSetup: Send + Sync {
     fn sandbox(&self) -> Option<Sandbox>;
     fn key_variables(&self) -> Vec<String>;
+    fn passed_variables(&self) -> Vec<String>;
     /// Puts this machine's backend and MCP servers in place of those of the same names.
     fn configure_agent(&self, agent: &mut Agent) -> Result<()>;
     /// Tells whoever runs the worker.
@@ -96,6 +97,7 @@ impl StepWorker {
             let mut request =
                 GateRequest { run: own.clone(), sandbox: self.setup.sandbox(), ..*request };
             request.checks.key_variables.extend(self.setup.key_variables());
+            request.checks.passed_variables = self.setup.passed_variables();
             request
         };
         let (local, logs) = (&cache.local, Logs::under(&self.state_dir));
@@ -165,6 +167,7 @@ impl StepWorker {
         let mut request =
             TurnRequest { run: own.clone(), sandbox: self.setup.sandbox(), ..request };
         request.key_variables.extend(self.setup.key_variables());
+        request.passed_variables = self.setup.passed_variables();
         self.setup.configure_agent(&mut request.agent)?;
         let ask = &mut request.ask;
         ask.conversation.take_if(|earlier| earlier.worker.as_ref() != Some(&self.identity.name));

@@ -110,6 +110,7 @@ fn recipe_of(reply: &Setup) -> Checks {
                 ..Gate::new(one_line(&it.name, 40), it.kind, text(&it.command))
             })
             .collect(),
+        setup_by_agent: true,
         ..Checks::default()
     }
 }

@@ -134,6 +134,7 @@ pub fn completed(given: &Checks, found: Checks) -> Checks {
     let mut checks = Checks { untried: false, left_out, is_fallback, idle_gates, ..given.clone() };
     if given.declared_setup {
         (checks.installs, checks.declared_setup) = (found.installs, found.declared_setup);
+        checks.setup_by_agent = found.setup_by_agent;
     }
     if given.detected {
         let is_goal = |name: &String| given.goal.as_ref() == Some(name);

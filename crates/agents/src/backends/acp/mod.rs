@@ -7,13 +7,11 @@ mod client;
 mod permission;
 mod presets;
 
-use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use async_trait::async_trait;
 use serde_json::Value;
 use tribunal_core::Result;
-use tribunal_core::backend::Backend;
 use tribunal_core::turn::{McpServer, TurnError, TurnErrorKind};
 use tribunal_process::{ExitReason, Job, Lines, OutputState};
 
@@ -43,8 +41,8 @@ impl Driver for Acp {
         false
     }
 
-    fn own_state(&self, backend: &Backend) -> Vec<PathBuf> {
-        presets::state(backend.preset)
+    fn needs(&self, call: &Call) -> crate::own_files::Needs {
+        presets::needs(call.agent.backend.preset)
     }
 
     fn invocation(&self, call: &Call) -> Result<Invocation> {

@@ -12,6 +12,7 @@ use tribunal_process::Spool;
 
 use crate::call::{Call, Invocation, LONGEST_OWN_WAIT_S};
 use crate::driver::Program;
+use crate::own_files::{AWS, Cloud, GOOGLE, Needs, OwnFolder};
 use crate::prose;
 
 pub const PROGRAMS: &[Program] = &[
@@ -47,16 +48,47 @@ pub fn invocation(call: &Call) -> Result<Invocation> {
     Ok(Invocation { args, env, stdin: String::new() })
 }
 
-pub fn state(preset: Option<Preset>) -> Vec<PathBuf> {
-    crate::call::folders(match preset {
-        Some(Preset::Gemini) => &[("GEMINI_CLI_HOME", "", ".gemini")],
-        Some(Preset::Opencode) => &[
-            ("XDG_DATA_HOME", ".local/share", "opencode"),
-            ("XDG_STATE_HOME", ".local/state", "opencode"),
-            ("XDG_CONFIG_HOME", ".config", "opencode"),
-        ],
-        None => &[],
-    })
+pub fn needs(preset: Option<Preset>) -> Needs {
+    const GEMINI: OwnFolder = OwnFolder {
+        usual: ".gemini",
+        moved_by: Some(("", "GEMINI_CLI_HOME")),
+        login: "gemini-credentials.json google_accounts.json mcp-oauth-tokens.json oauth_creds.json",
+        settings: "*.md .env agents commands extensions hooks installation_id policies settings.json skills",
+        sessions: "",
+    };
+    const DATA: OwnFolder = OwnFolder {
+        usual: ".local/share/opencode",
+        moved_by: None,
+        login: "auth.json mcp-auth.json",
+        settings: "",
+        sessions: "",
+    };
+    const OPENCODE: &[OwnFolder] = &[
+        DATA,
+        OwnFolder { usual: ".config/opencode", settings: "*", ..DATA },
+        OwnFolder { usual: ".local/state/opencode", settings: "model.json", ..DATA },
+        OwnFolder {
+            usual: ".cache/opencode",
+            settings: "models.json",
+            sessions: "packages",
+            ..DATA
+        },
+    ];
+    const VERTEX: &[Cloud] =
+        &[GOOGLE.chosen_by("GOOGLE_GENAI_USE_VERTEXAI"), GOOGLE.chosen_by("\"vertex-ai\"")];
+    const EITHER: &[Cloud] =
+        &[AWS.chosen_by("\"amazon-bedrock"), GOOGLE.chosen_by("\"google-vertex")];
+    match preset {
+        Some(Preset::Gemini) => {
+            let variables = Some("GEMINI_* GOOGLE_API_KEY".to_owned());
+            Needs { folders: &[GEMINI], variables, clouds: VERTEX, ..Needs::default() }
+        }
+        Some(Preset::Opencode) => {
+            let servers = std::env::var("OPENCODE_CONFIG_CONTENT").unwrap_or_default();
+            Needs { folders: OPENCODE, servers, clouds: EITHER, ..Needs::default() }
+        }
+        None => Needs::default(),
+    }
 }
 
 /// Of editing, the shell and the web, the names of those that the role lacks.
@@ -100,7 +132,7 @@ fn opencode(call: &Call) -> Vec<(&'static str, String)> {
     let mut allowed: Vec<String> =
         call.agent.mcp_servers.iter().map(|server| format!("{}_", server.name)).collect();
     // Only the sandbox can tell a command's scratch files from the user's.
-    if call.confinement.writable().is_some() && call.agent.access != Access::None {
+    if call.confinement.sandbox.is_some() && call.agent.has_tool("Bash") {
         allowed.push("external_directory".to_owned());
     }
     // The last rule that fits counts, and one with a name that the user's settings have would take that one's place.

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 use tribunal_core::Result;
-use tribunal_process::{Job, OutputState, Spool};
+use tribunal_process::{ExitReason, Job, OutputState, Spool};
 
 use crate::call::Call;
 use crate::restrictions;
@@ -25,12 +25,12 @@ pub async fn run(
     let shell = which::which("bash").unwrap_or("sh".into());
     let mut job =
         Job::new([shell, script], call.dir, &spool, call.liveness_lock, call.limits.timeout);
-    job.idle_timeout(call.limits.idle_timeout)
-        .one_stream()
-        .confine(call.confinement)
-        .change_env(call.env)
-        .without_keys(call.key_variables);
-    restrictions::apply(&mut job, call)?;
+    let mut confinement = call.confinement.clone();
+    restrictions::apply(job.one_stream(), call, &mut confinement)?;
     let exit_reason = job.run(call.stop, |_| OutputState::Continue).await?;
-    Ok(format!("{}\n[It {exit_reason}.]", Spool::excerpt(&spool.stdout(), most_bytes)))
+    let mut output = Spool::excerpt(&spool.stdout(), most_bytes);
+    if exit_reason != ExitReason::Exited(0) {
+        confinement.refusals(&output).iter().for_each(|it| output += &format!("\n[{it}]"));
+    }
+    Ok(format!("{output}\n[It {exit_reason}.]"))
 }

@@ -7,11 +7,12 @@ use std::path::Path;
 
 use tribunal_core::Result;
 
-use super::{Cache, Ecosystem, Facts, Linter, Mixed};
+use super::{Ecosystem, Facts, Linter, Mixed};
 use crate::declared::{Folder, Recipe, linters_among, strings};
 use crate::environment::{Environment, Place};
+use crate::home::InHome::*;
 use crate::sources::Syntax;
-use crate::{home, read_text};
+use crate::{home, pattern, read_text};
 
 pub struct Cargo;
 
@@ -27,19 +28,23 @@ const FACTS: Facts = Facts {
     noise: &["note: run with `RUST_BACKTRACE"],
     linters: &[Linter::lint("cargo clippy"), Linter::format("cargo fmt", &["--check"])],
     programs: &[("cargo", "install Rust from https://rustup.rs")],
-    home: &[".cargo", ".rustup"],
-    caches: &[
-        Cache {
-            parts: &[
-                "git/",
-                "registry/",
-                ".global-cache",
-                ".package-cache",
-                ".package-cache-mutate",
-            ],
-            ..Cache::new("cargo", ".cargo", "CARGO_HOME")
-        },
-        Cache::new("sccache", ".cache/sccache", "SCCACHE_DIR"),
+    home: &[
+        Tool(".cargo/bin"),
+        Tool(".rustup"),
+        Moved(".rustup", "RUSTUP_HOME"),
+        Settings(".cargo/config"),
+        Settings(".cargo/config.toml"),
+        Login(".cargo/credentials"),
+        Login(".cargo/credentials.toml"),
+        Cache(".cargo/git/"),
+        Cache(".cargo/registry/"),
+        Cache(".cargo/.global-cache"),
+        Cache(".cargo/.package-cache"),
+        Cache(".cargo/.package-cache-mutate"),
+        Moved(".cargo", "CARGO_HOME"),
+        Cache(".cache/sccache/"),
+        Moved(".cache/sccache", "SCCACHE_DIR"),
+        LoginVariables("CARGO_REGISTRIES_*"),
     ],
     ..Facts::NONE
 };
@@ -73,7 +78,11 @@ impl Ecosystem for Cargo {
         let has_members = !folder.toml("Cargo.toml")["workspace"].is_null();
         let tests =
             ["cargo test --workspace"].into_iter().chain(has_members.then_some("cargo test"));
-        tests.map(|test| Recipe::new(None, &linters, test)).collect()
+        // Only a set-up can use the user's logins.
+        let sources = [folder.read("Cargo.toml"), folder.read("Cargo.lock")].concat();
+        let may_be_private = pattern!(r#"\b(git|registry) ?= ?"|source = "(git|sparse)\+"#);
+        let fetch = may_be_private.is_match(&sources).then(|| "cargo fetch".to_owned());
+        tests.map(|test| Recipe::new(fetch.clone(), &linters, test)).collect()
     }
 
     /// One that is no member of a workspace above it.
@@ -91,7 +100,7 @@ impl Ecosystem for Cargo {
         // A backtrace would make each failure's message differ.
         environment.remove("RUST_BACKTRACE");
         // A build folder that other checkouts share can hold other code.
-        let config = read_text(&home::users(".cargo", "CARGO_HOME").join("config.toml"));
+        let config = read_text(&home::users(".cargo/config.toml"));
         for (variable, key) in
             [("CARGO_TARGET_DIR", "target-dir"), ("CARGO_BUILD_BUILD_DIR", "build-dir")]
         {

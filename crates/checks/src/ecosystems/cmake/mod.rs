@@ -7,9 +7,10 @@ use std::path::Path;
 use tribunal_core::Result;
 use tribunal_core::gate::file_name;
 
-use super::{Cache, Ecosystem, Facts};
+use super::{Ecosystem, Facts};
 use crate::declared::{Folder, Recipe};
 use crate::environment::{Environment, Place};
+use crate::home::InHome::*;
 use crate::pattern;
 use crate::sources::Syntax;
 
@@ -24,8 +25,15 @@ const FACTS: Facts = Facts {
     markers: &[LISTS],
     artifacts: &[BUILD],
     programs: &[("cmake", "install CMake 3.20 or newer"), ("ctest", "install CMake 3.20 or newer")],
-    home: &[".cmake", ".conan2"],
-    caches: &[Cache::new("ccache", ".cache/ccache", "CCACHE_DIR")],
+    home: &[
+        Tool(".cmake"),
+        Tool(".conan2"),
+        Login(".conan2/.conan.db"),
+        Login(".conan2/credentials.json"),
+        Cache(".cache/ccache/"),
+        Moved(".cache/ccache", "CCACHE_DIR"),
+        NamedBy("CMAKE_PREFIX_PATH CPATH LIBRARY_PATH VCPKG_ROOT"),
+    ],
     ..Facts::NONE
 };
 const CPP: Syntax = Syntax {

@@ -2,8 +2,9 @@
 
 mod go_test;
 
-use super::{Cache, Ecosystem, Facts, Linter, Scope};
+use super::{Ecosystem, Facts, Linter, Scope};
 use crate::declared::{Folder, Recipe, linters_among};
+use crate::home::InHome::*;
 use crate::sources::Syntax;
 
 pub struct Go;
@@ -23,11 +24,16 @@ const FACTS: Facts = Facts {
         Linter::lint("staticcheck"),
     ],
     programs: &[("go", "install Go from https://go.dev/dl")],
-    home: &[".config/go/env"],
-    caches: &[
-        Cache { parts: &["pkg/"], ..Cache::new("go", "go", "GOPATH") },
-        Cache::new("go", "go/pkg/mod", "GOMODCACHE"),
-        Cache::new("go", ".cache/go-build", "GOCACHE"),
+    home: &[
+        Settings(".config/go/env"),
+        Cache("go/pkg/mod/"),
+        Moved("go/pkg/mod", "GOMODCACHE"),
+        Cache("go/pkg/sumdb/"),
+        Moved("go", "GOPATH"),
+        Cache(".cache/go-build/"),
+        Moved(".cache/go-build", "GOCACHE"),
+        LoginVariables("GOPROXY"),
+        NamedBy("GOROOT"),
     ],
     ..Facts::NONE
 };
@@ -53,10 +59,9 @@ impl Ecosystem for Go {
         if !folder.has("go.mod") || !folder.files().any(|file| file.ends_with(".go")) {
             return Vec::new();
         }
-        vec![Recipe::new(
-            None,
-            &linters_among(&folder.commands(), FACTS.linters, ""),
-            "go test ./...",
-        )]
+        // Only a set-up can use the user's logins.
+        let downloads = folder.has("go.sum") && !folder.has("vendor/modules.txt");
+        let linters = linters_among(&folder.commands(), FACTS.linters, "");
+        vec![Recipe::new(downloads.then(|| "go mod download".into()), &linters, "go test ./...")]
     }
 }

@@ -8,11 +8,8 @@ use tribunal_core::Result;
 use super::{MANIFEST, package_at};
 use crate::command_line::{join, quote, strs};
 use crate::declared::Folder;
-use crate::ecosystems::Cache;
 use crate::environment::{Environment, Place};
-use crate::{home, read_text, write_program};
-
-pub const PNPM: Cache = Cache::new("npm", ".local/share/pnpm", "PNPM_HOME");
+use crate::{read_text, write_program};
 
 /// A lock file, its package manager, and how that installs exactly what is locked.
 const LOCKS: &[(&str, &str, &str)] = &[
@@ -115,15 +112,23 @@ pub fn runs_the_projects_code(manifest: &Path) -> bool {
 
 /// Where the machine lacks the project's package manager, or its major version, npx stands in.
 pub fn provide_manager(place: &Place, environment: &mut Environment) -> Result<()> {
+    // Yarn does not start if its settings name a variable that is not set.
+    for file in [".npmrc", ".yarnrc.yml"].into_iter().filter_map(|name| place.nearest(name)) {
+        for name in crate::tool_settings::variables_in(&read_text(&file)) {
+            if environment.get(name).is_none() && std::env::var_os(name).is_some() {
+                environment.set(name, "");
+            }
+        }
+    }
     let packages = Vec::from_iter(place.folders().map(|dir| package_at(&dir.join(MANIFEST))));
     let by_lock = LOCKS.iter().find(|(lock, ..)| place.nearest(lock).is_some());
     let wanted = packages.iter().find_map(named).or(by_lock.map(|(_, manager, _)| (*manager, "")));
     let Some((manager, version)) = wanted.filter(|(manager, _)| *manager != "npm") else {
         return Ok(());
     };
-    if manager == "pnpm" {
-        // It would otherwise put its store into the checkout, since it cannot write beside the user's.
-        let store = home::users(PNPM.usual, PNPM.variable).join("store");
+    if let Some(home) = place.confinement.home().filter(|_| manager == "pnpm") {
+        // It would otherwise put its store into the checkout, where that is another mount.
+        let store = home.dir().join(".local/share/pnpm/store");
         ["npm_config_store_dir", "pnpm_config_store_dir"]
             .iter()
             .for_each(|it| environment.set(it, &store));
@@ -147,7 +152,7 @@ pub fn provide_manager(place: &Place, environment: &mut Environment) -> Result<(
         (_, "") => manager.to_owned(),
         _ => format!("{manager}@{version}"),
     };
-    let programs = place.temp.join("package-manager");
+    let programs = place.confinement.temp().join("package-manager");
     let script =
         format!("#!/bin/sh\nexec npx --yes --loglevel=error -- {} \"$@\"\n", quote(&package));
     write_program(&programs, manager, &script)?;

@@ -17,10 +17,11 @@ use serde_json::Value;
 use tribunal_core::Result;
 use tribunal_core::gate::GateKind;
 
-use super::{Cache, Ecosystem, Facts, Mixed, Script};
+use super::{Ecosystem, Facts, Mixed, Script};
 use crate::command_line::join;
 use crate::declared::{Check, Folder, Recipe};
 use crate::environment::{Environment, Place};
+use crate::home::InHome::*;
 use crate::layout::is_test_path;
 use crate::read_text;
 use crate::sources::Syntax;
@@ -107,28 +108,48 @@ const FACTS: Facts = Facts {
                 .map(Into::into)
         }),
         managers: &[
-            Manager { usual: ".nvm", variable: "NVM_DIR", programs: "versions/node/*/bin" },
-            Manager {
-                usual: ".local/share/fnm",
-                variable: "FNM_DIR",
-                programs: "node-versions/*/installation/bin",
-            },
-            Manager { usual: ".volta", variable: "VOLTA_HOME", programs: "tools/image/node/*/bin" },
+            Manager { usual: ".nvm", programs: "versions/node/*/bin" },
+            Manager { usual: ".local/share/fnm", programs: "node-versions/*/installation/bin" },
+            Manager { usual: ".volta", programs: "tools/image/node/*/bin" },
         ],
     }),
-    home: &[".bunfig.toml", ".config/pnpm", ".npmrc", ".nvm", ".volta", ".yarnrc*"],
-    caches: &[
-        Cache::new("npm", ".npm", "npm_config_cache"),
-        Cache::new("bun", ".bun/install/cache", "BUN_INSTALL_CACHE_DIR"),
-        Cache { parts: &["store/", ".tools/"], ..install::PNPM },
-        Cache::new("npm", ".cache/pnpm", ""),
-        Cache::new("npm", ".cache/yarn", "YARN_CACHE_FOLDER"),
-        Cache::new("npm", ".yarn/berry", "YARN_GLOBAL_FOLDER"),
-        Cache::new("npm", ".cache/node/corepack", "COREPACK_HOME"),
-        Cache::new("npm", ".cache/node-gyp", ""),
-        Cache::new("", ".cache/Cypress", "CYPRESS_CACHE_FOLDER"),
-        Cache::new("", ".cache/ms-playwright", "PLAYWRIGHT_BROWSERS_PATH"),
-        Cache::new("", ".cache/puppeteer", "PUPPETEER_CACHE_DIR"),
+    home: &[
+        Tool(".nvm"),
+        Moved(".nvm", "NVM_DIR"),
+        Tool(".volta"),
+        Moved(".volta", "VOLTA_HOME"),
+        Tool(".local/share/fnm"),
+        Moved(".local/share/fnm", "FNM_DIR"),
+        Settings(".bunfig.toml"),
+        Settings(".config/pnpm"),
+        Settings(".npmrc"),
+        Settings(".yarnrc"),
+        Settings(".yarnrc.yml"),
+        Moved(".npmrc", "NPM_CONFIG_USERCONFIG"),
+        Cache(".npm/"),
+        Moved(".npm", "npm_config_cache"),
+        Moved(".npm", "NPM_CONFIG_CACHE"),
+        Cache(".bun/install/cache/"),
+        Moved(".bun/install/cache", "BUN_INSTALL_CACHE_DIR"),
+        Cache(".local/share/pnpm/store/"),
+        Cache(".local/share/pnpm/.tools/"),
+        Moved(".local/share/pnpm", "PNPM_HOME"),
+        Cache(".cache/pnpm/"),
+        Cache(".cache/yarn/"),
+        Moved(".cache/yarn", "YARN_CACHE_FOLDER"),
+        Cache(".yarn/berry/"),
+        Moved(".yarn/berry", "YARN_GLOBAL_FOLDER"),
+        Downloads(".cache/node/corepack/", 3),
+        Moved(".cache/node/corepack", "COREPACK_HOME"),
+        Cache(".cache/node-gyp/"),
+        Downloads(".cache/Cypress/", 1),
+        Moved(".cache/Cypress", "CYPRESS_CACHE_FOLDER"),
+        Downloads(".cache/ms-playwright/", 1),
+        Moved(".cache/ms-playwright", "PLAYWRIGHT_BROWSERS_PATH"),
+        Downloads(".cache/puppeteer/", 2),
+        Moved(".cache/puppeteer", "PUPPETEER_CACHE_DIR"),
+        LoginVariables("NODE_AUTH_TOKEN NPM_* YARN_* npm_config_*"),
+        NamedBy("NODE_EXTRA_CA_CERTS NODE_PATH"),
     ],
     ..Facts::NONE
 };

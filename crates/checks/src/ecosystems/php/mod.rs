@@ -9,11 +9,12 @@ use serde_json::Value;
 use tribunal_core::Result;
 use tribunal_core::gate::GateKind;
 
-use super::{Cache, Ecosystem, Facts, Linter, Script, matches};
+use super::{Ecosystem, Facts, Linter, Script, matches};
 use crate::command_line::{join, strs, unwrapped};
 use crate::declared::commands::add_lines;
 use crate::declared::{self, Check, Folder, Recipe, linters_among, strings, without_flags};
 use crate::environment::{Environment, Place};
+use crate::home::InHome::*;
 use crate::runner::Runner;
 use crate::sources::Syntax;
 use crate::{pattern, read_text};
@@ -46,8 +47,18 @@ const FACTS: Facts = Facts {
     ],
     interpreters: &["php"],
     launchers: &["php"],
-    home: &[".composer", ".config/composer"],
-    caches: &[Cache::new("composer", ".cache/composer", "COMPOSER_CACHE_DIR")],
+    home: &[
+        Tool(".composer/vendor"),
+        Tool(".config/composer/vendor"),
+        Login(".composer/auth.json"),
+        Login(".composer/config.json"),
+        Login(".config/composer/auth.json"),
+        Login(".config/composer/config.json"),
+        Moved(".config/composer", "COMPOSER_HOME"),
+        Cache(".cache/composer/"),
+        Moved(".cache/composer", "COMPOSER_CACHE_DIR"),
+        LoginVariables("COMPOSER_AUTH"),
+    ],
     ..Facts::NONE
 };
 const PHP: Syntax = Syntax {

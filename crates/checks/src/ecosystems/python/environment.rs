@@ -41,6 +41,20 @@ pub fn prepare(place: &Place, environment: &mut Environment) -> Result<()> {
     Ok(())
 }
 
+/// The programs of those at the top of a checkout, or of a project up to two folders below.
+pub fn environments_in(checkout: &Path) -> impl Iterator<Item = PathBuf> {
+    let may_be_project = |it: &walkdir::DirEntry| {
+        let name = it.file_name().to_string_lossy();
+        it.depth() == 0
+            || (it.file_type().is_dir() && !name.starts_with('.') && name != "node_modules")
+    };
+    let folders =
+        walkdir::WalkDir::new(checkout).max_depth(2).into_iter().filter_entry(may_be_project);
+    folders
+        .flatten()
+        .filter_map(|it| Some(virtual_environment([it.into_path()].into_iter())?.join("bin")))
+}
+
 fn virtual_environment(folders: impl Iterator<Item = PathBuf>) -> Option<PathBuf> {
     let mut places =
         folders.flat_map(|dir| FACTS.dependencies.iter().map(move |name| dir.join(name)));
@@ -62,7 +76,7 @@ fn use_the_users(place: &Place, is_activated: bool, environment: &mut Environmen
     {
         environment.set("TRIBUNAL_SOURCE", source);
     }
-    add_startup_script(&place.temp.join("python"), environment)
+    add_startup_script(&place.confinement.temp().join("python"), environment)
 }
 
 /// Python imports it at its start. `dir` holds only Tribunal's modules, so no other is hidden.
@@ -80,15 +94,32 @@ pub fn add_startup_script(dir: &Path, environment: &mut Environment) -> Result<(
 
 /// Whether a package from a folder was copied or compiled into it, instead of being pointed to.
 pub fn holds_built_code(venv: &Path) -> bool {
+    from_folders(venv).any(|(package, origin)| {
+        origin["dir_info"]["editable"] != true
+            || read_text(&package.join("WHEEL")).contains("Root-Is-Purelib: false")
+    })
+}
+
+/// The folders that its packages point to.
+pub fn editable_projects(venv: &Path) -> Vec<PathBuf> {
+    let folder = |(_, origin): (PathBuf, serde_json::Value)| {
+        let path = origin["url"].as_str()?.strip_prefix("file://")?;
+        let path = percent_encoding::percent_decode_str(path).decode_utf8().ok()?;
+        (origin["dir_info"]["editable"] == true).then(|| PathBuf::from(&*path))
+    };
+    from_folders(venv).filter_map(folder).collect()
+}
+
+/// The records of the packages that came from a folder, each with what it says of that.
+fn from_folders(venv: &Path) -> impl Iterator<Item = (PathBuf, serde_json::Value)> {
     let entries =
         |dir: PathBuf| std::fs::read_dir(dir).into_iter().flatten().flatten().map(|it| it.path());
-    let mut packages =
-        entries(venv.join("lib")).flat_map(|python| entries(python.join("site-packages")));
-    packages.any(|package| {
+    let is_python =
+        |it: &PathBuf| it.file_name().is_some_and(|it| it.as_encoded_bytes().starts_with(b"py"));
+    let pythons = entries(venv.join("lib")).filter(is_python);
+    pythons.flat_map(move |python| entries(python.join("site-packages"))).filter_map(|package| {
         let origin: serde_json::Value =
-            serde_json::from_str(&read_text(&package.join("direct_url.json"))).unwrap_or_default();
-        origin["dir_info"].is_object()
-            && (origin["dir_info"]["editable"] != true
-                || read_text(&package.join("WHEEL")).contains("Root-Is-Purelib: false"))
+            serde_json::from_str(&read_text(&package.join("direct_url.json"))).ok()?;
+        origin["dir_info"].is_object().then_some((package, origin))
     })
 }

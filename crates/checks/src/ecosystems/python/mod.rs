@@ -14,7 +14,10 @@ use std::path::Path;
 use tribunal_core::Result;
 use tribunal_core::gate::GateKind;
 
-use super::{Cache, Ecosystem, Facts, Linter, Mixed, matches};
+use crate::home::InHome::*;
+pub use environment::{editable_projects, environments_in};
+
+use super::{Ecosystem, Facts, Linter, Mixed, matches};
 use crate::command_line::{join, last_command, program, quote, strs, unwrapped};
 use crate::declared::{Check, Folder, Recipe, Script, linters_among, without_flags};
 use crate::environment::{Environment, Place};
@@ -108,21 +111,34 @@ const FACTS: Facts = Facts {
             project["requires-python"].as_str().map(Into::into)
         }),
         managers: &[
-            Manager { usual: ".pyenv", variable: "PYENV_ROOT", programs: "versions/*/bin" },
-            Manager {
-                usual: ".local/share/uv/python",
-                variable: "UV_PYTHON_INSTALL_DIR",
-                programs: "*/bin",
-            },
+            Manager { usual: ".pyenv", programs: "versions/*/bin" },
+            Manager { usual: ".local/share/uv/python", programs: "*/bin" },
         ],
     }),
-    home: &[".config/pip", ".config/pypoetry", ".config/uv", ".local/pipx", ".pip", ".pyenv"],
-    caches: &[
-        Cache::new("python3", ".cache/pip", "PIP_CACHE_DIR"),
-        Cache::new("python3", ".cache/uv", "UV_CACHE_DIR"),
-        Cache::new("uv", ".local/share/uv/python", "UV_PYTHON_INSTALL_DIR"),
-        Cache::new("poetry", ".cache/pypoetry", "POETRY_CACHE_DIR"),
-        Cache::new("", ".cache/huggingface", "HF_HOME"),
+    home: &[
+        Tool(".pyenv"),
+        Moved(".pyenv", "PYENV_ROOT"),
+        Settings(".config/pypoetry/config.toml"),
+        Settings(".config/uv/uv.toml"),
+        Settings(".pip"),
+        Moved(".config/pip/pip.conf", "PIP_CONFIG_FILE"),
+        Settings(".config/pip/pip.conf"),
+        Login(".config/pypoetry/auth.toml"),
+        Login(".local/share/uv/credentials"),
+        Cache(".cache/pip/"),
+        Moved(".cache/pip", "PIP_CACHE_DIR"),
+        Cache(".cache/uv/"),
+        Moved(".cache/uv", "UV_CACHE_DIR"),
+        Downloads(".local/share/uv/python/", 1),
+        Moved(".local/share/uv/python", "UV_PYTHON_INSTALL_DIR"),
+        Cache(".cache/pypoetry/"),
+        Moved(".cache/pypoetry", "POETRY_CACHE_DIR"),
+        Downloads(".cache/huggingface/hub/", 1),
+        Moved(".cache/huggingface", "HF_HOME"),
+        LoginVariables("PDM_* PIP_* POETRY_* UV_*"),
+        NamedBy(
+            "CONDA_PREFIX PIP_CERT PIP_CONSTRAINT PIP_FIND_LINKS PYTHONPATH REQUESTS_CA_BUNDLE UV_FIND_LINKS",
+        ),
     ],
     ..Facts::NONE
 };

@@ -5,8 +5,9 @@ mod rspec;
 
 use tribunal_core::gate::GateKind;
 
-use super::{Cache, Ecosystem, Facts, Linter, matches};
+use super::{Ecosystem, Facts, Linter, matches};
 use crate::declared::{Check, Folder, Recipe, linters_among};
+use crate::home::InHome::*;
 use crate::pattern;
 use crate::runner::Missing;
 use crate::sources::Syntax;
@@ -42,12 +43,26 @@ const FACTS: Facts = Facts {
             Some(pattern!(r#"(?m)^ruby ['"]([^'"]+)"#).captures(text)?[1].to_owned())
         }),
         managers: &[
-            Manager { usual: ".rbenv", variable: "RBENV_ROOT", programs: "versions/*/bin" },
-            Manager { usual: ".rubies", variable: "", programs: "*/bin" },
+            Manager { usual: ".rbenv", programs: "versions/*/bin" },
+            Manager { usual: ".rubies", programs: "*/bin" },
         ],
     }),
-    home: &[".bundle/config", ".gem", ".gemrc", ".local/share/gem", ".rbenv", ".rvm"],
-    caches: &[Cache::new("bundle", ".bundle/cache", "BUNDLE_USER_CACHE")],
+    home: &[
+        Tool(".gem"),
+        Tool(".local/share/gem"),
+        Tool(".rbenv"),
+        Moved(".rbenv", "RBENV_ROOT"),
+        Tool(".rubies"),
+        Tool(".rvm"),
+        Settings(".bundle/config"),
+        Settings(".gemrc"),
+        Login(".gem/credentials"),
+        Login(".local/share/gem/credentials"),
+        Cache(".bundle/cache/"),
+        Moved(".bundle/cache", "BUNDLE_USER_CACHE"),
+        LoginVariables("BUNDLE_*"),
+        NamedBy("GEM_HOME GEM_PATH"),
+    ],
     ..Facts::NONE
 };
 const RUBY: Syntax = Syntax {
