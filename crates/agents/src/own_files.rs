@@ -19,6 +19,8 @@ pub struct Needs {
     /// With spaces between them. Nothing means the keys of every vendor.
     pub variables: Option<String>,
     pub clouds: &'static [Cloud],
+    /// It has no means of its own to keep a reader from writing.
+    pub needs_read_only: bool,
     /// Files that are not taken as they are, by their path in the home folder.
     pub files: Vec<(&'static str, String)>,
     /// The part of its settings that starts the role's MCP servers.
@@ -114,10 +116,13 @@ impl OwnFolder {
 /// The step's confinement, with what `programs` need besides.
 pub fn confinement(call: &Call, needs: Needs, programs: &[PathBuf]) -> Result<Confinement> {
     let (mut confinement, agent) = (call.confinement.clone(), call.agent);
-    let Needs { folders, variables, clouds, files, servers: mut settings } = needs;
+    let Needs { folders, variables, clouds, needs_read_only, files, servers: mut settings } = needs;
     if let Some(step) = &mut confinement.sandbox {
         for folder in folders {
             settings += &folder.give(step, call.sessions)?;
+        }
+        if needs_read_only && agent.access != tribunal_core::turn::Access::Write {
+            step.rules.make_read_only(call.dir);
         }
         for (usual, text) in files {
             step.home.put(usual, Entry::File(text.into()));

@@ -56,7 +56,7 @@ pub fn sections(receipt: &Receipt) -> Vec<(&'static str, Vec<Cell>)> {
         receipt.opinion.review.is_none().then(|| quiet("none: no model has judged this tree"));
     vec![
         ("Why", Vec::from_iter((!receipt.reason.is_empty()).then(|| plain(&receipt.reason)))),
-        ("Still red", still_failing(&receipt.executed.proof)),
+        ("Failing", still_failing(&receipt.executed.proof)),
         (
             "Change",
             vec![plain(format!(

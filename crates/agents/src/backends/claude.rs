@@ -92,6 +92,7 @@ impl Driver for Claude {
         Needs {
             folders: &[FOLDER],
             clouds: CLOUDS,
+            needs_read_only: false,
             variables: Some("ANTHROPIC_* CLAUDE_*".to_owned()),
             files: Vec::from_iter(state.is_object().then(|| (STATE, state.to_string()))),
             servers: Value::from_iter(call.agent.mcp_servers.iter().filter_map(server_entry))

@@ -97,7 +97,7 @@ impl Driver for Codex {
         let named = json!([config["model_providers"], Vec::from_iter(servers)]).to_string();
         let variables = ["CODEX_*", "OPENAI_*"].into_iter().chain(named_in(&named));
         let variables = Some(Vec::from_iter(variables).join(" "));
-        Needs { folders: &[FOLDER, SKILLS], variables, ..Needs::default() }
+        Needs { folders: &[FOLDER, SKILLS], variables, needs_read_only: true, ..Needs::default() }
     }
 
     fn invocation(&self, call: &Call) -> Result<Invocation> {

@@ -53,7 +53,7 @@ pub fn evidence(report: &Report) -> Page {
         .add(Tone::Strong, format!(" {}: ", report.run));
     page.line(Tone::Plain, one_line(&report.title, 100));
     page.row("Why", &report.reason);
-    page.section("Still red", receipt_lines::still_failing(&report.proof));
+    page.section("Failing", receipt_lines::still_failing(&report.proof));
     if let Some(until) = &report.limited_until {
         page.section("Waits", [caution(format!("for a usage limit, and goes on at {until}"))]);
     }

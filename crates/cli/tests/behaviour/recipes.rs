@@ -213,6 +213,8 @@ fn history_is_there_in_a_blobless_clone() {
         .sh("git tag v1; git rm -q old.txt; git config uploadpack.allowFilter true");
     world.commit("Remove").sh("git clone -q --filter=blob:none file://$PWD ../clone");
     world.cwd = world.path("clone");
+    // It stands for a server.
+    world.configure_user(&format!("readable = [{:?}]", world.repo));
     let check = "git diff --stat origin/main main && git describe --tags && git show v1:old.txt && sh test.sh";
     world.run(&["--check", check]).ended("verified");
 }

@@ -183,6 +183,7 @@ fn a_key_from_the_environment_is_in_no_journal_log_or_report() {
     const KEY: &str = "sk-dummy-0123456789";
     let mut world = world();
     world.set_env("SERVICE_API_KEY", KEY).set_env("ANTHROPIC_API_KEY", "sk-dummy-model-key");
+    world.configure_user("variables = ['SERVICE_API_KEY']");
     world.gate("echo \"key $SERVICE_API_KEY, model [$ANTHROPIC_API_KEY]\"; sh test.sh");
     world.on(
         "implement",

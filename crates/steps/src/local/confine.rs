@@ -53,6 +53,8 @@ fn sandboxed(named: &Sandbox, folders: &Folders) -> Result<Sandboxed> {
     let users_checkout = folders.repo.map_or(folders.checkout, Repo::root);
     home::give_toolchains(&mut step, named, &folders.caches, users_checkout)?;
     step.rules.open(folders.checkout, Access::Write);
+    // An editor's hooks run it.
+    step.rules.open(&std::env::current_exe().unwrap_or_default(), Access::Read);
     // A checkout borrows the user's objects. The rest of their `.git` can hold a token.
     for store in folders.repo.iter().flat_map(|repo| object_stores(repo.common_dir())) {
         step.rules.open(&store, Access::Read);

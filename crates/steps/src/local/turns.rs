@@ -58,12 +58,6 @@ impl Local {
         };
         if agent.access != Access::Write {
             leased.reset_home()?;
-            // A role with a shell may run tests, which write. What it leaves is discarded.
-            if let Some(step) =
-                leased.confinement.sandbox.as_mut().filter(|_| !agent.has_tool("Bash"))
-            {
-                step.rules.make_read_only(leased.slot.checkout.dir());
-            }
         }
         let (slot, dir) = (&leased.slot, leased.slot.checkout.dir());
         if watch.stop.is_requested() {
