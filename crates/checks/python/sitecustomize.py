@@ -23,7 +23,18 @@ def _moved(path: str, old: str, new: str) -> str:
     return new + real[len(old) :]
 
 
+def _named_in_pth_files() -> "list[str]":
+    """Python drops those that it does not find, and the sandbox hides the user's checkout."""
+    lines = []
+    for folder in filter(os.path.isdir, (it for it in sys.path if it.endswith("-packages"))):
+        for name in sorted(it for it in os.listdir(folder) if it.endswith(".pth")):
+            with open(os.path.join(folder, name), "rb") as file:
+                lines += os.fsdecode(file.read()).splitlines()
+    return [line for line in lines if line.startswith(os.sep)]
+
+
 def _redirect(old: str, new: str) -> None:
+    sys.path += [path for path in _named_in_pth_files() if not os.path.exists(path)]
     sys.path[:] = [_moved(path, old, new) if path else path for path in sys.path]
     for name, module in list(sys.modules.items()):
         if name.startswith("__editable__"):

@@ -1,6 +1,8 @@
 //! Opening what a program needs to run, wherever the user has installed it.
 
 use std::collections::BTreeSet;
+use std::iter::successors;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use super::rules::entries;
@@ -29,15 +31,19 @@ impl Rules {
                 continue;
             }
             self.open_installation_of(&real);
-            for link in entries(&real).filter(|it| it.file_type().is_ok_and(|it| it.is_symlink())) {
-                let Ok(program) = link.path().canonicalize() else { continue };
-                if program.is_file() && self.access(&program) == Access::Closed {
-                    let folder = program.with_file_name("");
-                    self.open_installation_of(&folder);
-                    waiting.extend(Some(folder).filter(|it| it.ends_with("bin")));
-                }
-                if program.is_file() {
-                    self.open(&link.path(), Access::Read);
+            for program in entries(&real).map(|it| it.path()).filter(|it| it.is_file()) {
+                // Each link on the way counts: a virtual environment's Python is one.
+                let leads_to = |file: &PathBuf| Some(file.with_file_name(file.read_link().ok()?));
+                let files = [program.clone()].into_iter().chain(started_by(&program));
+                for file in files.flat_map(|file| successors(Some(file), leads_to)) {
+                    let Ok(folder) = file.with_file_name("").canonicalize() else { continue };
+                    if self.access(&folder) == Access::Closed {
+                        self.open_installation_of(&folder);
+                        waiting.extend(Some(folder).filter(|it| it.ends_with("bin")));
+                    }
+                    if file != program || file.is_symlink() {
+                        self.open(&file, Access::Read);
+                    }
                 }
             }
         }
@@ -77,4 +83,15 @@ impl Rules {
         }
         self.close(&top.join("etc/npmrc"));
     }
+}
+
+/// The programs that a short script names by their paths, as launchers and shims do.
+fn started_by(script: &Path) -> Vec<PathBuf> {
+    let is_short = script.metadata().is_ok_and(|it| it.len() <= 2000);
+    let text = is_short.then(|| std::fs::read_to_string(script).ok()).flatten().unwrap_or_default();
+    let words = text.strip_prefix("#!").unwrap_or_default().split([' ', '\n', '\t', '"', '\'']);
+    let is_program = |file: &PathBuf| {
+        file.is_absolute() && file.metadata().is_ok_and(|it| it.is_file() && it.mode() & 0o111 != 0)
+    };
+    words.map(PathBuf::from).filter(is_program).collect()
 }
