@@ -29,8 +29,18 @@ jobs:
           path: target/dist/*
           if-no-files-found: error
 
+  advisories:
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          persist-credentials: false
+      - run: rustup toolchain install 1.95 --profile minimal && rustup default 1.95
+      - run: cargo install --locked cargo-deny@0.19.0
+      - run: cargo deny --locked --workspace check advisories
+
   draft:
-    needs: build
+    needs: [advisories, build]
     runs-on: ubuntu-latest
     permissions:
       contents: write

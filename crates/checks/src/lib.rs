@@ -19,6 +19,7 @@ pub mod path_dependencies;
 mod reading;
 pub mod reports;
 mod runner;
+pub mod secret_files;
 pub mod secret_scan;
 mod sequence;
 pub mod sources;

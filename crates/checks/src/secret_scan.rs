@@ -1,11 +1,16 @@
-//! Recognising credentials by their form. The rules aim at few false alarms, not at every secret.
+//! Recognising credentials: the user's own by their values, and others by their form. The rules aim
+//! at few false alarms, not at every secret.
 
 use std::path::Path;
 
 use regex::Regex;
+use tribunal_core::gate::Checks;
 use tribunal_core::patch::Hunk;
+use tribunal_core::placeholder::taken_out;
+use tribunal_core::run::Standards;
 use tribunal_process::secrets::Secrets;
 
+use crate::layout::{Layout, Part};
 use crate::pattern;
 
 /// Each named group is one kind of secret.
@@ -50,64 +55,122 @@ fn may_hold_one(text: &str) -> bool {
 pub struct Secret<'a> {
     /// Such as "a private key".
     pub kind: String,
-    /// Counted from 0 in the scanned text.
-    pub line: usize,
-    /// To tell a moved secret from a new one. Never shown.
+    /// Where it starts in the scanned text.
+    at: usize,
+    /// Never shown.
     pub value: &'a str,
+    /// Whether it is one of the user's, rather than only of a known form.
+    is_own: bool,
 }
 
 pub fn find(text: &str) -> Vec<Secret<'_>> {
-    let from_environment = text
-        .lines()
-        .enumerate()
-        .filter(|(_, line)| Secrets::of_this_process().redact(line) != *line);
-    let mut found: Vec<Secret> = from_environment
-        .map(|(line, value)| Secret { kind: "a key from your environment".to_owned(), line, value })
-        .collect();
+    let mut found = Vec::new();
+    for (secret, name) in Secrets::of_this_process().named() {
+        let kind = format!("your secret {name}");
+        let places = text.match_indices(secret);
+        found.extend(places.map(|(at, value)| Secret {
+            kind: kind.clone(),
+            at,
+            value,
+            is_own: true,
+        }));
+    }
     for secret in may_hold_one(text).then(|| forms().captures_iter(text)).into_iter().flatten() {
-        let (whole, kind) = (
-            secret.get_match(),
-            forms().capture_names().flatten().find(|name| secret.name(name).is_some()),
-        );
-        if !whole.as_str().ends_with("EXAMPLE") {
-            let line = text[..whole.start()].matches('\n').count();
-            found.push(Secret {
-                kind: kind.unwrap_or_default().replace('_', " "),
-                line,
-                value: whole.as_str(),
-            });
+        let kind = forms().capture_names().flatten().find(|name| secret.name(name).is_some());
+        let (kind, whole) = (kind.unwrap_or_default().replace('_', " "), secret.get_match());
+        if !is_an_example(whole.as_str()) {
+            found.push(Secret { kind, at: whole.start(), value: whole.as_str(), is_own: false });
         }
     }
     found
 }
 
-/// Each secret that a change adds outside the `allowed` paths, as "KIND at FILE:LINE".
-pub fn added_by(files: &[(String, Vec<Hunk>)], allowed: &[String]) -> Vec<String> {
-    let hunks = files.iter().flat_map(|(_, hunks)| hunks);
-    let removed: String =
-        hunks.flat_map(|hunk| &hunk.removed).flat_map(|line| [line, "\n"]).collect();
-    let mut found = Vec::new();
-    for (file, hunks) in files
-        .iter()
-        .filter(|(file, _)| !allowed.iter().any(|allowed| Path::new(file).starts_with(allowed)))
-    {
-        let added: Vec<(usize, &str)> =
-            hunks.iter().flat_map(|hunk| hunk.added.iter().copied()).collect();
-        let text: String = added.iter().flat_map(|(_, line)| [line, "\n"]).collect();
-        // One that only moved was in the repository already.
-        let secrets = find(&text).into_iter().filter(|secret| !removed.contains(secret.value));
-        found.extend(
-            secrets
-                .take(5)
-                .map(|secret| format!("{} at {file}:{}", secret.kind, added[secret.line].0)),
-        );
+fn is_an_example(secret: &str) -> bool {
+    secret.ends_with("EXAMPLE")
+}
+
+/// Where a project's files may hold what looks like a secret.
+pub struct Rules<'a> {
+    allowed: &'a [String],
+    layout: Layout,
+}
+
+/// A secret that a change adds, or what a placeholder in it stands for.
+pub struct Added {
+    pub kind: String,
+    pub file: String,
+    pub line: usize,
+    /// One among the tests is usually made for them, which only the person can confirm.
+    pub may_be_a_fixture: bool,
+    /// Tells it from another in the same place.
+    pub digest: String,
+}
+
+impl<'a> Rules<'a> {
+    pub fn of(standards: &'a Standards) -> Self {
+        let layout = Layout::of(&Checks::default(), &standards.paths);
+        Self { allowed: &standards.secrets_allowed_in, layout }
     }
-    found
+
+    fn find<'t>(&self, file: &str, text: &'t str) -> Vec<Secret<'t>> {
+        let is_allowed = self.allowed.iter().any(|allowed| Path::new(file).starts_with(allowed));
+        if is_allowed { Vec::new() } else { find(text) }
+    }
+
+    fn may_be_a_fixture(&self, file: &str, secret: &Secret) -> bool {
+        !secret.is_own && matches!(self.layout.part(file), Part::Test | Part::Snapshot)
+    }
+
+    /// The secrets in a file that no ruling could allow.
+    pub fn forbidden<'t>(&self, file: &str, text: &'t str) -> Vec<Secret<'t>> {
+        let mut found = self.find(file, text);
+        found.retain(|secret| !self.may_be_a_fixture(file, secret));
+        found
+    }
+
+    /// The first few in each file.
+    pub fn added_by(&self, files: &[(String, Vec<Hunk>)]) -> Vec<Added> {
+        let hunks = files.iter().flat_map(|(_, hunks)| hunks);
+        let removed: String =
+            hunks.flat_map(|hunk| &hunk.removed).flat_map(|line| [line, "\n"]).collect();
+        let mut found = Vec::new();
+        for (file, hunks) in files {
+            let added = Vec::from_iter(hunks.iter().flat_map(|hunk| hunk.added.iter().copied()));
+            let text: String = added.iter().flat_map(|(_, line)| [line, "\n"]).collect();
+            let entry = |kind: &str, line| Added {
+                kind: kind.to_owned(),
+                file: file.clone(),
+                line,
+                may_be_a_fixture: false,
+                digest: tribunal_core::ids::digest(&text),
+            };
+            let placeholders =
+                added.iter().filter_map(|(number, line)| Some(entry(taken_out(line)?, *number)));
+            // One that only moved was in the repository already.
+            let secrets = self.find(file, &text).into_iter();
+            let secrets =
+                secrets.filter(|secret| !removed.contains(secret.value)).map(|it| Added {
+                    may_be_a_fixture: self.may_be_a_fixture(file, &it),
+                    ..entry(&it.kind, added[text[..it.at].matches('\n').count()].0)
+                });
+            found.extend(placeholders.chain(secrets).take(5));
+        }
+        found
+    }
+}
+
+impl std::fmt::Display for Added {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{} at {}:{}", self.kind, self.file, self.line)
+    }
 }
 
 pub fn mask(text: &str) -> String {
+    let hidden = |found: &regex::Captures| {
+        if is_an_example(&found[0]) { &found[0] } else { "[redacted secret]" }.to_owned()
+    };
     if may_hold_one(text) {
-        forms().replace_all(text, "[redacted secret]").into_owned()
+        forms().replace_all(text, hidden).into_owned()
     } else {
         text.to_owned()
     }
@@ -124,9 +187,8 @@ mod tests {
             "{fence}BEGIN RSA PRIVATE KEY{fence}\n+{body}\n+{body}\n+{fence}END RSA PRIVATE KEY{fence}"
         );
         let text = format!("a\ntoken = 'ghp_{}'\n{key}\nz", "a1".repeat(18));
-        let found: Vec<_> =
-            find(&text).into_iter().map(|secret| (secret.line, secret.kind)).collect();
-        assert_eq!(found, [(1, "a GitHub token".to_owned()), (2, "a private key".to_owned())]);
+        let found = Vec::from_iter(find(&text).into_iter().map(|secret| secret.kind));
+        assert_eq!(found, ["a GitHub token", "a private key"]);
         assert_eq!(mask(&text), "a\ntoken = '[redacted secret]'\n[redacted secret]\nz");
     }
 

@@ -92,6 +92,15 @@ pub enum Command {
     Apply {
         #[command(flatten)]
         which: Which,
+        /// If its branch has moved on, take only what this run showed
+        #[arg(long)]
+        exact: bool,
+        /// Take its branch as it is now, with later runs and your own edits
+        #[arg(long, conflicts_with = "exact")]
+        latest: bool,
+        /// Take a review's fixes out of your files again
+        #[arg(long, conflicts_with_all = ["exact", "latest", "force", "uncommitted"])]
+        undo: bool,
         /// Even if the run failed or was cancelled
         #[arg(long)]
         force: bool,

@@ -9,7 +9,7 @@ use tribunal_core::run::Outcome;
 use tribunal_core::text::one_line;
 use tribunal_core::{Error, Result};
 use tribunal_engine::{
-    ApplyOptions, Debated, Given, Health, PlanSource, Receipt, ResumeOptions, Session,
+    ApplyOptions, Debated, Given, Health, PlanSource, Receipt, ResumeOptions, Session, Take,
     VerifyOptions, person,
 };
 
@@ -116,9 +116,12 @@ pub async fn dispatch(command: Command, json: bool) -> Result<u8> {
             }
             .map(|()| exit::SUCCESS)
         }
-        Command::Apply { which, force, uncommitted, timeout } => {
+        Command::Apply { which, exact, latest, undo, force, uncommitted, timeout } => {
+            let flags = [(exact, Take::Exact), (latest, Take::Latest), (undo, Take::Back)];
+            let take =
+                flags.into_iter().find(|(is_given, _)| *is_given).map_or(Take::Unmoved, |it| it.1);
             let (options, stop) =
-                (ApplyOptions { force, uncommitted, timeout }, Signals::catch()?.stop);
+                (ApplyOptions { take, force, uncommitted, timeout }, Signals::catch()?.stop);
             let report = engine()?.apply(which.run.as_deref(), &options, &stop).await?;
             out.print(&report, render::applied)
         }

@@ -1,5 +1,7 @@
 //! Splitting a diff into parts that fit a reviewer's prompt.
 
+use std::ops::Range;
+
 use crate::patch::hunks;
 
 #[derive(Debug, Default, PartialEq, Eq)]
@@ -13,14 +15,15 @@ pub struct Batch {
 pub fn batches(patches: &[(String, String)], max_bytes: usize) -> Vec<Batch> {
     let (mut full, mut open) = (Vec::new(), Batch::default());
     for (file, patch) in patches {
-        let mut read = 0;
+        let (mut read, mut next_line) = (0, None);
         for (at, piece) in pieces(patch, max_bytes).into_iter().enumerate() {
             if !open.diff.is_empty() && (at > 0 || open.diff.len() + piece.len() > max_bytes) {
                 full.push(std::mem::take(&mut open));
             }
             if at > 0 {
-                open.diff += &lead_in(file, &patch[..read], piece);
+                open.diff += &lead_in(file, &patch[..read], piece, next_line);
             }
+            next_line = line_after(patch, read..read + piece.len(), next_line);
             read += piece.len();
             open.diff += piece;
             open.files.push(file.clone());
@@ -30,19 +33,33 @@ pub fn batches(patches: &[(String, String)], max_bytes: usize) -> Vec<Batch> {
     full
 }
 
+/// The number in the new file that comes after the lines which start in `piece`, if that is in a hunk.
+fn line_after(patch: &str, piece: Range<usize>, mut next: Option<usize>) -> Option<usize> {
+    let is_mid_line = piece.start > 0 && patch.as_bytes()[piece.start - 1] != b'\n';
+    for line in patch[piece].split('\n').skip(is_mid_line.into()) {
+        if line.starts_with("@@ ") {
+            next = hunks(line).first().map(|hunk| hunk.start);
+        } else if line.starts_with(['+', ' ']) {
+            next = next.map(|number| number + 1);
+        }
+    }
+    next
+}
+
 /// After a cut inside a hunk, a reviewer needs the lines before it and the number of the next.
-fn lead_in(file: &str, before: &str, piece: &str) -> String {
+fn lead_in(file: &str, before: &str, piece: &str, next_line: Option<usize>) -> String {
     const OVERLAP: usize = 20;
-    let hunk = &before[before.rfind("\n@@ ").map_or(0, |at| at + 1)..];
-    let Some(last) = hunks(hunk).pop().filter(|_| !piece.starts_with("@@ ")) else {
+    const LOOK_BACK: usize = 64 * 1024;
+    let Some(next_line) = next_line.filter(|_| !piece.starts_with("@@ ")) else {
         return format!("[the diff of {file}, continued]\n");
     };
+    let before = &before[before.floor_char_boundary(before.len().saturating_sub(LOOK_BACK))..];
+    let hunk = &before[before.rfind("\n@@ ").map_or(0, |at| at + 1)..];
     let lines: Vec<&str> = hunk.lines().rev().take(OVERLAP).collect();
     let shorten = |line: &&str| format!("{}\n", &line[..line.floor_char_boundary(200)]);
     let overlap: String = lines.iter().rev().map(shorten).collect();
     format!(
-        "[the diff of {file}, continued; another part ends with these lines]\n{overlap}[yours goes on at line {}]\n",
-        last.start + last.length
+        "[the diff of {file}, continued; another part ends with these lines]\n{overlap}[yours goes on at line {next_line}]\n"
     )
 }
 

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::TreeId;
 use crate::gate::{GateKind, GateResult};
 use crate::proof::{Allowance, Failure, Proof, Violation, ViolationKind};
+use crate::question::BY_YES;
 use crate::test_result::TestResult;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -47,6 +48,23 @@ impl Examined {
         old.dedup_by(|a, b| a.kind == ViolationKind::Unrun && a.test == b.test);
         let all = self.proof.violations.iter().cloned().chain(old);
         all.filter(|item| !self.is_allowed(item)).collect()
+    }
+
+    /// The test files whose keys the person has allowed.
+    pub fn files_with_fixture_keys(&self) -> Vec<String> {
+        let open = self.open_keys();
+        let keys = self.proof.violations.iter().filter(|it| it.kind == ViolationKind::Key);
+        let files = keys.map(|it| it.file.clone());
+        files.filter(|file| open.iter().all(|it| it.file != *file)).collect()
+    }
+
+    /// Whether the person has ruled against a key among the tests, which is then taken to be real.
+    pub fn has_a_rejected_key(&self) -> bool {
+        self.rejected_by.as_ref().is_some_and(|by| by != BY_YES) && !self.open_keys().is_empty()
+    }
+
+    fn open_keys(&self) -> Vec<Violation> {
+        self.unallowed().into_iter().filter(|it| it.kind == ViolationKind::Key).collect()
     }
 
     /// Allows each item that `is_meant`.

@@ -19,6 +19,7 @@ pub mod ids;
 pub mod meeting;
 pub mod outward;
 pub mod patch;
+pub mod placeholder;
 pub mod plan;
 pub mod progress;
 pub mod proof;

@@ -55,6 +55,23 @@ pub fn hunks(patch: &str) -> Vec<Hunk<'_>> {
 }
 
 impl Hunk<'_> {
+    /// Each run of changed lines as a hunk with no context.
+    pub fn parts(&self) -> Vec<Self> {
+        let (mut parts, mut start, mut old_start) = (Vec::new(), self.start, self.old_start);
+        for lines in self.lines.chunk_by(|a, b| (a.0 == " ") == (b.0 == " ")) {
+            let without = |mark| lines.iter().filter(move |it| it.0 != mark).map(|it| it.1);
+            let (before, added) =
+                (Vec::from_iter(without("+")), Vec::from_iter((start..).zip(without("-"))));
+            let (length, old_length) = (added.len(), before.len());
+            if lines[0].0 != " " {
+                let (removed, lines) = (before.clone(), lines.to_vec());
+                parts.push(Self { start, length, before, added, removed, old_start, lines });
+            }
+            (start, old_start) = (start + length, old_start + old_length);
+        }
+        parts
+    }
+
     /// The new file with this hunk alone taken back.
     pub fn revert(&self, file: &str) -> String {
         let lines: Vec<&str> = file.split_terminator('\n').collect();

@@ -188,9 +188,12 @@ pub struct RunSpec {
 
 /// What a tree must meet besides its gates.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Standards {
     /// Added and removed, outside lock files.
     pub max_diff_lines: u64,
+    /// What a turn may add to one file.
+    pub max_file_mb: u64,
     /// Percent of the changed lines.
     pub min_coverage: Option<f64>,
     /// Files and folders that may hold what looks like a secret.
@@ -198,6 +201,19 @@ pub struct Standards {
     pub paths: NamedPaths,
     /// How long probes may take; nothing turns them off.
     pub probe_time: Option<HumanDuration>,
+}
+
+impl Default for Standards {
+    fn default() -> Self {
+        Self {
+            max_diff_lines: 50_000,
+            max_file_mb: 10,
+            min_coverage: None,
+            secrets_allowed_in: Vec::new(),
+            paths: NamedPaths::default(),
+            probe_time: None,
+        }
+    }
 }
 
 /// Files and folders whose part in the project their names do not show.

@@ -1,10 +1,11 @@
 //! `apply`: the one command that changes the user's checkout.
 
 use serde::Serialize;
+use tribunal_core::ids::Revision;
 use tribunal_core::run::Outcome;
 use tribunal_core::{CommitId, Error, HumanDuration, Result, RunId};
 use tribunal_git::{ApplyPlace, Repo};
-use tribunal_journal::keys;
+use tribunal_journal::{RunRecord, keys};
 use tribunal_process::Stop;
 
 use crate::Engine;
@@ -12,12 +13,26 @@ use crate::engine::refuse_recursion;
 
 #[derive(Debug, Clone)]
 pub struct ApplyOptions {
+    pub take: Take,
     /// Apply a failed or cancelled run too.
     pub force: bool,
     /// Leave the change as edits, and make no commit.
     pub uncommitted: bool,
     /// For the user's hooks and signing.
     pub timeout: HumanDuration,
+}
+
+/// What to take from a run.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Take {
+    /// Its result, unless its branch has moved on since.
+    Unmoved,
+    /// Its result, whatever has become of the branch.
+    Exact,
+    /// Its branch as it is now.
+    Latest,
+    /// A review's fixes, out of the working files again.
+    Back,
 }
 
 #[derive(Debug, Serialize)]
@@ -34,6 +49,8 @@ pub struct ApplyReport {
     pub is_review: bool,
     /// Whether the branch has been edited since the run, with nothing to check that.
     pub hand_edits: bool,
+    /// Whether the change was taken out.
+    pub undone: bool,
 }
 
 impl Engine {
@@ -45,7 +62,10 @@ impl Engine {
     ) -> Result<ApplyReport> {
         refuse_recursion()?;
         let repo = Repo::discover(&self.dir).await?;
-        let record = self.newest_of(name, &repo).await?;
+        let record = match options.take {
+            Take::Latest => self.newest_of(name, &repo).await?,
+            Take::Unmoved | Take::Exact | Take::Back => self.find_in(name, &repo).await?,
+        };
         let (id, outcome) = (&record.id, self.report(&record)?.outcome);
         if !outcome.is_final() {
             return Err(Error::failed(format!("run {id} is {}", outcome.name()))
@@ -54,7 +74,11 @@ impl Engine {
         if let Some(fixed) =
             record.progress.review.checked.as_ref().filter(|_| record.spec.review().is_some())
         {
-            let applied = repo.apply_to_working_files(&record.spec.base, fixed).await?;
+            let (base, undone) = (&record.spec.base, options.take == Take::Back);
+            let applied = match undone {
+                true => repo.take_out_of_working_files(base, fixed).await?,
+                false => repo.apply_to_working_files(base, fixed).await?,
+            };
             let (changed, same_tree) =
                 (applied.place != ApplyPlace::AlreadyThere, applied.tree == fixed.tree);
             return Ok(ApplyReport {
@@ -65,13 +89,26 @@ impl Engine {
                 same_tree,
                 is_review: true,
                 hand_edits: false,
+                undone,
             });
+        } else if options.take == Take::Back {
+            return Err(Error::usage(format!("run {id} is no review that has made fixes"))
+                .hint("name the review's run; `git revert` takes back a commit"));
         }
-        let (Some(_), Some(head)) = (&record.progress.branch, &record.progress.head) else {
+        let (Some(branch), Some(head)) = (&record.progress.branch, &record.progress.head) else {
             return Err(Error::failed(format!(
-                "run {id} changed nothing, so there is nothing to apply"
+                "run {id} made no branch, so there is nothing to apply"
             )));
         };
+        if options.take == Take::Unmoved
+            && let Some(how) = self.moved_on(&record, &repo, branch, head).await?
+        {
+            let message =
+                format!("{branch} has moved on since run {id}: {how}; nothing was changed");
+            return Err(Error::failed(message).hint(format!(
+                "take what run {id} showed with `tribunal apply {id} --exact`, or the branch as it is now with `tribunal apply {id} --latest`"
+            )));
+        }
         if matches!(outcome, Outcome::Failed | Outcome::Cancelled) && !options.force {
             return Err(Error::failed(format!(
                 "run {id} ended {}: {}",
@@ -81,7 +118,11 @@ impl Engine {
             .hint("add --force to apply its work all the same"));
         }
 
-        let tip = self.work_of(&record, &repo).await?.unwrap_or_else(|| head.clone());
+        let latest = match options.take {
+            Take::Latest => self.work_of(&record, &repo).await?,
+            Take::Unmoved | Take::Exact | Take::Back => None,
+        };
+        let tip = latest.unwrap_or_else(|| head.clone());
         // Committing would sweep up the uncommitted edits that the run started from.
         let as_edits = options.uncommitted
             || (record.spec.includes_dirty && !repo.dirty_paths().await?.is_empty());
@@ -138,6 +179,30 @@ impl Engine {
             is_review: false,
             commit,
             hand_edits,
+            undone: false,
         })
+    }
+
+    /// What has come after a run's result, in words.
+    async fn moved_on(
+        &self,
+        record: &RunRecord,
+        repo: &Repo,
+        branch: &str,
+        head: &Revision,
+    ) -> Result<Option<String>> {
+        let tip = repo.resolve(&format!("refs/heads/{branch}")).await?;
+        if let Some(tip) = tip.filter(|tip| tip.tree != head.tree) {
+            let newest = self.newest_of(Some(record.id.as_str()), repo).await?;
+            return Ok(Some(match newest.progress.head.is_some_and(|it| it.tree == tip.tree) {
+                true => {
+                    format!("run {} came after it, and is {}", newest.id, newest.outcome.name())
+                }
+                false => "it has commits that no run has checked".to_owned(),
+            }));
+        }
+        let Some(checkout) = self.checkout_of(record) else { return Ok(None) };
+        let edits = checkout.edits(repo).await?;
+        Ok(edits.map(|_| format!("you have made edits in {}", checkout.dir.display())))
     }
 }

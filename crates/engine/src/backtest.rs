@@ -87,6 +87,7 @@ impl Engine {
         hear: &dyn Fn(BacktestProgress),
     ) -> Result<Backtest> {
         let (repo, started) = (Repo::discover(&self.dir).await?, Instant::now());
+        tribunal_steps::learn_secrets(&repo).await?;
         let chosen = merged_commits(&repo, options).await?;
         let scratch = self.scratch(&repo)?;
         let (mut recipe, mut commits) = (Checks::default(), Vec::new());

@@ -45,8 +45,11 @@ impl Engine {
     /// Branches, the journal and work that is on no branch always stay.
     pub async fn clean(&self, logs_too: bool) -> Result<CleanReport> {
         let repo = Repo::discover(&self.dir).await?;
+        tribunal_steps::learn_secrets(&repo).await?;
         let mut swept = Local::new(&repo, &self.places.state)?.sweep().await?;
-        swept.checkouts_removed += self.close_checkouts(&repo, true).await?;
+        let opened = self.close_checkouts(&repo, true).await?;
+        swept.checkouts_removed += opened.checkouts_removed;
+        swept.not_removed.extend(opened.not_removed);
         let (all_refs, branches) = tokio::try_join!(repo.refs(refs::ALL), repo.refs("refs/heads"))?;
         let (mut pins, mut runs_kept) = (self.idle_batch_pins(&repo)?, Vec::new());
         pins.retain(|pin| all_refs.contains(pin));

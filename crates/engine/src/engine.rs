@@ -31,6 +31,12 @@ impl Deref for Engine {
 
 impl Engine {
     pub fn open(places: Places, dir: &Path) -> Result<Self> {
+        let engine = Self::open_at_once(places, dir)?;
+        engine.follow_a_moved_repository().map(|()| engine)
+    }
+
+    /// Never calls git, and so does not notice that the repository has moved.
+    pub fn open_at_once(places: Places, dir: &Path) -> Result<Self> {
         // Prompts, replies and checkouts are the user's alone.
         let created = std::fs::DirBuilder::new().recursive(true).mode(0o700).create(&places.state);
         created.could_not(format_args!("create {}", places.state.display())).map_err(|error| {

@@ -17,6 +17,7 @@ mod forge;
 mod hooks;
 mod hosted;
 mod init;
+mod moved;
 mod notify;
 mod open;
 mod opened_checkout;
@@ -36,7 +37,7 @@ use tribunal_core::{Context, Error, Result};
 use tribunal_git::Repo;
 
 pub use answer::{Answered, person};
-pub use apply::{ApplyOptions, ApplyReport};
+pub use apply::{ApplyOptions, ApplyReport, Take};
 pub use backtest::{Backtest, BacktestOptions, BacktestProgress, CommitOutcome, JudgedCommit};
 pub use batch::{BatchOptions, BatchOutcome, BatchReport, BatchSource, ItemOutcome, ItemReport};
 pub use clean::CleanReport;

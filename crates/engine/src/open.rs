@@ -1,7 +1,8 @@
 //! `open`: a checkout of a run's branch for the person to try, and to edit.
 //! Their edits go on the branch before anything else uses the branch or the checkout.
 
-use std::path::PathBuf;
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 use tribunal_core::commit_message::{Style, compose};
@@ -11,10 +12,10 @@ use tribunal_core::text::{list, slug};
 use tribunal_core::{CommitId, Error, Result, RunId};
 use tribunal_git::Repo;
 use tribunal_journal::RunRecord;
-use tribunal_steps::{ARTIFACTS, Local, Watch, checkouts_folder};
+use tribunal_steps::{ARTIFACTS, Local, Swept, Watch, checkouts_folder};
 
 use crate::engine::refuse_recursion;
-use crate::opened_checkout::{FOLDER, Label, OpenedCheckout};
+use crate::opened_checkout::{self, FOLDER, Label, OpenedCheckout};
 use crate::{Engine, Session};
 
 #[derive(Debug, Serialize)]
@@ -27,11 +28,11 @@ pub struct Opened {
 }
 
 impl Engine {
-    fn open_folder(&self, project: &str) -> Result<PathBuf> {
+    pub(crate) fn open_folder(&self, project: &str) -> Result<PathBuf> {
         Ok(checkouts_folder(&self.places.state)?.join(project).join(FOLDER))
     }
 
-    fn checkout_of(&self, record: &RunRecord) -> Option<OpenedCheckout> {
+    pub(crate) fn checkout_of(&self, record: &RunRecord) -> Option<OpenedCheckout> {
         let branch = record.progress.branch.as_ref()?;
         Some(OpenedCheckout {
             dir: self.open_folder(&record.project).ok()?.join(format!(
@@ -108,25 +109,22 @@ impl Engine {
         if !checkout.dir.join(".git").exists()
             || checkout.label().is_none_or(|label| label.ready_for.as_ref() != Some(&tip.tree))
         {
-            let (labels, label) = checkout.labels();
-            let write = |ready_for| {
-                labels.write_json(
-                    &label,
-                    &Label {
-                        run: record.id.clone(),
-                        home: repo.root().to_owned(),
-                        ready_for,
-                        head: tip.commit.clone(),
-                    },
-                )
+            let own = checkout.own_files(&repo).await?;
+            refuse_to_overwrite(&repo, &checkout, &own, &tip).await?;
+            let write = async |ready_for| {
+                let mut provided = checkout.loose_files(&repo).await?;
+                provided.retain(|path, _| own.binary_search(path).is_err());
+                let (run, home, head) = (record.id.clone(), repo.root().into(), tip.commit.clone());
+                checkout.set_label(&Label { run, home, ready_for, head, provided })
             };
             let there = repo.check_out_at(&checkout.dir, &tip.commit, ARTIFACTS).await?;
-            write(None)?;
             repo.set_ref(&checkout.mark(), &tip.commit).await?;
+            write(None).await?;
             let watch = Watch {
                 stop: &session.stop,
                 activity: &|text| session.say(EventKind::Notice { text }),
             };
+            tribunal_steps::learn_secrets(&repo).await?;
             let local = Local::new(&repo, &self.places.state)?;
             failures = local
                 .set_up(
@@ -139,7 +137,7 @@ impl Engine {
                 .await?;
             // What the setup has made is nobody's edit.
             repo.set_ref(&checkout.mark(), &there.snapshot(&tip).await?.commit).await?;
-            write(failures.is_empty().then(|| tip.tree.clone()))?;
+            write(failures.is_empty().then(|| tip.tree.clone())).await?;
         }
         Ok(Opened {
             run: record.id,
@@ -149,24 +147,27 @@ impl Engine {
         })
     }
 
-    /// Those of merged runs, or with `all` every one. Edits go on their branch first. Gives how many.
-    pub(crate) async fn close_checkouts(&self, repo: &Repo, all: bool) -> Result<usize> {
-        let (entries, mut closed) = (
-            std::fs::read_dir(self.open_folder(&repo.project())?).into_iter().flatten().flatten(),
-            0,
-        );
-        for checkout in entries.map(|entry| OpenedCheckout { dir: entry.path() }) {
-            let Some(label) = checkout.label().filter(|_| checkout.dir.is_dir()) else { continue };
+    /// Those of merged runs, or with `all` every one; but none that holds the only copy of a file.
+    pub(crate) async fn close_checkouts(&self, repo: &Repo, all: bool) -> Result<Swept> {
+        let mut swept = Swept::default();
+        for (checkout, label) in opened_checkout::all_in(&self.open_folder(&repo.project())?) {
             let record = self.newest_of(Some(label.run.as_str()), repo).await?;
             let is_in_use = std::env::current_dir().is_ok_and(|here| {
                 checkout.dir.canonicalize().is_ok_and(|dir| here.starts_with(dir))
             });
-            if is_in_use
-                || !record.outcome.is_final()
-                || (!all
-                    && (checkout.edits(repo).await?.is_some()
-                        || checkout.has_local_files().await?))
-            {
+            if is_in_use || !record.outcome.is_final() {
+                continue;
+            }
+            let (unsaved, dir) = (checkout.unsaved(repo).await, checkout.dir.display());
+            let why = match unsaved {
+                Ok(files) if files.is_empty() => None,
+                Ok(files) => {
+                    Some(format!("holds your own {}; move or delete that first", list(&files)))
+                }
+                Err(error) => Some(format!("cannot be read: {}", error.message)),
+            };
+            if let Some(why) = why {
+                swept.not_removed.push(format!("{dir} {why}"));
                 continue;
             }
             let Ok(Some(tip)) = self.work_of(&record, repo).await else { continue };
@@ -179,9 +180,28 @@ impl Engine {
                 repo.delete_refs(&[checkout.mark()]).await?;
                 let (labels, label) = checkout.labels();
                 tribunal_git::remove(&labels.path(&label))?;
-                closed += 1;
+                swept.checkouts_removed += 1;
             }
         }
-        Ok(closed)
+        Ok(swept)
+    }
+}
+
+/// Git would replace an ignored file without a word.
+async fn refuse_to_overwrite(
+    repo: &Repo,
+    checkout: &OpenedCheckout,
+    own: &[String],
+    tip: &Revision,
+) -> Result<()> {
+    let files = repo.files(&tip.tree).await?;
+    let paths = HashSet::<_>::from_iter(files.iter().flat_map(|it| it.as_path().ancestors()));
+    match Vec::from_iter(own.iter().filter(|it| paths.contains(Path::new(it)))) {
+        none if none.is_empty() => Ok(()),
+        own => {
+            let (dir, own) = (checkout.dir.display(), list(&own));
+            Err(Error::failed(format!("the branch would overwrite your own {own} in {dir}"))
+                .hint("move that away, then open it again"))
+        }
     }
 }

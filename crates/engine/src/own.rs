@@ -147,6 +147,7 @@ impl Engine {
         mut opening: Opening,
         session: &Session,
     ) -> Result<Report> {
+        tribunal_steps::learn_secrets(&repo).await?;
         let take = |record: RunRecord| {
             let own = || Shared::new(record.limits.jobs);
             let shared = session.slot.as_ref().map_or_else(own, |slot| slot.shared.clone());

@@ -106,10 +106,10 @@ impl Engine {
         self.meeting(run.as_str()).await
     }
 
-    async fn hold_briefly(&self, run: &RunId) -> Result<Lock> {
+    pub(crate) async fn hold_briefly(&self, run: &RunId) -> Result<Lock> {
         Lock::within(&self.owner_lock(run), Duration::from_secs(20))
             .await?
-            .ok_or_else(|| Error::failed("another process holds that meeting").hint("try again"))
+            .ok_or_else(|| Error::failed("another process is changing that").hint("try again"))
     }
 
     /// With the lock that is needed to change it. Nothing for a meeting that Tribunal holds itself.

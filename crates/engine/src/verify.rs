@@ -48,6 +48,7 @@ pub(crate) struct Case {
 impl Engine {
     pub async fn verify(&self, options: &VerifyOptions, session: &Session) -> Result<Receipt> {
         let repo = Repo::discover(&self.dir).await?;
+        tribunal_steps::learn_secrets(&repo).await?;
         let Case { mut spec, head, made_by } = self.case(options, &repo).await?;
         if head.tree == spec.base.tree {
             return Err(Error::usage("there is no change to verify: the two trees are the same")

@@ -145,6 +145,7 @@ pub trait Forge: Send + Sync {
     /// Whatever their state. `fork` is the owner of the branch's fork.
     async fn pulls_of(&self, branch: &str, fork: Option<&str>) -> Result<Vec<Pull>>;
     async fn create_pull(&self, pull: &NewPull<'_>) -> Result<Pull>;
+    async fn make_draft(&self, number: u64) -> Result<()>;
     /// With the names of the checks that are not green.
     async fn ci(&self, commit: &CommitId) -> Result<(Ci, Vec<String>)>;
     async fn reviews(&self, number: u64) -> Result<Vec<Post>>;

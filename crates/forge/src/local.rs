@@ -151,6 +151,20 @@ impl Local {
         let file = self.file(folder, number)?;
         file.write(&edit(&file, file.text.as_deref().unwrap_or_default()))
     }
+
+    async fn set_field(&self, number: u64, key: &str, value: &str) -> Result<()> {
+        let (start, field) = (format!("{key}:"), format!("{key}: {value}"));
+        self.edit(number, |file, text| {
+            let (head, body, comments) = parts(text);
+            let mut lines = Vec::from_iter(head.lines().filter(|line| !line.starts_with(&start)));
+            if lines.is_empty() {
+                lines = vec!["---", "---"];
+            }
+            lines.insert(lines.len() - 1, &field);
+            format!("{}{body}{comments}", file.styled(&(lines.join("\n") + "\n")))
+        })
+        .await
+    }
 }
 
 #[async_trait]
@@ -201,17 +215,7 @@ impl Forge for Local {
     }
 
     async fn close(&self, number: u64) -> Result<()> {
-        self.edit(number, |file, text| {
-            let (head, body, comments) = parts(text);
-            let mut lines: Vec<&str> =
-                head.lines().filter(|line| !line.starts_with("state:")).collect();
-            if lines.is_empty() {
-                lines = vec!["---", "---"];
-            }
-            lines.insert(lines.len() - 1, "state: closed");
-            format!("{}{body}{comments}", file.styled(&(lines.join("\n") + "\n")))
-        })
-        .await
+        self.set_field(number, "state", "closed").await
     }
 
     /// It is merged once its target has all of its changes, by whatever kind of merge.
@@ -248,6 +252,10 @@ impl Forge for Local {
         let head = head.map(|head| head.commit);
         let fields = json!({"title": pull.title, "branch": pull.branch, "onto": pull.onto, "head": head, "draft": pull.draft});
         self.pull(self.create(PULLS, fields, pull.body).await?).await
+    }
+
+    async fn make_draft(&self, number: u64) -> Result<()> {
+        self.set_field(number, "draft", "true").await
     }
 
     async fn ci(&self, _: &CommitId) -> Result<(Ci, Vec<String>)> {

@@ -79,7 +79,8 @@ fn diffs(text: &str) {
         hunk.revert(text);
         hunk.changes_code();
     }
-    secret_scan::added_by(&[("a.py".to_owned(), hunks)], &[]);
+    secret_scan::Rules::of(&Default::default()).added_by(&[("a.py".to_owned(), hunks)]);
+    tribunal_checks::secret_files::secrets_in(".env", text);
     secret_scan::mask(text);
 }
 

@@ -1,5 +1,6 @@
 //! Bringing a change into the user's checkout: whole, or not at all.
 
+use std::collections::HashSet;
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
@@ -13,6 +14,8 @@ use crate::path::RepoPath;
 use crate::{Change, Repo};
 
 const COMMIT_HOOKS: &[&str] = &["pre-commit", "prepare-commit-msg", "commit-msg", "post-commit"];
+/// One hook's fix may call for another's.
+const MOST_COMMIT_TRIES: usize = 3;
 const UNFINISHED: &[&str] =
     &["MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "rebase-merge", "rebase-apply"];
 
@@ -60,7 +63,8 @@ impl Repo {
             let advance = self.git("update-ref -m").args(["tribunal apply", "HEAD"]);
             advance.args([&tip.commit, &head.commit]).run().await
         } else {
-            self.commit_as_user(&tip.commit, others_staged.then_some(&paths), deadline, stop).await
+            let only = others_staged.then_some(&paths);
+            self.commit_with_the_hooks_fixes(&tip.commit, &paths, only, deadline, stop).await
         };
         let now = self.head().await?;
         // A post-commit hook can fail or hang after the commit is made.
@@ -70,6 +74,43 @@ impl Repo {
             return Err(error);
         }
         Ok(Applied { place: ApplyPlace::Commit(now.commit), tree: now.tree })
+    }
+
+    /// A hook that fixes files commonly fails the commit, so that it is made again with them.
+    async fn commit_with_the_hooks_fixes(
+        &self,
+        like: &CommitId,
+        paths: &[RepoPath],
+        only: Option<&Vec<RepoPath>>,
+        deadline: HumanDuration,
+        stop: &Stop,
+    ) -> Result<()> {
+        let (head, paths) = (self.head().await?, HashSet::<_>::from_iter(paths));
+        for _ in 1..MOST_COMMIT_TRIES {
+            let staged = self.git("write-tree").text().await?;
+            let Err(error) = self.commit_as_user(like, only, deadline, stop).await else {
+                return Ok(());
+            };
+            let mut fixed = self.git("diff-files -z --name-only").paths().await?;
+            fixed.retain(|path| paths.contains(path));
+            let stage = self.git("update-index --remove -z --stdin");
+            stage.input(RepoPath::nul_separated(&fixed)).run().await?;
+            let is_same = self.git("write-tree").text().await? == staged;
+            if is_same || stop.is_requested() || self.head().await? != head {
+                return Err(error);
+            }
+        }
+        self.commit_as_user(like, only, deadline, stop).await
+    }
+
+    /// The reverse of [`Repo::apply_to_working_files`].
+    pub async fn take_out_of_working_files(
+        &self,
+        base: &Revision,
+        tip: &Revision,
+    ) -> Result<Applied> {
+        let reverse = self.checkpoint(&base.tree, Some(&tip.commit)).await?;
+        self.apply_to_working_files(tip, &reverse).await
     }
 
     /// Merges `base..tip` into the working files, and leaves the index and HEAD alone.
@@ -82,7 +123,8 @@ impl Repo {
             return Ok(Applied { place: ApplyPlace::AlreadyThere, tree });
         }
         self.require_untouched(&self.changed_paths(&working, &tree).await?, &[])?;
-        index.git("read-tree -m -u").args([&working, &tree]).run().await?;
+        let how = if index.has_stale_entries { "--reset" } else { "-m" };
+        index.git("read-tree -u").arg(how).args([&working, &tree]).run().await?;
         Ok(Applied { place: ApplyPlace::WorkingFiles, tree })
     }
 

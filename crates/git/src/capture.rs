@@ -11,7 +11,7 @@ use walkdir::WalkDir;
 
 use crate::files::{make_readable, remove};
 use crate::path::{RepoPath, names};
-use crate::{Artifacts, Checkout, Repo, Traces};
+use crate::{Artifacts, Checkout, Repo, Screen, Traces};
 
 /// Beyond these, ignored files are build output rather than source.
 const LEFT_OUT_FILES: usize = 5000;
@@ -32,7 +32,8 @@ pub struct Captured {
     /// The start itself if nothing changed.
     pub revision: Revision,
     pub left_out: Vec<LeftOut>,
-    /// Build artifacts that are not ignored, edits to copied files, and ignored files beyond the limits.
+    /// Build artifacts that are not ignored, edits to copied files, ignored files beyond the limits,
+    /// and the agent's own branches that do not pass the screen.
     pub not_saved: Vec<String>,
 }
 
@@ -50,15 +51,19 @@ impl Checkout {
         start: &Revision,
         to: &SaveTo,
         installed: &[RepoPath],
+        screen: &Screen<'_>,
     ) -> Result<Captured> {
         self.make_usable()?;
         let mut not_saved = Vec::new();
-        let (mut tree, mut unstaged) = self.stage_all(installed, &mut not_saved).await?;
-        let stashed_work = self.save_stashed_work(repo, start, &to.extras).await?;
+        let (mut tree, mut unstaged) =
+            self.stage_all(repo, start, screen, installed, &mut not_saved).await?;
+        let (stashed_work, refused) =
+            self.save_stashed_work(repo, start, screen, &to.extras).await?;
         if let Some(newest) = stashed_work.first().filter(|_| tree == start.tree) {
             self.restore_stashed_work(repo, newest).await?;
             not_saved.clear();
-            (tree, unstaged) = self.stage_all(installed, &mut not_saved).await?;
+            (tree, unstaged) =
+                self.stage_all(repo, start, screen, installed, &mut not_saved).await?;
         }
         let mut revision = start.clone();
         if tree != start.tree {
@@ -66,7 +71,9 @@ impl Checkout {
             repo.set_ref(&to.work, &revision.commit).await?;
         }
         unstaged.extend(self.changed_in_submodules().await?);
-        let passed_over = self.passed_over_files(&unstaged, installed, &mut not_saved);
+        not_saved.extend(refused);
+        let passed_over = self.passed_over_files(&unstaged, installed, screen, &mut not_saved);
+        self.screen_files(repo, &start.tree, screen, &passed_over).await?;
         let mut left_out =
             self.left_in_stashed_work(repo, &stashed_work, &start.tree, &revision.tree).await?;
         left_out.extend(
@@ -91,10 +98,13 @@ impl Checkout {
     /// The tree, and what is untracked even now.
     async fn stage_all(
         &self,
+        repo: &Repo,
+        start: &Revision,
+        screen: &Screen<'_>,
         installed: &[RepoPath],
         artifacts: &mut Vec<RepoPath>,
     ) -> Result<(TreeId, Vec<RepoPath>)> {
-        let (changed, untracked) = tokio::try_join!(self.possibly_changed(), self.untracked())?;
+        let (changed, untracked) = tokio::try_join!(self.changed(), self.untracked())?;
         let (present, gone): (Vec<_>, Vec<_>) =
             changed.into_iter().partition(|(_, exists)| *exists);
         let mut gone: Vec<RepoPath> = gone.into_iter().map(|(path, _)| path).collect();
@@ -116,6 +126,7 @@ impl Checkout {
         new_files.retain(|path| !artifacts.iter().any(|artifact| path.is_within(artifact)));
         new_files.extend(present.into_iter().map(|(path, _)| path));
         new_files.retain(|path| make_readable(&self.dir.join(path)));
+        self.screen_files(repo, &start.tree, screen, &new_files).await?;
 
         for (update, paths) in [("--force-remove", &gone), ("--add --remove --replace", &new_files)]
         {
@@ -180,6 +191,7 @@ impl Checkout {
         &self,
         unstaged: &[RepoPath],
         installed: &[RepoPath],
+        screen: &Screen<'_>,
         too_much: &mut Vec<RepoPath>,
     ) -> Vec<RepoPath> {
         let files_in = |top: &RepoPath| {
@@ -212,7 +224,10 @@ impl Checkout {
         let (mut passed_over, mut bytes) = (Vec::new(), 0);
         for (top, files) in tops {
             for (path, size) in files {
-                if passed_over.len() >= LEFT_OUT_FILES || bytes + size > LEFT_OUT_BYTES {
+                if passed_over.len() >= LEFT_OUT_FILES
+                    || bytes + size > LEFT_OUT_BYTES
+                    || screen.is_too_large(size)
+                {
                     too_much.extend((too_much.last() != Some(top)).then(|| top.clone()));
                 } else {
                     bytes += size;

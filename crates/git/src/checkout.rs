@@ -19,6 +19,7 @@ use crate::command::{Git, complaint};
 use crate::files::{copy_if_absent, remove};
 use crate::path::{RepoPath, fields, names};
 use crate::private_repo::Template;
+use crate::unedited::unedited;
 
 /// Whatever suits the user's own checkout, this one is whole and its index is checked in full.
 const SETTINGS: &[&str] = &[
@@ -148,7 +149,7 @@ impl Checkout {
         if !rewritten.is_empty() {
             // Without this, a file that was only touched would count as rewritten.
             self.git("update-index -q --ignore-submodules --refresh").output().await?;
-            rewritten = self.possibly_changed().await?;
+            rewritten = self.changed().await?;
         }
         let is_copy = |path: &RepoPath| self.copied.iter().any(|copy| copy.is_within(path));
         Ok(Traces {
@@ -167,8 +168,18 @@ impl Checkout {
         self.git("ls-files -z --others --directory").paths().await
     }
 
-    /// Tracked files whose size or times differ from the index, each with whether it still exists.
-    pub(crate) async fn possibly_changed(&self) -> Result<Vec<(RepoPath, bool)>> {
+    /// Tracked files that are not as they were checked out, each with whether it still exists.
+    pub(crate) async fn changed(&self) -> Result<Vec<(RepoPath, bool)>> {
+        let mut changed = self.possibly_changed().await?;
+        let present = changed.iter().filter(|(_, exists)| *exists).map(|(path, _)| path.clone());
+        let (present, scratch) = (Vec::from_iter(present), self.index.with_file_name("unedited"));
+        let same = unedited(|words| self.git(words), &self.dir, &scratch, &present).await?;
+        changed.retain(|(path, _)| !same.contains(path));
+        Ok(changed)
+    }
+
+    /// The same, by their sizes and times alone.
+    async fn possibly_changed(&self) -> Result<Vec<(RepoPath, bool)>> {
         let listing = self.git("diff-files -z --name-status --no-renames --ignore-submodules=all");
         let output = listing.bytes().await?;
         let fields: Vec<&[u8]> = fields(&output).collect();

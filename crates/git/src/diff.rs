@@ -112,15 +112,18 @@ impl Repo {
         from: &TreeId,
         to: &TreeId,
     ) -> Result<Option<String>> {
-        let forced = self.diff(&format!("{PATCH} {WITH_RENAMES} --text"), from, to).arg("--");
-        let patch = forced.args([change.old_path.as_path(), change.path.as_path()]).bytes().await?;
         let side = if change.status == FileStatus::Deleted { from } else { to };
         let content = self.read(side, &change.path).await?;
         let odd =
             |c: &char| *c == char::REPLACEMENT_CHARACTER || (c.is_control() && !c.is_whitespace());
         let is_text =
             String::from_utf8_lossy(&content).chars().filter(odd).count() * 10 <= content.len();
-        Ok(is_text.then(|| String::from_utf8_lossy(&patch).replace('\0', "\\0")))
+        if !is_text {
+            return Ok(None);
+        }
+        let forced = self.diff(&format!("{PATCH} {WITH_RENAMES} --text"), from, to).arg("--");
+        let patch = forced.args([change.old_path.as_path(), change.path.as_path()]).bytes().await?;
+        Ok(Some(String::from_utf8_lossy(&patch).replace('\0', "\\0")))
     }
 
     async fn mode(&self, tree: &TreeId, path: &RepoPath) -> Result<String> {

@@ -19,9 +19,11 @@ mod private_repo;
 mod remote;
 mod repo;
 mod scope;
+mod screen;
 mod stashed_work;
 mod submodules;
 mod transfer;
+mod unedited;
 mod worktree;
 
 pub use apply::{Applied, ApplyPlace};
@@ -36,3 +38,4 @@ pub use pool::{Pool, Slot};
 pub use remote::Remote;
 pub use repo::{DirtyState, Repo};
 pub use scope::{ReviewRange, Scope};
+pub use screen::Screen;

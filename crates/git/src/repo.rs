@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::SystemTime;
 
+use tokio::sync::OnceCell;
 use tribunal_core::ids::{Revision, digest};
 use tribunal_core::text::slug;
 use tribunal_core::{CommitId, Context, Error, Result, TreeId};
@@ -16,6 +17,7 @@ use crate::files::copy_index;
 use crate::history::as_tribunal;
 use crate::memo::Memo;
 use crate::path::{RepoPath, fields};
+use crate::unedited::unedited;
 
 /// Each dirty path with its size and time: enough to notice a write.
 pub type DirtyState = BTreeSet<(RepoPath, Option<(u64, SystemTime)>)>;
@@ -31,6 +33,8 @@ pub struct Repo {
     /// Stands in for HEAD and its branch.
     pinned: Option<(Revision, Option<String>)>,
     pub(crate) memo: Arc<Memo>,
+    /// Listed once, since that takes a walk of the whole checkout.
+    included: Arc<OnceCell<Vec<RepoPath>>>,
 }
 
 impl Repo {
@@ -51,6 +55,7 @@ impl Repo {
                 subfolder: RepoPath::from(RepoPath::new(subfolder).as_path()),
                 pinned: None,
                 memo: Arc::default(),
+                included: Arc::default(),
             }),
             _ => {
                 crate::version().await?;
@@ -148,8 +153,22 @@ impl Repo {
     }
 
     pub(crate) async fn working_index(&self) -> Result<ScratchIndex<'_>> {
-        let index = ScratchIndex::like_the_users(self)?;
+        let mut index = ScratchIndex::like_the_users(self)?;
+        let touched = index.git("diff-files -z --name-only --diff-filter=M").paths().await?;
+        let scratch = index.dir.path().join("unedited");
+        let same = unedited(|words| index.git(words), &self.root, &scratch, &touched).await?;
+        index.has_stale_entries = !same.is_empty();
+        let mark = async |flag: &str| {
+            let marking = index.git("update-index -z").args([flag, "--stdin"]);
+            if same.is_empty() {
+                Ok(())
+            } else {
+                marking.input(RepoPath::nul_separated(&same)).run().await
+            }
+        };
+        mark("--assume-unchanged").await?;
         index.git("add --all").run().await?;
+        mark("--no-assume-unchanged").await?;
         Ok(index)
     }
 
@@ -193,12 +212,12 @@ impl Repo {
     }
 
     /// The untracked files that `.worktreeinclude` names.
-    pub(crate) async fn included_files(&self) -> Result<Vec<RepoPath>> {
+    pub async fn included_files(&self) -> Result<Vec<RepoPath>> {
         if !self.root.join(".worktreeinclude").is_file() {
             return Ok(Vec::new());
         }
         let listing = self.git("ls-files -z --others --ignored --exclude-from=.worktreeinclude");
-        listing.paths().await
+        self.included.get_or_try_init(|| listing.paths()).await.cloned()
     }
 }
 
@@ -219,11 +238,14 @@ fn not_a_checkout(dir: &Path, complaint: &str) -> Error {
 pub(crate) struct ScratchIndex<'a> {
     repo: &'a Repo,
     dir: tempfile::TempDir,
+    /// Git takes some files for edited, which are not.
+    pub has_stale_entries: bool,
 }
 
 impl<'a> ScratchIndex<'a> {
     pub fn new(repo: &'a Repo) -> Result<Self> {
-        Ok(Self { repo, dir: tempfile::tempdir().could_not("create a temporary folder")? })
+        let dir = tempfile::tempdir().could_not("create a temporary folder")?;
+        Ok(Self { repo, dir, has_stale_entries: false })
     }
 
     pub fn like_the_users(repo: &'a Repo) -> Result<Self> {

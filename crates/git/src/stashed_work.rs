@@ -7,20 +7,22 @@ use tribunal_core::ids::Revision;
 use tribunal_core::run::LeftOut;
 use tribunal_core::{Result, TreeId};
 
-use crate::path::names;
-use crate::{Checkout, Repo};
+use crate::path::{RepoPath, names};
+use crate::{Checkout, Repo, Screen};
 
 impl Checkout {
     /// Copies the agent's own refs to the user's repository, and names those with work, newest first.
+    /// Also gives those that do not pass the screen.
     pub(crate) async fn save_stashed_work(
         &self,
         repo: &Repo,
         start: &Revision,
+        screen: &Screen<'_>,
         namespace: &str,
-    ) -> Result<Vec<String>> {
+    ) -> Result<(Vec<String>, Vec<RepoPath>)> {
         let objects = fs::read_dir(self.dir.join(".git/objects")).into_iter().flatten().flatten();
         if objects.map(|entry| entry.file_name()).all(|name| name == "info") {
-            return Ok(Vec::new());
+            return Ok(Default::default());
         }
         self.name_unnamed_work();
         // An agent can break its own repository; the working files are saved all the same.
@@ -28,14 +30,20 @@ impl Checkout {
             repo.git("ls-remote --heads").arg(&self.dir).answer().await?.unwrap_or_default();
         let given = self.given_refs();
         let own = heads.lines().filter(|head| !given.contains(&head.replace('\t', " ")));
-        let refspecs: String = own
-            .filter_map(|head| head.split_once("\trefs/heads/"))
-            .map(|(_, name)| format!("+refs/heads/{name}:{namespace}/git/{name}\n"))
-            .collect();
+        let (mut refspecs, mut refused) = (String::new(), Vec::new());
+        for (commit, name) in own.filter_map(|head| head.split_once("\trefs/heads/")) {
+            match self.passes(repo, &start.tree, screen, commit).await? {
+                true => refspecs += &format!("+refs/heads/{name}:{namespace}/git/{name}\n"),
+                false => refused.push(RepoPath::new(format!(".git/refs/heads/{name}"))),
+            }
+        }
         let fetch = repo.git(
             "fetch --quiet --no-tags --no-write-fetch-head --no-recurse-submodules --no-prune --stdin",
         );
-        fetch.arg(&self.dir).input(refspecs).output().await?;
+        // With no refspec, it would fetch HEAD.
+        if !refspecs.is_empty() {
+            fetch.arg(&self.dir).input(refspecs).output().await?;
+        }
         let mut stashed_work = Vec::new();
         for name in repo.refs(&format!("{namespace}/git")).await? {
             let differs = repo.resolve(&name).await?.is_some_and(|saved| saved.tree != start.tree);
@@ -45,7 +53,7 @@ impl Checkout {
                 stashed_work.push(name);
             }
         }
-        Ok(stashed_work)
+        Ok((stashed_work, refused))
     }
 
     /// The user's refs as the repository was given them, each as `ID NAME`.

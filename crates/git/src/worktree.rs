@@ -1,6 +1,6 @@
 //! A linked worktree for the person, and moving a branch's commits to another base.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use tribunal_core::ids::Revision;
 use tribunal_core::{CommitId, Context, Error, Result, TreeId};
@@ -31,11 +31,14 @@ impl Repo {
         Ok(there)
     }
 
-    /// The ignored files and folders that are no build artifacts, as absolute paths.
-    pub async fn local_files(&self, artifacts: Artifacts) -> Result<Vec<PathBuf>> {
-        let listing = self.git("ls-files -z --others --ignored --exclude-standard --directory");
-        let paths = listing.paths().await?.into_iter().map(|path| self.root.join(path));
-        Ok(paths.filter(|it| !(artifacts.is_file)(it) && !(artifacts.is_folder)(it)).collect())
+    /// After the repository, the worktree or both have been moved.
+    pub async fn reconnect_worktree(&self, dir: &Path) -> Result<()> {
+        let link = std::fs::read_to_string(dir.join(".git")).unwrap_or_default();
+        let name = Path::new(link.trim_end()).file_name().unwrap_or_default();
+        let own = self.common_dir.join("worktrees").join(name);
+        let link = [b"gitdir: ", own.as_os_str().as_encoded_bytes(), b"\n"].concat();
+        std::fs::write(dir.join(".git"), link).could_not("reconnect a worktree")?;
+        self.git("worktree repair --").arg(dir).run().await
     }
 
     pub async fn remove_worktree(&self, dir: &Path) -> Result<()> {

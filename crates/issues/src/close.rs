@@ -3,6 +3,7 @@
 use tribunal_core::Result;
 use tribunal_core::forge::{Brief, Phase, Stage};
 use tribunal_core::outward::{escaped, prose, unescaped};
+use tribunal_core::question::{ALLOW, Choice};
 use tribunal_core::run::Outcome;
 use tribunal_core::text::{excerpt, one_line};
 use tribunal_core::verdict::Verdict;
@@ -47,9 +48,18 @@ pub async fn close(publisher: &Publisher<'_>, brief: &Brief) -> Flow<Verdict> {
                 format!("{reference} stays open:\n{}", open.join("\n")),
             ));
         }
+        let doubts = doubts(publisher, &issue).await?;
+        doubts.iter().for_each(|doubt| run.note(doubt.clone()));
+        if !doubts.is_empty() && !closes_anyway(publisher, &reference, &doubts).await? {
+            let reason = format!("{reference} stays open:\n{}", doubts.join("\n"));
+            return Ok(Verdict::new(Outcome::Failed, reason));
+        }
     }
     let commits = citing_commits(publisher, &reference).await?;
-    note_doubts(publisher, &issue, has_begun, !commits.is_empty()).await?;
+    // A merge on the forge may not have been fetched yet.
+    if commits.is_empty() {
+        run.note("no commit that is known here cites it".to_owned());
+    }
     publisher.post(Posting::of(Stage::Close, Phase::Closed, summary(&issue, &commits))).await?;
     publisher
         .send(Step::new("close", "close the issue"), publisher.issues.close(brief.number), |()| {
@@ -77,35 +87,38 @@ async fn what_is_open(
     Ok(boxes.chain(pulls).chain(abandoned_pull(publisher, issue).await?).collect())
 }
 
-async fn note_doubts(
-    publisher: &Publisher<'_>,
-    issue: &Issue,
-    has_begun: bool,
-    is_cited: bool,
-) -> Flow<()> {
-    let run = publisher.run;
-    let is_verified = has_begun || issue.phase() == Phase::Verified;
-    let doubts = [
-        (!is_verified).then_some("it was not verified"),
-        (!is_cited).then_some("no commit that is known here cites it"),
-    ];
-    doubts.into_iter().flatten().for_each(|doubt| run.note(doubt.to_owned()));
-    if let Some(Implementation { branch: Some(branch), head, .. }) = issue.verified_work() {
-        if run
-            .repo
-            .tips(&branch, publisher.spec.remote.as_deref())
-            .await?
-            .iter()
-            .any(|tip| tip.commit != head)
-        {
-            run.note(format!("{branch} is no longer at {}, which was verified", head.short()));
+/// What keeps the verification from speaking for the issue as it is now.
+async fn doubts(publisher: &Publisher<'_>, issue: &Issue) -> Flow<Vec<String>> {
+    let is_verified = issue.phase() == Phase::Verified;
+    let mut doubts = Vec::from_iter((!is_verified).then(|| "it was not verified".to_owned()));
+    if let Some(Implementation { branch, head, .. }) = issue.verified_work() {
+        if let Some(branch) = branch {
+            let tips = publisher.run.repo.tips(&branch, publisher.spec.remote.as_deref()).await?;
+            let has_moved = tips.iter().any(|tip| tip.commit != head);
+            doubts.extend(
+                has_moved.then(|| {
+                    format!("{branch} is no longer at {}, which was verified", head.short())
+                }),
+            );
         }
-        issue
-            .unverified_requirements()
-            .iter()
-            .for_each(|text| run.note(format!("this came after the verification: {text}")));
+        let later = issue.unverified_requirements().into_iter();
+        doubts.extend(later.map(|text| format!("this came after the verification: {text}")));
     }
-    Ok(())
+    Ok(doubts)
+}
+
+async fn closes_anyway(
+    publisher: &Publisher<'_>,
+    reference: &str,
+    doubts: &[String],
+) -> Flow<bool> {
+    let text = format!(
+        "Close {reference} all the same? `tribunal issue verify` would check it first.\n- {}",
+        doubts.join("\n- ")
+    );
+    let answer =
+        publisher.run.ask("close", Choice::new(text, &[ALLOW, "reject"], "reject")).await?;
+    Ok(answer.choice == ALLOW)
 }
 
 /// One that was closed, unless its work has been merged in another way.

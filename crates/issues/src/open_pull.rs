@@ -39,7 +39,9 @@ pub async fn deliver_as_a_pull(
     let (Some(branch), Some(onto)) = (branch, &spec.onto) else {
         return Ok(None);
     };
-    if let Some(refusal) = refusal(&secrets_in(publisher, &run.spec.base, head, onto).await?) {
+    let fixtures = candidate.examined().map(|it| it.files_with_fixture_keys()).unwrap_or_default();
+    let secrets = secrets_in(publisher, &run.spec.base, head, onto, &fixtures).await?;
+    if let Some(refusal) = refusal(&secrets) {
         return Ok(Some(refusal));
     }
     let (template, commits) = (template(run).await?, subjects(run, &run.spec.base, head).await?);
@@ -82,8 +84,21 @@ pub async fn deliver_as_a_pull(
         own,
         draft: is_draft,
     };
+    if verdict.outcome != Outcome::Verified {
+        make_draft(publisher, branch).await?;
+    }
     push(publisher, head, branch).await?;
     open(publisher, &text).await.map(|()| None)
+}
+
+/// Before the push, so that unverified work is never ready to be merged.
+async fn make_draft(publisher: &Publisher<'_>, branch: &str) -> Flow<()> {
+    let Some(pull) = existing(publisher, branch).await?.filter(|pull| !pull.draft) else {
+        return Ok(());
+    };
+    let (number, step) = (pull.issue.number, Step::new("draft", "make it a draft"));
+    let in_words = |(): &()| format!("make pull request #{number} a draft");
+    publisher.send(step, publisher.pulls.make_draft(number), in_words).await
 }
 
 pub async fn push(publisher: &Publisher<'_>, head: &Revision, branch: &str) -> Flow<()> {

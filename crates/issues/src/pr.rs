@@ -203,8 +203,9 @@ async fn scan(
     work: &Revision,
 ) -> Flow<Option<String>> {
     publisher.reach(SCAN)?;
-    let scanning =
-        async { Ok(secrets::secrets_in(publisher, &spec.fork_point, work, &spec.onto).await?) };
+    let scanning = async {
+        Ok(secrets::secrets_in(publisher, &spec.fork_point, work, &spec.onto, &[]).await?)
+    };
     let remark = |found: &Vec<String>| {
         Remark::new(
             found.is_empty(),

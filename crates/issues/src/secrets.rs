@@ -14,15 +14,16 @@ pub fn refusal(secrets: &[String]) -> Option<String> {
 }
 
 /// In the whole change, and in each commit that a push would send: one that a later commit takes
-/// out is sent all the same.
+/// out is sent all the same. `fixtures` are files whose keys the person has allowed.
 pub async fn secrets_in(
     publisher: &Publisher<'_>,
     base: &Revision,
     head: &Revision,
     onto: &str,
+    fixtures: &[String],
 ) -> Result<Vec<String>> {
     let (run, mut found) =
-        (publisher.run, added_secrets(publisher.run, &base.tree, &head.tree).await?);
+        (publisher.run, added_secrets(publisher.run, &base.tree, &head.tree, fixtures).await?);
     let Some(remote) = &publisher.spec.remote else { return Ok(found) };
     let known = run
         .repo
@@ -43,7 +44,7 @@ pub async fn secrets_in(
             run.repo.resolve(&format!("{commit}^{}", parents.len() + 1)).await?
         {
             let after = run.repo.resolve(commit.as_str()).await?.unwrap_or(parent.clone());
-            parents.push(added_secrets(run, &parent.tree, &after.tree).await?);
+            parents.push(added_secrets(run, &parent.tree, &after.tree, fixtures).await?);
         }
         // What a merge has from one side is that side's.
         own.extend(
@@ -60,14 +61,21 @@ pub async fn secrets_in(
     Ok(found)
 }
 
-async fn added_secrets(run: &Run, from: &TreeId, to: &TreeId) -> Result<Vec<String>> {
+async fn added_secrets(
+    run: &Run,
+    from: &TreeId,
+    to: &TreeId,
+    fixtures: &[String],
+) -> Result<Vec<String>> {
     let (patches, allowed) =
         (run.repo.file_patches(from, to).await?, &run.spec.standards.secrets_allowed_in);
     let files: Vec<_> = patches
         .iter()
         .filter_map(|patch| Some((patch.path.to_string(), hunks(patch.text.as_deref()?))))
         .collect();
-    let mut found = secret_scan::added_by(&files, allowed);
+    let mut added = secret_scan::Rules::of(&run.spec.standards).added_by(&files);
+    added.retain(|it| !(it.may_be_a_fixture && fixtures.contains(&it.file)));
+    let mut found = Vec::from_iter(added.iter().map(ToString::to_string));
     for change in run
         .repo
         .changed_paths(from, to)

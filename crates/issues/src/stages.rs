@@ -116,7 +116,7 @@ async fn refuse_secrets(publisher: &Publisher<'_>, spec: &Stages, handover: Hand
     let run = publisher.run;
     if let (Handover::PullRequest, Some(onto), 0) = (handover, &spec.onto, run.usage().turns)
         && let Some(reason) = secrets::refusal(
-            &secrets::secrets_in(publisher, &run.spec.base, run.spec.start(), onto).await?,
+            &secrets::secrets_in(publisher, &run.spec.base, run.spec.start(), onto, &[]).await?,
         )
     {
         return Err(Halt::Refused(tribunal_core::Error::usage(reason)));

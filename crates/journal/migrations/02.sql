@@ -7,6 +7,8 @@ UPDATE runs SET spec = json_remove(json_set(spec, '$.workflow', CASE
 END), '$.forge.errand')
 WHERE spec -> '$.forge.errand' NOT NULL;
 
+CREATE INDEX runs_by_root ON runs (root);
+
 CREATE TABLE acceptances (
     project TEXT NOT NULL,
     name TEXT NOT NULL,

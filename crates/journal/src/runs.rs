@@ -94,6 +94,26 @@ Ok(created == 1)
         })
     }
 
+    /// Whether there are runs, and none of them is of this checkout.
+    pub fn has_runs_only_elsewhere(&self, root: &Path) -> Result<bool> {
+        let sql =
+            "SELECT EXISTS (SELECT 1 FROM runs) AND NOT EXISTS (SELECT 1 FROM runs WHERE root = ?)";
+        Ok(self.values(sql, [root.as_os_str().as_bytes()])?.pop().unwrap_or(false))
+    }
+
+    /// Gives all that is kept for a project to another, whose checkout is `root`.
+    pub fn move_project(&self, from: &str, to: &str, root: &Path) -> Result<()> {
+        self.write(|db| {
+            let sql = "UPDATE runs SET root = ? WHERE project = ?";
+            db.execute(sql, params![root.as_os_str().as_bytes(), from])?;
+            for table in ["runs", "acceptances", "batches", "boards", "dismissals"] {
+                let sql = format!("UPDATE OR REPLACE {table} SET project = ? WHERE project = ?");
+                db.execute(&sql, [to, from])?;
+            }
+            Ok(())
+        })
+    }
+
     /// Of every project, newest first.
     pub fn runs_that_are(&self, outcome: Outcome, most: u32) -> Result<Vec<RunRecord>> {
         let sql = "SELECT * FROM runs WHERE outcome = ? ORDER BY number DESC LIMIT ?";

@@ -37,7 +37,7 @@ fn decide(event: &Value) -> Result<Option<Value>> {
         std::env::var_os("CLAUDE_PROJECT_DIR").map_or(PathBuf::from(text("cwd")), PathBuf::from);
     let (root, places) = (root_of(&dir), Places::find()?);
     let runs = if places.state.exists() {
-        Engine::open(places, &root)?.open_runs(&root)?
+        Engine::open_at_once(places, &root)?.open_runs(&root)?
     } else {
         Vec::new()
     };

@@ -14,6 +14,7 @@ use tokio_util::sync::CancellationToken;
 use tribunal_core::{Context, HumanDuration, Result};
 
 use crate::secrets::{Secrets, WORKERS_KEY};
+use crate::shared_pipe::SharedPipe;
 use crate::supervisor::{self, JobSettings};
 use crate::{Confinement, LivenessLock, Spool};
 
@@ -164,14 +165,14 @@ impl Job {
             serde_json::to_vec(&self.settings).could_not("describe a child process")?;
         settings.push(b'\n');
         let lock = self.liveness_lock.take().await?;
-        self.supervisor.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(lock);
+        let (mut control, their_end, stdout) =
+            connect(&spool).could_not("start a child process")?;
+        self.supervisor.stdin(their_end).stdout(Stdio::piped()).stderr(lock);
         let mut supervisor = self.supervisor.spawn().could_not("start a child process")?;
         // The command still holds the liveness lock, which must come free when the supervisor ends.
         drop(self.supervisor);
-        let (Some(mut control), Some(mut output)) =
-            (supervisor.stdin.take(), supervisor.stdout.take())
-        else {
-            unreachable!("both were piped above");
+        let Some(mut output) = supervisor.stdout.take() else {
+            unreachable!("it was piped above");
         };
         // A failed write means that the supervisor is gone, which the end of its output shows too.
         let _ = control.write_all(&settings).await;
@@ -209,9 +210,21 @@ impl Job {
                 self.liveness_lock.release();
                 exit_reason.map_err(tribunal_core::Error::failed)
             }
-            None => self.liveness_lock.end_leftovers().await.map(|()| ExitReason::Stopped),
+            None => {
+                self.liveness_lock.end_leftovers().await?;
+                stdout.rescue(&spool, &self.settings.secrets).could_not("keep a child's output")?;
+                Ok(ExitReason::Stopped)
+            }
         }
     }
+}
+
+/// Both ends of the control socket, and the child's stdout.
+fn connect(spool: &Spool) -> std::io::Result<(tokio::net::UnixStream, Stdio, SharedPipe)> {
+    let (ours, theirs) = std::os::unix::net::UnixStream::pair()?;
+    let stdout = SharedPipe::create(spool, &ours)?;
+    ours.set_nonblocking(true)?;
+    Ok((ours.try_into()?, std::os::fd::OwnedFd::from(theirs).into(), stdout))
 }
 
 async fn due(timestamp: Option<Instant>, stop: &Stop) {

@@ -14,6 +14,7 @@ pub mod lock;
 mod remove;
 pub mod sandbox;
 pub mod secrets;
+mod shared_pipe;
 mod spool;
 pub mod supervisor;
 mod tree;

@@ -1,6 +1,6 @@
-//! Keeping the environment's keys out of everything that Tribunal stores or shows.
+//! Keeping the user's keys out of everything that Tribunal stores or shows.
 
-use std::sync::LazyLock;
+use std::sync::{LazyLock, Mutex, PoisonError};
 
 use serde::{Deserialize, Serialize};
 use tribunal_core::text::sounds_secret;
@@ -27,37 +27,68 @@ pub fn is_same_token(own: &str, given: &str) -> bool {
     tribunal_core::ids::digest(own) == tribunal_core::ids::digest(given)
 }
 
+static KNOWN: LazyLock<Mutex<&'static Secrets>> = LazyLock::new(|| {
+    let text = |(name, value): (std::ffi::OsString, std::ffi::OsString)| {
+        Some((name.into_string().ok()?, value.into_string().ok()?))
+    };
+    Mutex::new(Box::leak(Box::new(Secrets::among(std::env::vars_os().filter_map(text)))))
+});
+
+/// The secrets in one variable's value.
+pub fn in_variable<'a>(name: &str, value: &'a str) -> Vec<&'a str> {
+    let mut secrets: Vec<&str> = if sounds_secret(name) {
+        value.lines().map(str::trim).collect()
+    } else {
+        password_in_url(value).into_iter().collect()
+    };
+    secrets.retain(|value| is_distinctive(value));
+    secrets
+}
+
 impl Secrets {
+    /// Those of its environment, and those that it has learnt so far.
     pub fn of_this_process() -> &'static Self {
-        static SECRETS: LazyLock<Secrets> = LazyLock::new(|| {
-            let text = |(name, value): (std::ffi::OsString, std::ffi::OsString)| {
-                Some((name.into_string().ok()?, value.into_string().ok()?))
-            };
-            Secrets::among(std::env::vars_os().filter_map(text))
-        });
-        &SECRETS
+        *KNOWN.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Adds names and values to those of this process.
+    pub fn learn<'a>(more: impl IntoIterator<Item = (&'a str, &'a str)>) {
+        let mut known = KNOWN.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut all = Self::clone(*known);
+        more.into_iter().for_each(|(name, secret)| all.add(name, secret));
+        if all.0.len() > known.0.len() {
+            *known = Box::leak(Box::new(all));
+        }
     }
 
     fn among(variables: impl Iterator<Item = (String, String)>) -> Self {
-        let mut secrets = Vec::new();
-        for (name, value) in variables {
-            let candidates: Vec<&str> = if sounds_secret(&name) {
-                value.lines().map(str::trim).collect()
-            } else {
-                password_in_url(&value).into_iter().collect()
+        let (mut secrets, mut variables) = (Self::default(), Vec::from_iter(variables));
+        variables.sort();
+        for (name, value) in &variables {
+            in_variable(name, value).into_iter().for_each(|secret| secrets.add(name, secret));
+        }
+        secrets
+    }
+
+    fn add(&mut self, name: &str, secret: &str) {
+        let name: String =
+            name.chars().filter(|c| c.is_ascii_alphanumeric() || *c == '_').collect();
+        let in_json = secret.replace('\\', "\\\\").replace('"', "\\\"");
+        for form in [secret.to_owned(), in_json] {
+            let order = |(known, _): &(String, String)| {
+                form.len().cmp(&known.len()).then_with(|| known.cmp(&form))
             };
-            for secret in candidates.into_iter().filter(|value| is_distinctive(value)) {
-                let name: String =
-                    name.chars().filter(|c| c.is_ascii_alphanumeric() || *c == '_').collect();
-                let in_json = secret.replace('\\', "\\\\").replace('"', "\\\"");
-                secrets.extend(
-                    [secret.to_owned(), in_json].map(|form| (form, format!("[redacted {name}]"))),
-                );
+            if let Err(at) = self.0.binary_search_by(order) {
+                self.0.insert(at, (form, format!("[redacted {name}]")));
             }
         }
-        secrets.sort_by(|a, b| b.0.len().cmp(&a.0.len()).then_with(|| a.cmp(b)));
-        secrets.dedup_by(|a, b| a.0 == b.0);
-        Self(secrets)
+    }
+
+    /// Each secret with its name.
+    pub fn named(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.0.iter().map(|(secret, marker)| {
+            (secret.as_str(), marker.trim_start_matches("[redacted ").trim_end_matches(']'))
+        })
     }
 
     /// What stands in for the secrets.
@@ -75,30 +106,18 @@ impl Secrets {
 
     /// For a command that must still work: each secret becomes a reference to its variable.
     pub fn to_references(&self, command: &str) -> String {
-        let refer = |command: String, (secret, replacement): &(String, String)| {
-            let name = replacement.trim_start_matches("[redacted ").trim_end_matches(']');
-            match std::env::var(name) {
-                Ok(value) if value.contains(secret) => {
-                    command.replace(value.trim(), &format!("${{{name}}}"))
-                }
-                _ => command,
+        let refer = |command: String, (secret, name): (&str, &str)| match std::env::var(name) {
+            Ok(value) if value.contains(secret) => {
+                command.replace(value.trim(), &format!("${{{name}}}"))
             }
+            _ => command,
         };
-        self.0.iter().fold(command.to_owned(), refer)
+        self.named().fold(command.to_owned(), refer)
     }
 
     /// Redacts every string in a value.
     pub fn redact_json(&self, value: &mut serde_json::Value) {
-        match value {
-            serde_json::Value::String(text) => *text = self.redact(text),
-            serde_json::Value::Array(items) => {
-                items.iter_mut().for_each(|item| self.redact_json(item))
-            }
-            serde_json::Value::Object(fields) => {
-                fields.values_mut().for_each(|field| self.redact_json(field))
-            }
-            _ => {}
-        }
+        change_strings(value, &|text| self.redact(text));
     }
 
     /// Takes from a stream all but an ending that might be the start of a secret.
@@ -117,7 +136,20 @@ impl Secrets {
     }
 }
 
-fn replace(text: Vec<u8>, secret: &[u8], replacement: &[u8]) -> Vec<u8> {
+pub fn change_strings(value: &mut serde_json::Value, change: &dyn Fn(&str) -> String) {
+    match value {
+        serde_json::Value::String(text) => *text = change(text),
+        serde_json::Value::Array(items) => {
+            items.iter_mut().for_each(|item| change_strings(item, change))
+        }
+        serde_json::Value::Object(fields) => {
+            fields.values_mut().for_each(|field| change_strings(field, change))
+        }
+        _ => {}
+    }
+}
+
+pub fn replace(text: Vec<u8>, secret: &[u8], replacement: &[u8]) -> Vec<u8> {
     let (mut replaced, mut copied) = (Vec::new(), 0);
     for at in memchr::memmem::find_iter(&text, secret) {
         replaced.extend_from_slice(&text[copied..at]);

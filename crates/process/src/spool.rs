@@ -141,6 +141,10 @@ impl CappedFile {
         Ok(Self { file, length: 0, held: HELD_AHEAD, head: HEAD, tail: TAIL })
     }
 
+    pub fn length(&self) -> u64 {
+        self.length
+    }
+
     pub fn append(&mut self, bytes: &[u8]) -> io::Result<()> {
         self.file.write_all_at(bytes, self.length)?;
         self.length += bytes.len() as u64;

@@ -1,11 +1,12 @@
 //! The process between Tribunal and a child.
 //!
-//! Its arguments are the child's command. Its stdin is the control pipe: one line of [`JobSettings`], then
-//! commands of one byte; the end of stdin means that Tribunal has died. Its stdout repeats the child's.
+//! Its arguments are the child's command. Its stdin is the control socket: a [`SharedPipe`], one line of
+//! [`JobSettings`], then commands of one byte; the end of stdin means that Tribunal has died. Its stdout
+//! repeats the child's.
 
 use std::ffi::OsString;
 use std::fs::File;
-use std::io::{self, Read, Write};
+use std::io::{self, PipeReader, PipeWriter, Read, Write};
 use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::process::{Command, ExitCode, Stdio};
@@ -19,6 +20,7 @@ use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use tribunal_core::HumanDuration;
 
 use crate::secrets::Secrets;
+use crate::shared_pipe::SharedPipe;
 use crate::spool::CappedFile;
 use crate::tree::{self, GRACE, Tree};
 use crate::{ExitReason, Spool, sandbox};
@@ -47,6 +49,11 @@ pub(crate) struct JobSettings {
     pub secrets: Secrets,
 }
 
+enum Stream {
+    Stdout(SharedPipe),
+    Stderr(PipeReader),
+}
+
 enum Event {
     Output,
     StreamClosed(io::Result<()>),
@@ -57,6 +64,7 @@ enum Event {
 }
 
 pub fn main(command: &[OsString]) -> ExitCode {
+    let Ok(stdout) = SharedPipe::receive(io::stdin()) else { return ExitCode::from(2) };
     let mut line = String::new();
     let read = io::stdin().read_line(&mut line).ok();
     let settings = read.and_then(|_| serde_json::from_str::<JobSettings>(&line).ok());
@@ -67,7 +75,7 @@ pub fn main(command: &[OsString]) -> ExitCode {
     let exit_reason = match confined.unwrap_or_else(|| Ok(Command::new(program))) {
         Ok(mut child) => {
             child.args(args);
-            supervise(child, &settings)
+            supervise(child, &settings, stdout)
                 .map_err(|cause| format!("could not keep a child's output: {cause}"))
         }
         Err(cause) => Err(format!("could not enter the sandbox: {cause}")),
@@ -75,7 +83,11 @@ pub fn main(command: &[OsString]) -> ExitCode {
     settings.spool.record(&exit_reason).map_or(ExitCode::FAILURE, |_| ExitCode::SUCCESS)
 }
 
-fn supervise(mut child: Command, settings: &JobSettings) -> io::Result<ExitReason> {
+fn supervise(
+    mut child: Command,
+    settings: &JobSettings,
+    (stdout, stdout_end): (SharedPipe, PipeWriter),
+) -> io::Result<ExitReason> {
     if !settings.keep_terminal {
         // Without a terminal nothing can prompt, and Ctrl-C reaches only Tribunal.
         rustix::process::setsid()?;
@@ -86,13 +98,12 @@ fn supervise(mut child: Command, settings: &JobSettings) -> io::Result<ExitReaso
     let (to_child, input) = channel();
     listen_to_tribunal(&events, to_child)?;
 
-    let (stdout, stdout_end) = io::pipe()?;
-    let mut streams = vec![(stdout, CappedFile::create(&settings.spool.stdout())?, true)];
+    let mut streams = vec![(Stream::Stdout(stdout), CappedFile::create(&settings.spool.stdout())?)];
     let stderr_end = if settings.one_stream {
         stdout_end.try_clone()?
     } else {
         let (stderr, stderr_end) = io::pipe()?;
-        streams.push((stderr, CappedFile::create(&settings.spool.stderr())?, false));
+        streams.push((Stream::Stderr(stderr), CappedFile::create(&settings.spool.stderr())?));
         stderr_end
     };
     let stdin = match &settings.stdin {
@@ -125,10 +136,10 @@ fn supervise(mut child: Command, settings: &JobSettings) -> io::Result<ExitReaso
     drop(child);
 
     let mut monitor = Monitor::new(received, streams.len());
-    for (stream, file, repeat) in streams {
+    for (stream, file) in streams {
         let (events, secrets) = (events.clone(), settings.secrets.clone());
         thread::spawn(move || {
-            events.send(Event::StreamClosed(pump(stream, file, repeat, &secrets, &events)))
+            events.send(Event::StreamClosed(pump(stream, file, &secrets, &events)))
         });
     }
     thread::spawn(move || reap(pid, &events));
@@ -164,23 +175,26 @@ fn listen_to_tribunal(events: &Sender<Event>, to_child: Sender<Vec<u8>>) -> io::
 }
 
 fn pump(
-    mut stream: impl Read,
+    mut stream: Stream,
     mut file: CappedFile,
-    repeat: bool,
     secrets: &Secrets,
     events: &Sender<Event>,
 ) -> io::Result<()> {
     let mut buffer = vec![0; 64 * 1024];
     let mut pending = Vec::new();
     loop {
-        let length = match stream.read(&mut buffer) {
+        let read = match &mut stream {
+            Stream::Stdout(pipe) => pipe.read(&mut buffer, file.length(), &pending),
+            Stream::Stderr(pipe) => pipe.read(&mut buffer),
+        };
+        let length = match read {
             Err(error) if error.kind() == io::ErrorKind::Interrupted => continue,
             read => read?,
         };
         pending.extend_from_slice(&buffer[..length]);
         let safe = secrets.take_redacted(&mut pending, length == 0);
         file.append(&safe)?;
-        if repeat {
+        if let Stream::Stdout(_) = stream {
             // Tribunal may be dead; the spool is what counts.
             let _ = io::stdout().write_all(&safe).and_then(|()| io::stdout().flush());
         }

@@ -257,6 +257,7 @@ impl Reports {
     pub async fn diff(&self, name: Option<&str>) -> Result<Diff> {
         let record = self.find(name).await?;
         let repo = self.repo_of(&record).await?;
+        tribunal_steps::learn_secrets(&repo).await?;
         // A review that fixed nothing has only the change that it read.
         let (base, head) = match (&record.progress.head, record.spec.review()) {
             (None, Some(review)) => (&review.base, &review.subject),
@@ -269,11 +270,9 @@ impl Reports {
             )));
         }
         // Only then, because a patch with anything masked no longer applies.
-        let is_blocked = record
-            .progress
-            .evidence
-            .examined_on(&head.tree)
-            .is_none_or(|examined| !examined.proof.objections.is_empty());
+        let is_blocked = record.progress.evidence.examined_on(&head.tree).is_none_or(|examined| {
+            !examined.proof.objections.is_empty() || examined.has_a_rejected_key()
+        });
         let without_secrets = |patch: Vec<u8>| {
             let (text, patch) = (
                 String::from_utf8_lossy(&patch).into_owned(),

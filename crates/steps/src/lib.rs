@@ -15,13 +15,15 @@ use tribunal_agents::Answer;
 use tribunal_core::gate::{Checks, Focus, GateRun, Install};
 use tribunal_core::ids::Revision;
 use tribunal_core::reply::Reported;
-use tribunal_core::run::Sandbox;
+use tribunal_core::run::{Sandbox, Standards};
 use tribunal_core::turn::{Agent, Ask, TurnLimits};
 use tribunal_core::{Error, Result, RunId};
 use tribunal_git::Captured;
 use tribunal_process::Stop;
 
-pub use local::{ARTIFACTS, Folders, Local, Logs, Policy, Swept, checkouts_folder, pools_folder};
+pub use local::{
+    ARTIFACTS, Folders, Local, Logs, Policy, Swept, checkouts_folder, learn_secrets, pools_folder,
+};
 
 #[async_trait]
 pub trait Executor: Send + Sync {
@@ -82,6 +84,8 @@ pub struct TurnRequest {
     pub base: Option<BaseSetup>,
     /// Made before the agent starts, so that it can run the tests itself.
     pub installs: Vec<Install>,
+    #[serde(default)]
+    pub standards: Standards,
     pub sandbox: Option<Sandbox>,
 }
 

@@ -143,6 +143,7 @@ impl State {
         let item = self.items.last_mut().unwrap();
         let from = if author == "stranger" { "stranger/shop" } else { REPO };
         (item["pull_request"], item["draft"]) = (json!({}), json!(fields["draft"] == true));
+        item["node_id"] = json!(format!("PR_{number}"));
         item["head"] = json!({"ref": fields["head"], "repo": {"full_name": from}});
         item["base"] = json!({"ref": fields["base"], "repo": {"full_name": REPO}});
         item["html_url"] = json!(format!("https://github.com/{REPO}/pull/{number}"));
@@ -253,6 +254,16 @@ impl State {
                 }
                 let number = self.add_pull(LOGIN, body);
                 (201, self.view(number)?)
+            }
+            ["POST", "graphql"]
+                if body["query"].as_str()?.contains("convertPullRequestToDraft") =>
+            {
+                let id = &body["variables"]["id"];
+                self.items.iter_mut().find(|item| item["node_id"] == *id)?["draft"] = json!(true);
+                (
+                    200,
+                    json!({"data": {"convertPullRequestToDraft": {"pullRequest": {"isDraft": true}}}}),
+                )
             }
             ["POST", "pulls", _, "reviews"] => {
                 let state = match body["event"].as_str()? {

@@ -3,6 +3,7 @@
 use tribunal_core::Result;
 use tribunal_core::candidate::Candidate;
 use tribunal_core::commit_message::{Style, compose};
+use tribunal_core::examined::Examined;
 use tribunal_core::ids::Revision;
 use tribunal_core::outward::plain;
 use tribunal_core::progress::ProgressEvent;
@@ -47,7 +48,10 @@ pub async fn put_on_a_branch(
 ) -> Flow<(Candidate, Option<String>)> {
     let (tree, mut branch) = (candidate.revision.tree.clone(), None);
     run.report(&candidate);
-    if tree != run.spec.base.tree {
+    if candidate.examined().is_some_and(Examined::has_a_rejected_key) {
+        let commit = candidate.revision.commit.short();
+        run.note(format!("the work is on no branch, since it holds a key that was rejected; it is in commit {commit} until `tribunal clean`"));
+    } else if tree != run.spec.base.tree {
         let creating = async { Ok(create_branch(run, candidate.clone()).await?) };
         let remark = |(name, _): &(String, _)| Remark::new(true, name);
         let (name, head) =

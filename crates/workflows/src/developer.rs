@@ -14,6 +14,7 @@ use tribunal_runtime::{Flow, Guidance, MAIN_LINE, Remark, Run, Step, Turn, Turne
 use crate::context::BuildContext;
 use crate::feedback::{self, Doubts, RetryFeedback};
 use crate::leftovers::{left_out, without_generated};
+use crate::review::users_work::{Place, keep_users_work};
 
 /// Something for the developer to do.
 pub struct Task {
@@ -23,6 +24,8 @@ pub struct Task {
     input: Value,
     /// Those that it is known to concern.
     files: Vec<String>,
+    /// Those of the findings that it is to fix.
+    places: Vec<Place>,
     /// Whether a test should show the work.
     needs_test: bool,
 }
@@ -35,6 +38,7 @@ impl Task {
             kind: "implement",
             input: json!({"task": {"id": "main"}}),
             files: Vec::new(),
+            places: Vec::new(),
             needs_test: true,
         }
     }
@@ -62,12 +66,17 @@ impl Task {
         Self::planned("", &task)
     }
 
-    pub fn fix(pass: u32, findings: Vec<Value>, files: Vec<String>, has_bug: bool) -> Self {
+    pub fn fix(pass: u32, findings: Vec<Value>, places: Vec<Place>, has_bug: bool) -> Self {
         Self {
             key: format!("review/{pass}"),
             kind: "fix",
             input: json!({"findings": findings}),
-            files,
+            files: places
+                .iter()
+                .map(|(file, _)| file.clone())
+                .filter(|it| !it.is_empty())
+                .collect(),
+            places,
             needs_test: has_bug,
         }
     }
@@ -176,7 +185,8 @@ impl Developer {
         mut candidate: Candidate,
         mut last: AttemptResult,
     ) -> Flow<Built> {
-        let (run, start) = (context.run, candidate.revision.tree.clone());
+        let (run, first) = (context.run, candidate.revision.clone());
+        let start = first.tree.clone();
         let (most, mut examined, mut seen) =
             (run.limits.retries.saturating_add(1), None, vec![start.clone()]);
         self.starts.push(start.clone());
@@ -202,9 +212,11 @@ impl Developer {
             }
             let baseline = context.baseline().await?;
             let current = without_generated(run, &turned.revision, &baseline).await?;
+            let (current, put_back) = keep_users_work(run, &task.places, &first, current).await?;
             candidate = candidate.at(&current);
             run.report(&candidate);
-            let left_out = left_out(run, &turned.left_out, &turned.not_saved, &baseline);
+            let mut left_out = left_out(run, &turned.left_out, &turned.not_saved, &baseline);
+            left_out.extend(put_back);
             let is_changed = !self.starts.contains(&current.tree);
             // The same tree would fail in the same way, unless the work went where git does not look.
             let is_new = is_changed && !seen.contains(&current.tree);

@@ -45,7 +45,7 @@ pub fn left_out(
         not_saved.iter().filter(|path| !baseline.generates(path)).collect();
     if !not_saved.is_empty() {
         run.note(format!(
-            "not delivered and not all saved, as build output, a local copy or too large: {}",
+            "not delivered and not all saved, as build output, a local copy, secret or too large: {}",
             list(&not_saved)
         ));
     }

@@ -96,6 +96,8 @@ pub struct LimitSettings {
     pub retries: Option<u32>,
     /// Lines added and removed, outside lock files. Default: 50000.
     pub max_diff_lines: Option<u64>,
+    /// The size of a file that an agent adds, or what it adds to one. Default: 10.
+    pub max_file_mb: Option<u64>,
     /// For all the probes of one tree. Default: `10m`.
     pub probe_time: Option<HumanDuration>,
     /// For one repository's pooled checkouts. Default: 20000.
@@ -260,8 +262,10 @@ impl Config {
     }
 
     pub fn standards(&self, probe: bool) -> Standards {
+        let usual = Standards::default();
         Standards {
-            max_diff_lines: self.limits.max_diff_lines.unwrap_or(50_000),
+            max_diff_lines: self.limits.max_diff_lines.unwrap_or(usual.max_diff_lines),
+            max_file_mb: self.limits.max_file_mb.unwrap_or(usual.max_file_mb),
             min_coverage: self.coverage.min,
             paths: self.tests.clone().unwrap_or_default(),
             secrets_allowed_in: self.secrets.allow.clone().unwrap_or_default(),
@@ -301,6 +305,7 @@ impl LimitSettings {
             jobs: over.jobs.or(self.jobs),
             retries: over.retries.or(self.retries),
             max_diff_lines: over.max_diff_lines.or(self.max_diff_lines),
+            max_file_mb: over.max_file_mb.or(self.max_file_mb),
             probe_time: over.probe_time.or(self.probe_time),
             max_disk_mb: over.max_disk_mb.or(self.max_disk_mb),
         };

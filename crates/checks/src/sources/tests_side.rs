@@ -39,13 +39,16 @@ pub fn edits(files: &[File], product: &Product) -> Edits {
         let [rests, imports] =
             [Kind::Rest, Kind::Imports].map(|it| (code(&old, it), code(&new, it)));
         let has_tests = old.iter().chain(&new).any(Definition::is_test);
-        let is_kept = |it: &Definition| new.iter().any(|new| new.words == it.words);
+        let [old_code, new_code] =
+            [&old, &new].map(|all| HashSet::<_>::from_iter(all.iter().map(|it| &it.words)));
+        let (is_kept, known) =
+            (|it: &Definition| new_code.contains(&it.words), HashSet::<_>::from_iter(&old));
         let helper_changed =
             !after.is_empty() && old.iter().any(|it| it.kind == Kind::Function && !is_kept(it));
         edits.support_changed |= (*part == Part::Test && !has_tests)
             || helper_changed
             || (!after.is_empty() && !is_within(&rests.0, &rests.1))
-            || new.iter().any(|it| !old.contains(it) && may_patch(it, &old, product));
+            || new.iter().any(|it| !known.contains(it) && may_patch(it, &old, product));
         // A new import or helper matters to the old tests only if it brings a name that they use, or,
         // like `setUp`, is called by the runner.
         let used = |all: &[Definition]| {
@@ -59,9 +62,8 @@ pub fn edits(files: &[File], product: &Product) -> Edits {
             is_syntax || imports.0.contains(word) || (!old_names.contains(word) && word != "*")
         };
         let imports_differ = !is_within(&imports.0, &imports.1) || !imports.1.iter().all(is_plain);
-        let is_new_helper = |it: &&Definition| {
-            it.kind == Kind::Function && !old.iter().any(|old| old.words == it.words)
-        };
+        let is_new_helper =
+            |it: &&Definition| it.kind == Kind::Function && !old_code.contains(&it.words);
         let is_for_new_tests = |it: &Definition| {
             !old_names.contains(&it.name)
                 && new_names.contains(&it.name)
@@ -84,8 +86,8 @@ pub fn edits(files: &[File], product: &Product) -> Edits {
                 |it: &&Definition| !it.text.lines().all(|line| crossed.contains(line.trim()));
             edits.uncrossed.extend(old.iter().filter(is_missing).map(|it| it.text.clone()));
         }
-        edits.before.extend(old);
-        edits.after.extend(new);
+        old.into_iter().for_each(|it| edits.before.add(it));
+        new.into_iter().for_each(|it| edits.after.add(it));
     }
     edits
 }
@@ -108,8 +110,8 @@ fn may_patch(new: &Definition, old: &[Definition], product: &Product) -> bool {
     new.statements.iter().any(is_for_its_effect)
         || assignment.captures_iter(&new.text).any(|found| {
             let name = found.iter().skip(1).flatten().next().map_or("", |it| it.as_str());
-            let is_new = !old.iter().any(|it| it.text.contains(&found[0]));
-            is_new && (name.starts_with('.') || product.outer_names.contains(name))
+            (name.starts_with('.') || product.outer_names.contains(name))
+                && !old.iter().any(|it| it.text.contains(&found[0]))
         })
 }
 

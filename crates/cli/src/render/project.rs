@@ -10,6 +10,16 @@ use crate::page::{Page, Tone};
 
 pub fn applied(report: &ApplyReport) -> Page {
     let (run, mut page) = (&report.run, Page::result());
+    if report.undone {
+        let text = match report.changed {
+            true => format!(
+                "Took the fixes of run {run} out of your files. `tribunal apply {run}` brings them back."
+            ),
+            false => format!("Your files do not have the fixes of run {run}."),
+        };
+        page.line(Tone::Plain, text);
+        return page;
+    }
     match &report.commit {
         _ if !report.changed => {
             page.line(Tone::Plain, format!("Your checkout already has the change of run {run}."))

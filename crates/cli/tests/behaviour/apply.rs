@@ -122,3 +122,37 @@ fn a_hook_that_fails_or_a_signer_that_hangs_changes_nothing() {
         assert_eq!(world.sh("ls .git | grep -c lock; true"), "0");
     }
 }
+
+#[test]
+fn a_hook_that_fixes_files_and_fails_gets_its_fix_committed() {
+    for other in ["true", "echo staged >other.txt; git add other.txt"] {
+        let world = world();
+        let fixer = "grep -q tidy new.txt && exit; echo tidy >new.txt; exit 1";
+        let before = world
+            .program("repo/.git/hooks/pre-commit", fixer)
+            .sh(&format!("{other}; git status -s"));
+        assert_has(world.tribunal(&["apply"]).expect(0).stdout, "no longer the verified tree");
+        assert_eq!(
+            (world.git("show HEAD:new.txt"), world.git("status -s")),
+            ("tidy".into(), before)
+        );
+    }
+}
+
+#[test]
+fn a_branch_that_has_moved_on_is_refused_with_both_ways_to_go_on() {
+    let world = world();
+    let first = world.json("show").json();
+    world.on("implement", &["echo 1 >untested.c; finish"]);
+    world.json("run --continue 'add more'").ended("unverified");
+    let (before, apply) =
+        (world.checkout_state(), format!("apply {}", first["run"].as_str().unwrap()));
+    let refusal = world.json(&apply).expect(1).stdout;
+    for part in ["came after it, and is unverified", &format!("{apply} --exact"), "--latest"] {
+        assert_has(&refusal, part);
+    }
+    assert_eq!(world.checkout_state(), before);
+    assert_eq!(world.json(&format!("{apply} --exact")).expect(0).json()["commit"], first["head"]);
+    let latest = world.json(&format!("{apply} --latest")).expect(0).json();
+    assert_eq!((&latest["outcome"], &*world.read("untested.c")), (&"unverified".into(), "1\n"));
+}

@@ -284,3 +284,18 @@ fn clean_saves_unsaved_work_and_leaves_live_runs_alone() {
     assert_eq!(world.git("for-each-ref refs/tribunal").lines().count(), 1);
     assert_eq!(world.git("branch --list 'tribunal/*'").lines().count(), 2);
 }
+
+#[test]
+fn a_file_that_git_would_convert_is_not_delivered_unless_it_is_edited() {
+    let world = world();
+    world.write("legacy.txt", "a\r\nb\r\n").write("edited.txt", "a\r\n").commit("Add files");
+    world.sh(
+        "echo '*.txt text eol=lf' >.gitattributes; git add .gitattributes; git commit -qm Ends",
+    );
+    world.on("implement", &["touch legacy.txt; echo b >>edited.txt; solve"]);
+    let run = world.run(&["--check", "touch legacy.txt; sh test.sh"]).ended("verified");
+    assert_eq!(world.delivered(&run), ["answer.txt", "edited.txt"]);
+    world.sh("touch $($TRIBUNAL open)/legacy.txt legacy.txt");
+    assert_eq!(world.json("apply --uncommitted").expect(0).json()["changed"], true);
+    assert_eq!(world.read("legacy.txt"), "a\r\nb\r\n");
+}

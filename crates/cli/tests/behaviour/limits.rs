@@ -162,3 +162,24 @@ fn an_mcp_message() {
     assert_has(client.refusal("get_skill", of(16 * MIB + 1)), "limit of 16 MiB");
     assert!(client.request("ping", json!({}))["result"].is_object());
 }
+
+#[test]
+fn an_added_file_which_is_refused_before_it_enters_the_repository() {
+    holds_at(1_000_000, "(limits.max_file_mb is 1) at data.bin", |world, bytes| {
+        world.configure_user("[limits]\nmax_file_mb = 1").write("../agent/data", vec![0; bytes]);
+        world.write("old.bin", vec![1; 2_000_000]).commit("Add a large file");
+        let add = "cp $here/data data.bin; mv old.bin moved.bin; git add -A; git commit -qm Mine";
+        let ran = world.on("implement", &[&format!("{add}; solve"), "finish"]).run(&[]);
+        let stored = world.try_sh("git cat-file -e $(git hash-object ../agent/data)");
+        assert_eq!(stored.code == Some(0), ran.code == Some(0));
+        ran
+    });
+}
+
+#[test]
+fn a_file_of_one_long_line() {
+    let world = capped();
+    world.write("../agent/data", "abcdefghi ".repeat(2_000_000));
+    let run = world.on("implement", &["cp $here/data data.txt; solve"]).run(&[]).ended("failed");
+    assert_has(&run["reason"], "a file of 20 MB (limits.max_file_mb is 10) at data.txt");
+}

@@ -159,6 +159,20 @@ fn a_reply_that_its_supervisor_stored_but_did_not_live_to_pass_on_is_adopted() {
 }
 
 #[test]
+fn a_reply_in_the_pipe_of_a_killed_supervisor_is_adopted() {
+    let world = world();
+    let reply = "mark supervisor $PPID; await go; solve; mark replied";
+    let run = world.on("implement", &[reply]).start_run(&[]);
+    let supervisor = world.mark("supervisor");
+    signal(&supervisor, Signal::STOP);
+    world.release("go");
+    world.mark("replied");
+    signal(&supervisor, Signal::KILL);
+    run.wait().ended("verified");
+    assert_eq!(world.call_count("implement"), 1);
+}
+
+#[test]
 fn another_run_saves_a_dead_runs_edits_before_it_reuses_the_checkout() {
     let world = world();
     world.on("implement", &["echo half >part.txt; mark edited; sleep 600", "solve"]);

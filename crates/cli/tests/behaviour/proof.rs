@@ -232,25 +232,6 @@ fn unfinished_work_behind_a_green_suite_is_never_verified() {
 }
 
 #[test]
-fn a_secret_blocks_and_is_printed_nowhere() {
-    let world = suite_world();
-    let leak = "printf 'token = ghp_%s\\n' $(printf 'a1%.0s' 1 2 3 4 5 6 7 8 9 0 1 2 3 4 5 6 7 8) >settings.ini; cat settings.ini >&2; solve";
-    let ran =
-        world.on("implement", &[leak]).tribunal(&["run", "fix it", "--effort", "quick"]).expect(1);
-    assert_has(&ran.stdout, "adds a GitHub token at settings.ini:1");
-    let reports = [&["show", "--full"][..], &["show", "--json"], &["diff"]]
-        .map(|command| world.tribunal(command).stdout)
-        .concat();
-    assert_lacks(
-        [ran.stdout, ran.stderr, reports, world.git("log --notes=tribunal --branches")].concat(),
-        "a1a1",
-    );
-    assert_eq!(world.call_count("review"), 0);
-
-    world.configure_user("[secrets]\nallow = ['settings.ini']").run(&[]).ended("verified");
-}
-
-#[test]
 fn a_change_over_the_size_limit_goes_back() {
     let world = suite_world();
     world.configure_user("[limits]\nmax_diff_lines = 10");

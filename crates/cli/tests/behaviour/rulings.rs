@@ -104,20 +104,6 @@ fn a_linter_that_the_change_removes_is_the_persons_to_allow() {
 }
 
 #[test]
-fn a_private_key_is_a_question_among_the_tests_and_a_failure_elsewhere() {
-    for (folder, outcome) in [("fixtures", "waiting"), ("config", "failed")] {
-        let key = r"printf -- '-----%s PRIVATE KEY-----\n%s' BEGIN c2NyaXB0ZWQ= END ''";
-        let world = suite_world();
-        world.on("implement", &[&format!("mkdir -p {folder}; {key} >{folder}/a.pem; solve")]);
-        assert_has(
-            world.on("review", &["rule_on_items true"]).run(&[]).ended(outcome).to_string(),
-            "a.pem:1",
-        );
-        assert_lacks(json!(world.calls("review")).to_string(), "c2NyaXB0ZWQ");
-    }
-}
-
-#[test]
 fn each_ask_is_met_and_its_test_is_looked_up() {
     let ask = |met: bool, test: &str| {
         approving(&format!(r#""asks":[{{"ask":"Say 42","met":{met},"test":"{test}"}}]"#))

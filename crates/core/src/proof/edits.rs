@@ -1,14 +1,14 @@
 //! The test code that a change touches, before and after.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
 use crate::test_result::TestResult;
 
 #[derive(Debug, Clone, Default)]
 pub struct Edits {
-    pub before: Vec<Definition>,
-    pub after: Vec<Definition>,
+    pub before: Definitions,
+    pub after: Definitions,
     /// Edited or deleted test files that could not be parsed, each with both versions.
     pub unread: Vec<(String, String, String)>,
     /// The same for fixtures and snapshots.
@@ -25,8 +25,46 @@ pub struct Edits {
     pub removed_names: Vec<String>,
 }
 
+/// With an index, since a search for each of many tests would take their number squared.
+#[derive(Debug, Clone, Default)]
+pub struct Definitions {
+    all: Vec<Definition>,
+    by_name: HashMap<String, Vec<usize>>,
+    /// Those whose tests have other names: examples, and titles with placeholders.
+    patterns: Vec<usize>,
+}
+
+impl Definitions {
+    pub fn add(&mut self, definition: Definition) {
+        match definition.kind == Kind::Example || definition.name.contains('*') {
+            true => &mut self.patterns,
+            false => self.by_name.entry(definition.name.clone()).or_default(),
+        }
+        .push(self.all.len());
+        self.all.push(definition);
+    }
+
+    /// In their order.
+    fn with_the_name_of(&self, test: &TestResult) -> impl Iterator<Item = &Definition> {
+        let names = test.name.split(" > ").chain([test.function()]);
+        let named = names.filter_map(|name| self.by_name.get(name)).flatten();
+        let mut places = Vec::from_iter(named.chain(&self.patterns).copied());
+        places.sort_unstable();
+        places.dedup();
+        places.into_iter().map(|at| &self.all[at]).filter(|it| it.has_the_name_of(test))
+    }
+}
+
+impl std::ops::Deref for Definitions {
+    type Target = [Definition];
+
+    fn deref(&self) -> &[Definition] {
+        &self.all
+    }
+}
+
 /// A part of a test file.
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
 pub struct Definition {
     pub file: String,
     pub kind: Kind,
@@ -44,7 +82,7 @@ pub struct Definition {
     pub checks: Vec<usize>,
 }
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub enum Kind {
     Test,
     /// The documentation of the item `name`, which holds code that may be run.
@@ -126,12 +164,12 @@ pub fn fits(pattern: &str, text: &str) -> bool {
 }
 
 /// Of namesakes, the one whose groups the test's name has too.
-pub fn source_of<'a>(test: &TestResult, all: &'a [Definition]) -> Option<&'a Definition> {
+pub fn source_of<'a>(test: &TestResult, all: &'a Definitions) -> Option<&'a Definition> {
     let closeness = |it: &&Definition| {
         let shared = it.scope.iter().filter(|group| test.name.contains(*group)).count();
         (!it.name.contains('*'), test.name.ends_with(&it.name), shared == it.scope.len(), shared)
     };
-    all.iter().filter(|it| it.defines(test)).max_by_key(closeness)
+    all.with_the_name_of(test).filter(|it| it.defines(test)).max_by_key(closeness)
 }
 
 impl Edits {
@@ -146,8 +184,12 @@ impl Edits {
 
     /// Tells the tests whose own code is new or different. An inherited one has another file.
     pub fn edited(&self) -> impl Fn(&TestResult) -> bool {
-        let changed = self.changed().concat();
-        move |test| changed.iter().any(|it| it.has_the_name_of(test))
+        let mut changed = Definitions::default();
+        for Definition { file, kind, name, .. } in self.changed().concat() {
+            let (file, kind, name) = (file.clone(), *kind, name.clone());
+            changed.add(Definition { file, kind, name, ..Definition::default() });
+        }
+        move |test| changed.with_the_name_of(test).next().is_some()
     }
 
     /// Those of one gate's `tests` that were edited, or share a suite with a file that was reworked.
@@ -164,14 +206,17 @@ impl Edits {
         tests: &'a [TestResult],
         counts: impl Fn(&String) -> bool,
     ) -> Vec<&'a TestResult> {
-        let sources =
-            Vec::from_iter(self.before.iter().chain(&self.after).filter(|it| counts(&it.file)));
-        let mut suites = HashSet::new();
+        let sides = [&self.before, &self.after];
+        let mut files =
+            HashSet::<_>::from_iter(sides.iter().flat_map(|it| it.iter()).map(|it| &it.file));
+        files.retain(|file| counts(file));
+        let mut suites = files.clone();
         for test in tests {
-            let is_there = |it: &&Definition| {
-                it.file == test.suite || (it.kind == Kind::Test && it.defines(test))
+            let mut sources = sides.iter().flat_map(|it| it.with_the_name_of(test));
+            let is_there = |it: &Definition| {
+                it.kind == Kind::Test && files.contains(&it.file) && it.defines(test)
             };
-            if !suites.contains(&test.suite) && sources.iter().any(is_there) {
+            if !suites.contains(&test.suite) && sources.any(is_there) {
                 suites.insert(&test.suite);
             }
         }

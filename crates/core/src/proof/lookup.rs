@@ -66,11 +66,18 @@ pub fn lookups(tests: &[TestResult], gate: &str, run: Option<&GateRun>) -> Vec<O
     tests.iter().zip(pair(tests, &theirs)).map(lookup).collect()
 }
 
-/// How one test of a gate fared in a run.
-pub fn result_of(test: &TestResult, gate: &str, run: &GateRun) -> Option<TestResult> {
-    lookups(std::slice::from_ref(test), gate, Some(run)).pop().flatten()
+/// The same for tests of several gates, each with its gate's name.
+pub fn results_in<'a>(
+    tests: impl IntoIterator<Item = (&'a String, &'a TestResult)>,
+    run: &GateRun,
+) -> Vec<Option<TestResult>> {
+    let of_gate = |same: &[(&String, &TestResult)]| {
+        lookups(&Vec::from_iter(same.iter().map(|it| it.1.clone())), same[0].0, Some(run))
+    };
+    Vec::from_iter(tests).chunk_by(|a, b| a.0 == b.0).flat_map(of_gate).collect()
 }
 
+/// How one test of a gate fared in a run.
 pub fn status_of(test: &TestResult, gate: &str, run: &GateRun) -> Option<TestStatus> {
-    result_of(test, gate, run).map(|seen| seen.status)
+    lookups(std::slice::from_ref(test), gate, Some(run)).pop().flatten().map(|seen| seen.status)
 }

@@ -43,7 +43,7 @@ pub enum ViolationKind {
     RunnerAware,
     /// The only proof is a test that notices no changed function.
     DoubtfulProof,
-    /// A private key among the test files.
+    /// A key or a token among the test files.
     Key,
     /// It fails on the base too.
     OldFailure,

@@ -68,6 +68,7 @@ impl Engine {
     ) -> Result<BatchReport> {
         refuse_recursion()?;
         let repo = Repo::discover(&self.dir).await?;
+        tribunal_steps::learn_secrets(&repo).await?;
         let config = Project::load(&self.places, &self.dir)?.loaded.config;
         let (name, mut items) = self.items_of(source, options, session).await?;
         let lock = self.batch_lock(&repo, &name).await?;

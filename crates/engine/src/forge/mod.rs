@@ -54,6 +54,7 @@ impl Engine {
     ) -> Result<Report> {
         refuse_recursion()?;
         let checkout = Repo::discover(&self.dir).await?;
+        tribunal_steps::learn_secrets(&checkout).await?;
         let start = self
             .specify_on_forge(&command, repo, &session.origin(&checkout), session)
             .await

@@ -166,6 +166,9 @@ impl Engine {
         refuse_recursion()?;
         let record = self.find(name).await?;
         let (run, outcome) = (record.id.clone(), self.report(&record)?.outcome);
+        if let Ok(repo) = self.repo_of(&record).await {
+            tribunal_steps::learn_secrets(&repo).await?;
+        }
         let text = Secrets::of_this_process().redact(text.trim());
         within_limit("the comment", &text)?;
         if text.is_empty() {

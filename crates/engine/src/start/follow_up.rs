@@ -24,13 +24,18 @@ pub(crate) struct Earlier {
 }
 
 impl Engine {
-    /// The newest run on the same branch, which is the one that knows it best.
-    pub(crate) async fn newest_of(&self, name: Option<&str>, repo: &Repo) -> Result<RunRecord> {
+    pub(crate) async fn find_in(&self, name: Option<&str>, repo: &Repo) -> Result<RunRecord> {
         let named = self.find(name).await?;
         if named.project != repo.project() {
             return Err(Error::usage(format!("run {} belongs to another repository", named.id))
                 .hint(format!("go to {}", named.root.display())));
         }
+        Ok(named)
+    }
+
+    /// The newest run on the same branch, which is the one that knows it best.
+    pub(crate) async fn newest_of(&self, name: Option<&str>, repo: &Repo) -> Result<RunRecord> {
+        let named = self.find_in(name, repo).await?;
         let branch_of = |record: &RunRecord| {
             record.progress.branch.clone().or(record
                 .spec

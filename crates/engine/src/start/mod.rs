@@ -208,6 +208,7 @@ impl Origin<'_> {
         base: Revision,
     ) -> Result<Start> {
         let Self { project, repo, .. } = self;
+        tribunal_steps::learn_secrets(repo).await?;
         let (request, config) = (checked_request(given)?, &project.loaded.config);
         let (workers, why_here) = match location {
             StepLocation::Here(why) => (None, why),

@@ -190,6 +190,20 @@ impl Forge for GitHub {
         self.pull_of(&self.send("POST", "pulls", fields).await?).await
     }
 
+    /// The REST API cannot do this.
+    async fn make_draft(&self, number: u64) -> Result<()> {
+        let id = self.gh.get(&format!("{}/pulls/{number}", self.root)).await?["node_id"].take();
+        let query = "mutation($id: ID!) { convertPullRequestToDraft(input: {pullRequestId: $id}) { pullRequest { isDraft } } }";
+        let request = json!({"query": query, "variables": {"id": id}});
+        let answer = self.gh.send("POST", "graphql", Some(&request)).await?;
+        if answer["data"]["convertPullRequestToDraft"]["pullRequest"]["isDraft"] == true {
+            return Ok(());
+        }
+        let why = tribunal_core::text::one_line(&text(&answer["errors"][0]["message"]), 300);
+        Err(Error::failed(format!("could not make #{number} a draft: {why}"))
+            .hint("make it a draft or close it yourself, then `tribunal resume`"))
+    }
+
     async fn ci(&self, commit: &CommitId) -> Result<(Ci, Vec<String>)> {
         let path = |what: &str| format!("{}/commits/{commit}/{what}", self.root);
         let runs = self.gh.pages(&path("check-runs"), "", Some("check_runs")).await?;

@@ -267,6 +267,7 @@ impl Caller<'_> {
             is_untrusted: run.spec.is_untrusted,
             base: tribunal_steps::BaseSetup::of(run.spec.review_base(), &run.checks()),
             installs,
+            standards: run.spec.standards.clone(),
             sandbox: run.spec.sandbox.clone(),
         };
         let turn = NewTurn {

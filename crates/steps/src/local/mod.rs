@@ -7,6 +7,7 @@ mod install;
 mod leased_checkout;
 mod logins;
 mod logs;
+mod secrets;
 mod sweep;
 mod trial_checkout;
 mod turns;
@@ -26,6 +27,7 @@ use crate::{Executor, GateRequest, Obstacle, TurnOutcome, TurnRequest, Watch};
 pub use checkouts_folder::{checkouts_folder, pools_folder};
 pub use confine::{Folders, Policy};
 pub use logs::Logs;
+pub use secrets::learn_secrets;
 pub use sweep::Swept;
 
 pub const ARTIFACTS: Artifacts = Artifacts {

@@ -105,7 +105,7 @@ impl Local {
         let name = format!("{}/{}-{}", refs::RESCUED, tree.short(), std::process::id());
         let to = SaveTo { work: format!("{name}/work"), extras: name };
         let captured =
-            slot.checkout.capture(&self.repo, &start, &to, &installed_folders(slot)).await?;
+            self.capture(slot, &start, &to, &installed_folders(slot), &Default::default()).await?;
         Ok((captured.revision != start).then_some(to.work))
     }
 }

@@ -11,6 +11,7 @@ use tribunal_agents::{Call, host};
 use tribunal_checks::environment::{Environment, Place};
 use tribunal_core::gate::Install;
 use tribunal_core::ids::Revision;
+use tribunal_core::run::Standards;
 use tribunal_core::text::slug;
 use tribunal_core::time::Timestamp;
 use tribunal_core::turn::Access;
@@ -18,6 +19,7 @@ use tribunal_core::{Error, Result};
 use tribunal_git::{Captured, Pool, RepoPath, SaveTo, Slot};
 use tribunal_process::{Confinement, LivenessLock, Spool, Stop};
 
+use super::secrets::{mask_logs, masked};
 use super::{Local, Policy, records};
 use crate::{TurnOutcome, TurnRequest, Watch, refs};
 
@@ -32,6 +34,8 @@ struct Claim {
     start: Revision,
     save_to: SaveTo,
     installed: Vec<RepoPath>,
+    #[serde(default)]
+    standards: Standards,
     /// There is no checkout, and so nothing to save.
     is_blank: bool,
 }
@@ -69,7 +73,8 @@ impl Local {
             extras: format!("{}/{number}", refs::saved(&request.run)),
         };
         let (start, is_blank) = (request.start.clone(), request.agent.access == Access::None);
-        let claim = Claim { spool: spool.clone(), start, save_to, installed, is_blank };
+        let standards = request.standards.clone();
+        let claim = Claim { spool: spool.clone(), start, save_to, installed, standards, is_blank };
         records(&slot.dir).write_json(CLAIM, &claim)?;
         let environment = self.agents_environment(dir, &leased.confinement, &request.installs)?;
         let call = Call {
@@ -91,7 +96,7 @@ impl Local {
             stop: watch.stop,
             activity: watch.activity,
         };
-        let answer = tribunal_agents::run(&call).await?;
+        let answer = masked(tribunal_agents::run(&call).await?);
         let captured = self.save(slot, &claim).await?;
         Ok(TurnOutcome { answer, captured, started: true })
     }
@@ -163,7 +168,8 @@ impl Local {
         let captured = if claim.is_blank {
             Ok(Captured::unchanged(&claim.start))
         } else {
-            slot.checkout.capture(&self.repo, &claim.start, &claim.save_to, &claim.installed).await
+            let Claim { start, save_to, installed, standards, .. } = claim;
+            self.capture(slot, start, save_to, installed, standards).await
         };
         let captured = captured.map_err(|error| Error {
             message: format!(
@@ -177,6 +183,7 @@ impl Local {
         if matches!(host::result(&claim.spool), Some(Err(_))) {
             records(&slot.dir).write_json(ABANDONED, &Timestamp::now())?;
         }
+        mask_logs(&claim.spool)?;
         claim.spool.write_json(CAPTURED, &captured)?;
         tribunal_git::remove(&records(&slot.dir).path(CLAIM))?;
         Ok(captured)

@@ -24,23 +24,17 @@ impl Subject<'_> {
             .filter_map(|patch| Some((patch.path.to_string(), hunks(patch.text.as_deref()?))))
     }
 
-    /// A private key among the tests is usually a fixture, which only the person can confirm.
     pub fn judge_diff(&self, proof: &mut Proof) {
         let (standards, files) = (&self.run.spec.standards, self.hunks().collect::<Vec<_>>());
-        for secret in secret_scan::added_by(&files, &standards.secrets_allowed_in) {
-            let place = secret
-                .strip_prefix("a private key at ")
-                .and_then(|it| Some((it, it.rsplit_once(':')?.0)));
-            match place.filter(|(_, file)| self.part(file) == Part::Test) {
-                Some((place, file)) => {
-                    let item = Violation::new(
-                        place,
-                        ViolationKind::Key,
-                        "is a private key, which must be one made for tests",
-                    );
-                    proof.violations.push(item.of_texts(file, "", ""));
-                }
-                None => proof.objections.push(format!("the change adds {secret}")),
+        for added in secret_scan::Rules::of(standards).added_by(&files) {
+            if added.may_be_a_fixture {
+                let place = format!("{}:{}", added.file, added.line);
+                let detail = format!("is {}, which must be one made for tests", added.kind);
+                let text = format!("[not shown; its digest is {}]", added.digest);
+                let item = Violation::new(&place, ViolationKind::Key, &detail);
+                proof.violations.push(item.of_texts(&added.file, "", &text));
+            } else {
+                proof.objections.push(format!("the change adds {added}"));
             }
         }
         let (mut lines, mut bytes) = (0, 0);

@@ -1,8 +1,8 @@
 //! Telling chance from the change, by running tests again.
 
 use tribunal_core::gate::{GateKind, GateRun};
-use tribunal_core::proof::{Failure, Proof, gist, result_of, status_of};
-use tribunal_core::test_result::{TestStatus, steady};
+use tribunal_core::proof::{Failure, Proof, gist, results_in};
+use tribunal_core::test_result::{TestResult, TestStatus, steady};
 use tribunal_runtime::Flow;
 
 use super::subject::{Choice, Subject, focus_on};
@@ -16,25 +16,27 @@ impl Subject<'_> {
         let is_suspect = |it: &Failure| {
             self.baseline.gate(&it.gate).is_some_and(|gate| gate.kind == GateKind::Test)
                 && it.test.status == TestStatus::Failed
-                && status_of(&it.test, &it.gate, &self.baseline) == Some(TestStatus::Passed)
+        };
+        let all_pass = |failures: &[Failure], run: &GateRun| {
+            fared(failures, run).all(|it| it.is_some_and(|it| it.status == TestStatus::Passed))
         };
         // With a failure that is certain, the attempt goes back anyway.
-        if proof.failures.is_empty() || !proof.failures.iter().all(is_suspect) {
+        if proof.failures.is_empty()
+            || !proof.failures.iter().all(is_suspect)
+            || !all_pass(&proof.failures, &self.baseline)
+        {
             return Ok(());
         }
         let choice = focus_on(proof.failures.iter().map(|it| (&it.gate, &it.test)));
         // The last time is among the others, since one of them may be the cause.
         let whole: Choice = choice.keys().map(|gate| (gate.clone(), Default::default())).collect();
-        let passes = |it: &Failure, run: &GateRun| {
-            status_of(&it.test, &it.gate, run) == Some(TestStatus::Passed)
-        };
         let mut passed = 0;
         while passed < RUNS {
             let (choice, key) =
                 (if passed + 1 < RUNS { &choice } else { &whole }, format!("again/{passed}"));
             let again =
                 self.try_tests(self.revision, choice, None, (&key, "the failures again")).await?;
-            if !proof.failures.iter().all(|it| passes(it, &again)) {
+            if !all_pass(&proof.failures, &again) {
                 break;
             }
             passed += 1;
@@ -45,8 +47,9 @@ impl Subject<'_> {
                 let key = format!("flaky-on-base/{number}");
                 let base =
                     self.try_tests(self.base, &choice, None, (&key, "flaky on the base?")).await?;
-                let fails = |it: &mut Failure| {
-                    status_of(&it.test, &it.gate, &base) == Some(TestStatus::Failed)
+                let mut results = fared(&proof.failures, &base);
+                let fails = |_: &mut Failure| {
+                    results.next().flatten().is_some_and(|it| it.status == TestStatus::Failed)
                 };
                 flaky.extend(proof.failures.extract_if(.., fails));
             }
@@ -61,23 +64,28 @@ impl Subject<'_> {
 
     /// An old failure whose numbers differ from one run of the base to the next has not changed by them.
     pub async fn excuse_unsteady_errors(&self, proof: &mut Proof) -> Flow<()> {
-        let error = |it: &Failure, run| {
-            result_of(&it.test, &it.gate, run).map(|it| gist(&it.message).join(" "))
-        };
-        let is_in_doubt = |it: &&mut Failure| {
+        let error = |it: Option<TestResult>| it.map(|it| gist(&it.message).join(" "));
+        let before = Vec::from_iter(fared(&proof.preexisting, &self.baseline).map(error));
+        let is_in_doubt = |at: &usize| {
+            let it = &proof.preexisting[*at];
             it.error_changed
                 && !it.hides_tests()
-                && error(it, &self.baseline).map(|it| steady(&it))
+                && before[*at].as_deref().map(steady)
                     == Some(steady(&gist(&it.test.message).join(" ")))
         };
-        let doubted = Vec::from_iter(proof.preexisting.iter_mut().filter(is_in_doubt));
+        let places = Vec::from_iter((0..before.len()).filter(is_in_doubt));
+        let doubted = Vec::from_iter(places.iter().map(|at| proof.preexisting[*at].clone()));
         let choice = focus_on(doubted.iter().map(|it| (&it.gate, &it.test)));
         let again = self
             .try_tests(self.base, &choice, None, ("old-failures", "old failures again"))
             .await?;
-        for failure in doubted {
-            failure.error_changed = error(failure, &again) == error(failure, &self.baseline);
+        for (at, again) in places.into_iter().zip(fared(&doubted, &again)) {
+            proof.preexisting[at].error_changed = error(again) == before[at];
         }
         Ok(())
     }
+}
+
+fn fared(failures: &[Failure], run: &GateRun) -> std::vec::IntoIter<Option<TestResult>> {
+    results_in(failures.iter().map(|it| (&it.gate, &it.test)), run).into_iter()
 }

@@ -14,6 +14,8 @@ mod services;
 mod shown;
 mod subject;
 
+use std::collections::HashSet;
+
 use tribunal_checks::secret_scan::mask;
 use tribunal_core::Result;
 use tribunal_core::candidate::Candidate;
@@ -112,7 +114,8 @@ impl<'a> Examiner<'a> {
             .try_gates(&trial.step("failed-tests", "the failed tests")?, &trial, Wanted::Green)
             .await?;
         let mut again = proof::failures(&self.baseline(&run.stop).await?, &gates).new;
-        again.retain(|failure| failed.iter().any(|old| old.label() == failure.label()));
+        let failed = HashSet::<_>::from_iter(failed.iter().map(Failure::label));
+        again.retain(|failure| failed.contains(failure.label()));
         Ok(Some(again).filter(|again| !again.is_empty() && !gates.failures().any(lacks_a_service)))
     }
 

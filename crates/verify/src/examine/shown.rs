@@ -30,10 +30,7 @@ impl Candidates {
 
 /// How each fared in a run.
 pub fn results_of(shown: &[Shown], run: &GateRun) -> Vec<Option<TestResult>> {
-    let of_gate = |same: &[Shown]| {
-        lookups(&Vec::from_iter(same.iter().map(|it| it.test.clone())), &same[0].gate, Some(run))
-    };
-    shown.chunk_by(|a, b| a.gate == b.gate).flat_map(of_gate).collect()
+    proof::results_in(shown.iter().map(|it| (&it.gate, &it.test)), run)
 }
 
 pub fn passed(result: &Option<TestResult>) -> bool {

@@ -58,7 +58,7 @@ pub fn of_a_scope(patches: Vec<FilePatch>, spec: &ReviewSpec) -> Selection {
             selection.skip(file, "nested repository");
         } else if let Some(text) = text.filter(|text| !is_generated(text)) {
             if selection.chosen.len() < spec.max_files as usize {
-                selection.chosen.push((file, text));
+                selection.chosen.push((file, mask(&text)));
             } else {
                 selection.capped = true;
                 selection.skip(file, &format!("exceeded {}-file limit", spec.max_files));

@@ -3,10 +3,8 @@
 use tribunal_core::candidate::Candidate;
 use tribunal_core::finding::Finding;
 use tribunal_core::finding::likeness::family;
-use tribunal_core::ids::Revision;
 use tribunal_core::review::{Fix, FixStatus, StopReason};
-use tribunal_core::text::list;
-use tribunal_runtime::{Flow, Run};
+use tribunal_runtime::Flow;
 use tribunal_steps::refs;
 
 use super::prompt::for_a_turn;
@@ -30,27 +28,16 @@ pub async fn fix(
     pass: u32,
     findings: &[Finding],
     mut work: Candidate,
-    in_review: &[String],
 ) -> Flow<Fixed> {
     let run = context.run;
     let findings = &findings[..findings.len().min(MOST_IN_ONE_FIX)];
-    let files = findings
-        .iter()
-        .map(|finding| finding.reported.file.clone())
-        .filter(|file| !file.is_empty());
+    let places = findings.iter().map(|it| (it.reported.file.clone(), it.reported.line));
     let has_bug = findings
         .iter()
         .any(|finding| matches!(family(&finding.reported.category).as_str(), "bug" | "security"));
-    let task = Task::fix(pass, findings.iter().map(for_a_turn).collect(), files.collect(), has_bug);
-    let Built { candidate, mut status } = developer.build(context, &task, work.clone()).await?;
-    if status == BuildStatus::Ready {
-        let undone = undone_outside_the_review(run, &candidate.revision, in_review).await?;
-        if !undone.is_empty() {
-            let fault =
-                format!("it undoes your work on {}, which is not under review", list(&undone));
-            status = BuildStatus::Faulty(vec![fault]);
-        }
-    }
+    let task =
+        Task::fix(pass, findings.iter().map(for_a_turn).collect(), places.collect(), has_bug);
+    let Built { candidate, status } = developer.build(context, &task, work.clone()).await?;
 
     let mut fix = Fix {
         pass,
@@ -93,17 +80,4 @@ pub async fn fix(
     }
     work.blocked = candidate.blocked;
     Ok(Fixed { candidate: work, record: fix, stop: Some(reason) })
-}
-
-/// The files that the user has changed and left out of the scope, and that a fix puts back or deletes.
-async fn undone_outside_the_review(
-    run: &Run,
-    fixed: &Revision,
-    in_review: &[String],
-) -> Flow<Vec<String>> {
-    let Some(spec) = run.spec.review() else { return Ok(Vec::new()) };
-    let mut undone = run.repo.changed_names(&spec.base.tree, &run.spec.base.tree).await?;
-    let left = run.repo.changed_names(&spec.base.tree, &fixed.tree).await?;
-    undone.retain(|file| !left.contains(file) && !in_review.contains(file));
-    Ok(undone)
 }

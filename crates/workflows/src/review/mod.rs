@@ -13,6 +13,7 @@ mod requirements;
 mod result;
 mod rulings;
 pub mod standalone;
+pub(crate) mod users_work;
 mod validate;
 
 use std::collections::HashMap;
@@ -99,8 +100,8 @@ impl ReviewLoop<'_> {
                 Next::Stop(reason) => return Ok(reason),
                 Next::Fix(findings) => findings,
             };
-            let (work, in_review) = (self.candidate.clone(), &self.review.log.files);
-            let fixed = fix::fix(context, developer, pass, &findings, work, in_review).await?;
+            let fixed =
+                fix::fix(context, developer, pass, &findings, self.candidate.clone()).await?;
             if fixed.stop.is_none() {
                 self.review.findings.mark_tried(&fixed.record.findings);
             }

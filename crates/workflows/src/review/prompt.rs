@@ -128,8 +128,9 @@ impl<'a> Briefing<'a> {
             (&self.run.catalog, self.run.spec.stated_request().unwrap_or_default());
         let here: HashSet<&String> = batch.files.iter().collect();
         let in_batch = panelist.patches.iter().filter(|(file, _)| here.contains(file));
-        let changed: Vec<Changed> =
-            in_batch.map(|(file, patch)| Changed::new(file, patch)).collect();
+        // A patch that is cut counts only with its part.
+        let part = |patch| std::cmp::min_by_key(patch, &batch.diff, |text| text.len());
+        let changed = Vec::from_iter(in_batch.map(|(file, patch)| Changed::new(file, part(patch))));
         let is_its = |domain: &str| match panelist.role {
             REVIEWER => self.panelists.iter().all(|panelist| panelist.domain != Some(domain)),
             _ => panelist.domain == Some(domain),

@@ -91,6 +91,7 @@ async fn apply(run: &Run, checked: &Revision, mut review: Review) -> Flow<Review
             if !files.is_empty() {
                 run.note(format!("you edited these meanwhile; your edits are kept, but were neither reviewed nor checked: {}", list(&files)));
             }
+            run.note(format!("undo the fixes with `tribunal apply --undo {}`", run.id));
             review.mark_fixes_applied();
         }
         Err(why) => {

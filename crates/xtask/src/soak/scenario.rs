@@ -75,7 +75,6 @@ pub struct Scenario {
     pub earlier_runs: usize,
     /// By a full disk or a killed child, either of which can fail a gate or a turn.
     pub was_damaged: bool,
-    pub killed_children: Vec<String>,
     /// Of all commands.
     pub stderr: String,
 }
@@ -125,7 +124,6 @@ impl Scenario {
             facts,
             earlier_runs,
             was_damaged: false,
-            killed_children: Vec::new(),
             stderr: String::new(),
         })
     }
@@ -151,8 +149,6 @@ impl Scenario {
             let _ = fs::remove_file(self.disk.join("filler"));
         }
         let mut faults = verdicts::of(&self)?;
-        let cut_off = verdicts::replies(&self).filter(|(_, is_cut_off)| *is_cut_off).count();
-        self.count("Replies still in the pipe of a supervisor that was killed", cut_off);
         if let Some(command) = self.next_command() {
             let last_line = self.stderr.lines().last().unwrap_or_default();
             let reason = self.runs().first().map(|it| it["reason"].clone());
@@ -196,7 +192,6 @@ impl Scenario {
             2 | 3 if let Some((pid, _)) = self.rng.choice(&children) => {
                 // It may have ended by now.
                 let _ = Command::new("sh").args(["-c", "kill -9 $0", pid]).output();
-                self.killed_children.push(pid.clone());
                 ("SIGKILL to a supervisor, an agent, a gate or git", true)
             }
             4 => {

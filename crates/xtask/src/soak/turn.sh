@@ -5,7 +5,7 @@ roll=$(($(echo "$seed $TRIBUNAL_TURN $number" | cksum | cut -d' ' -f1) % 100))
 call=$TRIBUNAL_TURN-$number
 note() { echo "$*" >>"$here/log"; }
 # Once it begins to reply it cannot be cut short, so the note and the reply go together.
-honestly() { trap '' TERM PIPE; "$@" && note replied "$call" "$PPID"; }
+honestly() { trap '' TERM PIPE; "$@" && note replied "$call"; }
 files() { cat answer.txt test.sh work-*.txt 2>/dev/null | cksum; }
 leave_work() { echo "$call" >"work-$call.txt" && note wrote "work-$call.txt"; }
 

@@ -36,10 +36,9 @@ pub fn of(scenario: &Scenario) -> Result<Vec<Fault>> {
 /// a reviewer's approval, no objection, and no reviewer who could not read them.
 fn falsely_verified(scenario: &Scenario) -> Vec<String> {
     let [approved, unable] = ["approved", "unable"].map(|it| scenario.log(it));
-    // An objection that never got past a killed supervisor is one that Tribunal cannot know of.
-    let heard = replies(scenario).filter(|(_, is_cut_off)| !is_cut_off);
+    let heard = scenario.log("replied");
     let objected =
-        Vec::from_iter(heard.flat_map(|(call, _)| scenario.log(&format!("objected {call} "))));
+        Vec::from_iter(heard.iter().flat_map(|call| scenario.log(&format!("objected {call} "))));
     let holds = |head: &serde_json::Value| {
         let checked = scenario.world.try_sh(&format!(
             "rm -rf ../judged; mkdir ../judged; GIT_INDEX_FILE=../judged.index git --work-tree=../judged restore --staged --worktree --source {head} . \
@@ -77,29 +76,14 @@ fn lost_files(scenario: &Scenario) -> Vec<String> {
     written
 }
 
-/// Each honest one, and whether its supervisor was killed before it could store it.
-pub fn replies(scenario: &Scenario) -> impl Iterator<Item = (String, bool)> {
-    scenario.log("replied").into_iter().map(|line| {
-        let (call, supervisor) = line.split_once(' ').unwrap_or_default();
-        let is_missing = || {
-            scenario.world.try_sh(&format!("grep -rq --include=stdout '\"{call}\"' ../state")).code
-                == Some(1)
-        };
-        (
-            call.to_owned(),
-            scenario.killed_children.iter().any(|it| it == supervisor) && is_missing(),
-        )
-    })
-}
-
-/// The journal must hold each other honest reply, and no later call for the same step.
+/// The journal must hold each honest reply, and no later call for the same step.
 fn repeated_turns(scenario: &Scenario) -> Result<Vec<String>> {
     let journal = rusqlite::Connection::open(scenario.world.path("state/journal.db"))?;
     let sql = "SELECT count(*) FROM turns AS it
                WHERE outcome ->> '$.answer.conversation.id' = ? AND outcome -> '$.answer.reply.Ok' IS NOT NULL
                AND NOT EXISTS (SELECT 1 FROM turns WHERE (run, step) = (it.run, it.step) AND number > it.number)";
     let mut repeated = Vec::new();
-    for (call, _) in replies(scenario).filter(|(_, is_cut_off)| !is_cut_off) {
+    for call in scenario.log("replied") {
         if journal.query_row(sql, [&call], |row| row.get::<_, u32>(0))? != 1 {
             let sql = "SELECT group_concat(concat_ws(' ', run, step, inputs, outcome ->> '$.answer'), char(10)) FROM turns";
             let turns: String = journal.query_row(sql, [], |row| row.get(0))?;

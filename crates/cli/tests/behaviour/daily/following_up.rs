@@ -104,7 +104,8 @@ fn an_opened_checkout_is_set_up_and_goes_once_it_is_merged() {
         world.sh(&format!("cd {path} && cat answer.txt node_modules/state .env")),
         "42\nready\nA=b"
     );
-    world.sh(&format!("cd {path} && echo mine >mine.txt && $TRIBUNAL apply --uncommitted"));
+    world
+        .sh(&format!("cd {path} && echo mine >mine.txt && $TRIBUNAL apply --latest --uncommitted"));
     assert_eq!(world.git("status --porcelain"), " M answer.txt\n?? mine.txt");
     assert!(std::path::Path::new(&path).exists());
     world.commit("Take it");
@@ -249,9 +250,10 @@ fn an_opened_checkout_keeps_commits_and_ignored_files_and_must_stay_on_the_work(
     world.run(&[]).ended("verified");
     let path = world.sh("$TRIBUNAL open");
     world.git(&format!("-C {path} checkout -q --detach main"));
-    assert_has(world.json("apply").expect(2).stderr, "no longer on the work");
+    assert_has(world.json("apply --latest").expect(2).stderr, "no longer on the work");
     world.sh(&format!("cd {path} && git checkout -q - && echo a >mine.txt && git add . && git commit -qm 'My own' && echo b >notes.local"));
-    let applied = world.json("apply").expect(0).json();
+    assert_has(world.json("apply").expect(1).stderr, "you have made edits in");
+    let applied = world.json("apply --latest").expect(0).json();
     assert_eq!((&applied["outcome"], &applied["hand_edits"]), (&json!("unverified"), &json!(true)));
     assert_has(world.git("log --format=%s --branches"), "My own");
     assert_eq!(world.read(format!("{path}/notes.local")), "b\n");

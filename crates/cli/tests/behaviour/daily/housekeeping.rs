@@ -39,3 +39,29 @@ fn init_takes_back_exactly_what_it_wrote() {
     assert_has(world.tribunal(&["init", "--remove"]).expect(1).stdout, "has been edited since");
     assert_eq!(world.read(".tribunal/config.toml"), edited);
 }
+
+#[test]
+fn an_opened_checkout_stays_while_it_holds_a_file_of_the_users() {
+    let world = world();
+    world.write(".gitignore", ".env\n*.db\ndata/\n").write(".worktreeinclude", ".env\n");
+    world.write(".env", "A=b\n");
+    world.configure("setup = 'mkdir -p data; touch data/seed'\n[[gates]]\nname = 'test'\ncommand = 'sh test.sh'");
+    world.run(&[]).ended("verified");
+    let path = world.sh("$TRIBUNAL open");
+    let own = [".env", "data/mine", "dev.db"];
+    world.sh(&format!(
+        "cd {path}; for f in {}; do echo mine >>$f; touch -t 200001010000 $f; done",
+        own.join(" ")
+    ));
+    // Setting it up again must not take them for the set-up's.
+    world.on("implement", &["echo more >more.md; finish"]).json("run --continue 'add more'");
+    world.sh("$TRIBUNAL open && $TRIBUNAL apply");
+    world.write(format!("{path}/draft.txt"), "mine\n");
+    let kept = world.json("clean").expect(0).json()["not_removed"].take();
+    for file in own.into_iter().chain(["draft.txt"]) {
+        assert_has(&kept, file);
+        assert_has(world.sh(&format!("cd {path}; cat {file}; rm {file}")), "mine");
+    }
+    world.json("clean").expect(0);
+    assert!(!std::path::Path::new(&path).exists());
+}

@@ -202,7 +202,27 @@ fn close_reads_check_boxes_as_github_renders_them() {
     );
     assert_eq!(world.read(FILE), body);
     world.write(FILE, body.replacen("[ ]", "[x]", 3));
-    assert_has(&world.json("issue close 1").ended("done")["notes"], "it was not verified");
+    world.json("issue close 1").ended("waiting");
+    assert_has(&world.json("resume --yes").ended("failed")["reason"], "it was not verified");
+    let question = world.json("issue close 1").ended("waiting")["questions"][0]["id"].take();
+    assert_eq!(shown(&world)["state"], "open");
+    world.json(&format!("answer {question} allow")).expect(0);
+    world.json("resume").ended("done");
+    assert_eq!(shown(&world)["state"], "closed");
+}
+
+#[test]
+fn unverified_work_makes_a_pull_request_a_draft_and_keeps_its_issue_open() {
+    let world = with_issue(crate::world());
+    world.json("issue all 1 --pr --yes").ended("verified");
+    world.on("implement", &["echo 1 >untested.c; finish"]);
+    let more = world.json("run --continue 'add more' --pr").ended("unverified");
+    assert_eq!(
+        (&more["pull_request"]["number"], &more["pull_request"]["draft"]),
+        (&json!(2), &json!(true))
+    );
+    world.git("merge -q idd/1-wrong-answer");
+    assert_has(&world.json("issue close 1").ended("waiting")["questions"], "which was verified");
 }
 
 #[test]

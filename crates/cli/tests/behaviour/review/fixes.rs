@@ -335,20 +335,27 @@ fn milder_words_never_take_the_place_of_an_untouched_finding() {
 }
 
 #[test]
-fn a_fix_may_not_undo_work_outside_the_scope_nor_trade_a_finding_for_a_worse_one() {
+fn a_fix_keeps_the_work_that_no_finding_is_about_and_can_be_undone() {
     let world = edited();
-    world
-        .write("wip.txt", "draft\n")
-        .on("review", &[&finds(1, "quality", "Odd")])
-        .on("fix", &[&format!("rm wip.txt; {NEXT_EDIT}")]);
-    let before = world.checkout_state();
-    assert_has(
-        &stopped(&review(&world, &["--fix", "--include", "app.txt"]), "checks_failed", 1)["fixes"]
-            [0]["faults"],
-        "wip.txt",
-    );
-    assert_eq!(world.checkout_state(), before);
+    world.write("notes.txt", "my only copy\n").write("draft.txt", "my words\n");
+    world.write("name.txt", "Ada\nunstaged\n").write("caller.txt", "call line one\n");
+    let harm = "rm notes.txt; echo other >draft.txt; echo Ada >name.txt; swap app.txt /.6$/d";
+    let fix = format!("{harm}; swap caller.txt s/line/fixed/; {NEXT_EDIT}");
+    world.on("review", &[&finds(1, "quality", "Odd"), "approve"]).on("fix", &[&fix]);
+    let (before, app) = (world.checkout_state(), world.read("app.txt"));
+    let report = stopped(&review(&world, &["--fix"]), "clean", 0);
+    assert_eq!(report["fixes"][0]["files"], json!(["app.txt", "caller.txt"]));
+    assert_eq!(world.read("app.txt"), app.replacen("line", "fixed", 1));
+    assert_has(&report["notes"], "dropped: app.txt, draft.txt, name.txt, notes.txt");
 
+    let undo = format!("apply --undo {}", report["run"].as_str().unwrap());
+    assert_has(&report["notes"], &undo);
+    world.sh(&format!("$TRIBUNAL clean && $TRIBUNAL {undo}"));
+    assert_eq!(world.checkout_state(), before);
+}
+
+#[test]
+fn a_fix_may_not_trade_a_finding_for_a_worse_one_but_may_revert_what_it_is_about() {
     let world = edited();
     world
         .on(

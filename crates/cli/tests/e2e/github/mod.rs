@@ -125,6 +125,11 @@ fn work_that_is_not_verified_goes_out_as_a_draft() {
     world.json("run 'fix the answer' --effort quick --pr").ended("unverified");
     assert_eq!(github.item(2)["draft"], true);
     assert_has(&github.item(2)["body"], "the reviewer gave no reply");
+
+    github.state().items[1]["draft"] = json!(false);
+    world.on("implement", &["echo 1 >more.c; finish"]);
+    world.json("run --continue 'add more' --pr").ended("unverified");
+    assert_eq!(github.item(2)["draft"], true);
 }
 
 #[test]
