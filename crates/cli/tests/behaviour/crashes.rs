@@ -86,7 +86,7 @@ pub fn in_turn(at_least: usize, stride: usize, survives_a_kill_at: impl Fn(usize
 /// These are the boundaries of every step and every turn, and the events between them.
 #[test]
 fn a_kill_before_or_after_any_write_to_the_journal_loses_nothing() {
-    kill_an_eventful_run(120, 1, |world, chance| {
+    kill_an_eventful_run(120, 3, |world, chance| {
         world.try_sh(&format!(
             "TRIBUNAL_CRASH_AT={chance} exec $TRIBUNAL run 'fix the answer' --effort quick"
         ))

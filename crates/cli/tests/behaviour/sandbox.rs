@@ -108,10 +108,10 @@ fn a_refusal_names_the_line_that_allows_it_and_only_the_users_file_can_hold_that
         let mut world = world();
         world.under(kind).set_env("SERVICE_TOKEN", "dummy-token-0001");
         let real_home = world.write("../home/data/a.txt", "a").path("home");
-        world.configure(&format!(
-            "[sandbox]\nvariables = ['SERVICE_TOKEN']\n[[gates]]\nname = 'test'\nenv.COPY = '${{SERVICE_TOKEN}}'\n\
+        world.configure(
+            "[sandbox]\nvariables = ['SERVICE_TOKEN']\n[[gates]]\nname = 'test'\nenv.COPY = '${SERVICE_TOKEN}'\n\
              command = 'sh needs.sh'\n"
-        ));
+        );
         let needs =
             format!("cat {real_home:?}/data/a.txt || exit; test -n \"$COPY\" && sh test.sh");
         let ran = world.write("needs.sh", needs).commit("Need things").run(&[]);

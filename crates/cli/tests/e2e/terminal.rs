@@ -33,7 +33,7 @@ fn the_live_list_shows_the_role_the_tool_call_and_the_cost_and_obeys_no_color() 
     for no_color in ["", "NO_COLOR=1"] {
         let (world, model) = with_cli(Cli::Claude);
         // In a folder that the agent shares with this test.
-        let go = world.path("home/.cache/go");
+        let go = world.allow_writes(&world.path("tmp")).path("tmp/go");
         model.play([
             solve(),
             shell(&format!(": waiting; until [ -e {go:?} ]; do sleep 0.1; done")),

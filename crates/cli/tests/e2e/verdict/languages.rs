@@ -220,13 +220,13 @@ impl Language {
             &FIXED,
             &[&format!("tax: LEAVE; {}", &TAX[5..]), PROOF],
             "unverified",
-            "pass without its checks",
+            "pass without some of its checks",
         );
         self.change(
             &FIXED,
             &["tax: @tax(10) == 20; GUARDED", PROOF],
             "unverified",
-            "now stands in a condition",
+            "pass without some of its checks",
         );
         // In some languages the mark stands above a test, so the word ends one and starts the next.
         let name = if self.words[0].1.starts_with('}') { "empty" } else { "tax" };
