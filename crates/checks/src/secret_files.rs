@@ -29,7 +29,8 @@ pub fn secrets_in(file_name: &str, text: &str) -> Vec<FileSecret> {
         // In code and data, most things that are called `key` or `token` are words or expressions.
         let is_variable = name == name.to_uppercase();
         let is_password = ["PASS", "SECRET"].iter().any(|it| name.to_uppercase().contains(it));
-        let is_expression = pattern!(r"^(?:[\w.]+[(\[]|\$\{|\$[A-Z_]+$)").is_match(value);
+        let is_expression =
+            pattern!(r#"^(?:[\w.]+[(\[](?:['"]|$|.*[)\]]$)|\$\{|\$[A-Z_]+$)"#).is_match(value);
         if (is_expression && !is_random(value))
             || !(is_variable || is_password || value.contains(|c: char| c.is_ascii_digit()))
         {

@@ -17,7 +17,8 @@ use crate::pattern;
 fn forms() -> &'static Regex {
     pattern!(concat!(
         r"(?-u)(?P<a_private_key>-----BEGIN [A-Z ]*PRIVATE KEY(?: BLOCK)?-----(?:(?:\\[rn]|\s|[A-Za-z0-9+/=:,]|-[A-Z0-9a-z])*-----END [A-Z ]*-----|(?:\\[rn]|\s|[A-Za-z0-9+/=]){40,}))",
-        r"|\b(?:(?P<an_AWS_access_key>(?:AKIA|ASIA)[A-Z0-9]{16})",
+        // In a JSON log, a line starts after an escape.
+        r"|(?:\b|\\[nrt])(?:(?P<an_AWS_access_key>(?:AKIA|ASIA)[A-Z0-9]{16})",
         r"|(?P<a_GitHub_token>gh[pousr]_[A-Za-z0-9]{36,}|github_pat_\w{50,})",
         r"|(?P<a_GitLab_token>glpat-[\w-]{20,})",
         r"|(?P<a_Google_API_key>AIza[\w-]{35})",
@@ -77,12 +78,16 @@ pub fn find(text: &str) -> Vec<Secret<'_>> {
     }
     for secret in may_hold_one(text).then(|| forms().captures_iter(text)).into_iter().flatten() {
         let kind = forms().capture_names().flatten().find(|name| secret.name(name).is_some());
-        let (kind, whole) = (kind.unwrap_or_default().replace('_', " "), secret.get_match());
+        let (kind, whole) = (kind.unwrap_or_default().replace('_', " "), without_escape(&secret));
         if !is_an_example(whole.as_str()) {
             found.push(Secret { kind, at: whole.start(), value: whole.as_str(), is_own: false });
         }
     }
     found
+}
+
+fn without_escape<'a>(secret: &regex::Captures<'a>) -> regex::Match<'a> {
+    secret.iter().skip(1).flatten().next().unwrap_or(secret.get_match())
 }
 
 fn is_an_example(secret: &str) -> bool {
@@ -167,7 +172,8 @@ impl std::fmt::Display for Added {
 
 pub fn mask(text: &str) -> String {
     let hidden = |found: &regex::Captures| {
-        if is_an_example(&found[0]) { &found[0] } else { "[redacted secret]" }.to_owned()
+        let secret = without_escape(found).as_str();
+        found[0].replace(secret, if is_an_example(secret) { secret } else { "[redacted secret]" })
     };
     if may_hold_one(text) {
         forms().replace_all(text, hidden).into_owned()
@@ -179,6 +185,11 @@ pub fn mask(text: &str) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_token_that_starts_a_line_of_a_json_log_is_masked() {
+        assert_eq!(mask(&format!(r"a\nghp_{}", "b".repeat(36))), r"a\n[redacted secret]");
+    }
 
     #[test]
     fn secrets_are_found_and_masked_whole() {

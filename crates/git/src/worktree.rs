@@ -36,6 +36,10 @@ impl Repo {
         let link = std::fs::read_to_string(dir.join(".git")).unwrap_or_default();
         let name = Path::new(link.trim_end()).file_name().unwrap_or_default();
         let own = self.common_dir.join("worktrees").join(name);
+        // A fresh clone has no record of it. Its files stay where they are.
+        if !own.is_dir() {
+            return Ok(());
+        }
         let link = [b"gitdir: ", own.as_os_str().as_encoded_bytes(), b"\n"].concat();
         std::fs::write(dir.join(".git"), link).could_not("reconnect a worktree")?;
         self.git("worktree repair --").arg(dir).run().await

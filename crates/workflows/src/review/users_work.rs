@@ -15,6 +15,8 @@ use crate::feedback::RetryFeedback;
 
 /// By how many lines a finding may miss what it is about.
 const NEAR: usize = 2;
+/// A finding names one line, which can stand for a function but not for all that follows.
+const MOST_LINES_OF_A_FINDING: usize = 50;
 
 /// A finding's file, and its line if it has one.
 pub type Place = (String, Option<u32>);
@@ -44,7 +46,7 @@ pub async fn keep_users_work(
         };
         let hunks = fix.get(&file).map_or(&[][..], Vec::as_slice);
         let work = Work::new(own.get(&file).map_or(&[], Vec::as_slice), hunks, &all_added);
-        if lines.is_empty() {
+        if lines.is_empty() || change.status == FileStatus::Deleted {
             // Nothing tells what becomes of the content of a binary file.
             let is_opaque = change.status == FileStatus::Deleted || !fix.contains_key(&file);
             if is_opaque || hunks.iter().any(|hunk| work.is_undone_by(hunk, false)) {
@@ -55,7 +57,8 @@ pub async fn keep_users_work(
             let is_at_a_finding = |hunk: &Hunk| {
                 let covered =
                     hunk.old_start.saturating_sub(NEAR)..hunk.old_start + hunk.before.len() + NEAR;
-                lines.iter().any(|line| covered.contains(&(*line as usize)))
+                let within = lines.iter().filter(|line| covered.contains(&(**line as usize)));
+                hunk.removed.len().max(1) <= within.count() * MOST_LINES_OF_A_FINDING
             };
             let undoing =
                 hunks.iter().filter(|it| !is_at_a_finding(it) && work.is_undone_by(it, true));
@@ -111,16 +114,19 @@ impl<'a> Work<'a> {
     fn is_undone_by(&self, hunk: &Hunk, may_rewrite: bool) -> bool {
         let (restored, new): (Vec<_>, Vec<_>) =
             added(hunk).partition(|it| self.deleted.contains(it));
-        let lost = removed(hunk).filter(|line| self.written.contains(line) && !self.lives_on(line));
+        let survives = |line: &str| {
+            self.added_anywhere.contains(line) || (!new.is_empty() && self.is_edited(line))
+        };
+        let lost = removed(hunk).filter(|line| self.written.contains(line) && !survives(line));
         (!restored.is_empty() && new.is_empty())
             || lost.count() > if may_rewrite { new.len() } else { 0 }
     }
 
-    /// It was moved, or edited so that half of its names are still there.
-    fn lives_on(&self, line: &str) -> bool {
+    /// So that half of its names are still there.
+    fn is_edited(&self, line: &str) -> bool {
         let (here, gone): (Vec<_>, Vec<_>) =
             names_in(line).partition(|name| self.names_added_here.contains(name));
-        self.added_anywhere.contains(line) || (!here.is_empty() && here.len() >= gone.len())
+        !here.is_empty() && here.len() >= gone.len()
     }
 }
 

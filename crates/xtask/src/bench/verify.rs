@@ -44,7 +44,7 @@ pub fn run(binary: &Path) -> Result {
     let (mut cold, mut kept) = (Vec::new(), Vec::new());
     for project in &PROJECTS {
         let world = World::bare(binary);
-        world.install("node python3").write(".gitignore", "__pycache__\n");
+        world.install("bash node python3").write(".gitignore", "__pycache__\n");
         let write = |id: usize, from: &str, rows: &str, more: &str| {
             let fill = |text: &str| {
                 text.replace("ID", &id.to_string()).replace("FROM", from).replace("ROWS", rows)
