@@ -2,7 +2,7 @@
 
 use tribunal_testkit::{World, assert_has, assert_lacks};
 
-use crate::{bare, tool};
+use crate::bare;
 
 const FIX: &str = "swap money/money.go 's,cents /,(cents + 5) /,'";
 const TESTS: &str = "package money
@@ -22,14 +22,8 @@ func TestShare(t *testing.T) {
 
 fn world() -> World {
     let mut world = bare().with_agent();
-    // One build cache for all these tests, since Go compiles its standard library into it.
-    world
-        .set_env("GOCACHE", tool("go-cache"))
-        .set_env("GOPROXY", "off")
-        .set_env("GOTOOLCHAIN", "local")
-        .set_env("CGO_ENABLED", "0");
-    std::fs::create_dir_all(tool("go-cache")).unwrap();
-    world.link("go", &tool("bin/go")).write("go.mod", "module shop\n\ngo 1.19\n");
+    crate::install_go(&mut world);
+    world.write("go.mod", "module shop\n\ngo 1.19\n");
     world
         .write(
             "money/money.go",

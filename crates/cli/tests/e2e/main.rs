@@ -66,6 +66,14 @@ fn online() -> World {
     world
 }
 
+/// With one build cache for all tests, since Go compiles its standard library into it.
+fn install_go(world: &mut World) {
+    std::fs::create_dir_all(tool("go-cache")).unwrap();
+    world.set_env("GOCACHE", tool("go-cache")).set_env("GOPROXY", "off");
+    world.set_env("GOTOOLCHAIN", "local").set_env("CGO_ENABLED", "0");
+    world.allow_writes(&tool("go-cache")).link("go", &tool("bin/go"));
+}
+
 /// Below the folder that `cargo xtask e2e` fills.
 fn tool(path: &str) -> PathBuf {
     PathBuf::from(std::env::var_os("TRIBUNAL_E2E_TOOLS").expect("run these with `cargo xtask e2e`"))

@@ -155,9 +155,7 @@ fn javascript_tells_a_hook_from_a_test() {
 
 fn go(command: &str) -> World {
     let mut world = project();
-    std::fs::create_dir_all(tool("go-cache")).unwrap();
-    world.set_env("GOCACHE", tool("go-cache")).set_env("GOTOOLCHAIN", "local");
-    world.set_env("GOPROXY", "off").set_env("CGO_ENABLED", "0").link("go", &tool("bin/go"));
+    crate::install_go(&mut world);
     world.write("go.mod", "module shop\n\ngo 1.19\n").gate(command);
     world
 }
@@ -212,7 +210,7 @@ fn cargo_loses_no_result_to_noise_or_to_an_exit() {
 fn assert_narrowed(mut world: World, failure: &str) {
     let log = world.path("log/ran");
     world.set_env("LOG", &log).write(&log, "");
-    world.configure_user(&format!("[sandbox]\nwritable = ['{}']", world.path("log").display()));
+    world.allow_writes(&world.path("log"));
     assert_eq!(failures(&verified(&world, BREAK)), [failure]);
     let ran = world.read(&log);
     let [wanted, other] = ["wanted", "other"].map(|word| ran.matches(word).count());

@@ -10,15 +10,8 @@ use crate::{bare, tool};
 /// The runners are on PATH, so nothing needs installing.
 fn with_runners() -> World {
     let mut world = bare();
-    // One build cache for all these tests, since Go compiles its standard library into it.
-    std::fs::create_dir_all(tool("go-cache")).unwrap();
-    world.set_env("GOCACHE", tool("go-cache")).set_env("GOPROXY", "off");
-    world.set_env("GOTOOLCHAIN", "local").set_env("CGO_ENABLED", "0");
-    world
-        .install("node npm")
-        .install_rust()
-        .link("go", &tool("bin/go"))
-        .link("jest", &tool("bin/jest"));
+    crate::install_go(&mut world);
+    world.install("node npm").install_rust().link("jest", &tool("bin/jest"));
     world.program("bin/python3", &format!("exec {:?} \"$@\"", tool("python/bin/python")));
     world.write("../home/.npmrc", "offline=true\nupdate-notifier=false\n");
     world
