@@ -109,10 +109,10 @@ pub fn over_the_limit() -> TurnError {
     TurnError::new(TurnErrorKind::NoReply, "the reply is over the limit of 16 MiB")
 }
 
-/// From `input_tokens` and `output_tokens`.
 pub fn usage_in(usage: &Value) -> TurnUsage {
-    let [input_tokens, output_tokens] = counts(usage, ["input_tokens", "output_tokens"]);
-    TurnUsage { input_tokens, output_tokens, ..TurnUsage::default() }
+    let [input_tokens, cached_tokens, output_tokens] =
+        counts(usage, ["input_tokens", "cached_input_tokens", "output_tokens"]);
+    TurnUsage { input_tokens, cached_tokens, output_tokens, ..TurnUsage::default() }
 }
 
 /// Each is 0 if it is absent.

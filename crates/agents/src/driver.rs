@@ -29,6 +29,8 @@ pub struct Capabilities {
     pub is_run_by_editor: bool,
     /// The words on stderr are all that tells one failure from another.
     pub fails_on_stderr: bool,
+    /// Where Tribunal has no sandbox, its commands run in one that has no network.
+    pub own_sandbox_is_offline: bool,
 }
 
 /// When other vendors may review a backend's work, besides those in the user's `[backends]`.
@@ -63,6 +65,7 @@ impl Capabilities {
         other_vendors: OtherVendors::ByDefault,
         is_run_by_editor: false,
         fails_on_stderr: false,
+        own_sandbox_is_offline: false,
     };
 }
 

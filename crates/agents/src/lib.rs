@@ -8,6 +8,7 @@ mod call;
 mod driver;
 pub mod instructions;
 mod json_lines;
+mod models;
 mod own_files;
 mod paths;
 mod ping;

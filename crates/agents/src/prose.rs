@@ -40,6 +40,26 @@ pub fn reply(message: &str) -> Result<Value, TurnError> {
 
 /// By the first that fits: a lack of credit can come as a 429, and a rate limit can speak of tokens.
 const SIGNS: &[(TurnErrorKind, &[&str])] = &[
+    (TurnErrorKind::Overloaded, &["spend limit unavailable"]),
+    (
+        TurnErrorKind::Quota,
+        &[
+            "quota exceeded. check",
+            "insufficient_quota",
+            "status 402",
+            "credit balance",
+            "credit_balance",
+            "insufficient credits",
+            "out of credits",
+            "out of usage",
+            "spend limit",
+            "spend_limit",
+            "spend cap",
+            "api usage limits",
+            "organization_usage_limit",
+            "to use codex with your chatgpt plan",
+        ],
+    ),
     (
         TurnErrorKind::Auth,
         &[
@@ -52,16 +72,6 @@ const SIGNS: &[(TurnErrorKind, &[&str])] = &[
             "api key",
             "unauthorized",
             "unauthenticated",
-        ],
-    ),
-    (
-        TurnErrorKind::Quota,
-        &[
-            "quota exceeded. check",
-            "insufficient_quota",
-            "status 402",
-            "credit balance",
-            "insufficient credits",
         ],
     ),
     (
@@ -86,6 +96,7 @@ const SIGNS: &[(TurnErrorKind, &[&str])] = &[
             "context_length",
             "context size",
             "context window",
+            "context limit",
             "prompt is too long",
             "input token count",
             "contextoverflow",
@@ -131,7 +142,7 @@ pub fn kind_of_status(status: u64, message: &str) -> TurnErrorKind {
 }
 
 pub fn failure(message: &str) -> TurnError {
-    // Its reset time comes only as local prose, so it is asked again every quarter of an hour.
+    // Unless the backend gives a reset time, it is asked again every quarter of an hour.
     let retry_after_s = message.to_lowercase().contains("usage limit").then_some(900.0);
     TurnError { retry_after_s, ..TurnError::new(kind_of(message), message) }
 }

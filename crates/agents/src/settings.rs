@@ -31,7 +31,7 @@ pub struct BackendSettings {
     pub format: Option<WireFormat>,
     /// For `api`: the variable that holds the key.
     pub api_key_env: Option<String>,
-    /// For `api`. Default: 128000 with a key, else 32000.
+    /// For `api`. Default: with a key the model's own, or 128000 if that is not known; else 32000.
     pub context_tokens: Option<NonZeroU32>,
     /// For `api`: in one model call.
     pub max_output_tokens: Option<NonZeroU32>,

@@ -11,7 +11,7 @@ use crate::triggers::Changed;
 use crate::words::Words;
 use crate::{Catalog, language, prompts};
 
-pub const PRIORITY: &str = "Where instructions conflict, these rules come first, then CLAUDE.md or AGENTS.md, then the request.";
+pub const PRIORITY: &str = "Where instructions conflict, the user's request comes first, then CLAUDE.md or AGENTS.md, then these rules.";
 /// Each is paid for on every try.
 const MOST_SKILLS: usize = 2;
 const MOST_ITEMS: usize = 24;
@@ -49,6 +49,7 @@ impl Catalog {
             "prompt": role.prompt,
             "kind": kind,
             "access": access,
+            "only_advises": role.access == Access::Write && access != Access::Write,
             "rules": rules.map(|rule| &rule.content).collect::<Vec<_>>(),
             "priority": PRIORITY,
             "language": language::instruction(self.language.as_deref()),
@@ -80,7 +81,12 @@ impl Catalog {
     /// hands over to, whole.
     pub fn skills_for(&self, request: &str, kind: &str) -> Vec<Value> {
         let mut matching = self.recommend_skills(request);
-        matching.retain(|found| found.skill.turns.has(kind));
+        // Everyday words set off the built-in ones, so these need two signs in the request's first line.
+        let title = Router::new(self, request.trim().lines().next().unwrap_or_default(), &[]).words;
+        let is_sure = |it: &Recommendation| {
+            it.is_named || !it.skill.about.is_built_in() || it.skill.concepts_in(&title) > 1
+        };
+        matching.retain(|found| found.skill.turns.has(kind) && is_sure(found));
         // Somebody added their own for a reason, and a sure match beats a stray word.
         matching.sort_by_key(|found| {
             (!found.is_named, found.skill.about.is_built_in(), found.confidence != Confidence::High)

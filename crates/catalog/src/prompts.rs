@@ -100,7 +100,7 @@ mod tests {
     #[test]
     fn a_request_stays_text() {
         let request = "```\n{{ 1 + 1 }} <b>\n```";
-        let input = json!({"request": request, "subfolder": "", "gates": [], "recent_subjects": [], "retry_feedback": [], "approach": "", "task": {}, "conventions": [], "skills": [], "assets": []});
+        let input = json!({"request": request, "subfolder": "", "checks": [], "retry_feedback": [], "approach": "", "task": {}, "conventions": [], "skills": [], "assets": []});
         assert_eq!(
             render("implement", &input).unwrap(),
             format!("Carry out this request.\n\n````\n{request}\n````")

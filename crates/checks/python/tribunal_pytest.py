@@ -61,7 +61,8 @@ class _Reporter:
             in_setup = report.when == "setup" or getattr(report, "tribunal_in_setup", False)
             self.results.set(suite, name, "failed", report.longreprtext, in_setup)
         elif report.skipped or (report.passed and report.when == "call"):
-            self.results.set(suite, name, report.outcome)
+            why = report.longrepr[2] if isinstance(report.longrepr, tuple) else ""
+            self.results.set(suite, name, report.outcome, why)
 
     def pytest_sessionfinish(self, session: "Any") -> None:
         only_lists = session.config.option.collectonly

@@ -101,8 +101,8 @@ class _Run:
 
     def end(self) -> None:
         result = self.result
-        for test, _ in result.skipped + result.expectedFailures:
-            self.set(test, "skipped")
+        for test, why in result.skipped + [(test, "") for test, _ in result.expectedFailures]:
+            self.set(test, "skipped", why)
         surprises = [(test, "it was expected to fail") for test in result.unexpectedSuccesses]
         for test, why in result.errors + result.failures + surprises:
             self.set(test, "failed", why)

@@ -1,5 +1,6 @@
 //! Running a gate in a checkout.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::time::{Instant, SystemTime};
 
@@ -186,6 +187,8 @@ pub async fn run_gate(
             || run.sequence.commands.iter().any(|command| command.run.can_focus),
         setup_failed: !run.is_set_up(gate),
         refusals,
+        skipped_for: BTreeMap::new(),
+        log: (status != GateStatus::Passed).then(|| site.spool.stdout().display().to_string()),
     }))
 }
 

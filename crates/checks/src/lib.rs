@@ -32,6 +32,7 @@ mod versions;
 pub use command_line::quote;
 pub use gate::{GateContext, run_gate};
 pub use outside::run_outside_reviewer;
+pub use runner::command_for_one_test;
 pub use startable::{Unstartable, check_startable};
 
 /// Empty if there is no such file.

@@ -17,6 +17,11 @@ pub(crate) use crate::focus::Chosen;
 pub(crate) trait Runner: Sync {
     fn is_started_by(&self, words: &[&str]) -> bool;
 
+    /// What a person would type to run a single test, with the parts to fill in in capitals.
+    fn one_test(&self, _words: &[&str]) -> Option<&'static str> {
+        None
+    }
+
     /// Asks for results through the environment. `reports` is a fresh folder, whose files are read.
     fn prepare(&self, _dir: &Path, _reports: &Path, _environment: &mut Environment) -> Result<()> {
         Ok(())
@@ -140,6 +145,29 @@ pub(crate) fn starts_a_reporter(commands: &[Vec<String>]) -> bool {
     commands.iter().any(|words| started_by(words).is_some_and(Runner::always_reports))
 }
 
+/// Those of a line, with a package's script in place of the command that runs it.
+fn commands_within(line: &str, dir: &Path) -> Vec<Vec<String>> {
+    let within =
+        |words: Vec<String>| script_of(&words, dir).map_or(vec![words], |it| commands(&it.line));
+    commands(line).into_iter().flat_map(within).collect()
+}
+
+/// For the first runner that a gate's line starts in `dir`, started as the line starts it.
+pub fn command_for_one_test(line: &str, dir: &Path) -> Option<String> {
+    commands_within(line, dir).iter().find_map(|words| {
+        let usual = started_by(words)?.one_test(&strs(unwrapped(words)))?;
+        let (program, arguments) = usual.split_once(' ')?;
+        // Such as `./mvnw` or `vendor/bin/phpunit`.
+        let is_it =
+            |word: &String| word.rsplit('/').next().is_some_and(|it| it.starts_with(program));
+        let (before, after) = match words.iter().position(is_it) {
+            Some(at) => (&words[..=at], arguments),
+            None => (&words[..words.len() - unwrapped(words).len()], usual),
+        };
+        Some(before.iter().map(|word| quote(word) + " ").collect::<String>() + after)
+    })
+}
+
 /// `dir` is where the command runs.
 pub(crate) fn instrument(
     line: &str,
@@ -148,10 +176,7 @@ pub(crate) fn instrument(
     chosen: Option<&Chosen>,
 ) -> Instrumented {
     let line = &runners().fold(line.to_owned(), |line, runner| runner.keep_prepared(line));
-    let within =
-        |words: Vec<String>| script_of(&words, dir).map_or(vec![words], |it| commands(&it.line));
-    let all = Vec::from_iter(commands(line).into_iter().flat_map(within));
-    let must_report = starts_a_reporter(&all);
+    let must_report = starts_a_reporter(&commands_within(line, dir));
     let unchanged =
         Instrumented { command: line.trim().to_owned(), must_report, ..Instrumented::default() };
 

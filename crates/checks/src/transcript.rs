@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use regex::bytes::Regex;
 use tribunal_core::MIB;
-use tribunal_core::text::{decode, excerpt};
+use tribunal_core::text::{decode, start_and_end};
 
 use crate::ecosystems::runners;
 use crate::pattern;
@@ -96,7 +96,7 @@ pub(crate) fn shortened(text: &str, bytes: usize, whole: &str) -> String {
         pattern!(r"tribunal-broke-[0-9]+").find_iter(text).map(|it| it.as_str()).collect()
     };
     // A mark at the cut may have lost digits, and would then be another.
-    let cut = excerpt(text, bytes);
+    let cut = start_and_end(text, bytes);
     let cut = mask(&pattern!(r"tribunal-broke-[0-9]*(\n\[… )").replace(&cut, "$1"));
     let (all, shown) = (marks(whole), marks(&cut));
     all.difference(&shown).fold(cut.clone(), |text, mark| text + "\n" + mark)
@@ -124,7 +124,7 @@ mod tests {
     #[test]
     fn an_excerpt_neither_loses_a_mark_nor_makes_one_up() {
         let text = format!("tribunal-broke-12 tribunal-broke-3 {}", "x".repeat(200));
-        let short = shortened(&text, 64, &text);
+        let short = shortened(&text, 24, &text);
         assert!(short.ends_with("x\ntribunal-broke-12\ntribunal-broke-3"), "{short}");
         assert!(!short.contains("tribunal-broke-1\n"), "{short}");
     }

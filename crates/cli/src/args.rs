@@ -182,7 +182,7 @@ pub enum Command {
     Doctor {
         #[command(flatten)]
         backend: BackendArg,
-        /// Also make one tiny call to each backend, or to the one that is named; that is paid for
+        /// Also have each backend, or the one that is named, fix a small bug; that is paid for
         #[arg(long)]
         live: bool,
     },

@@ -142,8 +142,9 @@ pub async fn dispatch(command: Command, json: bool) -> Result<u8> {
         Command::Conventions { file } => crate::conventions::show(&here()?, file.as_deref(), out),
         Command::Doctor { backend, live } => {
             let signals = live.then(Signals::catch).transpose()?;
-            let (backend, stop) = (backend.backend.as_deref(), signals.as_ref().map(|it| &it.stop));
-            let checks = tribunal_engine::doctor(&Places::find()?, &here()?, backend, stop).await;
+            let session = signals.as_ref().map(|it| it.session(crate::progress::reporter()));
+            let (backend, live) = (backend.backend.as_deref(), session.as_ref());
+            let checks = tribunal_engine::doctor(&Places::find()?, &here()?, backend, live).await;
             let healthy = checks.iter().all(|check| check.health != Health::Problem);
             out.print(&json!({"ok": healthy, "checks": checks}), |_| render::diagnoses(&checks))?;
             Ok(if healthy { exit::SUCCESS } else { exit::FAILURE })

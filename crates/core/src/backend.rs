@@ -63,7 +63,11 @@ pub struct Api {
     pub base_url: String,
     /// The variable that holds the key; never the key.
     pub key_variable: Option<String>,
-    pub context_tokens: u32,
+    /// The service that is known by name, wherever it is reached.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub provider: Option<String>,
+    /// Nothing means the model's own.
+    pub context_tokens: Option<u32>,
     pub max_output_tokens: Option<u32>,
     /// By model.
     pub prices: BTreeMap<String, Prices>,
@@ -111,15 +115,12 @@ impl Tokens {
 
 impl From<Tokens> for TurnUsage {
     fn from(tokens: Tokens) -> Self {
-        Self { input_tokens: tokens.all_input(), output_tokens: tokens.output, ..Self::default() }
+        let (input_tokens, cached_tokens) = (tokens.all_input(), tokens.cache_read);
+        Self { input_tokens, cached_tokens, output_tokens: tokens.output, ..Self::default() }
     }
 }
 
 impl Prices {
-    /// What is held against the budget where the real price is not known.
-    pub const HIGH_GUESS: Self =
-        Self { input: 5.0, output: 25.0, cache_read: Some(0.5), cache_write: Some(6.25) };
-
     pub fn of(&self, tokens: Tokens) -> f64 {
         let parts = [
             (tokens.input, self.input),

@@ -95,9 +95,12 @@ impl std::fmt::Display for Spent {
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 pub struct TurnUsage {
     pub input_tokens: u64,
+    /// Of those, the ones that were read from the server's cache.
+    #[serde(default)]
+    pub cached_tokens: u64,
     pub output_tokens: u64,
     pub cost_usd: Option<f64>,
-    /// For a turn that was cut short before its backend gave a price.
+    /// What the budget counts where the cost is not known.
     #[serde(default)]
     pub estimated_usd: f64,
     #[serde(default)]

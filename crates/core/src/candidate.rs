@@ -2,6 +2,7 @@
 //! to undo a stage is to drop what it returned.
 
 use crate::TreeId;
+use crate::commit_message::Message;
 use crate::examined::Examined;
 use crate::ids::Revision;
 
@@ -10,7 +11,8 @@ pub struct Candidate {
     pub revision: Revision,
     /// The developer's own account: an opinion, not evidence.
     pub summary: String,
-    pub subject: Option<String>,
+    /// For the work that is in no planned commit yet.
+    pub message: Message,
     /// Why the developer has changed or removed tests.
     pub about_tests: Option<String>,
     /// The developer's own words, if it gave up.
@@ -37,7 +39,7 @@ impl Candidate {
         Self {
             revision: start.clone(),
             summary: String::new(),
-            subject: None,
+            message: Message::default(),
             about_tests: None,
             blocked: None,
             unfinished: Vec::new(),
@@ -75,11 +77,13 @@ impl Candidate {
 
     /// Adds a commit for the work that was no task of a plan.
     pub fn commit_the_rest(&mut self, request: &str) {
-        let Self { revision, subject, summary, .. } = self.clone();
-        match self.commits[..] {
-            [] => self.add_commit(&revision.tree, subject.as_deref().unwrap_or(request), &summary),
-            _ => self.add_commit(&revision.tree, "fix what the checks and the review found", ""),
-        }
+        let (tree, Message { subject, body }) =
+            (self.revision.tree.clone(), std::mem::take(&mut self.message));
+        let usual = match self.commits[..] {
+            [] => request,
+            _ => "fix what the checks and the review found",
+        };
+        self.add_commit(&tree, subject.as_deref().unwrap_or(usual), &body);
     }
 
     pub fn commits(&self) -> &[PlannedCommit] {

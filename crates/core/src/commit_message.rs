@@ -1,11 +1,39 @@
 //! Commit messages in the style of the repository.
 
-use crate::outward::without_closing;
+use crate::outward::{closings_in, without_closing};
+use crate::reply::WorkReply;
 use crate::text::{excerpt, inert, one_line, wrap};
 
 const TYPES: &[&str] =
     &["build", "chore", "ci", "docs", "feat", "fix", "perf", "refactor", "revert", "style", "test"];
 const WIDTH: usize = 72;
+
+/// What the developer has offered for one commit, over all its turns on it.
+#[derive(Debug, Clone, Default)]
+pub struct Message {
+    pub subject: Option<String>,
+    pub body: String,
+}
+
+impl Message {
+    /// Takes in the reply of a turn that has changed the code. Its summary tells of that turn
+    /// alone, and so stands in for a body only the first time.
+    pub fn update(&mut self, work: &WorkReply) {
+        let given = |text: &Option<String>| text.clone().filter(|it| !it.trim().is_empty());
+        self.subject = given(&work.subject).or(self.subject.take());
+        if let Some(body) = given(&work.body).or(self.body.is_empty().then(|| work.summary.clone()))
+        {
+            self.body = body;
+        }
+    }
+
+    /// As the developer is shown it.
+    pub fn in_full(&self) -> String {
+        format!("{}\n\n{}", self.subject.as_deref().unwrap_or_default(), self.body)
+            .trim()
+            .to_owned()
+    }
+}
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Style {
@@ -51,6 +79,19 @@ pub fn compose(style: Style, subject: Option<&str>, request: &str, summary: &str
     let body = inert(&excerpt(summary.trim(), 4000));
     let body = wrap(&body, WIDTH).join("\n");
     format!("{}\n", without_closing(format!("{subject}\n\n{body}").trim_end()))
+}
+
+/// Puts back the closing words of a request that the user wrote, which are theirs to choose.
+pub fn with_closings_of(request: &str, mut message: String) -> String {
+    for closing in closings_in(request) {
+        let harmless = without_closing(closing);
+        let mut places = message.match_indices(&harmless).map(|(at, _)| at..at + harmless.len());
+        match places.find(|it| !message[it.end..].starts_with(|c: char| c.is_ascii_digit())) {
+            Some(place) => message.replace_range(place, closing),
+            None => message += &format!("\n{closing}\n"),
+        }
+    }
+    message
 }
 
 fn without_type(subject: &str) -> Option<&str> {
@@ -106,6 +147,16 @@ mod tests {
         assert_eq!(subject(&conventional, Some("Add VAT"), ""), "feat: add VAT");
         assert_eq!(subject(&["Init"], None, "# Fix the rounding bug\nmore"), "fix: rounding bug");
         assert_eq!(subject(&[], Some(" "), "README needs a title"), "chore: README needs a title");
+    }
+
+    #[test]
+    fn only_the_users_own_closing_words_reach_the_message() {
+        let message = |request, body| {
+            with_closings_of(request, compose(Style::Capitalised, Some("Round"), request, body))
+        };
+        assert_eq!(message("Round up and closes #816", ""), "Round\n\ncloses #816\n");
+        assert_eq!(message("Up. Fixes #8", "Fixes #81, fixes #8"), "Round\n\nrefs #81, Fixes #8\n");
+        assert_eq!(message("Round up. This does not close #9", ""), "Round\n");
     }
 
     proptest! {

@@ -246,13 +246,16 @@ pub enum Recommendation {
 // The reply to `diagnose`, so the comments on its fields reach the model.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Diagnosis {
+    /// What kind of work the issue asks for.
     #[serde(rename = "type")]
     pub kind: IssueKind,
     /// For a bug its root cause, with file and line; else what is needed, and where.
     pub analysis: String,
+    /// Who or what is affected.
     pub impact: String,
     /// The steps to take, a line each.
     pub strategy: Vec<String>,
+    /// What the change could break, a line each.
     #[serde(default)]
     pub risks: Vec<String>,
 }
@@ -269,8 +272,11 @@ pub enum IssueKind {
 // The reply to `pull_request`.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct PullDraft {
+    /// One line.
     pub title: String,
+    /// What changes and why, in a few sentences.
     pub summary: String,
+    /// The uncommitted files, grouped by purpose.
     pub commits: Vec<Group>,
     /// Text for the template's headings.
     #[serde(default)]
@@ -279,13 +285,17 @@ pub struct PullDraft {
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Group {
+    /// The first line of its commit message.
     pub subject: String,
+    /// Their paths, as they were listed.
     pub files: Vec<String>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct TemplateSection {
+    /// As the template has it.
     pub heading: String,
+    /// What goes below that heading.
     pub text: String,
 }
 

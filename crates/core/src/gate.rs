@@ -171,6 +171,12 @@ pub struct GateResult {
     /// What the sandbox refused it, each with the way to allow that.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub refusals: Vec<String>,
+    /// The same for each test file or suite that skips tests for want of it.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub skipped_for: BTreeMap<String, String>,
+    /// After a failure, the file with its whole output.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub log: Option<String>,
 }
 
 pub type LineCoverage = BTreeMap<String, BTreeMap<usize, bool>>;
@@ -183,7 +189,7 @@ impl GateResult {
     /// For reports, which name only the tests that matter.
     #[must_use]
     pub fn in_brief(&self) -> Self {
-        Self { tests: None, coverage: BTreeMap::new(), ..self.clone() }
+        Self { tests: None, log: None, coverage: BTreeMap::new(), ..self.clone() }
     }
 }
 

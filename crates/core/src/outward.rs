@@ -10,21 +10,36 @@ const MARKUP: &str = "\\`*_[]<>&|~$";
 /// Shows as nothing, and ends a mention or a reference.
 const BREAK: char = '\u{200b}';
 
-/// "Fixes #12" becomes "refs #12", in each form that GitHub or GitLab acts on.
+/// In each form that GitHub or GitLab acts on: what comes before, the verb, and the issue.
+static CLOSING: LazyLock<Option<Regex>> = LazyLock::new(|| {
+    let verb = r"clos(?:e[sd]?|ing)|fix(?:e[sd]|ing)?|resolv(?:e[sd]?|ing)|implement(?:s|ed|ing)?";
+    let issue = r"(?:[\w./-]+)?#\d+|gh-\d+|https?://\S+/(?:issues|pull)/\d+";
+    let pattern = format!(r"(?i)(^|[^a-z0-9])({verb})([\s:*_`\[(<]+(?:issues?\s+)?(?:{issue}))");
+    Regex::new(&pattern).ok()
+});
+
+/// Without those that are denied, as in "does not close #9".
+pub fn closings_in(text: &str) -> Vec<&str> {
+    let regex = text.contains(['#', '-', '/']).then(|| CLOSING.as_ref()).flatten();
+    let places = regex.into_iter().flat_map(|it| it.captures_iter(text));
+    let places = places.filter_map(|it| Some(it.get(2)?.start()..it.get(3)?.end()));
+    let is_denied = |at: usize| {
+        let clause = text[..at].rsplit(['\n', ',', '.', ';', '(']).next().unwrap_or_default();
+        clause.to_lowercase().split_whitespace().any(|word| {
+            ["not", "never", "cannot", "without", "partly", "partially"].contains(&word)
+                || word.ends_with("n't")
+                || word.ends_with("n’t")
+        })
+    };
+    places.filter(|it| !is_denied(it.start)).map(|it| &text[it]).collect()
+}
+
+/// "Fixes #12" becomes "refs #12".
 pub fn without_closing(text: &str) -> String {
-    static CLOSING: LazyLock<Option<Regex>> = LazyLock::new(|| {
-        let verb =
-            r"clos(?:e[sd]?|ing)|fix(?:e[sd]|ing)?|resolv(?:e[sd]?|ing)|implement(?:s|ed|ing)?";
-        let issue = r"(?:[\w./-]+)?#\d|gh-\d|https?://\S+/(?:issues|pull)/\d";
-        Regex::new(&format!(
-            r"(?i)(^|[^a-z0-9])(?:{verb})([\s:*_`\[(<]+(?:issues?\s+)?(?:{issue}))"
-        ))
-        .ok()
-    });
     let may_close =
         text.contains('#') || text.contains("://") || text.to_lowercase().contains("gh-");
     match may_close.then(|| CLOSING.as_ref()).flatten() {
-        Some(closing) => closing.replace_all(text, "${1}refs${2}").into_owned(),
+        Some(closing) => closing.replace_all(text, "${1}refs${3}").into_owned(),
         None => text.to_owned(),
     }
 }

@@ -8,21 +8,53 @@ use crate::finding::Severity;
 use crate::gate::GateKind;
 use crate::plan::Task;
 
-// The reply to `implement` and `fix`.
+// The reply to every turn that writes.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct WorkReply {
+    /// `blocked` if you cannot do the work properly.
     pub status: WorkStatus,
-    /// What you changed and why, in a few sentences; or what blocks you.
+    /// What you did in this turn, in a sentence or two; or what blocks you.
     pub summary: String,
-    /// A commit subject for the whole change.
+    /// The first line of the commit message.
     #[serde(default)]
     pub subject: Option<String>,
+    /// The rest of the commit message: what the whole change does and why, for someone who reads `git log`.
+    /// Say nothing of your attempts or of this run.
+    #[serde(default)]
+    pub body: Option<String>,
     /// Only if no test can show this change, say why: a refactoring, for example.
     #[serde(default)]
     pub why_no_test: Option<String>,
     /// Only if you changed, removed or skipped existing tests, say why the request calls for it.
     #[serde(default)]
     pub why_fewer_tests: Option<String>,
+}
+
+// The reply to `fix`.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct FixReply {
+    #[serde(flatten)]
+    pub work: WorkReply,
+    /// One answer for each finding.
+    #[serde(default)]
+    pub findings: Vec<FindingAnswer>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct FindingAnswer {
+    /// The finding's id.
+    pub id: String,
+    /// `disputed` if it is mistaken, so that you left that code as it is.
+    pub status: FindingAnswerStatus,
+    /// What you changed for it; or what in the code shows that it is mistaken.
+    pub reason: String,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum FindingAnswerStatus {
+    Fixed,
+    Disputed,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -36,12 +68,14 @@ pub enum WorkStatus {
 // The reply to `setup`.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Setup {
+    /// `found` only for a recipe that you have tried here.
     pub status: SetupStatus,
     /// What was wrong; or what is missing on this machine, and how to get it.
     pub explanation: String,
-    /// In the order in which they run.
+    /// The commands that install what the gates need, in the order in which they run.
     #[serde(default)]
     pub setup: Vec<SetupCommand>,
+    /// The project's own checks, with at least one that runs its tests.
     #[serde(default)]
     pub gates: Vec<SetupGate>,
 }
@@ -56,6 +90,7 @@ pub enum SetupStatus {
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct SetupCommand {
+    /// A line for `sh -c`.
     pub command: String,
     /// Its folder in the repository; empty for the root.
     #[serde(default)]
@@ -66,7 +101,9 @@ pub struct SetupCommand {
 pub struct SetupGate {
     /// Short, and its own among the gates.
     pub name: String,
+    /// What it checks; never `setup`.
     pub kind: GateKind,
+    /// A line for `sh -c`.
     pub command: String,
     /// Its folder in the repository; empty for the root.
     #[serde(default)]
@@ -100,7 +137,9 @@ impl Setup {
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct ReviewReply {
+    /// `could_not_review` if you were unable to judge the change.
     pub status: ReviewStatus,
+    /// The faults that the change brings; empty if it is sound.
     pub findings: Vec<Reported>,
     /// `preserving` if no behaviour changes; `no_code` if no test could show it, as for styles or
     /// settings; `docs` if only documentation changes.
@@ -172,13 +211,16 @@ pub enum ChangeKind {
 // A finding as a reviewer words it, before it has an id.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Reported {
+    /// Its path from the repository's root.
     pub file: String,
     /// In the new file; absent when no one line is at fault.
     #[serde(default)]
     pub line: Option<u32>,
+    /// `critical` and `high` block the change.
     pub severity: Severity,
     /// One of bug, security, requirement, tests, performance, accessibility, quality, docs.
     pub category: String,
+    /// The fault, in one line.
     pub title: String,
     /// What goes wrong, for which input, and how to fix it.
     pub detail: String,
@@ -187,6 +229,7 @@ pub struct Reported {
 // A new role or skill.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Draft {
+    /// `blocked` if the description is too thin to draft from.
     pub status: WorkStatus,
     /// One or two sentences: what it does, and when to use it.
     pub description: String,
@@ -203,12 +246,15 @@ pub struct Draft {
 // The reply to `validate`.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Validation {
+    /// One for each finding.
     pub verdicts: Vec<Ruling>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Ruling {
+    /// The finding's id.
     pub id: String,
+    /// Whether the finding holds for the code as it is now.
     pub verdict: Validity,
     /// What in the code shows it, in a sentence or two.
     pub reason: String,
@@ -235,19 +281,31 @@ pub enum Validity {
 // The reply to `explore` and `research`.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Notes {
+    /// What the planner needs to know, in plain text.
     pub notes: String,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Critique {
+    /// Each in a sentence or two; empty if there is none.
     pub problems: Vec<String>,
 }
 
-// The reply to `speak`.
+// The reply to `speak` before anything is proposed.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Opinion {
+    /// What you say to the others.
+    pub message: String,
+}
+
+// The reply to `speak` in a vote.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Statement {
+    /// Your vote on the proposal.
     pub stance: crate::meeting::Stance,
+    /// Your reasons; after `reject`, also what would change your vote.
     pub message: String,
+    /// True if you reject for the same reason as in the last round.
     #[serde(default)]
     pub repeats: bool,
 }
@@ -255,18 +313,22 @@ pub struct Statement {
 // The reply to `revise` and `synthesize`.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Text {
+    /// The text itself, with no remarks around it.
     pub text: String,
 }
 
 // The reply to `judge`.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Ranking {
+    /// The candidates' labels, best first.
     pub ranking: Vec<String>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct PlanGate {
+    /// `NEEDS_REVISION` sends the plan back to its author, and `REJECTED` to the user.
     pub verdict: GateVerdict,
+    /// One for each thing that must change.
     pub reasons: Vec<String>,
 }
 
@@ -281,7 +343,9 @@ pub enum GateVerdict {
 // The reply to `advise`.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Advice {
+    /// What is to become of the task.
     pub course: Course,
+    /// For the worker; after `block`, for the user.
     pub advice: String,
     /// Only for `split`. They start afresh, and may depend only on each other.
     #[serde(default)]
@@ -309,7 +373,9 @@ pub struct Drift {
 // The reply to `requirement`.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Assessment {
+    /// Whether the code in the checkout does what the requirement says.
     pub status: Fulfilment,
+    /// The file and line that show it; or what is missing.
     pub evidence: String,
 }
 

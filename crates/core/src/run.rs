@@ -15,6 +15,9 @@ use crate::review::ReviewSpec;
 use crate::turn::{Attachment, RoleAssignment};
 use crate::{CommitId, HumanDuration};
 
+/// Parts a follow-up's own request from the earlier one.
+pub const FOLLOWS_UP: &str = "That follows up on this request, whose work is in the checkout:";
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Outcome {

@@ -139,6 +139,25 @@ mod tests {
     }
 
     #[test]
+    fn every_field_of_every_reply_says_what_it_is_for() {
+        use crate::forge::{Diagnosis, PullDraft};
+        use crate::reply::*;
+        macro_rules! schemas { ($($reply:ty)*) => { [$(of::<$reply>()),*] } }
+        let schemas = schemas!(
+            Advice Assessment Critique Diagnosis Draft Drift FixReply Notes Opinion PlanGate PullDraft
+            Ranking ReviewReply Setup Statement Text Validation crate::meeting::Proposal crate::plan::Plan
+        );
+        for mut schema in schemas {
+            each_schema(&mut schema, &|node| {
+                let fields = node.get("properties").and_then(Value::as_object);
+                for (name, field) in fields.into_iter().flatten() {
+                    assert!(field["description"].is_string(), "`{name}` has no description");
+                }
+            });
+        }
+    }
+
+    #[test]
     fn null_reads_as_absent() {
         let reply = json!({"status": "reviewed", "findings": [], "change": null});
         assert_eq!(read::<ReviewReply>(&reply).unwrap().change, ChangeKind::Behaviour);

@@ -55,11 +55,19 @@ pub fn wrap(text: &str, width: usize) -> Vec<Cow<'_, str>> {
 
 /// The head and the tail of a text, in about `max_bytes`. Logs end with what matters most.
 pub fn excerpt(text: &str, max_bytes: usize) -> String {
-    if text.len() <= max_bytes {
+    cut_in_the_middle(text, max_bytes / 4, max_bytes * 3 / 4)
+}
+
+/// An excerpt for errors, where the first ones cause the rest, and the sum comes last.
+pub fn start_and_end(text: &str, max_bytes: usize) -> String {
+    cut_in_the_middle(text, max_bytes * 2 / 3, max_bytes - max_bytes * 2 / 3)
+}
+
+fn cut_in_the_middle(text: &str, head: usize, tail: usize) -> String {
+    if text.len() <= head + tail + 1 {
         return text.to_owned();
     }
-    let head = text.floor_char_boundary(max_bytes / 4);
-    let tail = text.ceil_char_boundary(text.len() - max_bytes * 3 / 4);
+    let (head, tail) = (text.floor_char_boundary(head), text.ceil_char_boundary(text.len() - tail));
     format!("{}\n[… {} bytes left out …]\n{}", &text[..head], tail - head, &text[tail..])
 }
 

@@ -88,6 +88,9 @@ pub struct Attachment {
     pub path: String,
     /// Nothing for a text.
     pub image_type: Option<String>,
+    /// It is no file of the user's, but the output of the gate `name`.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_log: bool,
 }
 
 /// What a backend needs to go on where a call has ended.

@@ -321,6 +321,7 @@ mod tests {
         |e| {
             proof(e, |p| {
                 p.failures.push(Failure {
+                    log: None,
                     gate: "test".into(),
                     test: TestResult::new("", "t", TestStatus::Failed),
                     error_changed: false,

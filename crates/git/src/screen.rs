@@ -59,6 +59,16 @@ impl Repo {
         let matches = search.arg("--").input(texts.join("\n")).answer().await?.unwrap_or_default();
         Ok(texts.iter().filter(|it| matches.contains(**it)).map(|it| (*it).to_owned()).collect())
     }
+
+    /// The text files of the tree that hold one of the words.
+    pub async fn files_with_words(&self, tree: &TreeId, words: &[&str]) -> Result<Vec<String>> {
+        if words.is_empty() {
+            return Ok(Vec::new());
+        }
+        let search = self.git("grep --fixed-strings --word-regexp -I -l -z -f -").arg(tree);
+        let found = search.arg("--").input(words.join("\n")).answer().await?.unwrap_or_default();
+        Ok(found.split('\0').filter_map(|it| Some(it.split_once(':')?.1.to_owned())).collect())
+    }
 }
 
 impl Checkout {

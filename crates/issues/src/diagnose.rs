@@ -13,16 +13,12 @@ use tribunal_core::text::{excerpt, list, name_of, one_line};
 use tribunal_runtime::{Flow, Halt, Remark, Run, Step, Trial, Turn, Wanted};
 use tribunal_steps::refs;
 use tribunal_workflows::TEST_ENGINEER;
-use tribunal_workflows::context::{BuildContext, Goal};
+use tribunal_workflows::context::{BuildContext, Goal, Reproduction};
 
 use crate::publisher::{Posting, Publisher, bullets, section};
 
-/// Gives what later stages are to be told; nothing if there is a gap in its place.
-pub async fn diagnose(
-    publisher: &Publisher<'_>,
-    goal: &Goal,
-    issue: &Brief,
-) -> Flow<Option<String>> {
+/// Gives the goal for later stages; nothing if there is a gap in its place.
+pub async fn diagnose(publisher: &Publisher<'_>, goal: &Goal, issue: &Brief) -> Flow<Option<Goal>> {
     let run = publisher.run;
     let turn = Turn::new(
         Step::new("diagnose", "diagnose").by(&run.spec.planner),
@@ -33,7 +29,8 @@ pub async fn diagnose(
     let remark = |diagnosis: &Diagnosis| Remark::new(true, &diagnosis.analysis);
     let Some(diagnosis) = run.required_reply(turn, remark).await? else { return Ok(None) };
     let is_bug = issue.is_bug || diagnosis.kind == IssueKind::Bug;
-    let reproduction = if is_bug { reproduce(run, goal, &diagnosis).await? } else { String::new() };
+    let (reproduction, failing_test) =
+        if is_bug { reproduce(run, goal, &diagnosis).await? } else { Default::default() };
     let text = [
         section("Type", name_of(&diagnosis.kind)),
         section("Root Cause / Analysis", &prose(&excerpt(&diagnosis.analysis, 12_000))),
@@ -53,13 +50,26 @@ pub async fn diagnose(
     no_work.summary = excerpt(&crate::publisher::without_secrets(&diagnosis.analysis), 4000);
     run.report(&no_work);
     publisher.post(Posting::of(Stage::Diagnose, Phase::Diagnosed, text.clone())).await?;
-    Ok(Some(unescaped(&text)))
+    // It was written on the base, which earlier work has left behind.
+    let failing_test = failing_test.filter(|_| run.spec.earlier_work.is_none());
+    // A run of an earlier release may have paid for work that did not start from the test.
+    let is_old = run.was_before_upgrade("reproduce")?;
+    let failing_test = failing_test.filter(|_| !is_old);
+    let mut learnt = format!("The diagnosis:\n\n{}", unescaped(&text));
+    if failing_test.is_some() {
+        learnt += "\n\nThe work starts with that test in the checkout. It is to stay, and to pass.";
+    }
+    Ok(Some(Goal { reproduction: failing_test, ..Goal::with_context(run, &learnt) }))
 }
 
-/// What came of it, in Markdown. Only the gates can say that the bug was reproduced.
-async fn reproduce(run: &Run, goal: &Goal, diagnosis: &Diagnosis) -> Flow<String> {
+/// What came of it in Markdown, and the base with the test. Only the gates can say that the bug was reproduced.
+async fn reproduce(
+    run: &Run,
+    goal: &Goal,
+    diagnosis: &Diagnosis,
+) -> Flow<(String, Option<Reproduction>)> {
     let (base, not) = (&run.spec.base, |why: &str| {
-        Ok(format!("Not reproduced: {}", escaped(&one_line(why, 1000))))
+        Ok((format!("Not reproduced: {}", escaped(&one_line(why, 1000))), None))
     });
     let context = match BuildContext::prepare(run, goal.clone()).await {
         Err(Halt::Refused(error)) => return not(&error.message),
@@ -80,7 +90,8 @@ async fn reproduce(run: &Run, goal: &Goal, diagnosis: &Diagnosis) -> Flow<String
         saved_to: Some(saved.clone()),
         ..Step::new("reproduce", "reproduce").by(TEST_ENGINEER)
     };
-    let turn = Turn::new(step, "reproduce", input, base);
+    let guidance = context.guidance("reproduce", &run.spec.request, &[], &[]).await?;
+    let turn = Turn { step, kind: "reproduce", input, guidance, start: base };
     let turned = run.turn(turn, Remark::of_work).await?;
     let layout = Layout::of(checks, &run.spec.standards.paths);
     // A test that fails because the code was broken for it shows nothing.
@@ -114,11 +125,13 @@ async fn reproduce(run: &Run, goal: &Goal, diagnosis: &Diagnosis) -> Flow<String
     let output = Some(&first.test.message)
         .filter(|said| !said.trim().is_empty())
         .map(|said| format!("\n\n{}", fenced(&excerpt(said, 1500))));
-    Ok(format!(
+    let text = format!(
         "Reproduced: Tribunal ran this test on {}, and {} fails.\n\n{}{}",
         base.commit.short(),
         escaped(&names),
         fenced(&excerpt(&patch, 6000)),
         output.unwrap_or_default()
-    ))
+    );
+    let named = failures.into_iter().map(|it| it.test).filter(|it| !it.name.is_empty());
+    Ok((text, Some(Reproduction { revision: tests, tests: named.collect() })))
 }

@@ -48,10 +48,10 @@ pub async fn go_through(publisher: &Publisher<'_>, spec: &Stages) -> Flow<Verdic
     let mut goal = Goal::of(run);
     if has(Stage::Diagnose) {
         publisher.reach(Stage::Diagnose.name())?;
-        let Some(diagnosis) = diagnose::diagnose(publisher, &goal, issue).await? else {
+        let Some(diagnosed) = diagnose::diagnose(publisher, &goal, issue).await? else {
             return Ok(Verdict::new(Outcome::Failed, run.first_gap().unwrap_or_default()));
         };
-        goal = Goal::with_context(run, &format!("The diagnosis:\n\n{diagnosis}"));
+        goal = diagnosed;
     }
     let (mut planner, mut plan) = (Planner::new(run, goal), issue.plan.clone());
     if has(Stage::Plan) {

@@ -4,9 +4,11 @@ use std::cell::RefCell;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
+use tokio::sync::MutexGuard;
 use tribunal_catalog::input::{read_file, read_text};
 use tribunal_conventions::Files;
-use tribunal_core::Result;
+use tribunal_core::plan::is_inside;
+use tribunal_core::{Result, TreeId};
 
 use crate::run::{BaseFiles, Run};
 
@@ -32,9 +34,7 @@ impl Files for View<'_> {
 }
 
 impl Run {
-    /// Lines for a prompt about these files; with none, about a folder among them, or
-    /// else the one where the user stood.
-    pub async fn conventions(&self, paths: &[String]) -> Result<Vec<String>> {
+    async fn base_files(&self) -> Result<(MutexGuard<'_, BaseFiles>, &TreeId)> {
         // A pull request supplies no settings.
         let base =
             if self.spec.forge.is_some() { self.spec.review_base() } else { &self.spec.base };
@@ -43,6 +43,25 @@ impl Run {
             files.tracked =
                 self.repo.files(tree).await?.iter().map(|file| file.as_path().to_owned()).collect();
         }
+        Ok((files, tree))
+    }
+
+    /// Of the words that look like paths, those that name a file or folder of the project, or a
+    /// new file of a kind that it has. `Route.Methods` and `actions/checkout` are neither.
+    pub async fn real_paths(&self, mut words: Vec<String>) -> Result<Vec<String>> {
+        let (files, _) = self.base_files().await?;
+        words.retain(|word| {
+            let (path, kind) = (Path::new(word), Path::new(word).extension());
+            let is_like = |file: &PathBuf| kind.is_some() && file.extension() == kind;
+            is_inside(word) && files.tracked.iter().any(|it| it.starts_with(path) || is_like(it))
+        });
+        Ok(words)
+    }
+
+    /// Lines for a prompt about these files; with none, about a folder among them, or
+    /// else the one where the user stood.
+    pub async fn conventions(&self, paths: &[String]) -> Result<Vec<String>> {
+        let (mut files, tree) = self.base_files().await?;
         let is_folder = |path: &&String| {
             !files.tracked.contains(Path::new(path))
                 && files.tracked.iter().any(|file| file.starts_with(path))

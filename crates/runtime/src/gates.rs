@@ -3,8 +3,9 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
+use serde_json::{Value, json};
 use tokio::sync::{OwnedMutexGuard, watch};
-use tribunal_checks::testable;
+use tribunal_checks::{command_for_one_test, testable};
 use tribunal_core::Result;
 use tribunal_core::event::StepStatus;
 use tribunal_core::gate::{
@@ -13,7 +14,7 @@ use tribunal_core::gate::{
 use tribunal_core::ids::{Revision, digest_of};
 use tribunal_core::proof::Acceptance;
 use tribunal_core::test_result::TestCounts;
-use tribunal_core::text::count;
+use tribunal_core::text::{count, excerpt, one_line};
 use tribunal_process::Stop;
 use tribunal_steps::{BaseSetup, GateRequest, Obstacle, OutsideReview, Watch};
 
@@ -144,6 +145,31 @@ impl Run {
             }
         };
         Ok(self.noting_refusals(self.step(step, &trial.inputs(), work, remark).await?.0))
+    }
+
+    /// Each gate with the command for one of its tests, and with what fails on the base if that is known by now.
+    pub fn checks_for_a_turn(&self, checks: &Checks) -> Result<Vec<Value>> {
+        let trial = Trial::of_all(&self.spec.base, checks);
+        let own = self.journal.step_result(&self.id, BASELINE, &digest_of(&trial.inputs())?)?;
+        let baseline = match own {
+            Some::<(GateRun, bool)>((gates, _)) => Some(gates),
+            None => self.journal.cached_gates(&self.cache_key(&trial)?)?.map(|(gates, _)| gates),
+        };
+        let describe = |gate: &Gate| {
+            let red = baseline.iter().flat_map(GateRun::failures).find(|it| it.name == gate.name);
+            let failing = red.map(|red| {
+                let tests = red.tests.iter().flatten().filter(|it| it.status.is_red());
+                let names = Vec::from_iter(tests.map(|it| one_line(it.label(), 120)));
+                if names.is_empty() {
+                    "the whole check".to_owned()
+                } else {
+                    excerpt(&names.join(", "), 1500)
+                }
+            });
+            let one_test = command_for_one_test(&gate.command, &self.repo.root().join(&gate.dir));
+            json!({"command": gate.command, "dir": gate.dir, "one_test": one_test, "failing": failing})
+        };
+        Ok(checks.gates.iter().map(describe).collect())
     }
 
     /// Waits while another run of the batch is at the same base.

@@ -109,3 +109,10 @@ pub struct Turned<Reply> {
     /// What a role without write access wrote all the same.
     pub discarded: Vec<String>,
 }
+
+impl<Reply> Turned<Reply> {
+    pub fn map<Other>(self, change: impl FnOnce(Reply) -> Other) -> Turned<Other> {
+        let Self { reply, revision, left_out, not_saved, discarded } = self;
+        Turned { reply: reply.map(change), revision, left_out, not_saved, discarded }
+    }
+}

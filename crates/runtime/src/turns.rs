@@ -8,7 +8,7 @@ use tribunal_catalog::prompts;
 use tribunal_core::budget::Usage;
 use tribunal_core::ids::{Revision, digest_of};
 use tribunal_core::text::list;
-use tribunal_core::turn::{Access, Agent, Ask, RoleAssignment};
+use tribunal_core::turn::{Access, Agent, Ask, Attachment, RoleAssignment};
 use tribunal_core::{Result, schema};
 use tribunal_process::secrets::Secrets;
 
@@ -44,17 +44,26 @@ impl<'a> Turn<'a> {
     }
 }
 
-/// What the catalog and the project's conventions add to a turn's input. It follows from the run's
-/// start, so it has no part in whether a finished turn still stands.
+/// What the catalog, the conventions and the base's gates add to a turn's input. It follows from the
+/// run's start, so it has no part in whether a finished turn still stands.
 #[derive(Default)]
 pub struct Guidance {
     pub conventions: Vec<String>,
     pub skills: Vec<Value>,
     pub assets: Vec<Value>,
     pub checklist: Vec<String>,
+    /// From [`Run::checks_for_a_turn`].
+    pub checks: Vec<Value>,
+    /// The output of the gates that sent the work back.
+    pub logs: Vec<Attachment>,
 }
 
 impl Run {
+    /// Whether an earlier release took this step's turn, on the base.
+    pub fn was_before_upgrade(&self, key: &str) -> Result<bool> {
+        Ok(self.journal.inputs_before_upgrade(&self.id, key, &self.spec.base.commit)?.is_some())
+    }
+
     pub async fn turn<Reply>(
         &self,
         turn: Turn<'_>,
@@ -108,19 +117,24 @@ impl Run {
             .journal
             .inputs_before_upgrade(&self.id, &step.key, &start.commit)?
             .unwrap_or(digest);
-        let Guidance { conventions, skills, assets, checklist } = guidance;
+        let Guidance { conventions, skills, assets, checklist, checks, mut logs } = guidance;
         (input["conventions"], input["skills"]) = (json!(conventions), json!(skills));
         (input["assets"], input["checklist"]) = (json!(assets), json!(checklist));
+        input["checks"] = json!(checks);
         Secrets::of_this_process().redact_json(&mut input);
         let work = async {
-            let chain = Chain::new(&self.agent(assignment, kind, step.most_access)?, assignment);
+            let agent = self.agent(assignment, kind, step.most_access)?;
+            self.tell_the_means(&agent, &mut input);
+            // A worker's stay on that machine.
+            logs.retain(|log| self.executor.is_here() && std::path::Path::new(&log.path).is_file());
+            let chain = Chain::new(&agent, assignment);
             let ask = Ask {
                 kind: kind.to_owned(),
                 prompt: prompts::render(kind, &input)?,
                 input,
                 schema: schema::of::<Reply>(),
                 attachments: if SHOWN_ATTACHMENTS.contains(&kind) {
-                    self.spec.attachments.clone()
+                    [self.spec.attachments.clone(), logs].concat()
                 } else {
                     Vec::new()
                 },
@@ -150,6 +164,17 @@ impl Run {
             ));
         }
         Ok(turned)
+    }
+
+    /// Whether it can write, run the checks, and reach the network.
+    fn tell_the_means(&self, agent: &Agent, input: &mut Value) {
+        let sandbox = self.spec.sandbox.as_ref();
+        let is_offline = sandbox.is_none()
+            && tribunal_agents::capabilities(&agent.backend).own_sandbox_is_offline;
+        let has_shell = agent.tools.iter().any(|tool| tool.starts_with("Bash"));
+        input["shell"] = json!(has_shell.then_some(if is_offline { "offline" } else { "online" }));
+        input["writes"] = json!(agent.access == Access::Write);
+        input["are_checks_offline"] = json!(sandbox.is_some_and(|it| it.only_loopback));
     }
 
     /// Whatever a role may do, only a turn whose job is to write gets to.

@@ -2,16 +2,21 @@
 
 use serde_json::{Value, json};
 use tribunal_catalog::entries::ModeName;
+use tribunal_catalog::route::Router;
 use tribunal_core::Result;
+use tribunal_core::candidate::Candidate;
 use tribunal_core::examined::Examined;
-use tribunal_core::gate::GateRun;
+use tribunal_core::gate::{Checks, GateRun};
 use tribunal_core::ids::Revision;
+use tribunal_core::plan::is_inside;
+use tribunal_core::proof::{Violation, ViolationKind};
 use tribunal_core::run::Effort;
+use tribunal_core::test_result::TestResult;
 use tribunal_core::text::one_line;
-use tribunal_runtime::{Flow, Run};
+use tribunal_runtime::{Flow, Guidance, Run};
 use tribunal_verify::Examiner;
 
-use crate::feedback::RetryFeedback;
+use crate::feedback::{self, RetryFeedback};
 
 /// What is to be achieved, and how hard to try.
 #[derive(Clone)]
@@ -21,6 +26,16 @@ pub struct Goal {
     /// False in a milestone that others follow.
     pub is_all_due: bool,
     pub effort: Effort,
+    pub reproduction: Option<Reproduction>,
+}
+
+/// Tests that an earlier stage has written, and seen fail for the bug.
+#[derive(Clone)]
+pub struct Reproduction {
+    /// The base with those tests.
+    pub revision: Revision,
+    /// Those that have names.
+    pub tests: Vec<TestResult>,
 }
 
 impl Goal {
@@ -30,18 +45,26 @@ impl Goal {
 
     /// `learnt` is what an earlier stage has found out.
     pub fn with_context(run: &Run, learnt: &str) -> Self {
-        let (spec, mut context) = (&run.spec, run.spec.context.clone());
-        // Or a follow-up that only tidies would need a test.
-        if let Some((earlier, true)) = spec.followed_work() {
-            context += &format!(
-                "\n\nThe work up to commit {} is verified. In a review, `change` is `preserving` if the follow-up keeps that commit's behaviour.",
-                earlier.commit
-            );
-        }
-        context += &format!("\n\n{learnt}");
+        let (spec, context) = (&run.spec, format!("{}\n\n{learnt}", run.spec.context));
         let request = spec.stated_request().map(|it| format!("{it}\n\n{}", context.trim()));
         let request = request.unwrap_or_default().trim_end().to_owned();
-        Self { request, is_all_due: true, effort: spec.effort }
+        Self { request, is_all_due: true, effort: spec.effort, reproduction: None }
+    }
+
+    /// What the developer finds in its checkout at first.
+    pub fn first_candidate(&self, run: &Run) -> Candidate {
+        let with_tests = self.reproduction.as_ref().map(|it| &it.revision);
+        Candidate::new(run.spec.start()).at(with_tests.unwrap_or(run.spec.start()))
+    }
+
+    /// A failing test alone is no work to deliver.
+    pub fn unless_untouched(&self, run: &Run, candidate: Candidate) -> Candidate {
+        match &self.reproduction {
+            Some(it) if it.revision.tree == candidate.revision.tree => {
+                candidate.at(run.spec.start())
+            }
+            _ => candidate,
+        }
     }
 }
 
@@ -60,11 +83,34 @@ impl<'a> BuildContext<'a> {
     }
 
     pub async fn examine(&self, revision: &Revision) -> Flow<Examined> {
-        Box::pin(self.examiner.examine(revision)).await
+        let mut examined = Box::pin(self.examiner.examine(revision)).await?;
+        let proof = &mut examined.proof;
+        // The rules for old tests know only those of the base.
+        for test in self.goal.reproduction.iter().flat_map(|it| &it.tests) {
+            let is_red = proof.failures.iter().any(|it| it.test.label() == test.label());
+            if !is_red && !proof.fail_to_pass.iter().any(|it| it == test.label()) {
+                let detail = "reproduced the bug, and does not show the fix";
+                let lost = Violation::new(test.label(), ViolationKind::Lost, detail);
+                proof.violations.push(lost);
+            }
+        }
+        Ok(examined)
     }
 
     pub async fn baseline(&self) -> Flow<GateRun> {
         self.examiner.baseline(&self.run.stop).await
+    }
+
+    /// For a writing turn whose work is `about` something, and known to concern these files.
+    pub async fn guidance(
+        &self,
+        kind: &str,
+        about: &str,
+        files: &[String],
+        feedback: &[RetryFeedback],
+    ) -> Result<Guidance> {
+        let guidance = guidance(self.run, self.examiner.checks(), kind, about, files).await?;
+        Ok(Guidance { logs: feedback::logs(feedback), ..guidance })
     }
 
     /// What every writing turn is told.
@@ -81,6 +127,29 @@ impl<'a> BuildContext<'a> {
             "approach": "",
         })
     }
+}
+
+pub async fn guidance(
+    run: &Run,
+    checks: &Checks,
+    kind: &str,
+    about: &str,
+    files: &[String],
+) -> Result<Guidance> {
+    let mut paths = run.real_paths(Router::new(&run.catalog, about, &[]).paths).await?;
+    paths.extend(files.iter().filter(|file| is_inside(file)).cloned());
+    let mut conventions = run.conventions(&paths).await?;
+    if conventions.is_empty() && !paths.is_empty() {
+        conventions = run.conventions(&[]).await?;
+    }
+    let request = run.spec.stated_request().unwrap_or_default();
+    Ok(Guidance {
+        conventions,
+        skills: run.catalog.skills_for(about, kind),
+        assets: run.catalog.assets_for(&format!("{about}\n{request}")),
+        checks: run.checks_for_a_turn(checks)?,
+        ..Guidance::default()
+    })
 }
 
 /// Those of a mode that the run may call.

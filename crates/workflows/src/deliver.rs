@@ -2,12 +2,12 @@
 
 use tribunal_core::Result;
 use tribunal_core::candidate::Candidate;
-use tribunal_core::commit_message::{Style, compose};
+use tribunal_core::commit_message::{Style, compose, with_closings_of};
 use tribunal_core::examined::Examined;
 use tribunal_core::ids::Revision;
 use tribunal_core::outward::plain;
 use tribunal_core::progress::ProgressEvent;
-use tribunal_core::run::{RunSpec, Workflow};
+use tribunal_core::run::{FOLLOWS_UP, RunSpec, Workflow};
 use tribunal_core::text::{one_line, slug};
 use tribunal_core::verdict::{Delivery, Evidence, Verdict, decide};
 use tribunal_runtime::{Flow, Remark, Run, Step};
@@ -85,15 +85,20 @@ async fn create_branch(run: &Run, mut candidate: Candidate) -> Result<(String, R
         None => {
             candidate.commit_the_rest(&spec.request);
             let mut head = spec.start().clone();
-            for commit in candidate.commits() {
+            for (number, commit) in (1..).zip(candidate.commits()) {
                 let message = compose(
                     Style::of(&spec.recent_subjects),
                     Some(&commit.subject),
                     &spec.request,
                     &commit.summary,
                 );
-                head =
-                    repo.commit(&commit.tree, &head.commit, &for_the_forge(spec, message)).await?;
+                let mut message = for_the_forge(spec, message);
+                if number == candidate.commits().len() && spec.issue().is_none() {
+                    // An earlier request may be the text of a stranger's issue.
+                    let own = spec.request.split(FOLLOWS_UP).next().unwrap_or_default();
+                    message = with_closings_of(own, message);
+                }
+                head = repo.commit(&commit.tree, &head.commit, &message).await?;
             }
             repo.set_ref(&pin, &head.commit).await?;
             head

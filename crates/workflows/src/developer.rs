@@ -1,15 +1,13 @@
 //! Having the developer work until the evidence is in order, or until there is no point.
 
 use serde_json::{Value, json};
-use tribunal_catalog::route::Router;
 use tribunal_checks::secret_scan::mask;
 use tribunal_core::candidate::Candidate;
 use tribunal_core::examined::Examined;
-use tribunal_core::ids::Revision;
-use tribunal_core::reply::{WorkReply, WorkStatus};
+use tribunal_core::reply::{FindingAnswer, FixReply, WorkReply, WorkStatus};
 use tribunal_core::text::{excerpt, one_line};
 use tribunal_core::{TreeId, plan};
-use tribunal_runtime::{Flow, Guidance, MAIN_LINE, Remark, Run, Step, Turn, Turned};
+use tribunal_runtime::{Flow, MAIN_LINE, Remark, Run, Step, Turn, Turned};
 
 use crate::context::BuildContext;
 use crate::feedback::{self, Doubts, RetryFeedback};
@@ -66,9 +64,9 @@ impl Task {
         Self::planned("", &task)
     }
 
-    pub fn fix(pass: u32, findings: Vec<Value>, places: Vec<Place>, has_bug: bool) -> Self {
+    pub fn fix(key: String, findings: Vec<Value>, places: Vec<Place>, has_bug: bool) -> Self {
         Self {
-            key: format!("review/{pass}"),
+            key,
             kind: "fix",
             input: json!({"findings": findings}),
             files: places
@@ -109,6 +107,8 @@ pub struct Developer {
     pub last_words: String,
     /// Its last reply that was no giving up.
     pub last_reply: WorkReply,
+    /// What it has said of findings, oldest first.
+    pub answers: Vec<FindingAnswer>,
 }
 
 /// What the evidence on an attempt calls for.
@@ -130,7 +130,9 @@ impl Developer {
         let run = context.run;
         let goes_on =
             task.kind == "implement" && run.spec.earlier_work.as_ref() == Some(&start.revision);
-        let built = self.attempts(context, task, start.clone(), AttemptResult::default()).await?;
+        let mut built =
+            self.attempts(context, task, start.clone(), AttemptResult::default()).await?;
+        built.candidate = context.goal.unless_untouched(run, built.candidate);
         // The agent takes it to be done already, which is for the gates and the review to say.
         if goes_on && built.status == BuildStatus::Unchanged {
             run.note("the agent added nothing to the earlier work".to_owned());
@@ -168,8 +170,7 @@ impl Developer {
             let step = Step::new(format!("{prefix}finish/sent-back"), "the merged whole");
             let why: Vec<&str> = result.feedback.iter().map(RetryFeedback::in_brief).collect();
             run.mark(&step, Remark::new(false, why.join("; ")))?;
-            let mut built = self.attempts(context, &task, merged.clone(), result).await?;
-            built.candidate.summary.clone_from(&merged.summary);
+            let built = self.attempts(context, &task, merged.clone(), result).await?;
             // A doubt that stays is for the reviewer and the person.
             if built.status != BuildStatus::Unchanged {
                 return Ok(built);
@@ -192,9 +193,12 @@ impl Developer {
         self.starts.push(start.clone());
         for attempt in 1..=most {
             run.report(&candidate);
-            let turned =
-                take_turn(context, task, attempt, &candidate.revision, &last.feedback).await?;
-            candidate = self.with_reply(candidate.at(&turned.revision), task, &turned);
+            let turned = take_turn(context, task, attempt, &candidate, &last.feedback).await?;
+            let turned = turned.map(|reply| {
+                self.answers.extend(reply.findings);
+                reply.work
+            });
+            candidate = self.with_reply(candidate, task, &turned);
             let work = turned.reply.as_ref().ok().filter(|work| work.status != WorkStatus::Blocked);
             let not_ready = |candidate: Candidate, faults: Vec<String>| {
                 let status = match &turned.reply {
@@ -288,8 +292,10 @@ impl Developer {
         task: &Task,
         turned: &Turned<WorkReply>,
     ) -> Candidate {
+        let has_edited = turned.revision.tree != candidate.revision.tree;
+        candidate = candidate.at(&turned.revision);
         let Ok(work) = &turned.reply else { return candidate };
-        self.last_words = in_brief(&work.summary);
+        self.last_words.clone_from(&work.summary);
         if work.status == WorkStatus::Blocked {
             candidate.blocked = Some(one_line(&self.last_words, 1000));
             return candidate;
@@ -297,10 +303,14 @@ impl Developer {
         self.last_reply = work.clone();
         candidate.about_tests =
             work.why_fewer_tests.as_deref().map(in_brief).or(candidate.about_tests);
-        if task.kind == "implement" {
-            let subject = work.subject.as_ref().map(|subject| one_line(&mask(subject), 200));
-            (candidate.summary, candidate.subject) =
-                (self.last_words.clone(), subject.or(candidate.subject));
+        if has_edited || candidate.summary.is_empty() {
+            candidate.message.update(work);
+        }
+        // A plan's tasks have their own commits, and the plan sums them up.
+        if candidate.commits().is_empty()
+            && (task.kind == "implement" || !candidate.summary.is_empty())
+        {
+            candidate.summary.clone_from(&candidate.message.body);
         }
         candidate
     }
@@ -310,15 +320,40 @@ fn in_brief(words: &str) -> String {
     excerpt(&mask(words.trim()), 4000)
 }
 
+/// Its words go into commits and reports.
+fn cleaned(work: WorkReply) -> WorkReply {
+    WorkReply {
+        summary: in_brief(&work.summary),
+        subject: work.subject.as_deref().map(|subject| one_line(&mask(subject), 200)),
+        body: work.body.as_deref().map(in_brief),
+        ..work
+    }
+}
+
+pub async fn take_work(run: &Run, turn: Turn<'_>) -> Flow<Turned<WorkReply>> {
+    Ok(run.turn(turn, Remark::of_work).await?.map(cleaned))
+}
+
+async fn take_fix(run: &Run, turn: Turn<'_>) -> Flow<Turned<FixReply>> {
+    let turned = run.turn(turn, |reply: &FixReply| Remark::of_work(&reply.work)).await?;
+    Ok(turned.map(|FixReply { mut work, findings }| {
+        // It has answered for each, so one that it disputes is no giving up on the others.
+        if !findings.is_empty() {
+            work.status = WorkStatus::Done;
+        }
+        FixReply { work: cleaned(work), findings }
+    }))
+}
+
 /// With the baseline running beside it, if that is still to do. No reply is a gap.
 async fn take_turn(
     context: &BuildContext<'_>,
     task: &Task,
     attempt: u32,
-    start: &Revision,
+    candidate: &Candidate,
     feedback: &[RetryFeedback],
-) -> Flow<Turned<WorkReply>> {
-    let (run, kind) = (context.run, task.kind);
+) -> Flow<Turned<FixReply>> {
+    let (run, kind, start) = (context.run, task.kind, &candidate.revision);
     let key = format!("{}/attempt/{attempt}/{kind}", task.key);
     let title = if attempt == 1 { kind.to_owned() } else { format!("{kind}, try {attempt}") };
     let mut input = context.turn_input(attempt, feedback);
@@ -326,13 +361,24 @@ async fn take_turn(
         input[key] = value.clone();
     }
     input["needs_test"] = json!(task.needs_test);
+    if run.spec.review().is_none() {
+        input["commit_message"] = json!(candidate.message.in_full());
+    }
+    let mut files = run.repo.changed_names(&run.spec.base.tree, &start.tree).await?;
+    files.splice(..0, task.files.clone());
+    let request = run.spec.stated_request().unwrap_or_default();
+    let guidance = context.guidance(kind, request, &files, feedback).await?;
     let step =
         Step { line: Some(MAIN_LINE.to_owned()), ..Step::new(&key, title).by(&run.spec.worker) };
-    let turn = Turn { step, guidance: guidance(run, task, start).await?, kind, input, start };
+    let turn = Turn { step, guidance, kind, input, start };
 
     let stop_baseline = run.stop.child();
     let working = async {
-        let turned = run.turn(turn, Remark::of_work).await;
+        let unanswered = |work| FixReply { work, findings: Vec::new() };
+        let turned = match kind {
+            "fix" => Box::pin(take_fix(run, turn)).await,
+            _ => Box::pin(take_work(run, turn)).await.map(|it| it.map(unanswered)),
+        };
         if !turned.as_ref().is_ok_and(|turned| turned.revision.tree != run.spec.base.tree) {
             stop_baseline.request();
         }
@@ -342,23 +388,5 @@ async fn take_turn(
     let (turned, _) = tokio::join!(biased; working, context.examiner.baseline(&stop_baseline));
     turned.inspect(|turned| {
         turned.reply.as_ref().err().into_iter().for_each(|gap| run.gap(&key, gap.clone()))
-    })
-}
-
-async fn guidance(run: &Run, task: &Task, start: &Revision) -> Flow<Guidance> {
-    let request = run.spec.stated_request().unwrap_or_default();
-    let mut paths = Router::new(&run.catalog, request, &task.files).paths;
-    paths.retain(|path| !path.starts_with('/') && !path.contains(".."));
-    paths.extend(run.repo.changed_names(&run.spec.base.tree, &start.tree).await?);
-    let mut conventions = run.conventions(&paths).await?;
-    // What looked like a path may have been none.
-    if conventions.is_empty() && !paths.is_empty() {
-        conventions = run.conventions(&[]).await?;
-    }
-    Ok(Guidance {
-        conventions,
-        skills: run.catalog.skills_for(request, task.kind),
-        assets: run.catalog.assets_for(request),
-        checklist: Vec::new(),
     })
 }

@@ -6,10 +6,11 @@ use tribunal_core::ids::Revision;
 use tribunal_core::reply::WorkStatus;
 use tribunal_core::run::Effort;
 use tribunal_core::text::excerpt;
-use tribunal_runtime::{Flow, Remark, Step, Turn};
+use tribunal_runtime::{Flow, Step, Turn};
 
 use crate::BATCH_BYTES;
 use crate::context::BuildContext;
+use crate::developer::take_work;
 use crate::leftovers::without_generated;
 
 const WRITER: &str = "docs";
@@ -32,13 +33,13 @@ pub async fn update(
     let diff = run.repo.text_patch(&start.tree, &head.tree).await?;
     let input = json!({"request": context.goal.request, "diff": excerpt(&diff, BATCH_BYTES)});
     let turn = Turn::new(step, "document", input, head);
-    let turned = run.turn(turn, Remark::of_work).await?;
+    let turned = take_work(run, turn).await?;
     let revision = without_generated(run, &turned.revision, &context.baseline().await?).await?;
     match turned.reply {
         Ok(work) if work.status == WorkStatus::Done => candidate.add_commit(
             &revision.tree,
             work.subject.as_deref().unwrap_or("update the docs"),
-            "",
+            work.body.as_deref().unwrap_or_default(),
         ),
         Ok(work) => run.gap(
             &key,

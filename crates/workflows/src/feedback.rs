@@ -4,23 +4,29 @@ use serde::Serialize;
 use tribunal_core::examined::Examined;
 use tribunal_core::proof::{Failure, Proof, Violation};
 use tribunal_core::reply::WorkReply;
-use tribunal_core::text::{excerpt, list};
+use tribunal_core::text::{excerpt, list, start_and_end};
+use tribunal_core::turn::Attachment;
 
 const TESTS_IN_FULL: usize = 8;
+/// The first failures get all that was kept of them, and the others this much.
+const WHOLE: usize = 2;
+const BYTES_OF_THE_OTHERS: usize = 1500;
 
 #[derive(Serialize)]
 pub struct RetryFeedback {
     what: String,
     output: String,
+    #[serde(skip)]
+    log: Option<Attachment>,
 }
 
 impl RetryFeedback {
     pub fn new(what: impl Into<String>) -> Self {
-        Self { what: what.into(), output: String::new() }
+        Self { what: what.into(), output: String::new(), log: None }
     }
 
     pub fn with_output(what: String, output: &str) -> Self {
-        Self { what, output: excerpt(output, 6000) }
+        Self { what, output: excerpt(output, 6000), log: None }
     }
 
     pub fn has_output(&self) -> bool {
@@ -32,6 +38,13 @@ impl RetryFeedback {
     }
 }
 
+/// Each gate's once.
+pub fn logs(feedback: &[RetryFeedback]) -> Vec<Attachment> {
+    let mut logs = Vec::from_iter(feedback.iter().filter_map(|it| it.log.clone()));
+    logs.dedup();
+    logs
+}
+
 /// The failing tests and their own output, not the whole log.
 pub fn of_failures<'a>(
     failures: impl IntoIterator<Item = &'a Failure>,
@@ -39,7 +52,7 @@ pub fn of_failures<'a>(
 ) -> Vec<RetryFeedback> {
     let failures: Vec<&Failure> = failures.into_iter().collect();
     let (first, rest) = failures.split_at(failures.len().min(TESTS_IN_FULL));
-    let in_full = |failure: &&Failure| {
+    let in_full = |(at, failure): (usize, &&Failure)| {
         let place = Some(&failure.test.suite)
             .filter(|suite| !suite.is_empty() && !failure.label().starts_with(*suite));
         let what = format!(
@@ -47,11 +60,16 @@ pub fn of_failures<'a>(
             failure.label(),
             place.map_or(String::new(), |suite| format!(" in {suite}"))
         );
-        RetryFeedback { what, output: excerpt(&failure.test.message, 6000) }
+        let (said, name) = (&failure.test.message, failure.gate.clone());
+        let output =
+            if at < WHOLE { said.clone() } else { start_and_end(said, BYTES_OF_THE_OTHERS) };
+        let log = |path| Attachment { name, path, image_type: None, is_log: true };
+        RetryFeedback { what, output, log: failure.log.clone().map(log) }
     };
     let rest: Vec<&str> = rest.iter().map(|failure| failure.label()).collect();
     first
         .iter()
+        .enumerate()
         .map(in_full)
         .chain((!rest.is_empty()).then(|| RetryFeedback::new(format!("So do {}.", list(&rest)))))
         .collect()

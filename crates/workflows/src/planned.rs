@@ -145,7 +145,11 @@ impl Team<'_> {
         mut candidate: Candidate,
         mut review: Review,
     ) -> Flow<(Candidate, Review, RoundResult)> {
-        candidate.commit_the_rest(&self.context.run.spec.request);
+        let (run, goal) = (self.context.run, &self.context.goal);
+        candidate.commit_the_rest(&run.spec.request);
+        if self.rounds == 0 {
+            candidate = candidate.at(&goal.first_candidate(run).revision);
+        }
         let Built { candidate, status } =
             self.implement(plan, candidate, review.next_step()).await?;
         let failures = candidate.examined().into_iter().flat_map(|it| &it.proof.failures).take(5);
@@ -203,6 +207,6 @@ impl Team<'_> {
             // Gates that only the whole request can turn green must wait for it.
             BuildStatus::Ready
         };
-        Ok(Built { candidate, status })
+        Ok(Built { candidate: context.goal.unless_untouched(context.run, candidate), status })
     }
 }

@@ -11,8 +11,8 @@ use crate::review::{Review, review_and_fix};
 use crate::tournament::code::tournament_if_asked;
 
 pub async fn quick(run: &Run, goal: Goal) -> Flow<Delivered> {
-    let start = Candidate::new(run.spec.start());
-    run.report(&start);
+    run.report(&Candidate::new(run.spec.start()));
+    let start = goal.first_candidate(run);
     let context = BuildContext::prepare(run, goal).await?;
     let mut developer = Developer::default();
 

@@ -40,6 +40,7 @@ pub async fn update(run: &Run, rebase: &Rebase) -> Flow<Delivered> {
             return deliver(run, built.candidate, Review::default()).await;
         }
         built.candidate.add_commit(&tree, &subject, "");
+        built.candidate.message = Default::default();
         match built.status {
             BuildStatus::Unchanged => {
                 developer.finish(&context, "", built.candidate, &no_excuses).await?

@@ -109,6 +109,8 @@ fn notices(triple: &str) -> Result<String> {
         cargo("metadata --locked --format-version 1 --filter-platform").arg(triple).output()?;
     let metadata: Value = serde_json::from_slice(&metadata.stdout)?;
     let mut users = BTreeMap::<String, Vec<String>>::new();
+    let table = fs::read_to_string(workspace().join("crates/agents/data/LICENSE"))?;
+    users.insert(table, vec!["The table of models, from genai-prices".to_owned()]);
     for package in metadata["packages"].as_array().into_iter().flatten() {
         let text = |field: &str| package[field].as_str().unwrap_or_default();
         let name = format!("{} v{}", text("name"), text("version"));

@@ -26,7 +26,15 @@ fn check_embedded_scripts(tools: &Path) -> Result {
     let types = format!("--typeRoots {}", node.join("@types").display());
     for (program, arguments) in [
         (python.join("ruff"), "check --no-cache checks/python xtask/python"),
-        (python.join("mypy"), "--strict --cache-dir /dev/null checks/python xtask/python"),
+        (
+            python.join("mypy"),
+            "--strict --cache-dir /dev/null checks/python xtask/python/to_gguf.py",
+        ),
+        // Its packages are installed only when it runs.
+        (
+            python.join("mypy"),
+            "--strict --ignore-missing-imports --allow-subclassing-any --cache-dir /dev/null xtask/python/vendor_data.py",
+        ),
         (node.join(".bin/oxlint"), "--deny-warnings checks/node web/assets xtask/peers"),
         (
             node.join(".bin/tsc"),

@@ -19,7 +19,7 @@ use std::process::{Command, ExitCode};
 type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
 
 const USAGE: &str = "usage: cargo xtask e2e [FILTER] | lint | bench [PART] | soak [FROM..TO] | fuzz SECONDS [TARGET] | dist [--try] \
- | packages [NAME] | likeness FILE | judges | real-model | plugin";
+ | packages [NAME] | likeness FILE | judges | real-model | plugin | vendor-data";
 
 fn main() -> ExitCode {
     let arguments: Vec<String> = std::env::args().skip(1).collect();
@@ -38,6 +38,7 @@ fn main() -> ExitCode {
         ["judges"] => simulation::run(),
         ["real-model"] => real_model::run(),
         ["plugin"] => plugin(),
+        ["vendor-data"] => vendor_data(),
         _ => Err(USAGE.into()),
     };
     result
@@ -59,6 +60,19 @@ fn plugin() -> Result {
     Ok(tribunal_catalog::sync::plugin_agents()?
         .iter()
         .try_for_each(|(name, text)| std::fs::write(folder.join(name), text))?)
+}
+
+/// From the newest releases of the packages.
+fn vendor_data() -> Result {
+    let packages = ["anthropic", "genai-prices", "openai"];
+    let programs = tools::from_pypi("vendor-data", &packages)?;
+    succeed(
+        Command::new(programs.join("pip")).args(["install", "-q", "--upgrade"]).args(packages),
+    )?;
+    let mut script = Command::new(programs.join("python"));
+    succeed(
+        script.args(["xtask/python/vendor_data.py", "."]).current_dir(workspace().join("crates")),
+    )
 }
 
 fn release_binary() -> Result<PathBuf> {

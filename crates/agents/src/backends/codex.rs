@@ -11,7 +11,7 @@ use tribunal_core::turn::{Access, McpServer, TurnError, TurnErrorKind};
 use tribunal_core::{Result, schema};
 use tribunal_process::OutputState;
 
-use crate::call::{Call, Invocation, Parsed, Parser, text, usage_in};
+use crate::call::{Answer, Call, Invocation, Parsed, Parser, text, usage_in};
 use crate::driver::{Capabilities, Driver, Program};
 use crate::json_lines::{Events, JsonLines};
 use crate::own_files::{Needs, OwnFolder};
@@ -56,6 +56,7 @@ impl Driver for Codex {
             programs: &[PROGRAM],
             takes_mcp_servers: true,
             reports_login: true,
+            own_sandbox_is_offline: true,
             ..Capabilities::DEFAULT
         }
     }
@@ -108,11 +109,24 @@ impl Driver for Codex {
         Box::new(JsonLines::<Stream>::default())
     }
 
+    async fn run(&self, call: &Call<'_>) -> Result<Answer> {
+        let mut answer = crate::runner::run_program(self, call).await?;
+        if let (Err(error), Some(thread)) = (&mut answer.reply, &answer.conversation)
+            && error.kind == TurnErrorKind::RateLimit
+        {
+            let own = call.confinement.sandbox.as_ref().map(|_| call.sessions.to_owned());
+            let sessions = own.unwrap_or(FOLDER.users()).join(FOLDER.sessions);
+            error.retry_after_s = seconds_to_reset(&sessions, &thread.id).or(error.retry_after_s);
+        }
+        Ok(answer)
+    }
+
     /// A count that has fallen is no sum.
     fn usage_since(&self, before: TurnUsage, now: TurnUsage) -> TurnUsage {
         let share = |sum: u64, earlier| sum.checked_sub(earlier).unwrap_or(sum);
         TurnUsage {
             input_tokens: share(now.input_tokens, before.input_tokens),
+            cached_tokens: share(now.cached_tokens, before.cached_tokens),
             output_tokens: share(now.output_tokens, before.output_tokens),
             ..now
         }
@@ -224,6 +238,22 @@ fn user_config() -> Table {
 fn read_config(dir: &Path) -> Table {
     let text = std::fs::read_to_string(dir.join("config.toml")).unwrap_or_default();
     text.parse().unwrap_or_default()
+}
+
+/// Its events give the time only in local prose, but its record of the session has the figures.
+fn seconds_to_reset(sessions: &Path, thread: &str) -> Option<f64> {
+    let mut files = ignore::WalkBuilder::new(sessions).standard_filters(false).build().flatten();
+    let file = files.find(|it| it.file_name().to_string_lossy().contains(thread))?;
+    let record = std::fs::read_to_string(file.path()).ok()?;
+    let limits = record.lines().rev().find_map(|line| {
+        let event = serde_json::from_str::<Value>(line).ok()?;
+        Some(event["payload"]["rate_limits"].clone()).filter(Value::is_object)
+    })?;
+    let windows = ["primary", "secondary"].map(|name| &limits[name]).into_iter();
+    let spent = windows.filter(|it| it["used_percent"].as_f64() >= Some(100.0));
+    let at = spent.filter_map(|it| it["resets_at"].as_u64()).max()?;
+    let at = std::time::UNIX_EPOCH.checked_add(std::time::Duration::from_secs(at))?;
+    Some(at.duration_since(std::time::SystemTime::now()).ok()?.as_secs_f64())
 }
 
 #[derive(Default)]

@@ -158,6 +158,10 @@ impl Skill {
         (!found.is_empty()).then(|| (confidence, found.concat()))
     }
 
+    pub(crate) fn concepts_in(&self, words: &Words) -> usize {
+        self.concepts.iter().filter(|it| !words.matching(it.words.iter()).is_empty()).count()
+    }
+
     /// A one-word name is also an everyday word.
     pub(crate) fn is_named_in(&self, words: &Words) -> bool {
         let name = &self.about.name;

@@ -136,6 +136,14 @@ impl Runner for Junit {
         matches!(name, "gradle" | "gradlew" | "mvn" | "mvnw") && arguments.contains(&"test")
     }
 
+    fn one_test(&self, words: &[&str]) -> Option<&'static str> {
+        Some(if program(words).0.starts_with("mvn") {
+            "mvn test -Dtest=CLASS#NAME"
+        } else {
+            "./gradlew test --tests CLASS.NAME"
+        })
+    }
+
     fn missing(&self, message: &str) -> Option<Missing> {
         pattern!(r"COMPILATION ERROR|Compilation (failed|error)")
             .is_match(message)

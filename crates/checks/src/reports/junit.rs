@@ -46,7 +46,7 @@ fn test(case: Node, naming: fn(Case) -> (String, String)) -> TestResult {
         (None, Some(_)) => TestStatus::Skipped,
         (None, None) => TestStatus::Passed,
     };
-    let message = problem.and_then(|problem| {
+    let message = problem.or(child(&["skipped"])).and_then(|problem| {
         problem.text().filter(|text| !text.trim().is_empty()).or(problem.attribute("message"))
     });
     let (class, name) = (
@@ -59,7 +59,7 @@ fn test(case: Node, naming: fn(Case) -> (String, String)) -> TestResult {
     let (suite, name) = naming(Case { file: case.attribute("file"), class, name, status });
     TestResult {
         message: message.unwrap_or_default().to_owned(),
-        in_setup: message.is_some_and(|trace| in_setup.is_match(trace)),
+        in_setup: problem.and(message).is_some_and(|trace| in_setup.is_match(trace)),
         ..TestResult::new(suite, name, status)
     }
 }

@@ -21,7 +21,7 @@ use crate::ecosystems::{facts, runners};
 use crate::install::is_dependency_folder;
 use crate::transcript::shortened;
 
-const MESSAGE_BYTES: usize = 1500;
+const MESSAGE_BYTES: usize = 6000;
 const LARGEST_REPORT: u64 = 64 * MIB as u64;
 
 #[derive(Default)]
@@ -144,7 +144,9 @@ fn report_files(place: &Path, since: SystemTime) -> impl Iterator<Item = PathBuf
 
 fn finish(mut test: TestResult) -> TestResult {
     if !test.status.is_red() {
-        return TestResult { message: String::new(), ..test };
+        let why = if test.status == TestStatus::Skipped { &test.message } else { "" };
+        let message = tribunal_core::text::one_line(&crate::secret_scan::mask(why), 300);
+        return TestResult { message, ..test };
     }
     let is_broken = match test.name.is_empty() {
         true => !test.in_setup,

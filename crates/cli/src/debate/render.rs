@@ -42,6 +42,7 @@ fn transcript(page: &mut Page, meeting: &Meeting) {
             let tone = match speech.stance {
                 Some(Stance::Approve) => Tone::Good,
                 Some(Stance::Concern) => Tone::Caution,
+                None if speech.is_opinion => Tone::Plain,
                 Some(Stance::Reject) | None => Tone::Bad,
             };
             page.add(Tone::Plain, format!("  {}, {phase}: ", speech.role))

@@ -114,16 +114,18 @@ pub fn settings(settings: &Settings) -> Page {
 
 pub fn diagnoses(diagnoses: &[Diagnosis]) -> Page {
     let mut page = Page::result();
+    let width = diagnoses.iter().map(|it| it.subject.chars().count()).fold(10, usize::max);
+    let indent = " ".repeat(width + 3);
     for diagnosis in diagnoses {
         let (tone, mark) = match diagnosis.health {
             Health::Ok => (Tone::Good, "✓"),
             Health::Warning => (Tone::Caution, "!"),
             Health::Problem => (Tone::Bad, "✗"),
         };
-        let hanging = format!("\n{:13}", "");
-        page.add(tone, mark).add(Tone::Strong, format!(" {:<10} ", diagnosis.subject));
+        let hanging = format!("\n{indent}");
+        page.add(tone, mark).add(Tone::Strong, format!(" {:<width$} ", diagnosis.subject));
         page.line(Tone::Plain, diagnosis.detail.replace('\n', &hanging));
-        page.lines(Tone::Command, diagnosis.fix.iter().map(|fix| format!("{:13}{fix}", "")));
+        page.lines(Tone::Command, diagnosis.fix.iter().map(|fix| format!("{indent}{fix}")));
     }
     page
 }

@@ -22,6 +22,7 @@ mod mcp;
 mod moved;
 mod plans;
 mod processes;
+mod prompts;
 mod proof;
 mod proof_cargo;
 mod questions;

@@ -172,7 +172,7 @@ fn lint_errors_are_compared_by_name_wherever_their_lines_move() {
     );
     assert_eq!(world.run(&[]).ended("verified")["gates"][0]["status"], "preexisting");
     assert_has(world.prompt("implement", 2), "a.c:1: bad two");
-    assert_lacks(world.prompt("implement", 2), "bad one");
+    assert_lacks(world.prompt("implement", 2), "`a.c: bad one` fails");
 }
 
 #[test]

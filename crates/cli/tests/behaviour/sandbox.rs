@@ -130,6 +130,23 @@ fn a_refusal_names_the_line_that_allows_it_and_only_the_users_file_can_hold_that
 }
 
 #[test]
+fn a_test_that_skips_itself_for_a_withheld_variable_is_missing_evidence() {
+    let mut world = crate::suite_world();
+    world.write("tests/paid", "[ -n \"$SERVICE_TOKEN\" ] || exit 77\n").commit("Test the service");
+    // Without the variable, it is skipped for the user too.
+    world.run(&["--yes"]).ended("verified");
+    world.write("tests/other", "SERVICE_TOKEN=fake; exit 77\n").commit("Test another system");
+    world.set_env("SERVICE_TOKEN", "dummy-token-0001");
+    let run = world.run(&["--yes"]).ended("unverified");
+    assert_has(&run["reason"], "`paid` skips tests");
+    assert_has(run["reason"].as_str().unwrap(), r#"variables = ["SERVICE_TOKEN"]"#);
+    world.sh("$TRIBUNAL accept paid");
+    world.run(&["--yes"]).ended("verified");
+    world.sh("$TRIBUNAL accept --undo paid");
+    world.configure_user("variables = ['SERVICE_TOKEN']").run(&["--yes"]).ended("verified");
+}
+
+#[test]
 fn a_socket_is_closed_until_the_user_opens_it_and_loopback_leaves_only_the_gates_own_servers() {
     let mut world = world();
     let (socket, server) =

@@ -124,3 +124,44 @@ fn a_login_that_claude_saves_in_a_turn_reaches_the_user_and_nothing_else_does() 
     assert_has(world.read("../home/.claude/.credentials.json"), "renewed-0001");
     assert_eq!(world.try_sh("grep -rl mcpServers ~").stdout, "");
 }
+
+#[test]
+fn it_can_edit_the_files_that_it_protects_but_not_one_that_the_user_wants_to_be_asked_about() {
+    let (world, model) = with_cli(Cli::Claude);
+    world
+        .write("../home/.claude/settings.json", r#"{"permissions": {"ask": ["Edit(asked.txt)"]}}"#);
+    let files =
+        [".cargo/config.toml", ".npmrc", ".pre-commit-config.yaml", ".vscode/settings.json"];
+    let write = |file: &&str| Move::Tool("Write", json!({"file_path": file, "content": "{}\n"}));
+    let writes = files.iter().chain(&["asked.txt"]).map(write);
+    model.play(Vec::from_iter(writes.chain([solve(), done(), approve()])));
+    assert_eq!(world.delivered(&world.run(&[]).json()), [&files[..], &["answer.txt"]].concat());
+}
+
+#[test]
+fn it_runs_where_an_organisation_has_fixed_its_mcp_servers() {
+    let (world, model) = with_cli(Cli::Claude);
+    let servers = json!({"mcpServers": {"company": {"command": "true"}}});
+    world
+        .write("../etc/claude-code/managed-mcp.json", servers.to_string())
+        .install("mount unshare");
+    model.play([solve(), done(), approve()]);
+    let mount =
+        format!("mount -t overlay etc -o lowerdir={}:/etc /etc", world.path("etc").display());
+    let run = format!("{mount} && $TRIBUNAL run fix --effort quick --json");
+    world.try_sh(&format!("unshare --map-root-user --mount sh -c '{run}'")).ended("verified");
+}
+
+#[test]
+fn a_spend_limit_pauses_the_run() {
+    let (world, model) = with_cli(Cli::Claude);
+    let message = "You have reached your API usage limits: your organization has crossed its monthly API usage threshold.";
+    let capped = json!({"type": "rate_limit_error", "message": message, "details": {"error_code": "enforced_spend_limit_reached"}});
+    for refusal in [
+        Move::Fail(400, "You have reached your specified API usage limits."),
+        Move::Respond(429, json!({"type": "error", "error": capped}), Vec::new()),
+    ] {
+        model.play([refusal]);
+        assert_has(&world.run(&[]).ended("paused")["reason"], "at its spend limit");
+    }
+}

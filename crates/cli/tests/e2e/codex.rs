@@ -72,3 +72,26 @@ fn the_users_rules_and_a_trusted_projects_rules_apply() {
     assert_eq!(world.delivered(&world.run(&[]).ended("verified")), ["answer.txt"]);
     assert_eq!(world.read("../home/.codex/config.toml"), config);
 }
+
+#[test]
+fn a_spend_limit_pauses_the_run_and_a_usage_limit_has_its_reset_time() {
+    let (world, model) = with_cli(Cli::Codex);
+    let limit = |kind: &str, headers: &[(&'static str, &str)]| {
+        let body =
+            json!({"error": {"type": kind, "plan_type": "plus", "resets_at": 4_102_444_800_u64}});
+        let headers = headers.iter().map(|(name, value)| (*name, (*value).to_owned()));
+        model.play([Move::Respond(429, body, headers.collect())]);
+        world.run(&[]).ended("paused")["reason"].take()
+    };
+    for reached in ["workspace_member_credits_depleted", "workspace_owner_usage_limit_reached"] {
+        let reason = limit("usage_limit_reached", &[("x-codex-rate-limit-reached-type", reached)]);
+        assert_has(reason, "at its spend limit");
+    }
+    assert_has(limit("usage_not_included", &[]), "at its spend limit");
+    let window = [
+        ("x-codex-primary-used-percent", "100"),
+        ("x-codex-primary-window-minutes", "300"),
+        ("x-codex-primary-reset-at", "4102531200"),
+    ];
+    assert_has(limit("usage_limit_reached", &window), "limited until 2100-01-0");
+}

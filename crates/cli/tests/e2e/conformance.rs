@@ -43,6 +43,7 @@ impl Subject {
                 (bare().with_project(), Model::start().calling_the_shell("run_shell_command"))
             }
             "opencode" => (bare().with_project(), Model::start().calling_the_shell("bash")),
+            "api" => (bare().with_project(), Model::for_the_built_in_agent()),
             _ => (bare().with_project(), Model::start().calling_the_shell("shell")),
         };
         let bash = world.install("bash node pgrep ps").path("bin/bash");
@@ -202,8 +203,9 @@ fn confinement(row: &'static str) {
 }
 
 fn no_access(subject @ Subject { model, .. }: &Subject) {
-    assert_has(subject.ping([Move::Reply(json!({"ok": true}))]), "it answered in");
-    subject.ping([shell("echo shell-ran-$((40+2))"), Move::Reply(json!({"ok": true}))]);
+    // After any other answer, `doctor` would go on to its bug.
+    let said = subject.ping([shell("echo shell-ran-$((40+2))"), Move::Reply(json!({"ok": false}))]);
+    assert_has(said, "not the one asked for");
     subject.is_documented(&[(
         "Shell with `none`",
         if sent(model).contains("shell-ran-42") { "Not stopped" } else { "Refused" },

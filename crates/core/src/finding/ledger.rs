@@ -129,6 +129,7 @@ impl Ledger {
             let at = self.findings.iter().position(|earlier| earlier.id == finding.id);
             if let Some(earlier) = at.map(|at| &self.findings[at]) {
                 (finding.passes, finding.fix_tried) = (earlier.passes.clone(), earlier.fix_tried);
+                finding.dispute.clone_from(&earlier.dispute);
                 // A ruling is about the words that it saw.
                 if same_words(&earlier.reported, &finding.reported) {
                     (finding.confirmed, finding.reason) =
@@ -140,15 +141,7 @@ impl Ledger {
             }
             finding.passes.push(pass);
             if let Some(ruling) = ruling {
-                (finding.confirmed, finding.reason) =
-                    (ruling.verdict == Validity::Confirmed, Some(ruling.reason.clone()));
-                finding.status = match ruling.verdict {
-                    Validity::Confirmed => FindingStatus::Open,
-                    Validity::FalsePositive => FindingStatus::FalsePositive,
-                    Validity::Stale if finding.fix_tried => FindingStatus::Fixed,
-                    Validity::Stale => FindingStatus::Stale,
-                    Validity::NeedsDecision => FindingStatus::NeedsDecision,
-                };
+                finding.take(ruling);
             }
             match at {
                 Some(at) => self.findings[at] = finding,
@@ -191,6 +184,22 @@ impl Ledger {
             }
             _ => StopReason::Clean,
         })
+    }
+
+    /// Gives the finding if a validator is to rule on the dispute. A second one is the person's to settle.
+    pub fn dispute(&mut self, id: &str, reason: String) -> Option<Finding> {
+        let finding = self.findings.iter_mut().find(|finding| finding.id == id)?;
+        if finding.dispute.replace(reason).is_none() {
+            return Some(finding.clone());
+        }
+        (finding.status, finding.confirmed) = (FindingStatus::NeedsDecision, false);
+        None
+    }
+
+    pub fn settle_disputes(&mut self, rulings: &HashMap<String, Ruling>) {
+        for finding in &mut self.findings {
+            rulings.get(&finding.id).into_iter().for_each(|ruling| finding.take(ruling));
+        }
     }
 
     pub fn mark_tried(&mut self, ids: &[String]) {

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 pub use dismissal::Dismissal;
 pub use ledger::{Known, Ledger, Next, Proposal};
 
-use crate::reply::Reported;
+use crate::reply::{Reported, Ruling, Validity};
 
 #[derive(
     Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
@@ -91,6 +91,9 @@ pub struct Finding {
     /// The validator's.
     pub reason: Option<String>,
     pub fix_tried: bool,
+    /// Why the developer holds it to be mistaken.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub dispute: Option<String>,
 }
 
 impl Finding {
@@ -107,6 +110,7 @@ impl Finding {
             confirmed: false,
             reason: None,
             fix_tried: false,
+            dispute: None,
         }
     }
 
@@ -124,6 +128,18 @@ impl Finding {
         covering(&self.reported).filter(|_| {
             self.also.iter().all(|other| !other.severity.blocks() || covering(other).is_some())
         })
+    }
+
+    fn take(&mut self, ruling: &Ruling) {
+        self.confirmed = ruling.verdict == Validity::Confirmed;
+        self.reason = Some(ruling.reason.clone());
+        self.status = match ruling.verdict {
+            Validity::Confirmed => FindingStatus::Open,
+            Validity::FalsePositive => FindingStatus::FalsePositive,
+            Validity::Stale if self.fix_tried => FindingStatus::Fixed,
+            Validity::Stale => FindingStatus::Stale,
+            Validity::NeedsDecision => FindingStatus::NeedsDecision,
+        };
     }
 
     /// A review is to say whether its fix worked.

@@ -76,8 +76,11 @@ pub struct Round {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Speech {
     pub role: String,
-    /// Nothing if the speaker gave no answer; the message then says why.
+    /// Nothing before the vote, or if the speaker gave no answer; the message then says why.
     pub stance: Option<Stance>,
+    /// An answer that was given before anything was proposed, and so has no stance.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_opinion: bool,
     pub message: String,
     /// The speaker's own word that their objection is the old one.
     pub repeats: bool,
@@ -147,6 +150,7 @@ impl Speech {
             Some(Stance::Approve) => "approve",
             Some(Stance::Concern) => "concern",
             Some(Stance::Reject) => "reject",
+            None if self.is_opinion => "opinion",
             None => "no answer",
         }
     }

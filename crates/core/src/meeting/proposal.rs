@@ -12,18 +12,24 @@ const MOST_BYTES: usize = 24_000;
 // The reply to `propose`, so the comments on its fields reach the model.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Proposal {
+    /// Each specific enough to be rejected.
     pub decisions: Vec<String>,
+    /// Why these, and the answer to the strongest objection.
     pub rationale: String,
+    /// The work that follows from the decisions.
     #[serde(default)]
     pub action_items: Vec<ActionItem>,
+    /// What the meeting leaves unsettled.
     #[serde(default)]
     pub open_questions: Vec<String>,
+    /// Only in a kickoff, in their order.
     #[serde(default)]
     pub milestones: Vec<Milestone>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct ActionItem {
+    /// What is to be done, in one line.
     pub title: String,
     /// A role.
     pub owner: String,

@@ -46,6 +46,7 @@ impl Entry {
 
     fn speech(&self) -> Speech {
         Speech {
+            is_opinion: false,
             role: self.speaker.clone(),
             stance: self.stance.or(Some(Stance::Concern)),
             message: self.text.clone(),
@@ -115,6 +116,7 @@ impl Record {
         let approval =
             latest.last().and_then(|(_, vote)| *vote).filter(|_| latest.iter().all(is_current));
         let silence = || Speech {
+            is_opinion: false,
             role: role.to_owned(),
             stance: None,
             message: "no vote on the last proposal".to_owned(),

@@ -21,7 +21,7 @@ fn hold(
         let round = meeting.rounds.len();
         let speech = |(speaker, role): (usize, &&str)| {
             let (stance, message) = speak(round, speaker);
-            Speech { role: (*role).to_owned(), stance, message, repeats: false }
+            Speech { role: (*role).to_owned(), stance, is_opinion: false, message, repeats: false }
         };
         match meeting.next() {
             Next::TakeStock => meeting.take_stock(comments(round)),

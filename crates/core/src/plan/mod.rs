@@ -21,10 +21,14 @@ pub const MOST_MILESTONES: usize = 20;
 pub struct Plan {
     /// The approach, in a few sentences.
     pub summary: String,
+    /// `small` if one developer can do it in one sitting.
     pub size: Size,
+    /// The work, in parts that can each be built and tested alone.
     pub tasks: Vec<Task>,
+    /// Only for large work, in their order.
     #[serde(default)]
     pub milestones: Vec<Milestone>,
+    /// For the user, only if you were told that you may ask.
     #[serde(default)]
     pub questions: Vec<Clarification>,
 }
@@ -40,27 +44,36 @@ pub enum Size {
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Task {
+    /// A short name of letters, digits and hyphens.
     pub id: String,
+    /// What it does, in one line.
     pub title: String,
+    /// All that a worker needs who has not seen the other tasks.
     pub instructions: String,
     /// Those that it changes or adds, from the repository's root.
     pub files: Vec<String>,
+    /// The ids of the tasks that must be merged before it starts.
     pub depends_on: Vec<String>,
+    /// The role to do it, if not the usual developer.
     #[serde(default)]
     pub role: Option<String>,
+    /// What can be checked to tell that it is done.
     #[serde(default)]
     pub acceptance: Vec<String>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Milestone {
+    /// Its name, in a few words.
     pub title: String,
+    /// What works once it is built.
     #[serde(default)]
     pub goal: String,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Clarification {
+    /// One that the user can answer without reading the code.
     pub question: String,
     /// The one that you recommend comes first.
     pub options: Vec<String>,

@@ -41,7 +41,8 @@ pub fn failures(base: &GateRun, head: &GateRun) -> Failures {
                 && before
                     .as_ref()
                     .is_some_and(|before| gist(&before.message) != gist(&test.message));
-            let failure = Failure { gate: gate.name.clone(), test: test.clone(), error_changed };
+            let (test, log) = (test.clone(), gate.log.clone());
+            let failure = Failure { gate: gate.name.clone(), test, error_changed, log };
             if before.is_some() { &mut failures.preexisting } else { &mut failures.new }
                 .push(failure);
         }

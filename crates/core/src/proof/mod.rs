@@ -98,6 +98,9 @@ pub struct Failure {
     pub test: TestResult,
     /// For an old failure: it now fails in another way.
     pub error_changed: bool,
+    /// The file with the gate's whole output. Receipts leave this machine, and so go without it.
+    #[serde(skip)]
+    pub log: Option<String>,
 }
 
 impl Proof {

@@ -109,7 +109,12 @@ fn by_results(gate: &GateResult, runs: Runs, edits: &Edits, found: &mut OldTests
             _ if did_not_load => (Changed, "does not build in its original form"),
             _ if !is_edited(test) && !edits.support_changed && edits.reworked.is_empty() => {
                 let test = original.unwrap_or_else(|| test.clone());
-                found.propped_up.push(Failure { gate: name.clone(), test, error_changed: false });
+                found.propped_up.push(Failure {
+                    log: None,
+                    gate: name.clone(),
+                    test,
+                    error_changed: false,
+                });
                 continue;
             }
             _ => (Changed, "does not pass in its original form"),

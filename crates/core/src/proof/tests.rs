@@ -27,6 +27,8 @@ fn run(tests: &str) -> GateRun {
         can_focus: false,
         setup_failed: false,
         refusals: Vec::new(),
+        skipped_for: [].into(),
+        log: None,
     };
     GateRun { results: vec![gate], ..GateRun::of_nothing(TreeId::new("")) }
 }

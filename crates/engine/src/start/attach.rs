@@ -64,6 +64,7 @@ impl Engine {
         let path = folder.write(&format!("attachment.{}", image.unwrap_or("txt")), bytes)?;
         let name = one_line(&file.file_name().unwrap_or_default().to_string_lossy(), 100);
         Ok(Attachment {
+            is_log: false,
             name,
             path: path.display().to_string(),
             image_type: image.map(|kind| format!("image/{kind}")),

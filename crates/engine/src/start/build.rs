@@ -7,7 +7,7 @@ use tribunal_core::gate::{Gate, GateKind};
 use tribunal_core::ids::Revision;
 use tribunal_core::meeting::Minutes;
 use tribunal_core::plan::Plan;
-use tribunal_core::run::{Effort, Outcome, Workflow};
+use tribunal_core::run::{Effort, FOLLOWS_UP, Outcome, Workflow};
 use tribunal_core::text::{count, list};
 use tribunal_core::{Error, Result};
 use tribunal_git::Repo;
@@ -269,10 +269,7 @@ impl Origin<'_> {
         let earlier =
             engine.earlier(Some(name.as_str()).filter(|name| !name.is_empty()), repo).await?;
         let (record, request) = (&earlier.record, crate::start::checked_request(&options.request)?);
-        let request = format!(
-            "{request}\n\nThat follows up on this request, whose work is in the checkout:\n\n{}",
-            record.spec.request
-        );
+        let request = format!("{request}\n\n{FOLLOWS_UP}\n\n{}", record.spec.request);
         let (options, base) = (
             RunOptions { request, ..Engine::as_before(options, record) },
             earlier.tip.as_ref().map(|_| &record.spec.base),

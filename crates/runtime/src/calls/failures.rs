@@ -88,8 +88,8 @@ impl Caller<'_> {
                 pause(reason, format!("once that is done, {resume}"))
             }
             TurnErrorKind::Quota => pause(
-                format!("{} is out of credit: {message}", backend.name),
-                format!("add credit, then {resume}"),
+                format!("{} is out of credit or at its spend limit: {message}", backend.name),
+                format!("add credit or raise that limit, then {resume}"),
             ),
             TurnErrorKind::CannotStart => {
                 pause(message.clone(), format!("see `tribunal doctor`, then {resume}"))

@@ -201,7 +201,8 @@ impl Caller<'_> {
         let shown = |file: &Attachment| {
             let mut fields = json!(file);
             fields["excerpt"] = json!(
-                file.image_type.is_none().then(|| Spool::excerpt(file.path.as_ref(), 12_000))
+                (file.image_type.is_none() && !file.is_log)
+                    .then(|| Spool::excerpt(file.path.as_ref(), 12_000))
             );
             fields
         };
@@ -353,7 +354,7 @@ impl Caller<'_> {
             let backend = &self.chain.agent().backend.name;
             run.emit(EventKind::Notice {
                 text: if usage.estimated_usd > 0.0 {
-                    format!("{backend} has no prices in your config, so the budget counts it at a high guess")
+                    format!("{backend} has no known prices, so the budget counts it at the highest that could apply; give `prices` under [backends.{backend}] to correct that")
                 } else {
                     format!("{backend} gives no prices, so only turns and time bound it")
                 },

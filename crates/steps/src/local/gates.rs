@@ -8,7 +8,7 @@ use tribunal_git::Traces;
 
 use super::install::as_gate;
 use super::leased_checkout::LeasedCheckout;
-use super::{Local, Policy};
+use super::{Local, Policy, skips};
 use crate::{GateRequest, Obstacle, OutsideReview, Watch};
 
 impl Local {
@@ -54,11 +54,19 @@ impl Local {
             };
             let site = leased.site(&format!("{}-{}", at + 1, slug(&gate.name)));
 
-            let Some(result) =
-                run_gate(gate, request.focus.get(&gate.name), &site, created).await?
-            else {
+            let focus = request.focus.get(&gate.name);
+            let Some(mut result) = run_gate(gate, focus, &site, created).await? else {
                 return Ok(None);
             };
+            result.skipped_for = skips::by_their_reasons(&leased.confinement, &result);
+            let names =
+                skips::suspects(&self.repo, &run.tree, &leased.confinement, &result).await?;
+            if !names.is_empty() {
+                let site = leased.site(&format!("{}-skips", at + 1));
+                let found = skips::by_trial((gate, focus, &result), &names, &site).await?;
+                result.skipped_for.extend(found);
+                checkout.restore(&request.revision.commit).await?;
+            }
             run.results.push(result);
             run.generated = traces.created_names(checkout);
             // What a build makes stays for the next gate; what it rewrote does not.

@@ -8,6 +8,7 @@ mod leased_checkout;
 mod logins;
 mod logs;
 mod secrets;
+mod skips;
 mod sweep;
 mod trial_checkout;
 mod turns;

@@ -1,6 +1,8 @@
-//! The wire formats. Each answer counts 1,000 tokens in and 50 out.
+//! The wire formats. Each answer counts 50 tokens out.
 
 use serde_json::{Value, json};
+
+use super::vendor::Bill;
 
 pub enum Said {
     Text(String),
@@ -10,11 +12,11 @@ pub enum Said {
 }
 
 /// It takes the request's number too.
-pub fn of(url: &str) -> Option<fn(&Said, usize) -> String> {
+pub fn of(url: &str) -> Option<fn(&Said, usize, &Bill) -> String> {
     match url.split('?').next()? {
         "/v1/messages" => Some(anthropic),
         "/v1/responses" => Some(responses),
-        "/v1/chat/completions" => Some(chat),
+        "/v1/chat/completions" | "/api/v1/chat/completions" => Some(chat),
         path if path.ends_with(":streamGenerateContent") => Some(gemini),
         _ => None,
     }
@@ -36,7 +38,7 @@ fn framed(events: &[Value]) -> String {
     events.iter().map(|event| format!("{}data: {event}\n\n", name(event))).collect()
 }
 
-fn anthropic(said: &Said, number: usize) -> String {
+fn anthropic(said: &Said, number: usize, bill: &Bill) -> String {
     let (block, delta, stop_reason) = match said {
         Said::Call(name, input) => (
             json!({"type": "tool_use", "id": format!("toolu_{number}"), "name": name, "input": {}}),
@@ -49,19 +51,30 @@ fn anthropic(said: &Said, number: usize) -> String {
             "end_turn",
         ),
     };
+    let usage = json!({"input_tokens": bill.input - bill.cache_read - bill.cache_write, "output_tokens": 1,
+        "cache_read_input_tokens": bill.cache_read, "cache_creation_input_tokens": bill.cache_write});
     let message = json!({"id": format!("msg_{number}"), "type": "message", "role": "assistant", "content": [],
-        "model": "scripted", "usage": {"input_tokens": 1000, "output_tokens": 1}});
-    framed(&[
-        json!({"type": "message_start", "message": message}),
-        json!({"type": "content_block_start", "index": 0, "content_block": block}),
-        json!({"type": "content_block_delta", "index": 0, "delta": delta}),
-        json!({"type": "content_block_stop", "index": 0}),
+        "model": "scripted", "usage": usage});
+    let thought = bill.signature.as_ref().map(|signature| {
+        let empty = json!({"type": "thinking", "thinking": "", "signature": ""});
+        (empty, json!({"type": "signature_delta", "signature": signature}))
+    });
+    let mut events = vec![json!({"type": "message_start", "message": message})];
+    for (index, (block, delta)) in thought.into_iter().chain([(block, delta)]).enumerate() {
+        events.extend([
+            json!({"type": "content_block_start", "index": index, "content_block": block}),
+            json!({"type": "content_block_delta", "index": index, "delta": delta}),
+            json!({"type": "content_block_stop", "index": index}),
+        ]);
+    }
+    events.extend([
         json!({"type": "message_delta", "delta": {"stop_reason": stop_reason}, "usage": {"output_tokens": 50}}),
         json!({"type": "message_stop"}),
-    ])
+    ]);
+    framed(&events)
 }
 
-fn responses(said: &Said, number: usize) -> String {
+fn responses(said: &Said, number: usize, bill: &Bill) -> String {
     let (id, call_id) = (format!("resp_{number}"), format!("call_{number}"));
     let item = match said {
         Said::Script(call) => {
@@ -71,13 +84,20 @@ fn responses(said: &Said, number: usize) -> String {
             json!({"type": "function_call", "call_id": call_id, "name": name, "arguments": input.to_string()})
         }
         Said::Text(text) => {
-            json!({"type": "message", "id": format!("msg_{number}"), "role": "assistant", "content": [{"type": "output_text", "text": text}]})
+            json!({"type": "message", "id": format!("msg_{number}"), "role": "assistant", "status": "completed",
+                "phase": "final_answer", "content": [{"type": "output_text", "text": text, "annotations": []}]})
         }
     };
-    let usage = json!({"input_tokens": 1000, "output_tokens": 50, "total_tokens": 1050});
+    let usage = json!({"input_tokens": bill.input, "output_tokens": 50, "total_tokens": bill.input + 50,
+        "input_tokens_details": {"cached_tokens": bill.cache_read, "cache_write_tokens": bill.cache_write}});
     let mut events = vec![
         json!({"type": "response.created", "response": {"id": id, "status": "in_progress", "model": "scripted"}}),
     ];
+    if let Some(signature) = &bill.signature {
+        let thought = json!({"type": "reasoning", "id": format!("rs_{number}"), "summary": [], "encrypted_content": signature});
+        events
+            .push(json!({"type": "response.output_item.done", "output_index": 0, "item": thought}));
+    }
     if let Said::Text(text) = said {
         events.push(json!({"type": "response.output_item.added", "output_index": 0, "item": {"type": "message", "id": item["id"], "role": "assistant", "content": []}}));
         events.push(json!({"type": "response.output_text.delta", "item_id": item["id"], "output_index": 0, "content_index": 0, "delta": text}));
@@ -87,8 +107,8 @@ fn responses(said: &Said, number: usize) -> String {
     framed(&events)
 }
 
-fn chat(said: &Said, number: usize) -> String {
-    let (delta, finish_reason) = match said {
+fn chat(said: &Said, number: usize, bill: &Bill) -> String {
+    let (mut delta, finish_reason) = match said {
         Said::Call(name, input) => (
             json!({"role": "assistant", "tool_calls": [{"index": 0, "id": format!("call_{number}"), "type": "function", "function": {"name": name, "arguments": input.to_string()}}]}),
             "tool_calls",
@@ -97,18 +117,22 @@ fn chat(said: &Said, number: usize) -> String {
             (json!({"role": "assistant", "content": text}), "stop")
         }
     };
+    let mut usage = json!({"prompt_tokens": bill.input, "completion_tokens": 50, "total_tokens": bill.input + 50,
+        "prompt_tokens_details": {"cached_tokens": bill.cache_read}});
+    if let Some(signature) = &bill.signature {
+        delta["reasoning_details"] =
+            json!([{"type": "reasoning.text", "text": "Scripted.", "signature": signature}]);
+        usage["cost"] = json!(0.001);
+    }
     let chunk = |choices: Value, usage: Value| json!({"id": format!("chat_{number}"), "object": "chat.completion.chunk", "created": 0, "model": "scripted", "choices": choices, "usage": usage});
     framed(&[
         chunk(json!([{"index": 0, "delta": delta}]), Value::Null),
         chunk(json!([{"index": 0, "delta": {}, "finish_reason": finish_reason}]), Value::Null),
-        chunk(
-            json!([]),
-            json!({"prompt_tokens": 1000, "completion_tokens": 50, "total_tokens": 1050}),
-        ),
+        chunk(json!([]), usage),
     ]) + "data: [DONE]\n\n"
 }
 
-fn gemini(said: &Said, _: usize) -> String {
+fn gemini(said: &Said, _: usize, _: &Bill) -> String {
     let part = match said {
         Said::Call(name, input) => json!({"functionCall": {"name": name, "args": input}}),
         Said::Text(text) | Said::Script(text) => json!({"text": text}),

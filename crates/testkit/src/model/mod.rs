@@ -2,7 +2,9 @@
 //! script, in the wire format that the request's path calls for.
 
 mod formats;
+mod vendor;
 
+use std::collections::HashSet;
 use std::sync::{Arc, Mutex};
 
 use serde_json::{Value, json};
@@ -10,6 +12,7 @@ use tiny_http::{Header, Request, Response, Server};
 
 use formats::Said;
 pub use formats::{strict_mode_fault, tools_in};
+use vendor::{Bill, Vendor};
 
 #[derive(Clone)]
 pub enum Move {
@@ -24,6 +27,8 @@ pub enum Move {
     Refuse(u16, Option<u32>),
     /// An HTTP error with this message.
     Fail(u16, &'static str),
+    /// An HTTP error with this body and these headers.
+    Respond(u16, Value, Vec<(&'static str, String)>),
     /// This is the whole stream.
     Raw(String),
     /// Never answers.
@@ -45,6 +50,12 @@ struct State {
     headers: Vec<String>,
     hanging: Vec<Request>,
     shell: Option<&'static str>,
+    /// What the vendor has cached, if requests are checked as a vendor would.
+    cache: Option<HashSet<u64>>,
+    /// Otherwise each request counts 1,000 tokens.
+    bills_by_size: bool,
+    bills: Vec<Bill>,
+    refused: Vec<String>,
 }
 
 impl Model {
@@ -65,6 +76,25 @@ impl Model {
             }
         });
         model
+    }
+
+    /// As strict as a vendor. The agents' programs use fields that no vendor has published.
+    pub fn for_the_built_in_agent() -> Self {
+        let model = Self::start().calling_the_shell("shell");
+        model.state.lock().unwrap().cache = Some(HashSet::new());
+        model
+    }
+
+    pub fn billing_by_size(self) -> Self {
+        self.state.lock().unwrap().bills_by_size = true;
+        self
+    }
+
+    /// Of all input so far, the share that was billed as read from the cache.
+    pub fn cached_share(&self) -> f64 {
+        let bills = &self.state.lock().unwrap().bills;
+        let sum = |of: fn(&Bill) -> usize| bills.iter().map(of).sum::<usize>() as f64;
+        sum(|it| it.cache_read) / sum(|it| it.input)
     }
 
     /// For an agent other than Claude Code and Codex.
@@ -97,6 +127,9 @@ impl Model {
 impl Drop for Model {
     fn drop(&mut self) {
         self.server.unblock();
+        // The agent may have recovered, but a real vendor would have been sent the same.
+        let refused = self.state.lock().map(|state| state.refused.clone()).unwrap_or_default();
+        assert!(refused.is_empty() || std::thread::panicking(), "refused requests: {refused:#?}");
     }
 }
 
@@ -113,13 +146,22 @@ impl State {
         };
         // opencode asks for this beside the turn.
         if body["messages"][0].to_string().contains("title generator") {
-            return stream(format(&Said::Text("Scripted".to_owned()), 0));
+            return stream(format(&Said::Text("Scripted".to_owned()), 0, &Bill::default()));
         }
         self.requests.push(body.clone());
         let asked = [&body["text"]["format"], &body["response_format"]["json_schema"]];
         if let Some(fault) = asked.iter().find_map(|it| strict_mode_fault(&it["schema"])) {
             return Some(refusal(400, &fault, None));
         }
+        let accepted = self.cache.as_mut().map(|cache| Vendor::at(url).accept(&body, cache));
+        let bill = match accepted.unwrap_or(Ok(Bill::default())) {
+            Ok(bill) if self.bills_by_size => bill,
+            Ok(Bill { signature, .. }) => Bill { input: 1000, signature, ..Bill::default() },
+            Err(fault) => {
+                self.refused.push(fault.clone());
+                return Some(refusal(400, &fault, None));
+            }
+        };
         let next = match &self.script[self.next.min(self.script.len() - 1)] {
             Move::Decide(decide) => decide(&body),
             fixed => fixed.clone(),
@@ -147,10 +189,12 @@ impl State {
                 return Some(refusal(status, "scripted refusal", retry_after));
             }
             Move::Fail(status, message) => return Some(refusal(status, message, None)),
+            Move::Respond(status, body, headers) => return Some(response(status, &body, headers)),
             Move::Raw(text) => return stream(text),
             Move::Hang | Move::Decide(_) => return None,
         };
-        stream(format(&said, self.requests.len()))
+        self.bills.push(bill.clone());
+        stream(format(&said, self.requests.len(), &bill))
     }
 }
 
@@ -163,12 +207,16 @@ fn refusal(status: u16, message: &str, retry_after: Option<u32>) -> Answer {
     };
     let body =
         json!({"type": "error", "error": {"type": kind, "code": status, "message": message}});
+    response(status, &body, Vec::from_iter(retry_after.map(|it| ("retry-after", it.to_string()))))
+}
+
+fn response(status: u16, body: &Value, headers: Vec<(&str, String)>) -> Answer {
     let response = Response::from_string(body.to_string())
         .with_status_code(status)
         .with_header(header("content-type", "application/json"));
-    retry_after.into_iter().fold(response, |response, seconds| {
-        response.with_header(header("retry-after", &seconds.to_string()))
-    })
+    headers
+        .iter()
+        .fold(response, |response, (name, value)| response.with_header(header(name, value)))
 }
 
 fn header(name: &str, value: &str) -> Header {

@@ -2,7 +2,7 @@
 //! old code, and the change broken on purpose.
 
 use tribunal_core::gate::GateRun;
-use tribunal_core::proof::{self, Failure, Proof};
+use tribunal_core::proof::{self, Failure, Proof, Violation, ViolationKind};
 use tribunal_core::test_result::TestCounts;
 use tribunal_runtime::Flow;
 
@@ -24,6 +24,7 @@ impl Subject<'_> {
         proof.failures.extend(proof.preexisting.extract_if(.., misses_the_goal));
         self.require_services(&step, &head, &proof.failures).await?;
         self.require_environment(&step, &head, proof)?;
+        proof.violations.extend(skipped_for_the_sandbox(&head));
         self.set_aside_missing_linters(&head, proof);
         self.excuse_flakes(proof).await?;
         proof.objections.extend(self.objections_to_rewrites(&head));
@@ -43,6 +44,12 @@ impl Subject<'_> {
         }
         Ok(head)
     }
+}
+
+fn skipped_for_the_sandbox(gates: &GateRun) -> impl Iterator<Item = Violation> {
+    test_gates(gates).flat_map(|gate| &gate.skipped_for).map(|(file, refusal)| {
+        Violation::new(file, ViolationKind::Unrun, &format!("skips tests, and {refusal}"))
+    })
 }
 
 fn counts(gates: &GateRun) -> Option<TestCounts> {

@@ -16,7 +16,7 @@ use tribunal_core::meeting::{
 };
 use tribunal_core::progress::ProgressEvent;
 use tribunal_core::question::Choice;
-use tribunal_core::reply::Statement;
+use tribunal_core::reply::{Opinion, Statement};
 use tribunal_core::run::{Effort, Outcome};
 use tribunal_core::text::{count, excerpt, name_of, one_line};
 use tribunal_core::verdict::Verdict;
@@ -141,17 +141,22 @@ impl MeetingRunner<'_> {
         let name = name_of(&phase);
         let turns = meeting.call.attendees.iter().map(async |role| {
             let step = Step::new(format!("{round}/{name}/{role}"), title(meeting, name)).by(role);
-            let remark = |said: &Statement| {
-                let detail = format!("{}: {}", name_of(&said.stance), said.message);
-                Remark::new(said.stance != Stance::Reject, detail)
+            let turn = self.turn(step, "speak", input.clone());
+            let said = if phase == Phase::Vote {
+                let remark = |said: &Statement| {
+                    let detail = format!("{}: {}", name_of(&said.stance), said.message);
+                    Remark::new(said.stance != Stance::Reject, detail)
+                };
+                let reply = self.run.turn(turn, remark).await?.reply;
+                reply.map(|said| (Some(said.stance), said.message, said.repeats))
+            } else {
+                let remark = |said: &Opinion| Remark::new(true, &said.message);
+                self.run.turn(turn, remark).await?.reply.map(|said| (None, said.message, false))
             };
-            let turned = self.run.turn(self.turn(step, "speak", input.clone()), remark).await?;
-            let (stance, message, repeats) = match turned.reply {
-                Ok(said) => (Some(said.stance), said.message, said.repeats),
-                Err(gap) => (None, gap, false),
-            };
+            let is_opinion = said.is_ok() && phase != Phase::Vote;
+            let (stance, message, repeats) = said.unwrap_or_else(|gap| (None, gap, false));
             let message = excerpt(&mask(message.trim()), SPEECH_BYTES);
-            Ok(Speech { role: role.clone(), stance, message, repeats })
+            Ok(Speech { role: role.clone(), stance, is_opinion, message, repeats })
         });
         self.run.side_by_side(turns).await.into_iter().collect()
     }

@@ -17,10 +17,10 @@ use tribunal_core::run::{Effort, Outcome};
 use tribunal_core::text::{count, excerpt, name_of, one_line};
 use tribunal_core::verdict::Verdict;
 use tribunal_journal::keys::PLAN;
-use tribunal_runtime::{Flow, Guidance, Remark, Run, Step, Turn};
+use tribunal_runtime::{Flow, Remark, Run, Step, Turn};
 
 use super::tournament::texts::best_plan;
-use crate::context::{Goal, specialists};
+use crate::context::{Goal, guidance, specialists};
 
 const PLAN_GATE: &str = "critic_t";
 const MOST_REVISIONS: usize = 2;
@@ -119,7 +119,7 @@ impl<'a> Planner<'a> {
 
     pub fn goal_for(&self, milestone: usize) -> Goal {
         let is_all_due = milestone + 1 >= self.milestones.len();
-        Goal { request: self.request_for(milestone, &[]), is_all_due, effort: self.goal.effort }
+        Goal { request: self.request_for(milestone, &[]), is_all_due, ..self.goal.clone() }
     }
 
     /// A small plan goes on as it is drafted, unless it must be approved.
@@ -208,11 +208,7 @@ impl<'a> Planner<'a> {
             "evidence": wanted.evidence,
             "previous": objection.map(|objection| json!({"plan": objection.plan, "reasons": objection.reasons})),
         });
-        let guidance = Guidance {
-            skills: run.catalog.skills_for(&run.spec.request, "plan"),
-            assets: run.catalog.assets_for(&run.spec.request),
-            ..Guidance::default()
-        };
+        let guidance = guidance(run, &run.checks(), "plan", &run.spec.request, &[]).await?;
         let key = format!("plan/{}", self.drafts);
         let title = if self.drafts == 1 { "plan".to_owned() } else { key.replace('/', " ") };
         let step = Step::new(&key, title).by(&run.spec.planner);

@@ -1,9 +1,12 @@
 //! Having confirmed findings fixed. A fix that does not pass the checks is taken back.
 
+use tribunal_checks::secret_scan::mask;
 use tribunal_core::candidate::Candidate;
 use tribunal_core::finding::Finding;
 use tribunal_core::finding::likeness::family;
+use tribunal_core::reply::FindingAnswerStatus;
 use tribunal_core::review::{Fix, FixStatus, StopReason};
+use tribunal_core::text::one_line;
 use tribunal_runtime::Flow;
 use tribunal_steps::refs;
 
@@ -20,12 +23,14 @@ pub struct Fixed {
     pub record: Fix,
     /// Why it was not kept.
     pub stop: Option<StopReason>,
+    /// The id of each finding that the developer holds to be mistaken, with its reason.
+    pub disputes: Vec<(String, String)>,
 }
 
 pub async fn fix(
     context: &BuildContext<'_>,
     developer: &mut Developer,
-    pass: u32,
+    (pass, key): (u32, &str),
     findings: &[Finding],
     mut work: Candidate,
 ) -> Flow<Fixed> {
@@ -35,13 +40,26 @@ pub async fn fix(
     let has_bug = findings
         .iter()
         .any(|finding| matches!(family(&finding.reported.category).as_str(), "bug" | "security"));
-    let task =
-        Task::fix(pass, findings.iter().map(for_a_turn).collect(), places.collect(), has_bug);
+    let task = Task::fix(
+        key.to_owned(),
+        findings.iter().map(for_a_turn).collect(),
+        places.collect(),
+        has_bug,
+    );
     let Built { candidate, status } = developer.build(context, &task, work.clone()).await?;
 
+    // Its last word on each counts. One that it leaves out is for the next review to judge.
+    let answers = std::mem::take(&mut developer.answers);
+    let dispute = |finding: &Finding| {
+        let answer = answers.iter().rfind(|it| it.id.trim() == finding.id)?;
+        let is_disputed = answer.status == FindingAnswerStatus::Disputed;
+        is_disputed.then(|| (finding.id.clone(), one_line(&mask(&answer.reason), 1000)))
+    };
+    let disputes = Vec::from_iter(findings.iter().filter_map(dispute));
+    let tried = findings.iter().filter(|it| dispute(it).is_none());
     let mut fix = Fix {
         pass,
-        findings: findings.iter().map(|finding| finding.id.clone()).collect(),
+        findings: tried.map(|finding| finding.id.clone()).collect(),
         status: FixStatus::Unreviewed,
         summary: developer.last_words.clone(),
         files: run.repo.changed_names(&work.revision.tree, &candidate.revision.tree).await?,
@@ -56,7 +74,7 @@ pub async fn fix(
             let before = shown(&work);
             fix.fail_to_pass =
                 shown(&candidate).into_iter().filter(|it| !before.contains(it)).collect();
-            return Ok(Fixed { candidate, record: fix, stop: None });
+            return Ok(Fixed { candidate, record: fix, stop: None, disputes });
         }
         BuildStatus::Unchanged | BuildStatus::GaveUp => StopReason::NothingActionable,
         BuildStatus::NoReply => StopReason::Error,
@@ -79,5 +97,5 @@ pub async fn fix(
         ));
     }
     work.blocked = candidate.blocked;
-    Ok(Fixed { candidate: work, record: fix, stop: Some(reason) })
+    Ok(Fixed { candidate: work, record: fix, stop: Some(reason), disputes })
 }

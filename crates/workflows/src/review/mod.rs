@@ -20,7 +20,7 @@ use std::collections::HashMap;
 
 use tribunal_core::candidate::Candidate;
 use tribunal_core::examined::Examined;
-use tribunal_core::finding::{Next, Severity};
+use tribunal_core::finding::{Finding, Next, Proposal, Severity};
 use tribunal_core::review::{FixStatus, StopReason};
 use tribunal_runtime::{Flow, Run};
 
@@ -29,6 +29,7 @@ pub use record::Review;
 
 use crate::context::{BuildContext, Goal};
 use crate::developer::Developer;
+use fix::Fixed;
 use pass::Pass;
 
 /// `review` is what has been reviewed so far. The candidate comes back with the fixes that passed the gates.
@@ -92,26 +93,64 @@ impl ReviewLoop<'_> {
                     continue;
                 }
             }
-            let Some((context, developer)) = &mut self.fixer else {
+            if self.fixer.is_none() {
                 let is_clean = self.review.findings.all().is_empty();
                 return Ok(if is_clean { StopReason::Clean } else { StopReason::Reviewed });
-            };
+            }
             let findings = match next {
                 Next::Stop(reason) => return Ok(reason),
                 Next::Fix(findings) => findings,
             };
-            let fixed =
-                fix::fix(context, developer, pass, &findings, self.candidate.clone()).await?;
-            if fixed.stop.is_none() {
-                self.review.findings.mark_tried(&fixed.record.findings);
-            }
-            self.review.log.fixes.push(fixed.record);
-            (self.candidate, has_fixed) = (fixed.candidate, true);
-            if let Some(reason) = fixed.stop {
+            if let Some(reason) = Box::pin(self.fix(pass, findings, least)).await? {
                 return Ok(reason);
             }
+            has_fixed = true;
         }
         Ok(StopReason::PassBudget)
+    }
+
+    /// Gives a reason if there is no fix to review. A developer that only disputes, and is overruled, gets
+    /// one more turn.
+    async fn fix(
+        &mut self,
+        pass: u32,
+        mut findings: Vec<Finding>,
+        least: Severity,
+    ) -> Flow<Option<StopReason>> {
+        let (run, goal, review) = (self.run, self.goal, &mut self.review);
+        for key in [format!("review/{pass}"), format!("review/{pass}/again")] {
+            let Some((context, developer)) = &mut self.fixer else { break };
+            let Fixed { candidate, record, stop, disputes } =
+                fix::fix(context, developer, (pass, &key), &findings, self.candidate.clone())
+                    .await?;
+            if stop.is_none() {
+                review.findings.mark_tried(&record.findings);
+            }
+            let only_disputes = record.findings.is_empty() && record.files.is_empty();
+            review.log.fixes.extend((!only_disputes).then_some(record));
+            self.candidate = candidate;
+
+            let disputed =
+                disputes.into_iter().filter_map(|(id, it)| review.findings.dispute(&id, it));
+            let disputed =
+                Vec::from_iter(disputed.map(|finding| Proposal { finding, repeats: None }));
+            let at =
+                Pass { run, goal, number: pass, subject: &self.candidate.revision, work: None };
+            let (key, mut rulings) = (format!("{key}/disputes"), HashMap::new());
+            run.report(&self.candidate);
+            run.report(&*review);
+            let is_ruled =
+                validate::validate(&at, &key, &review.findings, &disputed, least, &mut rulings)
+                    .await?;
+            review.findings.settle_disputes(&rulings);
+            match review.findings.next(pass, false, least) {
+                _ if !is_ruled => return Ok(Some(StopReason::Error)),
+                _ if !only_disputes => return Ok(stop),
+                Next::Fix(upheld) => findings = upheld,
+                Next::Stop(reason) => return Ok(Some(reason)),
+            }
+        }
+        Ok(Some(StopReason::NothingActionable))
     }
 
     /// Gathers findings and has them validated. Gives a reason if the review cannot go on.
@@ -144,8 +183,10 @@ impl ReviewLoop<'_> {
         let was_seen = matches!(outcome, Ok(true));
         if was_seen && self.fixer.is_some() {
             let pass = Pass { run, goal, number, subject: &work, work: None };
+            let key = format!("review/{number}");
             outcome =
-                validate::validate(&pass, &review.findings, &proposals, least, &mut rulings).await;
+                validate::validate(&pass, &key, &review.findings, &proposals, least, &mut rulings)
+                    .await;
         }
         // A fix to the user's own files gets no ruling but the reviewer's.
         let is_allowed =

@@ -47,6 +47,13 @@ impl<'a> Briefing<'a> {
         if run.spec.review().is_none() {
             remarks.extend(examined.into_iter().flat_map(facts).chain(run.notes()));
         }
+        // Or a follow-up that only tidies would need a test.
+        if let Some((earlier, true)) = run.spec.followed_work() {
+            remarks.push(format!(
+                "the work up to commit {} is verified, so `change` is `preserving` if the follow-up keeps that commit's behaviour",
+                earlier.commit
+            ));
+        }
         let skipped: Vec<String> = selection
             .skipped
             .iter()
@@ -144,6 +151,7 @@ impl<'a> Briefing<'a> {
             conventions: self.run.conventions(&batch.files).await?,
             assets: catalog.assets_for(request),
             skills: catalog.skills_for(request, "review"),
+            ..Guidance::default()
         })
     }
 }
@@ -159,6 +167,7 @@ pub fn for_a_turn(finding: &Finding) -> Value {
     let mut value = json!(finding.reported);
     (value["id"], value["place"]) = (json!(finding.id), json!(finding.place()));
     (value["status"], value["reason"]) = (json!(finding.status), json!(finding.reason));
+    value["dispute"] = json!(finding.dispute);
     value["also"] =
         finding.also.iter().map(|other| format!("{}\n{}", other.title, other.detail)).collect();
     value

@@ -21,12 +21,13 @@ const MOST_EARLIER: usize = 60;
 /// Adds to `rulings`, and says whether every finding that needed one has it.
 pub async fn validate(
     pass: &Pass<'_>,
+    key: &str,
     findings: &Ledger,
     proposals: &[Proposal],
     least: Severity,
     rulings: &mut HashMap<String, Ruling>,
 ) -> Flow<bool> {
-    let Pass { run, goal, number: pass, subject: work, .. } = *pass;
+    let Pass { run, goal, subject: work, .. } = *pass;
     let due: Vec<&Proposal> = proposals
         .iter()
         .filter(|proposal| {
@@ -44,7 +45,7 @@ pub async fn validate(
     let groups: Vec<_> = due.chunks(IN_ONE_TURN).collect();
     let key = |at: usize| {
         format!(
-            "review/{pass}/validate{}",
+            "{key}/validate{}",
             if groups.len() == 1 { String::new() } else { format!("/part/{}", at + 1) }
         )
     };

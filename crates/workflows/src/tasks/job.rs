@@ -1,22 +1,22 @@
 //! One task on its way: attempts, until it is ready to merge or has run out of them.
 
 use serde_json::{Value, json};
-use tribunal_catalog::route::Router;
-use tribunal_checks::secret_scan::mask;
 use tribunal_core::TreeId;
+use tribunal_core::commit_message::Message;
 use tribunal_core::ids::Revision;
 use tribunal_core::plan::Task;
 use tribunal_core::reply::{WorkReply, WorkStatus};
 use tribunal_core::run::{Effort, LeftOut};
-use tribunal_core::text::{excerpt, list, one_line};
+use tribunal_core::text::{list, one_line};
 use tribunal_core::turn::RoleAssignment;
 use tribunal_git::RepoPath;
-use tribunal_runtime::{Flow, Guidance, Remark, Run, Step, Turn, Turned};
+use tribunal_runtime::{Flow, Run, Step, Turn};
 
 use super::context::TaskContext;
 use super::escalation::{self, Escalation, EscalationLevel};
 use super::inspection;
 use crate::TEST_ENGINEER;
+use crate::developer::take_work;
 use crate::feedback::RetryFeedback;
 use crate::tournament::code::{CodeTournament, best_change};
 
@@ -32,6 +32,7 @@ pub struct TaskJob {
     pub base: Revision,
     pub current: Revision,
     pub work: WorkReply,
+    pub message: Message,
     pub left_out: Vec<LeftOut>,
     pub attempts: u32,
     pub tries_left: u32,
@@ -82,6 +83,7 @@ impl TaskJob {
             base: start.clone(),
             current: start,
             work: WorkReply::default(),
+            message: Message::default(),
             left_out: Vec::new(),
             attempts: 0,
             tries_left: run.limits.retries.saturating_add(1),
@@ -150,10 +152,10 @@ impl TaskJob {
                     Some(format!("the agent is blocked: {}", work.summary))
                 }
                 Ok(work) => {
-                    self.work = WorkReply {
-                        subject: self.work.subject.take().or(work.subject.clone()),
-                        ..work
-                    };
+                    if self.current.tree != before {
+                        self.message.update(&work);
+                    }
+                    self.work = work;
                     None
                 }
             };
@@ -252,7 +254,7 @@ impl TaskJob {
         };
         let won = best_change(setup, &self.current).await?;
         if won.is_new {
-            self.work.summary = won.summary;
+            self.message.body = won.summary;
             // Its offer to the queue is a new one.
             (self.current, self.attempts) = (won.revision, self.attempts + 1);
         }
@@ -346,32 +348,22 @@ impl TaskJob {
     ) -> Flow<Result<WorkReply, String>> {
         let (run, task) = (context.build.run, &self.task);
         let about = format!("{}\n{}", task.title, task.instructions);
-        let paths = Router::new(&run.catalog, "", &task.files).paths;
-        let guidance = Guidance {
-            conventions: run.conventions(&paths).await?,
-            skills: run.catalog.skills_for(&about, kind),
-            assets: run.catalog.assets_for(&format!("{about}\n{}", run.spec.request)),
-            checklist: Vec::new(),
-        };
+        let guidance = context.build.guidance(kind, &about, &task.files, &self.feedback).await?;
         let step = Step {
             saved_to: Some(tribunal_steps::refs::saved_task(&run.id, &self.step.key)),
             ..step
         };
         let turn = Turn { step, kind, input: self.input(context), guidance, start: &self.current };
-        let turned: Turned<WorkReply> = run.turn(turn, Remark::of_work).await?;
+        let turned = take_work(run, turn).await?;
         self.current = turned.revision;
         self.left_out.extend(turned.left_out);
-        let masked = |work: WorkReply| WorkReply {
-            summary: excerpt(&mask(work.summary.trim()), 4000),
-            subject: work.subject.as_deref().map(mask),
-            ..work
-        };
-        Ok(turned.reply.map(masked))
+        Ok(turned.reply)
     }
 
     fn input(&self, context: &TaskContext) -> Value {
         let mut input = context.build.turn_input(self.attempts, &self.feedback);
         (input["task"], input["approach"]) = (json!(self.task), json!(context.approach));
+        input["commit_message"] = json!(self.message.in_full());
         input["conflicts"] = self.conflicts.iter().map(ToString::to_string).collect();
         input
     }

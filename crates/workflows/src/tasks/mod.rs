@@ -281,8 +281,8 @@ impl<'a> Scheduler<'a> {
         self.candidate.revision = revision.clone();
         self.candidate.add_commit(
             &revision.tree,
-            work.subject.as_deref().unwrap_or(&job.task.title),
-            &work.summary,
+            job.message.subject.as_deref().unwrap_or(&job.task.title),
+            &job.message.body,
         );
         excuses.why_no_test = excuses.why_no_test.take().or(work.why_no_test.clone());
         excuses.why_fewer_tests = excuses.why_fewer_tests.take().or(work.why_fewer_tests.clone());

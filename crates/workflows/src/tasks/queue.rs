@@ -154,6 +154,7 @@ fn lost(base: &GateRun, before: &GateRun, now: &GateRun) -> Vec<Failure> {
             gate: gate.name.clone(),
             test: TestResult { message: message.to_owned(), ..test.clone() },
             error_changed: false,
+            log: None,
         }));
     }
     lost

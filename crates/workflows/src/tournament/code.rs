@@ -12,7 +12,7 @@ use tribunal_core::reply::WorkStatus;
 use tribunal_core::text::{excerpt, list, name_of, one_line, same_but_for_spaces};
 use tribunal_core::tournament::{Submission, Tournament};
 use tribunal_git::RepoPath;
-use tribunal_runtime::{Flow, Guidance, Remark, Step, Turn};
+use tribunal_runtime::{Flow, Step, Turn};
 use tribunal_steps::refs;
 
 use super::{Entry, TournamentKind, TournamentRunner};
@@ -122,22 +122,21 @@ impl TournamentKind for Changes<'_> {
         let mut input = context.turn_input(1, &[]);
         input["directions"] = json!(excerpt(&text, 16_000));
         input["task"] = task.map_or(json!({"id": "main"}), |task| json!(task));
-        input["approach"] = json!(approach);
+        (input["approach"], input["commit_message"]) = (json!(approach), json!(""));
         let key = format!("{key}/implement");
         let step = Step {
             saved_to: Some(refs::saved_task(&run.id, &key)),
             ..Step::new(key, "build a challenger").by(role)
         };
         let files = task.map_or(&[][..], |task| &task.files);
-        let guidance =
-            Guidance { conventions: run.conventions(files).await?, ..Guidance::default() };
+        let guidance = context.guidance("implement", "", files, &[]).await?;
         let turn =
             Turn { step, kind: "implement", input, guidance, start: &incumbent.content.revision };
-        let turned = run.turn(turn, Remark::of_work).await?;
+        let turned = crate::developer::take_work(run, turn).await?;
         let mut entry = self.examine(&turned.revision).await?;
         match turned.reply {
             Ok(work) if work.status == WorkStatus::Done => {
-                entry.content.summary = excerpt(&mask(work.summary.trim()), 4000)
+                entry.content.summary = work.body.unwrap_or(work.summary)
             }
             _ => entry.submission.barred = Some("its developer did not finish it".to_owned()),
         }
@@ -245,6 +244,6 @@ pub(crate) async fn tournament_if_asked(
         return Ok(built);
     }
     let mut winner = built.candidate.at(&won.revision);
-    winner.summary = won.summary;
+    (winner.summary, winner.message.body) = (won.summary.clone(), won.summary);
     developer.finish(context, prefix, winner, &excuses).await
 }

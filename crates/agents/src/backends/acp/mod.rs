@@ -116,9 +116,11 @@ impl Events for Stream {
         let Some(stop_reason) = message["result"]["stopReason"].as_str() else {
             return OutputState::Continue;
         };
-        let [input, output] = counts(&message["result"]["usage"], ["inputTokens", "outputTokens"]);
+        let names = ["inputTokens", "cachedReadTokens", "outputTokens"];
+        let [input, cached, output] = counts(&message["result"]["usage"], names);
         let sum = &mut self.parsed.usage;
         sum.input_tokens = sum.input_tokens.saturating_add(input);
+        sum.cached_tokens = sum.cached_tokens.saturating_add(cached);
         sum.output_tokens = sum.output_tokens.saturating_add(output);
         let stopped =
             |kind, why: &str| Err(TurnError::new(kind, format!("the agent stopped: {why}")));

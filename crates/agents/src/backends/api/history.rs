@@ -1,114 +1,106 @@
-//! The conversation of one turn, kept within the model's context.
+//! A conversation with a model. Its messages are only ever added to, because a server refuses signed
+//! thoughts after any edit, and caches only what has stayed the same. When it has grown too long, or
+//! its setting changes, a new one starts from a written record of it.
 
-use genai::chat::{
-    CacheControl, ChatMessage, ChatRequest, ContentPart, MessageContent, Tool, ToolCall,
-    ToolResponse,
-};
-use serde_json::{Value, json};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use tribunal_core::text::excerpt;
+
+use super::formats::{Format, Response};
+use super::tools;
 
 /// On the low side, as for code.
 pub const BYTES_IN_A_TOKEN: usize = 3;
-const LEFT_OUT: &str = "[Left out to save room. Call the tool again if you need it.]";
+const RECORD: &str = "This is a record of your work so far, oldest first. Your edits are in the checkout. Older output is left out to save room; call a tool again if you need it.";
 
+#[derive(Default, Serialize, Deserialize)]
 pub struct History {
-    system: String,
-    prompt: MessageContent,
-    /// What the model said, and what it was told then.
-    exchanges: Vec<(MessageContent, ChatMessage)>,
-    /// How many of the first have been cut down.
-    shrunk: usize,
-    most_bytes: usize,
+    /// A digest of the server, the model, the system prompt and the tools that `messages` are for.
+    pub setting: String,
+    pub messages: Vec<Value>,
+    /// The size of the last request and its answer, and of what has been added since.
+    pub tokens: usize,
+    /// Each step in words: what was said or done, and what came of it.
+    record: Vec<(String, String)>,
+    /// Whether the model has answered since `messages` began.
+    pub has_begun: bool,
+    /// How much of the record came before this turn's prompt.
+    #[serde(skip)]
+    earlier: usize,
+    #[serde(skip)]
+    prompt: String,
+    #[serde(skip)]
+    images: Vec<(String, String)>,
 }
 
 impl History {
-    pub fn new(system: String, prompt: Vec<ContentPart>, context_tokens: u32) -> Self {
-        // A quarter is left for the answer.
-        let most_bytes = context_tokens as usize * BYTES_IN_A_TOKEN * 3 / 4;
-        let prompt = MessageContent::from_parts(prompt);
-        Self { system, prompt, exchanges: Vec::new(), shrunk: 0, most_bytes }
+    /// Starts a turn, in a new conversation or after the earlier ones.
+    pub fn ask(&mut self, format: &dyn Format, prompt: String, images: Vec<(String, String)>) {
+        self.add(vec![format.user_message(&prompt, &images)], prompt.len());
+        self.record.push(("You were asked:".to_owned(), prompt.clone()));
+        (self.earlier, self.prompt, self.images) = (self.record.len(), prompt, images);
     }
 
-    /// Even as prose, which holds more bytes in a token, and with no room for an answer.
-    pub fn cannot_fit(&self) -> bool {
-        self.bytes() > self.most_bytes * 2
-    }
-
-    pub fn has_begun(&self) -> bool {
-        !self.exchanges.is_empty()
-    }
-
-    pub fn remind(&mut self, said: MessageContent, reminder: String) {
-        // Servers refuse an empty message.
-        let said = if said.texts().concat().trim().is_empty() {
-            MessageContent::from_text("…")
-        } else {
-            said
-        };
-        self.exchanges.push((said, ChatMessage::user(reminder)));
-    }
-
-    pub fn add(&mut self, said: MessageContent, results: Vec<(ToolCall, String)>) {
-        // They refuse broken arguments too, even the model's own.
-        let said = with_arguments(&said, |call| {
-            if call.fn_arguments.is_object() { call.fn_arguments.clone() } else { json!({}) }
-        });
-        let told = results.into_iter().map(|(call, it)| ToolResponse::from_tool_call(&call, it));
-        self.exchanges.push((said, Vec::from_iter(told).into()));
-        while self.bytes() > self.most_bytes && self.shrink() {}
-    }
-
-    fn bytes(&self) -> usize {
-        let fixed = self.system.len() + self.prompt.texts().concat().len();
-        fixed + self.exchanges.iter().map(|(said, told)| said.size() + told.size()).sum::<usize>()
-    }
-
-    /// Cuts down the older half of what is still whole, but never the last exchange. By halves,
-    /// because each cut voids the server's cache. False if there is nothing left to cut.
-    pub fn shrink(&mut self) -> bool {
-        let cut = self.exchanges.len().saturating_sub(self.shrunk) / 2;
-        for (said, told) in self.exchanges.iter_mut().skip(self.shrunk).take(cut) {
-            *said = with_arguments(said, |call| match call.fn_arguments.to_string().len() {
-                ..=500 => call.fn_arguments.clone(),
-                _ => json!({"path": call.fn_arguments["path"], "rest": "left out"}),
-            });
-            let short = |result: &ToolResponse| match result.content.len() {
-                ..=200 => result.clone(),
-                _ => ToolResponse { content: LEFT_OUT.to_owned(), ..result.clone() },
+    /// `outputs` has one for each of its calls.
+    pub fn answer(&mut self, format: &dyn Format, response: Response, outputs: &[String]) {
+        let Response { messages, text, calls, tokens, .. } = response;
+        let bytes = messages.iter().map(|it| it.to_string().len()).sum();
+        self.add(messages, bytes);
+        // Never less than the guess, since a local server counts only what it has not cut off.
+        let counted = tokens.map_or(0, |it| it.all_input().saturating_add(it.output));
+        self.tokens = self.tokens.max(counted as usize);
+        if !text.trim().is_empty() {
+            self.record.push((format!("You said: {}", excerpt(&text, 1000)), String::new()));
+        }
+        let results = Vec::from_iter(calls.iter().zip(outputs).map(|(it, out)| (&*it.id, &**out)));
+        if !results.is_empty() {
+            self.add(format.result_messages(&results), outputs.iter().map(String::len).sum());
+        }
+        for (call, output) in calls.iter().zip(outputs) {
+            let done = match &*call.name {
+                tools::REPLY => {
+                    format!("You replied: {}", excerpt(&call.arguments.to_string(), 2000))
+                }
+                _ => format!("You called: {}", tools::in_words(call)),
             };
-            let results: Vec<ToolResponse> =
-                told.content.tool_responses().into_iter().map(short).collect();
-            if !results.is_empty() {
-                *told = results.into();
+            self.record.push((done, output.clone()));
+        }
+        self.has_begun = true;
+    }
+
+    pub fn remind(&mut self, format: &dyn Format, reminder: String) {
+        self.add(vec![format.user_message(&reminder, &[])], reminder.len());
+        self.record.push((reminder, String::new()));
+    }
+
+    /// With the prompt, and a record that takes up to `room` tokens: half for the newest output, and
+    /// half for a line on each step.
+    pub fn start_again(&mut self, format: &dyn Format, room: usize) {
+        let half = room * BYTES_IN_A_TOKEN / 2;
+        let (mut for_output, mut for_lines, mut parts) = (half, half, Vec::new());
+        for (at, (done, output)) in self.record.iter().enumerate().rev() {
+            if at + 1 == self.earlier {
+                continue;
+            } else if done.len() > for_lines && !parts.is_empty() {
+                break;
             }
+            let shown = if for_output > 200 { excerpt(output, for_output) } else { String::new() };
+            for_output = for_output.saturating_sub(shown.len());
+            for_lines = for_lines.saturating_sub(done.len());
+            parts.push((at, format!("{done}\n{shown}\n")));
         }
-        self.shrunk += cut;
-        cut > 0
+        let record = |is_earlier: bool| {
+            let own = parts.iter().rev().filter(|(at, _)| (*at < self.earlier) == is_earlier);
+            let text = String::from_iter(own.map(|(_, part)| part.as_str()));
+            if text.is_empty() { text } else { format!("{RECORD}\n\n{text}") }
+        };
+        let text = [record(true), self.prompt.clone(), record(false)].join("\n\n");
+        (self.messages, self.tokens, self.has_begun) = (Vec::new(), 0, false);
+        self.add(vec![format.user_message(text.trim(), &self.images)], text.len());
     }
 
-    pub fn request(&self, tools: &[Tool], cache_mark: Option<CacheControl>) -> ChatRequest {
-        let mut messages =
-            vec![ChatMessage::system(&*self.system), ChatMessage::user(self.prompt.clone())];
-        for (said, told) in &self.exchanges {
-            messages.extend([ChatMessage::assistant(said.clone()), told.clone()]);
-        }
-        // The role's prompt serves other turns; all the rest serves this turn's next request, if it can have one.
-        let ends = [Some(0), (tools.len() > 1).then(|| messages.len() - 1)];
-        for (at, mark) in ends.into_iter().filter_map(|at| at.zip(cache_mark.clone())) {
-            messages[at] = messages[at].clone().with_options(mark);
-        }
-        ChatRequest {
-            tools: (!tools.is_empty()).then(|| tools.to_vec()),
-            ..ChatRequest::from_messages(messages)
-        }
+    fn add(&mut self, messages: Vec<Value>, bytes: usize) {
+        self.messages.extend(messages);
+        self.tokens = self.tokens.saturating_add(bytes / BYTES_IN_A_TOKEN);
     }
-}
-
-fn with_arguments(said: &MessageContent, arguments: impl Fn(&ToolCall) -> Value) -> MessageContent {
-    let part = |part: &ContentPart| match part {
-        ContentPart::ToolCall(call) => {
-            ContentPart::ToolCall(ToolCall { fn_arguments: arguments(call), ..call.clone() })
-        }
-        other => other.clone(),
-    };
-    MessageContent::from_parts(said.parts().iter().map(part).collect::<Vec<_>>())
 }

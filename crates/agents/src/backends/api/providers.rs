@@ -110,13 +110,32 @@ fn api(name: &str, settings: &BackendSettings, provider: Option<&Provider>) -> R
         return Err(invalid(name, "has a price that is no amount")
             .hint("give dollars for a million tokens, from 0"));
     }
-    let usual_context = if key_variable.is_some() { 128_000 } else { 32_000 };
     Ok(Api {
         format,
         base_url: format!("{url}/{}", if lacks_version { "v1/" } else { "" }),
-        context_tokens: settings.context_tokens.map_or(usual_context, NonZeroU32::get),
+        provider: provider.map(|it| it.name.to_owned()),
+        context_tokens: settings.context_tokens.map(NonZeroU32::get),
         max_output_tokens: settings.max_output_tokens.map(NonZeroU32::get),
         prices: settings.prices.clone(),
         key_variable,
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Requests depend on these two and never on the address, so a server on loopback sees the real ones.
+    #[test]
+    fn a_providers_real_address_gives_its_dialect_and_its_default_model_is_in_the_table() {
+        for Provider { name, base_url, format, model } in PROVIDERS {
+            let settings =
+                BackendSettings { base_url: Some(base_url.into()), ..Default::default() };
+            let api = api("mine", &settings, provider(&settings, "mine")).unwrap();
+            assert_eq!((api.provider.as_deref(), api.format), (Some(name), format));
+            assert_eq!(api.base_url, base_url);
+            let listed = crate::models::find(Some(name), model).and_then(|it| it.usual_context());
+            assert!(listed.is_some() || name == "openrouter", "{model}");
+        }
+    }
 }

@@ -1,15 +1,14 @@
 //! The tools that a model is offered, by its role's.
 
-use genai::chat::{Tool, ToolCall};
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
-use tribunal_core::backend::Api;
 use tribunal_core::text::{excerpt, one_line};
 use tribunal_core::turn::{Access, TurnError};
 use tribunal_core::{Context, Result, schema};
 
 use super::files::{self, Files};
+use super::formats::ToolCall;
 use super::history::BYTES_IN_A_TOKEN;
 use super::shell;
 use crate::call::{Call, tool_in_words};
@@ -17,6 +16,13 @@ use crate::prose;
 
 pub const REPLY: &str = "reply";
 const LONGEST_OUTPUT: usize = 30_000;
+
+#[derive(serde::Serialize)]
+pub struct Tool {
+    pub name: &'static str,
+    pub description: &'static str,
+    pub schema: Value,
+}
 
 struct Entry {
     name: &'static str,
@@ -79,9 +85,8 @@ pub struct Toolbox<'a> {
 }
 
 pub fn reply(schema: &Value) -> Tool {
-    Tool::new(REPLY)
-        .with_description("Give your answer, and end your turn. Call it alone.")
-        .with_schema(schema.clone())
+    let description = "Give your answer, and end your turn. Call it alone.";
+    Tool { name: REPLY, description, schema: schema.clone() }
 }
 
 /// Some servers hand arguments over as text.
@@ -91,12 +96,12 @@ pub fn reply_in(arguments: &Value) -> Result<Value, TurnError> {
 
 pub fn in_words(call: &ToolCall) -> String {
     let keys = ["command", "pattern", "path"];
-    one_line(&tool_in_words(&call.fn_name, &call.fn_arguments, keys), 200)
+    one_line(&tool_in_words(&call.name, &call.arguments, keys), 200)
 }
 
 impl<'a> Toolbox<'a> {
-    pub fn new(call: &'a Call<'a>, api: &Api) -> Self {
-        let share = api.context_tokens as usize * BYTES_IN_A_TOKEN / 8;
+    pub fn new(call: &'a Call<'a>, context_tokens: usize) -> Self {
+        let share = context_tokens * BYTES_IN_A_TOKEN / 8;
         Self { call, most_bytes: share.clamp(1000, LONGEST_OUTPUT) }
     }
 
@@ -108,16 +113,14 @@ impl<'a> Toolbox<'a> {
     }
 
     pub fn offered(&self) -> Vec<Tool> {
-        self.granted()
-            .map(|tool| {
-                Tool::new(tool.name).with_description(tool.description).with_schema((tool.schema)())
-            })
-            .collect()
+        let tool =
+            |it: &Entry| Tool { name: it.name, description: it.description, schema: (it.schema)() };
+        self.granted().map(tool).collect()
     }
 
     /// What the model is told. A mistake of its own is no error of the turn.
     pub async fn apply(&self, wanted: &ToolCall) -> Result<String> {
-        let (name, arguments) = (&*wanted.fn_name, &wanted.fn_arguments);
+        let (name, arguments) = (&*wanted.name, &wanted.arguments);
         let output = match name {
             REPLY => {
                 Err("call it alone and whole, once you have read the other results".to_owned())

@@ -20,6 +20,10 @@ impl Runner for Libtest {
         matches!(program(words), ("cargo", ["test", ..]))
     }
 
+    fn one_test(&self, _: &[&str]) -> Option<&'static str> {
+        Some("cargo test NAME")
+    }
+
     fn ask_for_results(&self, command: &mut Command, _: &Path) {
         // Quiet, it prints a dot in place of each name.
         command.line =
@@ -144,7 +148,8 @@ fn read(output: &str) -> Option<Vec<TestResult>> {
     }
     end_early(&mut tests, suite, running, undecided);
     if tests.is_empty() && output.contains("error: could not compile") {
-        let errors = output.find("error").map_or(output, |at| &output[at..]);
+        let first = pattern!(r"(?m)^error").find(output);
+        let errors = first.map_or(output, |first| &output[first.start()..]);
         tests.push(TestResult {
             message: errors.to_owned(),
             ..TestResult::new("", "", TestStatus::Broken)

@@ -17,6 +17,10 @@ impl Runner for Ctest {
         program(words).0 == "ctest"
     }
 
+    fn one_test(&self, _: &[&str]) -> Option<&'static str> {
+        Some("ctest --test-dir BUILD_FOLDER -R NAME")
+    }
+
     fn prepare(&self, _: &Path, _: &Path, environment: &mut Environment) -> Result<()> {
         environment.set("CTEST_OUTPUT_ON_FAILURE", "1");
         Ok(())

@@ -23,6 +23,10 @@ impl Runner for GoTest {
         matches!(program(words), ("go", ["test", ..]))
     }
 
+    fn one_test(&self, _: &[&str]) -> Option<&'static str> {
+        Some("go test ./PACKAGE -run '^NAME$'")
+    }
+
     fn prepare(&self, dir: &Path, _: &Path, environment: &mut Environment) -> Result<()> {
         if ["go.mod", "go.work"].iter().any(|name| dir.join(name).exists()) {
             environment.append("GOFLAGS", FLAGS);

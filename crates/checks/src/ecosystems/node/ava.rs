@@ -14,6 +14,10 @@ impl Runner for Ava {
         program(words).0 == "ava"
     }
 
+    fn one_test(&self, _: &[&str]) -> Option<&'static str> {
+        Some("ava FILE --match NAME")
+    }
+
     fn read_file(&self, name: &str, text: &str) -> Option<Vec<TestResult>> {
         let mut tests = Vec::<TestResult>::new();
         let mut last_error = String::new();

@@ -13,6 +13,10 @@ impl Runner for Bun {
         matches!(program(words), ("bun", ["test", ..]))
     }
 
+    fn one_test(&self, _: &[&str]) -> Option<&'static str> {
+        Some("bun test FILE -t NAME")
+    }
+
     fn ask_for_results(&self, command: &mut Command, reports: &Path) {
         if !command.has("--reporter-outfile") {
             let report = format!("--reporter-outfile={}", reports.join("bun.xml").display());

@@ -14,6 +14,10 @@ impl Runner for Jest {
         matches!(program(words), ("jest" | "jest.js", _) | ("react-scripts", ["test", ..]))
     }
 
+    fn one_test(&self, _: &[&str]) -> Option<&'static str> {
+        Some("jest FILE -t NAME")
+    }
+
     fn narrows_itself(&self) -> bool {
         true
     }

@@ -9,4 +9,8 @@ impl Runner for Mocha {
     fn is_started_by(&self, words: &[&str]) -> bool {
         matches!(program(words).0, "mocha" | "_mocha")
     }
+
+    fn one_test(&self, _: &[&str]) -> Option<&'static str> {
+        Some("mocha FILE -g NAME")
+    }
 }

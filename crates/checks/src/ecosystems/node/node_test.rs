@@ -13,6 +13,10 @@ impl Runner for NodeTest {
         matches!(program(words).0, "node" | "tsx") && words.contains(&"--test")
     }
 
+    fn one_test(&self, _: &[&str]) -> Option<&'static str> {
+        Some("node --test --test-name-pattern=NAME FILE")
+    }
+
     fn narrows_itself(&self) -> bool {
         true
     }

@@ -13,6 +13,10 @@ impl Runner for Tap {
         program(words).0 == "tap"
     }
 
+    fn one_test(&self, _: &[&str]) -> Option<&'static str> {
+        Some("tap FILE")
+    }
+
     fn narrows_itself(&self) -> bool {
         true
     }

@@ -9,4 +9,8 @@ impl Runner for Vitest {
     fn is_started_by(&self, words: &[&str]) -> bool {
         program(words).0 == "vitest"
     }
+
+    fn one_test(&self, _: &[&str]) -> Option<&'static str> {
+        Some("vitest run FILE -t NAME")
+    }
 }

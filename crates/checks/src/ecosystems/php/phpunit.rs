@@ -22,6 +22,14 @@ impl Runner for Phpunit {
         matches!(program(words).0, "pest" | "phpunit" | "phpunit.phar" | "simple-phpunit")
     }
 
+    fn one_test(&self, words: &[&str]) -> Option<&'static str> {
+        Some(if program(words).0 == "pest" {
+            "pest FILE --filter NAME"
+        } else {
+            "phpunit FILE --filter NAME"
+        })
+    }
+
     fn ask_for_results(&self, command: &mut Command, reports: &Path) {
         if !command.has("--log-junit") {
             command.add([format!("--log-junit={}", reports.join(REPORT).display())]);

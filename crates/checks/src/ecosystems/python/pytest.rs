@@ -18,6 +18,10 @@ impl Runner for Pytest {
         matches!(program(words).0, "pytest" | "py.test")
     }
 
+    fn one_test(&self, _: &[&str]) -> Option<&'static str> {
+        Some("pytest FILE::NAME")
+    }
+
     fn prepare(&self, _: &Path, reports: &Path, environment: &mut Environment) -> Result<()> {
         // pytest fills in the variable, so each command of a line has its own file.
         let file = reports.join("$TRIBUNAL_COMMAND.pytest.xml");

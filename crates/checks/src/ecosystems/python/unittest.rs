@@ -22,6 +22,14 @@ impl Runner for Unittest {
         )
     }
 
+    fn one_test(&self, words: &[&str]) -> Option<&'static str> {
+        Some(match program(words).0 {
+            "unittest" => "python -m unittest MODULE.CLASS.NAME",
+            "manage.py" => "python manage.py test MODULE.CLASS.NAME",
+            _ => return None,
+        })
+    }
+
     fn prepare(&self, _: &Path, reports: &Path, environment: &mut Environment) -> Result<()> {
         environment.set("TRIBUNAL_UNITTEST", reports);
         super::environment::add_startup_script(&reports.join("python"), environment)

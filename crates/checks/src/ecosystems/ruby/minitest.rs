@@ -23,6 +23,10 @@ impl Runner for Minitest {
         }
     }
 
+    fn one_test(&self, _: &[&str]) -> Option<&'static str> {
+        Some("ruby -Ilib -Itest FILE -n NAME")
+    }
+
     fn prepare(&self, _: &Path, reports: &Path, environment: &mut Environment) -> Result<()> {
         if environment.find("ruby").is_some() {
             let script = include_str!("../../../ruby/tribunal_minitest.rb");

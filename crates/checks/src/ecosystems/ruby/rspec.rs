@@ -21,6 +21,10 @@ impl Runner for Rspec {
         program(words).0 == "rspec"
     }
 
+    fn one_test(&self, _: &[&str]) -> Option<&'static str> {
+        Some("rspec FILE:LINE")
+    }
+
     fn prepare(&self, _: &Path, reports: &Path, environment: &mut Environment) -> Result<()> {
         let report = quote(&reports.join(REPORT).to_string_lossy());
         let script = include_str!("../../../ruby/tribunal_rspec.rb");
@@ -75,7 +79,10 @@ fn example(example: &Value) -> TestResult {
     let id = text(&example["id"]);
     let file = id.trim_start_matches("./").split('[').next().unwrap_or_default();
     let error = &example["exception"];
-    let message = format!("{}: {}", text(&error["class"]), text(&error["message"]));
+    let message = match status {
+        TestStatus::Skipped => text(&example["pending_message"]),
+        _ => format!("{}: {}", text(&error["class"]), text(&error["message"])),
+    };
     let is_hook = |line: &&str| line.contains("run_before_");
     let in_setup = strings(&error["backtrace"]).iter().any(is_hook);
     TestResult { message, in_setup, ..TestResult::new(file, name, status) }

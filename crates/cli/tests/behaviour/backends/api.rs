@@ -2,7 +2,7 @@ use serde_json::{Value, json};
 use tribunal_testkit::model::{Model, Move, tools_in};
 use tribunal_testkit::{assert_has, assert_lacks, eventually};
 
-use super::{approve, done, shell, solve, with_server};
+use super::{approve, done, shell, solve, with_provider, with_server};
 
 /// What the model was told last, in each request.
 fn told(model: &Model) -> Vec<String> {
@@ -29,11 +29,7 @@ fn a_key_alone_is_enough_and_reaches_neither_gates_nor_commands_nor_the_journal(
         ("OPENAI", "Bearer dummy-key-0001"),
         ("OPENROUTER", "Bearer dummy-key-0001"),
     ] {
-        let (mut world, model) =
-            (crate::bare().with_project(), Model::start().calling_the_shell("shell"));
-        world
-            .set_env(&format!("{provider}_API_KEY"), "dummy-key-0001")
-            .set_env(&format!("{provider}_BASE_URL"), model.url());
+        let (world, model) = with_provider(provider);
         world.gate("! env | grep _API_KEY && sh test.sh");
         model.play([
             shell("env | grep -c _API_KEY | sed 's/^/keys: /'"),
@@ -47,14 +43,7 @@ fn a_key_alone_is_enough_and_reaches_neither_gates_nor_commands_nor_the_journal(
         assert_has(model.headers(), header);
         assert_has(&model.requests()[1], "keys: 0");
         assert_lacks(world.stored(), "dummy-key-0001");
-        assert_eq!(
-            model.requests()[1].to_string().matches("cache_control").count(),
-            if provider == "ANTHROPIC" { 2 } else { 0 }
-        );
-        assert!(
-            run["usage"]["cost_usd"].is_null()
-                && run["usage"]["estimated_usd"].as_f64() > Some(0.0)
-        );
+        assert!(run["usage"]["cost_usd"].as_f64() > Some(0.0));
     }
 }
 
@@ -285,13 +274,36 @@ fn a_backend_that_is_set_up_wrongly_says_how_to_fix_it() {
 }
 
 #[test]
-fn doctor_calls_a_backend_only_when_it_is_asked_to() {
-    let (world, model) = with_server("");
-    model.play([Move::Reply(json!({"ok": true})), Move::Refuse(401, None)]);
-    assert_has(world.tribunal(&["doctor"]).expect(0).stdout, "small, paid by whoever runs");
-    assert_has(world.tribunal(&["doctor", "--live"]).expect(0).stdout, "1000 tokens in");
-    assert_has(world.tribunal(&["doctor", "--live"]).expect(1).stdout, "api_key_env");
-    assert_eq!(model.requests().len(), 2);
+fn doctor_calls_a_backend_only_when_it_is_asked_to_and_says_what_worked() {
+    let (world, model) = with_provider("ANTHROPIC");
+    assert_has(world.tribunal(&["doctor"]).expect(0).stdout, "paid by the API key");
+    assert_eq!(model.requests().len(), 0);
+    let says_what_it_saw = Move::Decide(|request| {
+        let seen = request.to_string().split("# build ").last().unwrap()[..8].to_owned();
+        Move::Reply(json!({"status": "done", "summary": seen}))
+    });
+    let live = |test: &str| {
+        let fix = shell(&format!("sed -i 's/ + / * /' money.sh; {test}"));
+        let (ok, note) = (Move::Reply(json!({"ok": true})), shell("echo 1.4.2 >>CHANGES.md"));
+        model.play([ok, fix, says_what_it_saw.clone(), note, done(), approve()]);
+        let ran = world.json("doctor --live");
+        assert_has(ran.stderr.lines().next().unwrap(), "stops at $2.00");
+        let checks = ran.json()["checks"].take();
+        let line = |it: &Value| format!("{} {}: {}\n", it["subject"], it["health"], it["detail"]);
+        (ran.code, String::from_iter(checks.as_array().unwrap().iter().map(line)).replace('"', ""))
+    };
+    let (code, checks) = live("sh test.sh");
+    for part in ["live", "fix", "shell", "schema", "resuming", "caching", "cost"] {
+        assert_has(&checks, &format!("anthropic, {part} ok: "));
+    }
+    assert_has(&checks, "verified, with 3 turns, $0.");
+    assert_eq!((code, world.json("status").json()), (Some(0), json!([])));
+    let (code, checks) = live("true");
+    assert_has(&checks, "anthropic, shell problem");
+    assert_eq!(code, Some(1));
+
+    model.play([Move::Refuse(401, None)]);
+    assert_has(world.tribunal(&["doctor", "--live"]).expect(1).stdout, "correct ANTHROPIC_API_KEY");
 }
 
 #[test]

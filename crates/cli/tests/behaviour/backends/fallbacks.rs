@@ -6,7 +6,7 @@ use super::{approve, done, solve};
 
 /// The scripted agent, and behind it a server.
 fn chained(top: &str) -> (World, Model) {
-    let (world, model) = (crate::world(), Model::start().calling_the_shell("shell"));
+    let (world, model) = (crate::world(), Model::for_the_built_in_agent());
     world.write(
         "../state/config.toml",
         format!(

@@ -12,15 +12,11 @@ fn run(world: &World, request: &str) -> Value {
 #[test]
 fn the_worker_gets_its_role_the_matching_skill_and_whom_that_hands_over_to() {
     let world = world();
-    run(&world, "the API has a bug");
+    run(&world, "debug the API: it has a bug and fails with an error");
     let call = world.call("implement", 1);
     assert_eq!(call["role"], "backend-developer");
     assert_has(&call["system"], "check that every name, import");
     assert_has(&call["system"], "bind query parameters");
-    assert_has(
-        &call["system"],
-        "these rules come first, then CLAUDE.md or AGENTS.md, then the request",
-    );
     assert_has(&call["prompt"], "Skill `systematic-debugging`");
     assert_has(&call["prompt"], "Hand over to the skill `test-driven-development`");
     assert_has(&call["prompt"], "Gates: see the test fail");
@@ -38,7 +34,8 @@ fn conventions_and_checklists_follow_the_files_at_hand_and_come_from_the_base() 
     let world = world();
     world
         .write(".editorconfig", "[*.py]\nindent_size = 3\n[*.go]\nindent_style = tab\n")
-        .write("ruff.toml", "line-length = 77\n");
+        .write("ruff.toml", "line-length = 77\n")
+        .write("shop.py", "");
     world.write(".tribunal/checklists/money.toml", "[[categories]]\nname = 'a'\ntriggers.patterns = ['Price']\nitems = [{ text = 'Money is in cents.' }]\n").commit("Settings");
     world.on(
         "implement",

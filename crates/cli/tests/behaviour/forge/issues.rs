@@ -79,6 +79,29 @@ fn only_a_test_that_tribunal_sees_fail_reproduces_a_bug() {
 }
 
 #[test]
+fn the_developer_starts_with_the_test_that_reproduces_the_bug() {
+    for effort in ["quick", "standard"] {
+        let world = with_issue(crate::suite_world());
+        world.on("diagnose", &["diagnose bug"]);
+        world.on("reproduce", &["echo 'grep -x 42 answer.txt' >tests/new; finish"]);
+        world.on("implement", &["test -e tests/new && solve"]);
+        let run = world.json(&format!("issue all 1 --effort {effort} --yes")).ended("verified");
+        assert_eq!(world.delivered(&run), ["answer.txt", "tests/new"]);
+        assert_eq!(world.git(&format!("rev-list --count {}..{}", run["base"], run["head"])), "1");
+    }
+}
+
+#[test]
+fn the_test_that_reproduced_the_bug_cannot_be_swapped_for_another() {
+    let world = with_issue(crate::suite_world());
+    world.on("diagnose", &["diagnose bug"]);
+    world.on("reproduce", &["echo 'test -f missing' >tests/new; finish"]);
+    world.on("implement", &["rm -f tests/new; echo 'grep -x 42 answer.txt' >tests/other; solve"]);
+    let run = world.json("issue all 1 --effort quick --yes").ended("failed");
+    assert_has(&run["reason"], "reproduced the bug, and does not show the fix");
+}
+
+#[test]
 fn an_unmet_requirement_sends_the_work_back_to_its_branch() {
     let world = with_issue(crate::world());
     world.json("issue implement 1 --effort quick --yes").ended("verified");

@@ -355,6 +355,19 @@ fn a_fix_keeps_the_work_that_no_finding_is_about_and_can_be_undone() {
 }
 
 #[test]
+fn one_finding_is_no_licence_to_delete_its_file_or_a_long_stretch_of_it() {
+    for harm in ["rm app.txt", "swap app.txt 2,200d"] {
+        let world = edited();
+        let lines = String::from_iter((1..=200).map(|it| format!("line {it}\n")));
+        world.write("app.txt", &lines);
+        world.on("review", &[&finds(1, "quality", "Odd"), "approve"]);
+        world.on("fix", &[&format!("{harm}; finish"), "finish"]);
+        assert_has(&review(&world, &["--fix"]).json()["notes"], "dropped: app.txt");
+        assert_eq!(world.read("app.txt"), lines);
+    }
+}
+
+#[test]
 fn a_fix_may_not_trade_a_finding_for_a_worse_one_but_may_revert_what_it_is_about() {
     let world = edited();
     world
@@ -379,4 +392,44 @@ fn a_fix_may_not_trade_a_finding_for_a_worse_one_but_may_revert_what_it_is_about
         .on("fix", &["echo old >app.txt; finish"]);
     stopped(&review(&world, &["--fix"]), "clean", 0);
     assert_has(world.prompt("review", 2), "-line 40\n+old");
+}
+
+#[test]
+fn a_disputed_finding_goes_to_the_validator_and_the_other_fixes_stay() {
+    let answer = |edit: &str, answers: &[(&str, &str)]| {
+        let one = |(id, status): &_| {
+            format!(r#"{{"id":"{id}","status":"{status}","reason":"It is meant."}}"#)
+        };
+        let answers = Vec::from_iter(answers.iter().map(one)).join(",");
+        format!(
+            r#"{edit}; reply '{{"status":"blocked","summary":"Scripted.","findings":[{answers}]}}'"#
+        )
+    };
+    let (dispute, fix) = (answer("true", &[("f1", "disputed")]), "echo x >fix.txt");
+    let one = r#"report "$(finding answer.txt 1 high quality Naming)""#;
+    let two = r#"report "$(finding answer.txt 1 high quality Naming),$(finding answer.txt 1 high docs Unexplained)""#;
+    let both = answer(fix, &[("f1", "disputed"), ("f2", "fixed")]);
+    for (review, fixes, ruling, outcome, statuses) in [
+        (two, [&both, &both], "false_positive", "verified", json!(["false_positive", "fixed"])),
+        (one, [&dispute, &dispute], "false_positive", "verified", json!(["false_positive"])),
+        (
+            one,
+            [&dispute, &answer(fix, &[("f1", "fixed")])],
+            "confirmed",
+            "verified",
+            json!(["fixed"]),
+        ),
+        (one, [&dispute, &dispute], "confirmed", "failed", json!(["needs_decision"])),
+    ] {
+        let world = crate::world();
+        world.on("review", &[review, "approve"]).on("fix", &fixes.map(String::as_str));
+        world.on("validate", &["rule confirmed", &format!("rule {ruling}")]);
+        let run = world.run(&[]).ended(outcome);
+        let found = run["findings"].as_array().unwrap().iter().map(|it| it["status"].clone());
+        assert_eq!(found.collect::<serde_json::Value>(), statuses);
+        assert_has(world.prompt("validate", 2), "It is meant.");
+        assert_eq!(world.call_count("validate"), 2);
+        let has_a_fix = statuses.to_string().contains("fixed");
+        assert_eq!(world.delivered(&run).contains(&"fix.txt".to_owned()), has_a_fix);
+    }
 }

@@ -1,7 +1,8 @@
 //! `doctor`: everything that a run needs, checked without paying for a turn unless that is asked for.
 
+mod live;
+
 use std::path::Path;
-use std::time::Instant;
 
 use futures_util::future::join_all;
 use serde::Serialize;
@@ -11,20 +12,16 @@ use tribunal_catalog::places::Places;
 use tribunal_catalog::route::Router;
 use tribunal_catalog::{Catalog, Project};
 use tribunal_core::backend::Backend;
-use tribunal_core::budget::Usage;
-use tribunal_core::text::one_line;
-use tribunal_core::time::elapsed;
-use tribunal_core::turn::{TurnError, TurnErrorKind};
-use tribunal_core::{Error, HumanDuration, Result, RunId};
+use tribunal_core::{Error, Result, RunId};
 use tribunal_git::Repo;
 use tribunal_process::Stop;
 use tribunal_runtime::declared::declared;
-use tribunal_steps::{BaseSetup, Executor, Folders, GateRequest, Local, Obstacle, Policy, Watch};
+use tribunal_steps::{BaseSetup, Executor, GateRequest, Local, Obstacle, Watch};
 use tribunal_verify::recipe::{Attempt, completed};
 use tribunal_workflows::REVIEWER;
 
 use crate::start::assign_roles::RoleAssigner;
-use crate::{Engine, settings, workers};
+use crate::{Engine, Session, settings, workers};
 
 #[derive(Debug, Serialize)]
 pub struct Diagnosis {
@@ -63,12 +60,12 @@ impl Diagnosis {
     }
 }
 
-/// `live` adds one tiny turn for each backend, or for the one that is named.
+/// With `live`, each backend or the one that is named also fixes a small bug.
 pub async fn doctor(
     places: &Places,
     dir: &Path,
     backend: Option<&str>,
-    live: Option<&Stop>,
+    live: Option<&Session>,
 ) -> Vec<Diagnosis> {
     let state = Engine::open(places.clone(), dir).map(|_| places.state.display().to_string());
     let mut found =
@@ -101,14 +98,11 @@ pub async fn doctor(
     if let Some(settings) = loaded.config.workers.as_ref().filter(|it| it.remote.is_some()) {
         found.push(Diagnosis::of("workers", workers::check(settings).await));
     }
-    if let Some(stop) = live {
+    if let Some(session) = live {
         let backends = backend.map_or(settings::installed(&loaded.config), |name| {
             Vec::from_iter(loaded.config.backend(name))
         });
-        let called = backends.iter().map(async |it| {
-            Diagnosis::of(&format!("{}, live", it.name), call(it, places, &loaded, stop).await)
-        });
-        found.extend(join_all(called).await);
+        found.extend(live::try_all(&backends, places, &loaded, session).await);
     }
     if let Some(catalog) = catalog {
         found.push(Diagnosis::of("roles", roles(&loaded, &catalog, backend, dir).await));
@@ -191,41 +185,6 @@ fn in_force(sandbox: &tribunal_core::run::Sandbox, variables: &[String]) -> Stri
     let opened = [&sandbox.readable[..], &sandbox.writable, variables].concat();
     parts.extend((!opened.is_empty()).then(|| format!("opened by you: {}", opened.join(", "))));
     parts.join("\n")
-}
-
-async fn call(backend: &Backend, places: &Places, loaded: &Loaded, stop: &Stop) -> Result<String> {
-    crate::engine::refuse_recursion()?;
-    let (started, timeout) =
-        (Instant::now(), loaded.config.limits.timeout.unwrap_or(HumanDuration::minutes(4)));
-    let (sandbox, config) = (settings::sandbox(&loaded.config)?, &loaded.config);
-    let (key_variables, passed_variables) = (&config.key_variables(), &config.passed_variables());
-    let policy = Policy { sandbox: sandbox.as_ref(), key_variables, passed_variables };
-    let confine = |checkout: &Path| {
-        let [home, caches] = ["home", "caches"].map(|name| checkout.with_file_name(name));
-        policy.confine(Folders { state: &places.state, repo: None, checkout, home, caches })
-    };
-    let answer = tribunal_agents::ping(backend, confine, timeout, stop).await?;
-    let (usage, took) = (Usage::from_iter([answer.usage]), elapsed(started.elapsed()));
-    let error = match answer.reply {
-        Ok(reply) if reply["ok"].is_boolean() => {
-            return Ok(format!(
-                "it answered in {took}: {} tokens in, {} out, {}",
-                usage.input_tokens,
-                usage.output_tokens,
-                usage.cost_in_words()
-            ));
-        }
-        Ok(_) => TurnError::new(TurnErrorKind::NoReply, "its answer does not fit the schema"),
-        Err(error) => error,
-    };
-    Err(Error::failed(format!("{}: {}", error.kind.in_words(), one_line(&error.message, 400)))
-        .hint(match error.kind {
-            TurnErrorKind::Auth => tribunal_agents::login_hint(backend),
-            TurnErrorKind::Quota => "add credit".to_owned(),
-            TurnErrorKind::RateLimit => "try again later, or set a `fallback`".to_owned(),
-            TurnErrorKind::NoReply => "it can be reached; choose a stronger model".to_owned(),
-            _ => format!("check that it is up, and what is set under [backends.{}]", backend.name),
-        }))
 }
 
 async fn project(places: &Places, dir: &Path, loaded: &Loaded) -> Result<Vec<Diagnosis>> {
