@@ -12,7 +12,7 @@ use crate::call::Call;
 /// Holds the kind of the turn.
 const IN_TURN: &str = "TRIBUNAL_TURN";
 const REMOTE_URLS: &[&str] = &["git://", "git@", "http://", "https://", "ssh://"];
-const REFUSING_GH: &str = "#!/bin/sh\necho 'gh is refused in a Tribunal turn: only the user acts on GitHub' >&2\nexit 1\n";
+const REFUSING: &str = "#!/bin/sh\necho \"${0##*/} is refused in a Tribunal turn: only the user acts on a forge\" >&2\nexit 1\n";
 
 /// Whether this process was started by an agent that Tribunal started.
 pub fn inside_a_turn() -> bool {
@@ -34,16 +34,21 @@ pub fn apply(job: &mut Job, call: &Call, confinement: &mut Confinement) -> Resul
         .map(|url| format!("'url.tribunal-refuses-to-push://.pushInsteadOf={url}'"));
     let no_push = no_push.collect::<Vec<_>>().join(" ");
 
-    // A login shell resets PATH, so the real `gh` is also left without a login.
+    // A login shell resets PATH, so the real `gh` and `glab` are also left without a login.
     let own = tribunal_process::Spool::at(call.spool.path("bin"));
-    let gh = own.write("gh", REFUSING_GH)?;
-    std::fs::set_permissions(&gh, std::fs::Permissions::from_mode(0o755))
+    for name in ["gh", "glab", "tea"] {
+        std::fs::set_permissions(
+            own.write(name, REFUSING)?,
+            std::fs::Permissions::from_mode(0o755),
+        )
         .could_not("prepare a turn")?;
+    }
 
     // The turn's prompt and schema are there.
     confinement.open(&call.spool.path(""), Access::Read);
     job.idle_timeout(call.limits.idle_timeout).confine(confinement).change_env(call.env);
     job.env(IN_TURN, &call.ask.kind).env("GIT_CONFIG_PARAMETERS", no_push);
     job.env("PATH", commands_path(call)).env("GH_CONFIG_DIR", call.spool.path("gh"));
+    job.env("GLAB_CONFIG_DIR", call.spool.path("glab"));
     Ok(())
 }

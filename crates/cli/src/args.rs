@@ -232,6 +232,9 @@ pub struct VerifyArgs {
     /// Print the receipt as Markdown
     #[arg(long)]
     pub markdown: bool,
+    /// Also print what fails or needs a look as annotations of GitHub Actions, on stderr
+    #[arg(long)]
+    pub annotations: bool,
 }
 
 #[derive(Args)]

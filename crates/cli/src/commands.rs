@@ -161,11 +161,24 @@ pub async fn dispatch(command: Command, json: bool) -> Result<u8> {
 }
 
 async fn verify(args: VerifyArgs, out: Output) -> Result<u8> {
-    let VerifyArgs { target, base, checks, allowed, preserving, probe, review, markdown } = args;
+    let VerifyArgs {
+        target,
+        base,
+        checks,
+        allowed,
+        preserving,
+        probe,
+        review,
+        markdown,
+        annotations,
+    } = args;
     let (engine, person) = (engine()?, person("with --allow-test"));
     let options =
         VerifyOptions { target, base, checks, probe, preserving, allowed, person, review };
     let (receipt, _) = watch(false, async |session| engine.verify(&options, session).await).await?;
+    if annotations {
+        crate::review::github::of_receipt(&receipt).print();
+    }
     out.receipt(&receipt, markdown)?;
     Ok(if receipt.outcome == Outcome::Verified { exit::SUCCESS } else { exit::FAILURE })
 }

@@ -17,7 +17,7 @@ pub struct Which {
 
 #[derive(Args)]
 pub struct RunArgs {
-    /// What to do, an issue as '#12' or its URL, or /NAME for a saved command or loop; `-` reads it from stdin
+    /// What to do, an issue as '#12', a ticket as PROJ-12, the URL of either, or /NAME for a saved command or loop; `-` reads it from stdin
     pub request: Vec<String>,
     /// Read the request from a file
     #[arg(long, short, value_name = "FILE", conflicts_with = "request")]

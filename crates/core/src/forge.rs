@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::ids::Revision;
 use crate::plan::Plan;
+use crate::{CommitId, HumanDuration};
 
 /// Where issues or pull requests are kept.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -47,6 +48,8 @@ pub struct ForgeSpec {
     /// The git remote that branches are pushed to, and its owner if that is a fork.
     pub remote: Option<String>,
     pub fork_owner: Option<String>,
+    /// The git remote that has the pull requests' repository.
+    pub source: Option<String>,
     pub style: PrStyle,
 }
 
@@ -110,6 +113,40 @@ pub struct Stages {
     pub onto: Option<String>,
     /// For a verification alone: what it judges.
     pub head: Option<Revision>,
+    /// What the request was read from, in place of an issue.
+    pub ticket: Option<TicketLink>,
+    pub watch: Option<WatchOptions>,
+}
+
+/// A ticket in Jira or Linear.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct TicketLink {
+    pub key: String,
+    pub title: String,
+    pub url: String,
+}
+
+/// How a pull request is followed.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub struct WatchOptions {
+    /// Whether the forge is asked to merge it.
+    pub merge: bool,
+    /// Of paid work.
+    pub rounds: u32,
+    /// The shortest time between two looks.
+    pub poll: HumanDuration,
+    pub time: HumanDuration,
+}
+
+/// `tribunal watch`.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct WatchedPull {
+    pub number: u64,
+    pub options: WatchOptions,
+    /// The head that an earlier run has verified.
+    pub verified: Option<CommitId>,
+    /// That run's.
+    pub issue: Option<Brief>,
 }
 
 /// An issue, as it was read.
@@ -201,7 +238,7 @@ pub enum PrLanguage {
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct ForgeLog {
-    /// Where the issue is kept: `local`, or a repository on GitHub.
+    /// Where the issue is kept: `local`, or a repository on a forge.
     pub forge: String,
     /// Of the issue, or else of the pull request.
     pub number: Option<u64>,
@@ -267,6 +304,33 @@ pub enum IssueKind {
     Bug,
     Refactor,
     Docs,
+}
+
+// The reply to `respond`.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Responses {
+    /// One for each comment.
+    pub responses: Vec<Response>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Response {
+    /// The comment's id.
+    pub id: String,
+    /// What is to happen about it.
+    pub action: CommentAction,
+    /// For `explain` and `ask`, the answer to the commenter. Else empty.
+    #[serde(default)]
+    pub text: String,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum CommentAction {
+    Change,
+    Explain,
+    Ask,
+    None,
 }
 
 // The reply to `pull_request`.

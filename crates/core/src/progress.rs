@@ -18,6 +18,9 @@ use crate::verdict::{Coverage, Evidence, Gap};
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Progress {
+    /// In place of the run's own, once it has done a round of work on a pull request.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub base: Option<Revision>,
     /// The newest work; nothing while that has the base's tree.
     pub head: Option<Revision>,
     pub branch: Option<String>,
@@ -47,6 +50,8 @@ pub struct Progress {
 
 /// A replay sends these again, so the journal need not keep them.
 pub enum ProgressEvent {
+    /// A round begins on this base, with no evidence.
+    Round(Revision),
     Candidate(Box<Candidate>),
     /// A turn on the candidate has saved its edits, and may not have finished.
     Edited(Revision),
@@ -87,6 +92,10 @@ impl ProgressView {
     pub fn apply(&mut self, event: ProgressEvent) {
         let progress = &mut self.progress;
         match event {
+            ProgressEvent::Round(base) => {
+                (progress.evidence, progress.review) = Default::default();
+                (self.base, progress.base) = (base.tree.clone(), Some(base));
+            }
             ProgressEvent::Candidate(candidate) => self.show(*candidate),
             ProgressEvent::Edited(revision) => self.show(self.candidate.clone().at(&revision)),
             ProgressEvent::Baseline(gates) => progress.evidence.baseline = gates,
@@ -107,6 +116,7 @@ impl ProgressView {
             }
             ProgressEvent::BestText(text) => progress.text = Some(text),
             ProgressEvent::Forge(log) => progress.forge = Some(*log),
+            ProgressEvent::Note(text) if progress.notes.contains(&text) => {}
             ProgressEvent::Note(text) => progress.notes.push(text),
             ProgressEvent::Gap(gap) => progress.evidence.gaps.push(gap),
             ProgressEvent::Paused { way_out } => progress.way_out = way_out,

@@ -18,7 +18,7 @@ pub struct WorkReply {
     /// The first line of the commit message.
     #[serde(default)]
     pub subject: Option<String>,
-    /// The rest of the commit message: what the whole change does and why, for someone who reads `git log`.
+    /// The rest of the commit message: what the commit does and why, for someone who reads `git log`.
     /// Say nothing of your attempts or of this run.
     #[serde(default)]
     pub body: Option<String>,
@@ -28,6 +28,9 @@ pub struct WorkReply {
     /// Only if you changed, removed or skipped existing tests, say why the request calls for it.
     #[serde(default)]
     pub why_fewer_tests: Option<String>,
+    /// Only if the change could break something that the checks do not show, say what. The reviewer and the user are told.
+    #[serde(default)]
+    pub risk: Option<String>,
 }
 
 // The reply to `fix`.
@@ -261,7 +264,7 @@ pub struct Ruling {
     /// The id of an earlier finding, if this is the same problem.
     #[serde(default)]
     pub same_as: Option<String>,
-    /// True if it is not the earlier finding whose id it was given.
+    /// Only where the prompt says that it resembles an earlier finding: true if it is another problem.
     #[serde(default)]
     pub different_problem: bool,
 }

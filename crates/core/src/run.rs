@@ -7,7 +7,9 @@ use crate::backend::Backend;
 use crate::debate::{Debate, MeetSpec, RefineSpec};
 use crate::finding::Dismissal;
 use crate::follow_up::{FollowUp, Rebase};
-use crate::forge::{Brief, ForgeSpec, NewIssue, PrReview, Publish, Stage, Stages};
+use crate::forge::{
+    Brief, ForgeSpec, NewIssue, PrReview, Publish, Stage, Stages, TicketLink, WatchedPull,
+};
 use crate::gate::{Checks, Gate};
 use crate::ids::Revision;
 use crate::plan::Plan;
@@ -86,13 +88,15 @@ pub enum Workflow {
     Update(Box<Rebase>),
     /// A meeting that an editor holds, and hands in.
     Recorded,
-    /// This and the next three need the run's `forge`.
+    /// This and the next four need the run's `forge`.
     NewIssue(NewIssue),
     /// Some of an issue's stages, or a request whose work becomes a pull request.
     Issue(Box<Stages>),
     /// From the user's own work to commits and a pull request.
     PullRequest(Box<Publish>),
     PullReview(Box<ReviewSpec>, Box<PrReview>),
+    /// From an open pull request to one that is ready to merge.
+    Watch(Box<WatchedPull>),
     /// A command that waits for the person to choose its repository. It then takes this one's place.
     Undecided {
         choices: Vec<String>,
@@ -112,6 +116,7 @@ impl Workflow {
             Self::Meet(_) | Self::Recorded => "meet",
             Self::Refine(_) => "refine",
             Self::Update(_) => "update",
+            Self::Watch(_) => "watch",
             Self::NewIssue(_) | Self::Issue(_) | Self::PullRequest(_) | Self::Undecided { .. } => {
                 "issue"
             }
@@ -258,7 +263,14 @@ impl RunSpec {
     }
 
     pub fn issue(&self) -> Option<&Brief> {
-        self.stages()?.issue.as_ref()
+        match &self.workflow {
+            Workflow::Watch(pull) => pull.issue.as_ref(),
+            _ => self.stages()?.issue.as_ref(),
+        }
+    }
+
+    pub fn ticket(&self) -> Option<&TicketLink> {
+        self.stages()?.ticket.as_ref()
     }
 
     /// Those that each get a reviewer of their own.
@@ -288,10 +300,12 @@ impl RunSpec {
 
     /// Whether it is about a branch of work on a request.
     pub fn builds(&self) -> bool {
-        matches!(self.workflow, Workflow::Build | Workflow::Act(_) | Workflow::Update(_))
-            || self.stages().is_some_and(|it| {
-                it.stages.iter().any(|stage| matches!(stage, Stage::Implement | Stage::Verify))
-            })
+        matches!(
+            self.workflow,
+            Workflow::Build | Workflow::Act(_) | Workflow::Update(_) | Workflow::Watch(_)
+        ) || self.stages().is_some_and(|it| {
+            it.stages.iter().any(|stage| matches!(stage, Stage::Implement | Stage::Verify))
+        })
     }
 
     /// Where the first writing turn starts.

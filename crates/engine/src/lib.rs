@@ -46,7 +46,7 @@ pub use doctor::{Diagnosis, Health, doctor};
 pub use engine::Engine;
 pub use forge::{
     ForgeCommand, IssueOptions, IssueReport, Listing, PrOptions, PrReviewOptions, PullReport,
-    names_an_issue,
+    WatchCommand, names_an_issue,
 };
 pub use hosted::{HostedTurn, OpenRun};
 pub use init::Setup;

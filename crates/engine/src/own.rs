@@ -289,6 +289,11 @@ impl Engine {
 async fn keep_cancelled_work(run: &Run, last: ProgressView) -> Flow<()> {
     if run.spec.review().is_some() {
         save_fixes(run, last.candidate, last.progress.review.checked.as_ref()).await?;
+    } else if last.progress.base.is_some() {
+        // The pull request has the rest.
+        let name = format!("{}/last-round", refs::saved(&run.id));
+        run.repo.set_ref(&name, &last.candidate.revision.commit).await?;
+        run.note(format!("the work of the last round is in {name}"));
     // A verification alone has no work of its own.
     } else if run.spec.stages().is_none_or(|stages| stages.head.is_none()) {
         put_on_a_branch(run, last.candidate).await?;
@@ -318,8 +323,9 @@ async fn report_stray_writes(run: &Run, progress: &Progress, before: Option<Dirt
 }
 
 pub(crate) async fn report_changed_files(run: &Run, progress: &ProgressReader) -> Result<()> {
-    let Some(head) = progress.now().progress.head else { return Ok(()) };
-    let changes = run.repo.changes(&run.spec.base.tree, &head.tree).await?;
+    let Progress { head: Some(head), base, .. } = progress.now().progress else { return Ok(()) };
+    let changes =
+        run.repo.changes(&base.as_ref().unwrap_or(&run.spec.base).tree, &head.tree).await?;
     run.report(ProgressEvent::ChangedFiles(changes.iter().map(Into::into).collect()));
     Ok(())
 }

@@ -3,7 +3,7 @@
 use tribunal_core::run::{Outcome, Workflow};
 use tribunal_core::verdict::Verdict;
 use tribunal_core::{Context, Result, RunId};
-use tribunal_issues::{Publisher, new_issue, pr, pr_review, stages};
+use tribunal_issues::{Publisher, new_issue, pr, pr_review, stages, watch};
 use tribunal_journal::RunRecord;
 use tribunal_reports::{Receipt, Report, receipt_lines};
 use tribunal_runtime::{Flow, Halt, ProgressReader, Run};
@@ -44,6 +44,7 @@ impl Engine {
             Workflow::PullReview(scope, pull) => {
                 pr_review::review(&publisher()?, scope, pull).await
             }
+            Workflow::Watch(pull) => Box::pin(watch::watch(&publisher()?, pull)).await,
             Workflow::Recorded if run.stop.is_requested() => Err(Halt::Stopped),
             Workflow::Recorded => ended(Outcome::Waiting, AWAITS_ENTRIES),
             Workflow::Undecided { .. } => {

@@ -18,6 +18,11 @@ pub fn own_block(body: &str) -> Option<Range<usize>> {
     Some(start..end + END.len())
 }
 
+/// Empty if there is none.
+pub fn own_text(body: &str) -> &str {
+    own_block(body).map_or("", |own| &body[own.start + START.len()..own.end - END.len()])
+}
+
 pub fn block(text: &str) -> String {
     format!("{START}\n\n{}\n\n{END}", text.trim())
 }

@@ -5,7 +5,7 @@ use serde::Deserialize;
 use serde_json::json;
 use tribunal_catalog::output::TextFile;
 use tribunal_catalog::{Names, front_matter, idd};
-use tribunal_core::forge::{Ci, Recommendation, Target};
+use tribunal_core::forge::{Recommendation, Target};
 use tribunal_core::text::one_line;
 use tribunal_core::time::Timestamp;
 use tribunal_core::{CommitId, Error, Result};
@@ -93,12 +93,13 @@ impl Local {
                 return Err(is_a_pull(number));
             }
             return Err(Error::usage(format!("the local tracker has no {what} #{number}")).hint(
-                "`tribunal issue list` lists the issues, and --repo names a GitHub repository",
+                "`tribunal issue list` lists the issues, and --repo names a repository on a forge",
             ));
         };
         let fields: Fields = front_matter::fields(&name, &text)?;
         let (_, body, comments) = parts(&text);
         let post = |author: &str, body: &str| Post {
+            id: String::new(),
             body: body.trim().to_owned(),
             author: author.to_owned(),
             trusted: true,
@@ -258,8 +259,8 @@ impl Forge for Local {
         self.set_field(number, "draft", "true").await
     }
 
-    async fn ci(&self, _: &CommitId) -> Result<(Ci, Vec<String>)> {
-        Ok((Ci::None, Vec::new()))
+    async fn checks(&self, _: &CommitId) -> Result<Vec<crate::Check>> {
+        Ok(Vec::new())
     }
 
     async fn reviews(&self, number: u64) -> Result<Vec<Post>> {

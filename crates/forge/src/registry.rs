@@ -5,10 +5,15 @@ use tribunal_core::text::one_line;
 use tribunal_core::{Error, Result};
 use url::Url;
 
-use crate::{Forge, ForgeContext, Provider, github, local};
+use crate::{Forge, ForgeContext, Provider, gitea, github, gitlab, local};
 
 /// The first that recognises an address has it. GitHub is last, since it takes unknown hosts.
-const ALL: &[&dyn Provider] = &[&local::LocalProvider, &github::GitHubProvider];
+const ALL: &[&dyn Provider] = &[
+    &local::LocalProvider,
+    &gitea::GiteaProvider,
+    &gitlab::GitLabProvider,
+    &github::GitHubProvider,
+];
 
 /// A run that a later version started may name another.
 fn provider(target: &Target) -> Result<&'static dyn Provider> {
@@ -32,6 +37,25 @@ pub fn owner(target: &Target) -> Option<String> {
 
 pub fn of_remote(url: &str) -> Option<Target> {
     with_parts(url, |provider, host, path| provider.of_remote(host, path))
+}
+
+/// Also through the user's aliases: those of git in `expanded`, and those of SSH.
+pub async fn of_aliased_remote(written: &str, expanded: &str) -> Option<Target> {
+    if let Some(target) = of_remote(written).or_else(|| of_remote(expanded)) {
+        return Some(target);
+    }
+    let mut url = parse(expanded).filter(|url| url.scheme().contains("ssh"))?;
+    let mut ssh = tokio::process::Command::new("ssh");
+    ssh.args(["-G", "--", url.host_str()?]).stdin(std::process::Stdio::null()).kill_on_drop(true);
+    let said = tokio::time::timeout(std::time::Duration::from_secs(10), ssh.output()).await;
+    let settings = String::from_utf8(said.ok()?.ok()?.stdout).ok()?;
+    url.set_host(settings.lines().find_map(|line| line.strip_prefix("hostname "))).ok()?;
+    of_remote(url.as_str())
+}
+
+/// Nothing for a remote that is a folder.
+pub fn host_of(remote: &str) -> Option<String> {
+    Some(parse(remote)?.host_str()?.to_owned()).filter(|host| !host.is_empty())
 }
 
 /// A name or a URL. `usual` is the checkout's own repository, whose host a short name means.
@@ -75,13 +99,18 @@ fn item_url(item: &str) -> Option<(Result<Target>, u64)> {
     })
 }
 
-/// Asks each forge about the host and the path of `scheme://host/path` or `user@host:path`.
+/// Of `scheme://host/path` or `user@host:path`.
+fn parse(url: &str) -> Option<Url> {
+    match url.split_once(':')? {
+        (host, _) if host.contains('/') => None,
+        (host, path) if !path.starts_with("//") => Url::parse(&format!("ssh://{host}/{path}")).ok(),
+        _ => Url::parse(url).ok(),
+    }
+}
+
+/// Asks each forge about a URL's host and path.
 fn with_parts<T>(url: &str, ask: impl Fn(&dyn Provider, &str, &[&str]) -> Option<T>) -> Option<T> {
-    let url = match url.split_once(':')? {
-        (host, path) if !path.starts_with("//") => Url::parse(&format!("ssh://{host}/{path}")),
-        _ => Url::parse(url),
-    };
-    let url = url.ok()?;
+    let url = parse(url)?;
     let host = url.host_str()?.to_lowercase();
     let path = Vec::from_iter(url.path_segments()?.filter(|part| !part.is_empty()));
     ALL.iter().find_map(|provider| ask(*provider, &host, &path))

@@ -16,7 +16,8 @@ impl Repo {
     /// With a fixed author and date, so that the same work always gets the same id.
     pub async fn checkpoint(&self, tree: &TreeId, parent: Option<&CommitId>) -> Result<Revision> {
         let date = "@946684800 +0000";
-        let command = as_tribunal(self.commit_tree(tree, parent, "Tribunal checkpoint\n"));
+        let command =
+            as_tribunal(self.commit_tree(tree, parent.as_slice(), "Tribunal checkpoint\n"));
         let id =
             command.env("GIT_AUTHOR_DATE", date).env("GIT_COMMITTER_DATE", date).text().await?;
         Ok(Revision { commit: CommitId::new(id), tree: tree.clone() })
@@ -29,15 +30,25 @@ impl Repo {
         parent: &CommitId,
         message: &str,
     ) -> Result<Revision> {
-        let id = match self.commit_tree(tree, Some(parent), message).answer().await? {
+        self.commit_on(tree, &[parent], message).await
+    }
+
+    /// With two parents, a merge.
+    pub async fn commit_on(
+        &self,
+        tree: &TreeId,
+        parents: &[&CommitId],
+        message: &str,
+    ) -> Result<Revision> {
+        let id = match self.commit_tree(tree, parents, message).answer().await? {
             Some(id) => id,
-            None => as_tribunal(self.commit_tree(tree, Some(parent), message)).text().await?,
+            None => as_tribunal(self.commit_tree(tree, parents, message)).text().await?,
         };
         Ok(Revision { commit: CommitId::new(id), tree: tree.clone() })
     }
 
-    fn commit_tree(&self, tree: &TreeId, parent: Option<&CommitId>, message: &str) -> Git {
-        let parent = parent.into_iter().flat_map(|parent| ["-p", parent.as_str()]);
+    fn commit_tree(&self, tree: &TreeId, parents: &[&CommitId], message: &str) -> Git {
+        let parent = parents.iter().flat_map(|parent| ["-p", parent.as_str()]);
         self.git("commit-tree --no-gpg-sign").arg(tree).args(parent).input(message)
     }
 

@@ -38,6 +38,11 @@ impl Repo {
         Ok(remotes)
     }
 
+    /// After any `insteadOf`.
+    pub async fn expanded_url(&self, remote: &str) -> Result<String> {
+        self.git("remote get-url --").arg(remote).text().await
+    }
+
     /// The remote's main branch, or else the first usual name that exists.
     pub async fn default_branch(&self, remote: Option<&str>) -> Result<Option<String>> {
         let folder = format!("refs/remotes/{}/", remote.unwrap_or("origin"));

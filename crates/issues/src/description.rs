@@ -26,11 +26,13 @@ pub async fn subjects(run: &Run, base: &Revision, head: &Revision) -> Result<Vec
 /// From where GitHub looks for one. Empty if there is none.
 pub async fn template(run: &Run) -> Result<String> {
     let (tree, files) = (&run.spec.base.tree, run.repo.files(&run.spec.base.tree).await?);
-    for folder in [".github/", "", "docs/"] {
+    let usual = [".github/", ".gitea/", ".forgejo/", "", "docs/"]
+        .map(|it| format!("{it}pull_request_template"));
+    for place in usual.into_iter().chain([".gitlab/merge_request_templates/default".to_owned()]) {
         let is_it = |name: &str| {
-            ["", ".md", ".txt"].iter().any(|ending| {
-                name.eq_ignore_ascii_case(&format!("{folder}pull_request_template{ending}"))
-            })
+            ["", ".md", ".txt"]
+                .iter()
+                .any(|ending| name.eq_ignore_ascii_case(&format!("{place}{ending}")))
         };
         if let Some(file) = files.iter().find(|file| is_it(&file.to_string())) {
             let text = tribunal_catalog::input::read_text(

@@ -38,7 +38,7 @@ impl ForgeLocation {
         head: &Revision,
     ) -> Result<Option<Revision>> {
         let mut points = Vec::new();
-        for tip in repo.tips(onto, self.source.as_deref()).await? {
+        for tip in repo.tips(onto, self.spec.source.as_deref()).await? {
             points.extend(
                 repo.merge_base(&tip.commit, &head.commit).await?.filter(|point| point != head),
             );
@@ -128,7 +128,7 @@ impl ForgeLocation {
 }
 
 /// The last of them, unless an earlier one is ahead of it.
-async fn newest(repo: &Repo, revisions: Vec<Revision>) -> Result<Option<Revision>> {
+pub(crate) async fn newest(repo: &Repo, revisions: Vec<Revision>) -> Result<Option<Revision>> {
     let mut newest: Option<Revision> = None;
     for revision in revisions {
         match &newest {
@@ -146,7 +146,7 @@ pub async fn fetch_pull(
     pull: &Pull,
 ) -> Result<(Revision, Revision)> {
     let (number, onto) = (pull.issue.number, format!("refs/heads/{}", pull.onto));
-    let (head, tip) = match (location.pulls.head_ref(number), &location.source) {
+    let (head, tip) = match (location.pulls.head_ref(number), &location.spec.source) {
         (None, _) => (repo.resolve(pull.head.as_str()).await?, repo.resolve(&onto).await?),
         (Some(head), Some(remote)) => {
             (Some(repo.fetch(remote, &head).await?), Some(repo.fetch(remote, &onto).await?))

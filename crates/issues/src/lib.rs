@@ -1,4 +1,4 @@
-//! The workflows on a forge: a new issue, an issue's stages, `pr`, and the review of a pull request.
+//! The workflows on a forge: a new issue, an issue's stages, `pr`, and reviewing or watching a pull request.
 //! All that they send passes the [`Publisher`].
 //!
 //! Internal to Tribunal: this crate offers no stable API.
@@ -16,5 +16,7 @@ pub mod pr_review;
 mod publisher;
 mod secrets;
 pub mod stages;
+mod ticket_post;
+pub mod watch;
 
 pub use publisher::Publisher;

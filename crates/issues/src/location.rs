@@ -26,8 +26,7 @@ pub struct ForgeLocation {
     pub issues: Box<dyn Forge>,
     pub pulls: Box<dyn Forge>,
     pub idd: Idd,
-    /// The git remote that has the pull requests' repository.
-    pub source: Option<String>,
+    pub context: ForgeContext,
     pub notices: Vec<String>,
 }
 
@@ -73,10 +72,14 @@ pub async fn locate(
             (idd, style)
         }
     };
-    let hosted: Vec<(&String, Target)> = remotes
-        .iter()
-        .filter_map(|remote| Some((&remote.name, registry::of_remote(&remote.url)?)))
-        .collect();
+    let (mut hosted, mut unknown) = (Vec::<(&String, Target)>::new(), None);
+    for remote in &remotes {
+        let expanded = repo.expanded_url(&remote.name).await?;
+        match registry::of_aliased_remote(&remote.url, &expanded).await {
+            Some(target) => hosted.push((&remote.name, target)),
+            None => unknown = unknown.or(registry::host_of(&expanded)),
+        }
+    }
     let usual = hosted.first().map(|(_, target)| target);
     let named = |name: &str, source: &str| {
         registry::of_name(name, usual).ok_or_else(|| {
@@ -129,6 +132,10 @@ pub async fn locate(
     choices.sort_by_key(|target| target.to_string().to_lowercase());
     choices.dedup_by(|a, b| is_same(a, b));
     let issues = match &choices[..] {
+        [] if let Some(host) = unknown => {
+            return Err(Error::usage(format!("the remote at {host} is on no forge that you are logged in to"))
+                .hint("log in there with `gh`, `glab` or `tea`, or keep issues in local files with `--repo local`"));
+        }
         [] => registry::fallback(),
         [only] => only.clone(),
         _ => return Ok(Located::Several(choices.iter().map(Target::to_string).collect())),
@@ -142,9 +149,10 @@ pub async fn locate(
         .map_or(issues.clone(), |(_, target)| target.clone());
     let is_offline = !pulls.has_remote() && !choices.is_empty();
     let remote = remotes.first().filter(|_| !is_offline);
-    let pushed_to = remote.and_then(|remote| registry::of_remote(&remote.url));
-    let fork_owner =
-        pushed_to.filter(|own| !is_same(own, &pulls)).and_then(|own| registry::owner(&own));
+    let pushed_to = hosted.iter().find(|(name, _)| remote.is_some_and(|it| it.name == **name));
+    let fork_owner = pushed_to
+        .filter(|(_, own)| !is_same(own, &pulls))
+        .and_then(|(_, own)| registry::owner(own));
     let remote = remote.map(|remote| remote.name.clone());
     let source = hosted
         .iter()
@@ -157,11 +165,11 @@ pub async fn locate(
     let home = idd.home.to_string_lossy().into_owned();
     Ok(Located::One(Box::new(ForgeLocation {
         issues: registry::open(&issues, context.clone())?,
-        pulls: registry::open(&pulls, context)?,
-        spec: ForgeSpec { issues, pulls, home, remote, fork_owner, style },
+        pulls: registry::open(&pulls, context.clone())?,
+        spec: ForgeSpec { issues, pulls, home, remote, fork_owner, source, style },
         notices: [idd.remarks.warnings.clone(), idd.remarks.unsupported_by_file()].concat(),
         idd,
-        source,
+        context,
     })))
 }
 

@@ -1,7 +1,7 @@
 //! Pushing a branch, and opening or updating its pull request.
 
 use tribunal_core::Result;
-use tribunal_core::forge::{PrLanguage, PullDraft, PullLog, Stages};
+use tribunal_core::forge::{PrLanguage, PullDraft, PullLog, Stages, TicketLink};
 use tribunal_core::ids::Revision;
 use tribunal_core::outward::{plain, prose};
 use tribunal_core::run::Outcome;
@@ -28,21 +28,24 @@ pub struct PullText<'a> {
     pub draft: bool,
 }
 
-/// `run --pr`, and an issue's work. Gives the reason if it is refused.
+/// Starts the last part of Tribunal's own text in a body.
+pub const RECEIPT: &str = "## Tribunal receipt: ";
+
+/// `run --pr`, and an issue's work. The error is the reason why it is refused.
 pub async fn deliver_as_a_pull(
     publisher: &Publisher<'_>,
     spec: &Stages,
     delivered: &Delivered,
-) -> Flow<Option<String>> {
+) -> Flow<Result<Option<PullLog>, String>> {
     let Delivered { candidate, branch, verdict, .. } = delivered;
     let (run, style, head) = (publisher.run, &publisher.spec.style, &candidate.revision);
     let (Some(branch), Some(onto)) = (branch, &spec.onto) else {
-        return Ok(None);
+        return Ok(Ok(None));
     };
     let fixtures = candidate.examined().map(|it| it.files_with_fixture_keys()).unwrap_or_default();
     let secrets = secrets_in(publisher, &run.spec.base, head, onto, &fixtures).await?;
     if let Some(refusal) = refusal(&secrets) {
-        return Ok(Some(refusal));
+        return Ok(Err(refusal));
     }
     let (template, commits) = (template(run).await?, subjects(run, &run.spec.base, head).await?);
     let title = spec
@@ -64,14 +67,15 @@ pub async fn deliver_as_a_pull(
         };
         draft = describe(run, &job).await?.unwrap_or(draft);
     }
-    let cited = spec
-        .issue
-        .as_ref()
-        .map(|issue| format!("Refs {}\n\n", publisher.spec.reference(issue.number)));
+    let mut cited = spec.issue.as_ref().map(|issue| publisher.spec.reference(issue.number));
+    if let Some(TicketLink { key, title, url }) = &spec.ticket {
+        // Both trackers link a pull request whose title has the key.
+        (draft.title, cited) = (format!("{key}: {title}"), Some(format!("[{key}](<{url}>)")));
+    }
     let own = format!(
-        "{}\n\n{}## Tribunal receipt: {}\n{}",
+        "{}\n\n{}{RECEIPT}{}\n{}",
         prose(&excerpt(&draft.summary, 8000)),
-        cited.unwrap_or_default(),
+        cited.map(|it| format!("Refs {it}\n\n")).unwrap_or_default(),
         verdict.outcome.name(),
         (publisher.receipt)(verdict)?
     );
@@ -88,7 +92,7 @@ pub async fn deliver_as_a_pull(
         make_draft(publisher, branch).await?;
     }
     push(publisher, head, branch).await?;
-    open(publisher, &text).await.map(|()| None)
+    open(publisher, &text).await.map(|pull| Ok(Some(pull)))
 }
 
 /// Before the push, so that unverified work is never ready to be merged.
@@ -118,7 +122,7 @@ pub async fn existing(publisher: &Publisher<'_>, branch: &str) -> Result<Option<
     Ok(publisher.pulls.open_pulls().await?.into_iter().find(is_ours))
 }
 
-pub async fn open(publisher: &Publisher<'_>, text: &PullText<'_>) -> Flow<()> {
+pub async fn open(publisher: &Publisher<'_>, text: &PullText<'_>) -> Flow<PullLog> {
     let PullText { branch, onto, draft, .. } = *text;
     let opening = async {
         let (pull, is_new) = match existing(publisher, branch).await? {
@@ -126,7 +130,7 @@ pub async fn open(publisher: &Publisher<'_>, text: &PullText<'_>) -> Flow<()> {
                 let own = text.own_part();
                 publisher
                     .pulls
-                    .edit_body(pull.issue.number, &|body| with_block(body, &own))
+                    .edit_pull_body(pull.issue.number, &|body| with_block(body, &own))
                     .await?;
                 (pull, false)
             }
@@ -172,9 +176,9 @@ pub async fn open(publisher: &Publisher<'_>, text: &PullText<'_>) -> Flow<()> {
     publisher.log(|log| {
         (log.number, log.url) =
             (log.number.or(Some(pull.number)), log.url.take().or(Some(pull.url.clone())));
-        log.pull_request = Some(pull);
+        log.pull_request = Some(pull.clone());
     });
-    Ok(())
+    Ok(pull)
 }
 
 impl PullText<'_> {

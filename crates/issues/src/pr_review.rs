@@ -204,7 +204,7 @@ async fn status(
                     .collect();
                 (if red.is_empty() { Ci::Pass } else { Ci::Fail }, red)
             } else {
-                publisher.pulls.ci(&head.commit).await?
+                tribunal_forge::ci_of(&publisher.pulls.checks(&head.commit).await?)
             };
         Ok((ci, checks, !is_current(publisher, pull, &head.commit).await?))
     };

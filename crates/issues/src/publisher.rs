@@ -12,9 +12,9 @@ use tribunal_core::ids::digest;
 use tribunal_core::progress::ProgressEvent;
 use tribunal_core::verdict::Verdict;
 use tribunal_core::{Error, Result};
-use tribunal_forge::Forge;
 use tribunal_forge::blocks::with_status;
 use tribunal_forge::thread::{Implementation, Marker, heading};
+use tribunal_forge::{Forge, ForgeContext};
 use tribunal_process::secrets::Secrets;
 use tribunal_runtime::{Flow, Halt, OUTLINE, Remark, Run, Step};
 
@@ -25,6 +25,7 @@ pub struct Publisher<'a> {
     pub spec: &'a ForgeSpec,
     pub issues: Box<dyn Forge>,
     pub pulls: Box<dyn Forge>,
+    pub context: ForgeContext,
     /// The sections of the run's receipt in Markdown, as it stands with this verdict.
     pub receipt: &'a (dyn Fn(&Verdict) -> Result<String> + Sync),
     log: Mutex<ForgeLog>,
@@ -73,7 +74,7 @@ impl<'a> Publisher<'a> {
         );
         let open = |target| tribunal_forge::registry::open(target, context.clone());
         let (issues, pulls) = (open(&spec.issues)?, open(&spec.pulls)?);
-        let publisher = Self { run, spec, issues, pulls, receipt, log: Mutex::default() };
+        let publisher = Self { run, spec, issues, pulls, context, receipt, log: Mutex::default() };
         publisher.log(|log| {
             log.forge =
                 if run.spec.review().is_some() { &spec.pulls } else { &spec.issues }.to_string();
@@ -122,9 +123,7 @@ impl<'a> Publisher<'a> {
             if self.run.stop.is_requested() {
                 return Err(Halt::Stopped);
             }
-            work.await.map_err(|error| {
-                if self.run.stop.is_requested() { Halt::Stopped } else { Halt::Paused(error) }
-            })
+            work.await.map_err(|error| self.halt_for(error))
         };
         let done = self
             .run
@@ -132,6 +131,11 @@ impl<'a> Publisher<'a> {
             .await?;
         self.log(|log| log.actions.push(in_words(&done)));
         Ok(done)
+    }
+
+    /// A call that a stop has cut short is no fault.
+    pub fn halt_for(&self, error: Error) -> Halt {
+        if self.run.stop.is_requested() { Halt::Stopped } else { Halt::Paused(error) }
     }
 
     pub async fn post(&self, posting: Posting) -> Flow<()> {
@@ -176,7 +180,7 @@ pub fn post_title(key: &str) -> &'static str {
         "diagnose" => "post the diagnosis",
         "plan" => "post the plan",
         "implement" => "post what was done",
-        "verify" => "post the receipt",
+        "verify" | "verify-again" => "post the receipt",
         _ => "post the summary",
     }
 }

@@ -61,7 +61,7 @@ pub async fn secrets_in(
     Ok(found)
 }
 
-async fn added_secrets(
+pub async fn added_secrets(
     run: &Run,
     from: &TreeId,
     to: &TreeId,

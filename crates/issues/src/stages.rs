@@ -18,15 +18,14 @@ use tribunal_journal::keys::PLAN;
 use tribunal_runtime::{Flow, Halt, Remark, Run, Step};
 use tribunal_steps::refs;
 use tribunal_verify::Examiner;
-use tribunal_workflows::after_review::complete_evidence;
 use tribunal_workflows::build::build;
 use tribunal_workflows::context::{BuildContext, Goal};
 use tribunal_workflows::deliver::{Delivered, judge};
 use tribunal_workflows::planning::{Approval, PlanRequest, Planner};
-use tribunal_workflows::review::{Review, review_only};
+use tribunal_workflows::quick;
 
 use crate::publisher::{Posting, Publisher, bullets, post_title, section};
-use crate::{close, diagnose, new_issue, open_pull, plan_post, secrets};
+use crate::{close, diagnose, new_issue, open_pull, plan_post, secrets, ticket_post, watch};
 
 pub async fn go_through(publisher: &Publisher<'_>, spec: &Stages) -> Flow<Verdict> {
     let (run, has) = (publisher.run, |stage| spec.stages.contains(&stage));
@@ -36,6 +35,9 @@ pub async fn go_through(publisher: &Publisher<'_>, spec: &Stages) -> Flow<Verdic
         return close::close(publisher, issue).await;
     } else if spec.stages.is_empty() {
         run.note(format!("it is {} already", issue.phase.map_or("", Phase::name)));
+        if spec.watch.is_some() {
+            run.note("follow its pull request with `tribunal watch PR`".to_owned());
+        }
         return Ok(Verdict::new(Outcome::Done, ""));
     }
     outline(publisher, spec)?;
@@ -77,14 +79,19 @@ pub async fn go_through(publisher: &Publisher<'_>, spec: &Stages) -> Flow<Verdic
         publisher.reach(Stage::Verify.name())?;
         publisher.post(verification(publisher, spec, issue, &delivered)?).await?;
     }
+    let mut pull = None;
     match handover {
         Handover::Branch => {}
         Handover::Commit => commit(run, &delivered).await?,
         Handover::PullRequest => {
-            if let Some(reason) = open_pull::deliver_as_a_pull(publisher, spec, &delivered).await? {
-                return Ok(Verdict::new(Outcome::Failed, reason));
+            match open_pull::deliver_as_a_pull(publisher, spec, &delivered).await? {
+                Ok(opened) => pull = opened,
+                Err(reason) => return Ok(Verdict::new(Outcome::Failed, reason)),
             }
         }
+    }
+    if let Some(ticket) = spec.ticket.as_ref().filter(|_| spec.posts) {
+        ticket_post::post(publisher, ticket, &delivered.verdict, pull.as_ref()).await?;
     }
     if is_judged {
         new_issue::follow_ups(
@@ -94,6 +101,28 @@ pub async fn go_through(publisher: &Publisher<'_>, spec: &Stages) -> Flow<Verdic
             delivered.review.findings.all(),
         )
         .await?;
+    }
+    match pull.zip(spec.watch) {
+        Some((pull, options)) if delivered.verdict.outcome == Outcome::Verified => {
+            let watching = watch::after_delivery(publisher, pull.number, options, &delivered);
+            let (verdict, evidence) = Box::pin(watching).await?;
+            let newer = evidence.filter(|(_, it, _)| it.revision != delivered.candidate.revision);
+            if let (Some((base, candidate, review)), true, Outcome::Verified) =
+                (newer, is_judged, verdict.outcome)
+            {
+                // Or the issue would count as changed since its verification.
+                let newer = Delivered { candidate, review, ..delivered };
+                let posting = verification(publisher, spec, issue, &newer)?;
+                let work = posting.work.map(|it| Implementation { base: base.commit, ..it });
+                publisher.post(Posting { key: "verify-again", work, ..posting }).await?;
+            }
+            return Ok(verdict);
+        }
+        Some((pull, _)) => run.note(format!(
+            "it is not watched, since it is not verified; `tribunal watch {}` does so all the same",
+            pull.number
+        )),
+        None => {}
     }
     Ok(delivered.verdict)
 }
@@ -248,19 +277,8 @@ async fn examine_and_review(
     publisher.reach(Stage::Verify.name())?;
     run.repo.set_ref(&refs::delivered(&run.id), &head.commit).await?;
     let context = BuildContext::prepare(run, goal).await?;
-    let (mut candidate, mut review) = (Candidate::new(head), Review::default());
-    run.report(&candidate);
     run.report(ProgressEvent::Branch(spec.branch.clone()));
-    candidate = candidate.with_evidence(context.examine(head).await?);
-    // No model is shown a secret, or paid to read what the gates have refused.
-    if is_complete(&candidate) {
-        candidate = context.examiner.probe(candidate).await?;
-        (candidate, review) = review_only(run, &context.goal, candidate, review).await?;
-        if review.has_passed() {
-            candidate = complete_evidence(&context, candidate, &review).await?;
-        }
-    }
-    run.report(&candidate);
+    let (candidate, review) = quick::examine_and_review(&context, head).await?;
     let verdict = judge(run, &candidate, &review).await?;
     Ok(Delivered { candidate, review, branch: spec.branch.clone(), verdict })
 }

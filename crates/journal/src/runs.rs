@@ -171,7 +171,7 @@ Ok(created == 1)
 }
 
 fn read(row: &Row) -> rusqlite::Result<RunRecord> {
-    Ok(RunRecord {
+    let mut record = RunRecord {
         id: RunId::new(row.get::<_, String>("id")?),
         project: row.get("project")?,
         root: OsString::from_vec(row.get("root")?).into(),
@@ -182,5 +182,10 @@ fn read(row: &Row) -> rusqlite::Result<RunRecord> {
         spec: json(row, "spec")?,
         limits: json(row, "limits")?,
         progress: json(row, "progress")?,
-    })
+    };
+    // Until the end, a replay needs the base that the run started on.
+    if let Some(base) = record.progress.base.clone().filter(|_| record.outcome.is_final()) {
+        record.spec.base = base;
+    }
+    Ok(record)
 }

@@ -7,6 +7,7 @@
 //! Internal to Tribunal: this crate offers no stable API.
 
 pub mod detach;
+pub mod http;
 mod job;
 mod lines;
 mod liveness_lock;

@@ -261,7 +261,10 @@ impl Reports {
         // A review that fixed nothing has only the change that it read.
         let (base, head) = match (&record.progress.head, record.spec.review()) {
             (None, Some(review)) => (&review.base, &review.subject),
-            (head, _) => (&record.spec.base, head.as_ref().unwrap_or(&record.spec.base)),
+            (head, _) => (
+                record.progress.base.as_ref().unwrap_or(&record.spec.base),
+                head.as_ref().unwrap_or(&record.spec.base),
+            ),
         };
         if repo.resolve(head.commit.as_str()).await?.is_none() {
             return Err(Error::failed(format!(

@@ -208,7 +208,7 @@ impl Reports {
             outcome: record.outcome,
             reason: record.reason.clone(),
             branch: progress.branch,
-            base: spec.base.commit.clone(),
+            base: progress.base.as_ref().unwrap_or(&spec.base).commit.clone(),
             head: head.commit.clone(),
             gates,
             proof: examined.map(|examined| examined.proof.clone()).unwrap_or_default(),

@@ -24,7 +24,7 @@ impl Run {
 
     /// How many there were when the workflow first came to `point`.
     pub fn comments_at(&self, point: &str) -> Result<usize> {
-        let key = format!("comments/{point}");
+        let key = format!("comments/{}", self.key(point));
         if let Some(count) = self.recall(&key)? {
             return Ok(count);
         }

@@ -150,7 +150,11 @@ impl Run {
     /// Each gate with the command for one of its tests, and with what fails on the base if that is known by now.
     pub fn checks_for_a_turn(&self, checks: &Checks) -> Result<Vec<Value>> {
         let trial = Trial::of_all(&self.spec.base, checks);
-        let own = self.journal.step_result(&self.id, BASELINE, &digest_of(&trial.inputs())?)?;
+        let own = self.journal.step_result(
+            &self.id,
+            &self.key(BASELINE),
+            &digest_of(&trial.inputs())?,
+        )?;
         let baseline = match own {
             Some::<(GateRun, bool)>((gates, _)) => Some(gates),
             None => self.journal.cached_gates(&self.cache_key(&trial)?)?.map(|(gates, _)| gates),
@@ -309,7 +313,7 @@ impl Run {
 
     /// Makes a step run again, because its result said more about the machine than about the tree.
     pub fn forget(&self, key: &str) -> Result<()> {
-        self.journal.forget_step(&self.id, key)
+        self.journal.forget_step(&self.id, &self.key(key))
     }
 
     fn cache_key(&self, trial: &Trial<'_>) -> Result<String> {
@@ -328,7 +332,7 @@ impl Run {
         let installs = self.installs_for(&trial.checks, trial.revision).await?;
         Ok(GateRequest {
             run: self.id.clone(),
-            step: step.key.clone(),
+            step: self.key(&step.key),
             revision: trial.revision.clone(),
             then: trial.then.cloned(),
             checks: Checks { installs, ..trial.checks.clone() },

@@ -28,10 +28,12 @@ impl Run {
 
     /// Puts steps on the list before they start.
     pub fn announce(&self, steps: &[Step]) -> Result<()> {
+        let keys = Vec::from_iter(steps.iter().map(|step| self.key(&step.key)));
         let rows: Vec<NewStep> = steps
             .iter()
-            .map(|step| NewStep {
-                key: &step.key,
+            .zip(&keys)
+            .map(|(step, key)| NewStep {
+                key,
                 inputs: "",
                 title: &step.title,
                 role: step.role.as_deref(),
@@ -46,11 +48,11 @@ impl Run {
     }
 
     pub fn withdraw(&self, key: &str) -> Result<()> {
-        self.journal.withdraw_step(&self.id, key)
+        self.journal.withdraw_step(&self.id, &self.key(key))
     }
 
     pub fn withdraw_all(&self, prefix: &str) -> Result<()> {
-        self.journal.withdraw_steps(&self.id, prefix)
+        self.journal.withdraw_steps(&self.id, &self.key(prefix))
     }
 
     /// Starts a step that is made of others, unless an earlier process has ended it.
@@ -76,6 +78,6 @@ impl Run {
     }
 
     fn has_closed(&self, step: &Step) -> Result<bool> {
-        Ok(self.journal.step_result::<bool>(&self.id, &step.key, "")?.is_some())
+        Ok(self.journal.step_result::<bool>(&self.id, &self.key(&step.key), "")?.is_some())
     }
 }

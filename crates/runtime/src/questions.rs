@@ -13,7 +13,7 @@ impl Run {
     /// Takes the recorded answer, or that of `--yes`, or asks whoever attends the run. With nobody
     /// there, the run is parked until `answer` and `resume`.
     pub async fn ask(&self, key: &str, choice: Choice) -> Flow<Answer> {
-        let question = self.journal.pose(&self.id, key, &choice)?;
+        let question = self.journal.pose(&self.id, &self.key(key), &choice)?;
         if let Some(answer) = question.answer {
             return Ok(answer);
         }
@@ -46,7 +46,7 @@ impl Run {
     }
 
     pub fn is_answered(&self, key: &str) -> bool {
-        self.journal.is_answered(&self.id, key).unwrap_or(false)
+        self.journal.is_answered(&self.id, &self.key(key)).unwrap_or(false)
     }
 
     async fn answered_elsewhere(&self, question: &Question) -> Result<()> {

@@ -30,7 +30,7 @@ use tribunal_process::Stop;
 use tribunal_steps::{Executor, refs};
 
 use crate::session::Session;
-use crate::shared::{Count, KeyedLocks, Shared, locked};
+use crate::shared::{Count, Counted, KeyedLocks, Shared, locked};
 use crate::step::{Flow, Remark, Step};
 
 pub struct Run {
@@ -54,7 +54,7 @@ pub struct Run {
     /// Held from the check of the budget to the record of a turn's intent.
     pub(crate) budget: Mutex<()>,
     /// The journal's counted turns by number. Only the owner adds any, and a long run has thousands.
-    pub(crate) costs: Mutex<BTreeMap<i64, TurnCost>>,
+    pub(crate) costs: Arc<Mutex<BTreeMap<i64, TurnCost>>>,
     /// The lines of work that may want a turn, and so share the dollars that are left.
     pub(crate) budget_shares: Count,
     /// The dollars that each of its open turns may still spend.
@@ -68,6 +68,8 @@ pub struct Run {
     /// Two parts of a workflow that need the same step take it one after the other.
     step_locks: KeyedLocks,
     progress: ProgressReader,
+    /// Starts the key of each step and question of a round.
+    prefix: String,
 }
 
 /// The base's files that conventions have been read from.
@@ -122,13 +124,57 @@ impl Run {
             session: session.clone(),
             progress: progress.clone(),
             budget: Mutex::default(),
-            costs: Mutex::new(costs),
+            costs: Arc::new(Mutex::new(costs)),
             budget_shares: Default::default(),
             reserved: Mutex::default(),
             gaps: Mutex::default(),
             notes: Mutex::default(),
+            prefix: String::new(),
         };
         Ok((run, progress))
+    }
+
+    /// A part of this run with a base, a request and gaps of its own, under the same budget. Nothing
+    /// else of the run may take a turn meanwhile.
+    pub fn round(&self, prefix: String, spec: RunSpec) -> Self {
+        self.report(ProgressEvent::Round(spec.base.clone()));
+        Self {
+            prefix,
+            spec: RunSpec { checks: self.checks(), ..spec },
+            checks: Mutex::new(self.checks()),
+            id: self.id.clone(),
+            catalog: self.catalog.clone(),
+            limits: self.limits.clone(),
+            repo: self.repo.clone(),
+            stop: self.stop.clone(),
+            started_at: self.started_at,
+            subscribed: self.subscribed.clone(),
+            urgent: self.urgent.clone(),
+            journal: self.journal.clone(),
+            executor: self.executor.clone(),
+            session: self.session.clone(),
+            shared: self.shared.clone(),
+            costs: self.costs.clone(),
+            progress: self.progress.clone(),
+            excluded: Mutex::default(),
+            budget: Mutex::default(),
+            budget_shares: Count::default(),
+            reserved: Mutex::default(),
+            base_files: Default::default(),
+            gaps: Mutex::default(),
+            notes: Mutex::default(),
+            step_locks: KeyedLocks::default(),
+        }
+    }
+
+    /// As the journal has it. Safe to repeat.
+    pub(crate) fn key(&self, key: &str) -> String {
+        format!("{}{}", self.prefix, key.strip_prefix(&self.prefix).unwrap_or(key))
+    }
+
+    /// While it is held, the run takes no place in its batch.
+    pub fn idle(&self) -> Counted<'_> {
+        self.shared.idle.join()
     }
 
     /// Does `work` unless it has been done with these inputs. Its result is journalled before use.
@@ -139,7 +185,7 @@ impl Run {
         work: impl Future<Output = Flow<T>>,
         remark: impl FnOnce(&T) -> Remark,
     ) -> Flow<T> {
-        let (key, inputs) = (step.key.as_str(), digest_of(inputs)?);
+        let (key, inputs) = (&*self.key(&step.key), digest_of(inputs)?);
         let _alone = self.step_locks.lock(key).await;
         if let Some(result) = self.journal.step_result(&self.id, key, &inputs)? {
             return Ok(result);
@@ -155,7 +201,7 @@ impl Run {
     }
 
     pub(crate) fn begin(&self, step: &Step, inputs: &str) -> Result<()> {
-        let Step { key, title, role, .. } = step.clone();
+        let (key, Step { title, role, .. }) = (self.key(&step.key), step.clone());
         self.save_progress()?;
         self.journal.start_step(
             &self.id,
@@ -171,8 +217,9 @@ impl Run {
         detail: String,
         result: Option<&impl Serialize>,
     ) -> Result<()> {
-        self.journal.end_step(&self.id, key, status, &detail, result)?;
-        self.emit(EventKind::StepEnded { key: key.into(), status, detail })
+        let key = self.key(key);
+        self.journal.end_step(&self.id, &key, status, &detail, result)?;
+        self.emit(EventKind::StepEnded { key, status, detail })
     }
 
     /// Keeps a commit that the engine has made.
@@ -302,7 +349,7 @@ impl Run {
             while activities.changed().await.is_ok() {
                 let text = mask(&activities.borrow_and_update());
                 // A journal that fails will fail the step's own record too.
-                let _ = self.emit(EventKind::Activity { key: key.to_owned(), text });
+                let _ = self.emit(EventKind::Activity { key: self.key(key), text });
                 tokio::time::sleep(Duration::from_millis(100)).await;
             }
             std::future::pending().await

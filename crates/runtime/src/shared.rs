@@ -15,6 +15,8 @@ pub struct Shared {
     pub(crate) cores: Semaphore,
     /// How many runs share the dollars that are left.
     pub runs: Count,
+    /// How many of them only wait for a forge.
+    pub idle: Count,
     /// The dollars that each open turn of these runs may still spend.
     pub(crate) reserved: Mutex<Vec<f64>>,
     /// By cache key: the first run checks a base, and the others take its results.
@@ -29,6 +31,7 @@ impl Shared {
             jobs: Semaphore::new(jobs.min(4096) as usize),
             cores: Semaphore::new(std::thread::available_parallelism().map_or(1, usize::from)),
             runs: Count::default(),
+            idle: Count::default(),
             reserved: Mutex::default(),
             bases: KeyedLocks::default(),
             obstacles: Mutex::default(),
@@ -63,8 +66,12 @@ impl Count {
         Counted(self)
     }
 
+    pub fn now(&self) -> u32 {
+        self.0.load(Ordering::Relaxed)
+    }
+
     pub fn at_least_one(&self) -> u32 {
-        self.0.load(Ordering::Relaxed).max(1)
+        self.now().max(1)
     }
 }
 

@@ -115,7 +115,7 @@ impl Run {
         let digest = digest_of(&(assignment, kind, &input, start))?;
         let inputs = self
             .journal
-            .inputs_before_upgrade(&self.id, &step.key, &start.commit)?
+            .inputs_before_upgrade(&self.id, &self.key(&step.key), &start.commit)?
             .unwrap_or(digest);
         let Guidance { conventions, skills, assets, checklist, checks, mut logs } = guidance;
         (input["conventions"], input["skills"]) = (json!(conventions), json!(skills));
@@ -142,7 +142,7 @@ impl Run {
             };
             Caller {
                 run: self,
-                key: &step.key,
+                key: &self.key(&step.key),
                 saved_to: step.saved_to.as_deref(),
                 line: step.line.as_deref(),
                 inputs: &inputs,

@@ -28,6 +28,8 @@ say() { reply "{\"stance\":\"$1\",\"message\":\"${2:-Scripted view.}\"}"; }
 item() { printf '{"title":"%s","owner":"developer","acceptance":"%s exists","files":["%s"]}' "$1" "$2" "$2"; }
 propose() { reply "{\"decisions\":[\"Scripted decision $number.\"],\"rationale\":\"Scripted.\",\"action_items\":[${1:-}]${2:+,$2}}"; }
 diagnose() { reply "{\"type\":\"$1\",\"analysis\":\"${2:-Scripted cause.}\",\"impact\":\"Scripted.\",\"strategy\":[\"Scripted step\"]}"; }
+# respond ACTION [TEXT] gives it to every comment of a `respond` turn.
+respond() { reply "{\"responses\":[$(each c "\"action\":\"$1\",\"text\":\"${2:-}\"")]}"; }
 assess() { reply "{\"status\":\"$1\",\"evidence\":\"Scripted evidence.\"}"; }
 # group SUBJECT FILE is a part of describe [GROUPS [MORE_FIELDS]].
 group() { printf '{"subject":"%s","files":["%s"]}' "$1" "$2"; }

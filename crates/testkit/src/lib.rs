@@ -10,10 +10,14 @@
 mod agent;
 pub mod cluster;
 pub mod dashboard;
+pub mod gitea;
 pub mod github;
+pub mod gitlab;
+pub mod http;
 pub mod mcp;
 pub mod model;
 mod outcome;
+mod remote;
 pub mod secrets;
 mod world;
 

@@ -93,7 +93,8 @@ async fn create_branch(run: &Run, mut candidate: Candidate) -> Result<(String, R
                     &commit.summary,
                 );
                 let mut message = for_the_forge(spec, message);
-                if number == candidate.commits().len() && spec.issue().is_none() {
+                let is_the_users = spec.issue().is_none() && spec.ticket().is_none();
+                if number == candidate.commits().len() && is_the_users {
                     // An earlier request may be the text of a stranger's issue.
                     let own = spec.request.split(FOLLOWS_UP).next().unwrap_or_default();
                     message = with_closings_of(own, message);
@@ -131,6 +132,7 @@ async fn create_branch(run: &Run, mut candidate: Candidate) -> Result<(String, R
 /// It pings nobody, and cites the issue.
 pub fn for_the_forge(spec: &RunSpec, message: String) -> String {
     let Some(forge) = &spec.forge else { return message };
-    let cited = spec.issue().map(|issue| format!("\nRefs {}\n", forge.reference(issue.number)));
-    plain(&message) + &cited.unwrap_or_default()
+    let issue = spec.issue().map(|issue| forge.reference(issue.number));
+    let cited = issue.or(spec.ticket().map(|ticket| ticket.key.clone()));
+    plain(&message) + &cited.map(|it| format!("\nRefs {it}\n")).unwrap_or_default()
 }

@@ -321,7 +321,10 @@ fn in_brief(words: &str) -> String {
 }
 
 /// Its words go into commits and reports.
-fn cleaned(work: WorkReply) -> WorkReply {
+fn cleaned(run: &Run, work: WorkReply) -> WorkReply {
+    if let Some(risk) = work.risk.as_ref().filter(|it| !it.trim().is_empty()) {
+        run.note(format!("the developer warns: {}", one_line(&mask(risk), 600)));
+    }
     WorkReply {
         summary: in_brief(&work.summary),
         subject: work.subject.as_deref().map(|subject| one_line(&mask(subject), 200)),
@@ -331,7 +334,7 @@ fn cleaned(work: WorkReply) -> WorkReply {
 }
 
 pub async fn take_work(run: &Run, turn: Turn<'_>) -> Flow<Turned<WorkReply>> {
-    Ok(run.turn(turn, Remark::of_work).await?.map(cleaned))
+    Ok(run.turn(turn, Remark::of_work).await?.map(|work| cleaned(run, work)))
 }
 
 async fn take_fix(run: &Run, turn: Turn<'_>) -> Flow<Turned<FixReply>> {
@@ -341,7 +344,7 @@ async fn take_fix(run: &Run, turn: Turn<'_>) -> Flow<Turned<FixReply>> {
         if !findings.is_empty() {
             work.status = WorkStatus::Done;
         }
-        FixReply { work: cleaned(work), findings }
+        FixReply { work: cleaned(run, work), findings }
     }))
 }
 
@@ -363,6 +366,9 @@ async fn take_turn(
     input["needs_test"] = json!(task.needs_test);
     if run.spec.review().is_none() {
         input["commit_message"] = json!(candidate.message.in_full());
+        if !candidate.commits().is_empty() || run.spec.earlier_work.is_some() {
+            input["follows_commits"] = json!(true);
+        }
     }
     let mut files = run.repo.changed_names(&run.spec.base.tree, &start.tree).await?;
     files.splice(..0, task.files.clone());

@@ -111,7 +111,7 @@ impl Doubts {
             && !std::mem::replace(&mut self.told_of_unnoticed, true)
         {
             feedback.push(RetryFeedback::new(format!(
-                "No test notices when the functions at these places are broken on purpose: {}. Test them, or remove what is not needed. If neither is right, change nothing.",
+                "No test notices when the functions at these places are broken on purpose: {}. Add a test that calls each, or remove one that you added and nothing needs. If neither is right, change nothing.",
                 proof.unnoticed_hunks.join(", ")
             )));
         }

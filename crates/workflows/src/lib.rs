@@ -16,7 +16,7 @@ mod leftovers;
 pub mod meeting;
 pub mod planned;
 pub mod planning;
-mod quick;
+pub mod quick;
 pub mod review;
 mod tasks;
 pub mod tournament;

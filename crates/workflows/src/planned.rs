@@ -190,7 +190,9 @@ impl Team<'_> {
         let is_last = context.goal.is_all_due;
         if let ([task], Effort::Quick, true) = (&plan.tasks[..], context.goal.effort, is_last) {
             let base = start.revision.clone();
-            let built = developer.build(context, &Task::planned(&key, task), start).await?;
+            let instructions = format!("{}\n\n{}", plan.summary, task.instructions);
+            let task = tribunal_core::plan::Task { instructions, ..task.clone() };
+            let built = developer.build(context, &Task::planned(&key, &task), start).await?;
             return tournament_if_asked(context, developer, &key, &base, built).await;
         }
         let PlanBuilt { candidate, excuses, missed } =

@@ -28,28 +28,39 @@ pub async fn update(run: &Run, rebase: &Rebase) -> Flow<Delivered> {
     };
     run.mark(&step, remark)?;
 
+    let (candidate, review) = resolve_and_review(&context, moved, &conflicts, &subject).await?;
+    deliver(run, candidate, review).await
+}
+
+/// For work that has met a newer base. `subject` is that of the commit which resolves the conflicts.
+pub async fn resolve_and_review(
+    context: &BuildContext<'_>,
+    moved: Candidate,
+    conflicts: &[RepoPath],
+    subject: &str,
+) -> Flow<(Candidate, Review)> {
     let (mut developer, no_excuses) = (Developer::default(), WorkReply::default());
-    let built = if files.is_empty() {
-        developer.finish(&context, "", moved, &no_excuses).await?
+    let built = if conflicts.is_empty() {
+        developer.finish(context, "", moved, &no_excuses).await?
     } else {
-        let mut built = developer.build(&context, &Task::resolve(files), moved).await?;
+        let task = Task::resolve(conflicts.iter().map(ToString::to_string).collect());
+        let mut built = developer.build(context, &task, moved).await?;
         let tree = built.candidate.revision.tree.clone();
-        let marked = run.repo.with_markers(&tree, &conflicts).await;
+        let marked = context.run.repo.with_markers(&tree, conflicts).await;
         if !marked.is_empty() {
             built.candidate.unfinished.push(format!("conflicts are left in {}", list(&marked)));
-            return deliver(run, built.candidate, Review::default()).await;
+            return Ok((built.candidate, Review::default()));
         }
-        built.candidate.add_commit(&tree, &subject, "");
+        built.candidate.add_commit(&tree, subject, "");
         built.candidate.message = Default::default();
         match built.status {
             BuildStatus::Unchanged => {
-                developer.finish(&context, "", built.candidate, &no_excuses).await?
+                developer.finish(context, "", built.candidate, &no_excuses).await?
             }
             _ => built,
         }
     };
-    let (candidate, review) = review_if_ready(&context, &mut developer, built).await?;
-    deliver(run, candidate, review).await
+    review_if_ready(context, &mut developer, built).await
 }
 
 /// Commit by commit. From one that conflicts on, the rest are one change, which keeps its subject.

@@ -65,6 +65,8 @@ const CONDA_FORGE: &[&str] = &[
     "cargo-deny=0.19.0",
     "cargo-machete=0.9.1",
     "gh=2.102.0",
+    "gitea=1.25.5",
+    "glab=1.91.0",
     "nodejs=22.13.0",
     "temporalio-cli=1.7.0",
 ];
@@ -93,7 +95,7 @@ pub fn install() -> Result<PathBuf> {
     })?;
     from_pypi("python", PYPI)?;
 
-    for name in ["actionlint", "gh"] {
+    for name in ["actionlint", "gh", "gitea", "glab"] {
         link(&tools, name, &conda()?.join(name))?;
     }
     // With install scripts off, the launchers of Claude Code and opencode are not set up.

@@ -22,7 +22,7 @@ pub fn diagnostics(output: &str) -> Vec<TestResult> {
         };
         if let Some(at) = pattern!(r"^\s*--> (.+?):(\d+):\d+$").captures(line) {
             // rustc and Ruff put the words on the line above.
-            if !previous.starts_with("warning") {
+            if !pattern!(r"^(warning|note|help)|^[\d\s]*[|=]").is_match(previous) {
                 add(&at[1], &at[2], previous);
             }
         } else if let Some(at) = pattern!(
@@ -48,7 +48,7 @@ pub fn diagnostics(output: &str) -> Vec<TestResult> {
 mod tests {
     #[test]
     fn the_common_layouts_are_read() {
-        let output = "error[E0308]: mismatched types\n --> src/a.rs:3:5\nwarning: unused\n --> src/a.rs:9:1\n\
+        let output = "error[E0308]: mismatched types\n --> src/a.rs:3:5\n  |\n --> /rustc/e.rs:1:1\nnote: here\n --> src/a.rs:1:1\nwarning: unused\n --> src/a.rs:9:1\n\
             src/b.ts(4,7): error TS2322: wrong\nc.py:8: error: bad  [assignment]\nc.py:8: note: see\n\nsrc/d.js\n  2:9  error  'x' is unused  no-unused-vars\n";
         let names: Vec<String> =
             super::diagnostics(output).into_iter().map(|error| error.name).collect();

@@ -17,12 +17,14 @@ use tribunal_engine::{
 
 use crate::common_args::{BackendArg, Effort};
 use crate::exit;
+use crate::forge::args::WatchFlags;
 use crate::input::engine;
 use crate::output::Output;
 use crate::signals::Signals;
 
 #[derive(Args)]
 #[command(group = clap::ArgGroup::new("source").required(true))]
+#[command(mut_arg("watch", |it| it.conflicts_with_all(["resume", "status"])))]
 pub struct BatchArgs {
     /// On each line a request, an issue as #12, or a JSON object; `-` reads them from stdin
     #[arg(group = "source")]
@@ -30,6 +32,12 @@ pub struct BatchArgs {
     /// Take the open issues with this label; if repeated, those that have them all
     #[arg(long = "label", short, value_name = "LABEL", group = "source")]
     labels: Vec<String>,
+    /// Take the Jira tickets that this query finds
+    #[arg(long, value_name = "JQL", group = "source")]
+    jira: Option<String>,
+    /// Take the open Linear tickets that fit, as in 'team:ENG label:bug'
+    #[arg(long, value_name = "QUERY", group = "source")]
+    linear: Option<String>,
     /// Go on with a batch [default: the newest]
     #[arg(long, value_name = "BATCH", group = "source")]
     resume: Option<Option<String>>,
@@ -46,6 +54,8 @@ pub struct BatchArgs {
     how: HowArgs,
     #[command(flatten)]
     backend: BackendArg,
+    #[command(flatten)]
+    watch: WatchFlags,
     #[command(flatten)]
     limits: LimitArgs,
 }
@@ -106,7 +116,20 @@ struct LimitArgs {
 }
 
 pub async fn run(args: BatchArgs, out: Output) -> Result<u8> {
-    let BatchArgs { file, labels, resume, status, yes, retry_now, how, backend, limits } = args;
+    let BatchArgs {
+        file,
+        labels,
+        jira,
+        linear,
+        resume,
+        status,
+        yes,
+        retry_now,
+        how,
+        backend,
+        watch,
+        limits,
+    } = args;
     let engine = engine()?;
     if let Some(batch) = status {
         return out.print(&engine.show_batch(batch.as_deref()).await?, render::table);
@@ -117,7 +140,12 @@ pub async fn run(args: BatchArgs, out: Output) -> Result<u8> {
     let limits = LimitSettings { budget_usd, max_turns, timeout, ..LimitSettings::default() };
     let overrides = Overrides { limits, max_iterations };
     // Before signals are caught, so that Ctrl-C still ends a wait for stdin.
-    let source = file.as_deref().map_or(Ok(BatchSource::Labels(labels)), read)?;
+    let source = match (file, jira, linear) {
+        (Some(file), ..) => read(&file)?,
+        (_, Some(query), _) => BatchSource::Tickets { tracker: "jira", query },
+        (.., Some(query)) => BatchSource::Tickets { tracker: "linear", query },
+        _ => BatchSource::Labels(labels),
+    };
     let signals = Signals::catch()?;
     let session = Session { yes, ..signals.session(progress::reporter()) };
     let report = if let Some(batch) = resume {
@@ -134,7 +162,8 @@ pub async fn run(args: BatchArgs, out: Output) -> Result<u8> {
             overrides,
             ..RunOptions::default()
         };
-        let options = BatchOptions { run, repo: how.repo, pr: how.pr, post: how.post };
+        let (pr, watch) = (how.pr || watch.watch, watch.options());
+        let options = BatchOptions { run, repo: how.repo, pr, post: how.post, watch };
         engine.batch(&source, &options, &budget, how.again, &session).await?
     };
     drop(session);

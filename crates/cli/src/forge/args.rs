@@ -1,14 +1,17 @@
 //! The command lines of `issue` and `pr`, and what `run` and `review` add for a forge.
 
+use std::num::NonZeroU32;
 use std::path::PathBuf;
 
 use clap::{Args, Subcommand};
+use tribunal_core::HumanDuration;
+use tribunal_core::forge::WatchOptions;
 
-use crate::common_args::{BackendArg, HowArgs, LimitArgs, RepoArg};
+use crate::common_args::{BackendArg, Consent, HowArgs, LimitArgs, RepoArg};
 
 #[derive(Subcommand)]
 pub enum Command {
-    /// Take an issue from its report to its closing, on GitHub or in local files
+    /// Take an issue from its report to its closing, on a forge or in local files
     Issue {
         #[command(subcommand)]
         command: Box<IssueCommand>,
@@ -17,6 +20,72 @@ pub enum Command {
     },
     /// Commit your changes in groups, push them, and open or update the pull request
     Pr(Box<PrArgs>),
+    /// Follow a pull request until it is ready to merge: fix red CI, answer comments, resolve conflicts
+    Watch(Box<WatchArgs>),
+}
+
+#[derive(Args)]
+pub struct WatchArgs {
+    /// Its number, or its URL
+    #[arg(id = "watch", value_name = "PR")]
+    pub pull: String,
+    /// A command that must pass, in place of the gates; may be repeated
+    #[arg(long = "check", value_name = "CMD")]
+    pub checks: Vec<String>,
+    #[command(flatten)]
+    pub repo: RepoArg,
+    #[command(flatten)]
+    pub backend: BackendArg,
+    #[command(flatten)]
+    pub consent: Consent,
+    #[command(flatten)]
+    pub how: WatchLimits,
+    #[command(flatten)]
+    pub limits: LimitArgs,
+}
+
+#[derive(Args, Clone, Copy, Default)]
+#[command(next_help_heading = "Watching")]
+pub struct WatchFlags {
+    /// Open a pull request, and follow it as `tribunal watch` does
+    #[arg(long)]
+    pub watch: bool,
+    #[command(flatten)]
+    how: WatchLimits,
+}
+
+#[derive(Args, Clone, Copy, Default)]
+#[command(next_help_heading = "Watching")]
+pub struct WatchLimits {
+    /// Once it is ready, have the forge merge it under its own rules
+    #[arg(long, requires = "watch")]
+    merge: bool,
+    /// Rounds of paid work before it pauses [default: 10]
+    #[arg(long, value_name = "N", requires = "watch")]
+    watch_rounds: Option<NonZeroU32>,
+    /// How long it waits in all before it pauses [default: 24h]
+    #[arg(long, value_name = "TIME", requires = "watch")]
+    watch_for: Option<HumanDuration>,
+    /// The first pause between two looks, which grows tenfold while nothing changes [default: 30s]
+    #[arg(long, value_name = "TIME", requires = "watch")]
+    poll: Option<HumanDuration>,
+}
+
+impl WatchFlags {
+    pub fn options(self) -> Option<WatchOptions> {
+        self.watch.then(|| self.how.into())
+    }
+}
+
+impl From<WatchLimits> for WatchOptions {
+    fn from(WatchLimits { merge, watch_rounds, watch_for, poll }: WatchLimits) -> Self {
+        Self {
+            merge,
+            rounds: watch_rounds.map_or(10, Into::into),
+            poll: poll.unwrap_or(HumanDuration::seconds(30)),
+            time: watch_for.unwrap_or(HumanDuration::minutes(24 * 60)),
+        }
+    }
 }
 
 #[derive(Subcommand)]
@@ -61,7 +130,13 @@ pub enum IssueCommand {
     /// Post a summary and close it, unless a check box or a pull request is open
     Close(Item),
     /// Every stage that is left, up to the verification
-    All(WorkArgs),
+    #[command(mut_arg("no_pr", |it| it.conflicts_with("watch")))]
+    All {
+        #[command(flatten)]
+        work: WorkArgs,
+        #[command(flatten)]
+        watch: WatchFlags,
+    },
 }
 
 #[derive(Args)]
@@ -140,9 +215,11 @@ pub struct Outward {
     /// The branch that the pull request is for [default: yours, or the main branch]
     #[arg(long, value_name = "BRANCH", requires = "pr")]
     pub base: Option<String>,
-    /// Post the result on the issue that the request names
+    /// Post the result on the issue or the ticket that the request names
     #[arg(long)]
     pub post: bool,
+    #[command(flatten)]
+    pub watch: WatchFlags,
 }
 
 #[derive(Args, Default)]

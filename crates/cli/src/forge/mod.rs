@@ -5,12 +5,14 @@ pub mod render;
 
 use tribunal_core::forge::{Handover, NewIssue, Stage};
 use tribunal_core::{Error, Result};
-use tribunal_engine::{ForgeCommand, IssueOptions, Listing, PrOptions, RunOptions, names_an_issue};
+use tribunal_engine::{
+    ForgeCommand, IssueOptions, Listing, PrOptions, RunOptions, WatchCommand, names_an_issue,
+};
 
 use crate::common_args::{Consent, HowArgs, RunArgs, options_with};
 use crate::input::{engine, read_input, words_or_stdin};
 use crate::output::{Output, watch};
-use args::{Command, IssueCommand, Outward, PrArgs, WorkArgs};
+use args::{Command, IssueCommand, Outward, PrArgs, WatchArgs, WorkArgs};
 
 pub async fn dispatch(command: Command, out: Output) -> Result<u8> {
     match command {
@@ -20,6 +22,18 @@ pub async fn dispatch(command: Command, out: Output) -> Result<u8> {
             let run = RunOptions { yes, ..options_with(backend, limits) };
             let options = PrOptions { target, issue, dry_run, draft: either(draft, ready), run };
             forge_operation(ForgeCommand::Pr(Box::new(options)), repo.repo.as_deref(), out).await
+        }
+        Command::Watch(args) => {
+            let WatchArgs { pull, checks, repo, backend, consent, how, limits } = *args;
+            let (yes, allow_unverified) = (consent.yes, consent.allow_unverified);
+            let run = RunOptions { checks, yes, allow_unverified, ..options_with(backend, limits) };
+            let command =
+                ForgeCommand::Watch(Box::new(WatchCommand { pull, options: how.into(), run }));
+            let (engine, repo) = (engine()?, repo.repo.as_deref());
+            out.follow_run(&consent, async |session| {
+                engine.on_the_forge(command, repo, session).await
+            })
+            .await
         }
     }
 }
@@ -39,10 +53,11 @@ pub async fn run_or_plan(
         given => given,
     };
     let issue = names_an_issue(&request).then(|| request.trim().to_owned());
+    let wants_pr = outward.pr || outward.watch.watch;
     if outward.post && issue.is_none() {
         return Err(Error::usage("--post needs an issue to post on")
             .hint("give it as the request: tribunal run '#12' --post"));
-    } else if issue.is_none() && !outward.pr {
+    } else if issue.is_none() && !wants_pr {
         return out
             .build(request, args.how, async |engine, options, session| {
                 if stage == Stage::Plan {
@@ -53,7 +68,7 @@ pub async fn run_or_plan(
             })
             .await;
     }
-    let handover = outward.pr.then_some(Handover::PullRequest);
+    let handover = wants_pr.then_some(Handover::PullRequest);
     let options = IssueOptions {
         issue,
         stage: Some(stage),
@@ -61,6 +76,7 @@ pub async fn run_or_plan(
         post: outward.post,
         handover,
         onto: outward.base,
+        watch: outward.watch.options(),
         run: RunOptions { follows, ..RunOptions::default() },
         ..IssueOptions::default()
     };
@@ -109,7 +125,10 @@ async fn issue(command: IssueCommand, repo: Option<&str>, out: Output) -> Result
         IssueCommand::Plan(args) => (of(&args.item.issue, Some(Stage::Plan)), args.how),
         IssueCommand::Implement(args) => working(args, Some(Stage::Implement)),
         IssueCommand::Verify(args) => working(args, Some(Stage::Verify)),
-        IssueCommand::All(args) => working(args, None),
+        IssueCommand::All { work, watch } => {
+            let (options, how) = working(WorkArgs { pr: work.pr || watch.watch, ..work }, None);
+            (IssueOptions { watch: watch.options(), ..options }, how)
+        }
     };
     stages(String::new(), options, how, repo, out).await
 }

@@ -1,7 +1,9 @@
-//! A review as workflow commands, which GitHub Actions shows at their lines.
+//! A review or a receipt as workflow commands, which GitHub Actions shows at their lines.
 
 use tribunal_core::finding::Severity;
-use tribunal_engine::ReviewReport;
+use tribunal_core::proof::Violation;
+use tribunal_core::run::Outcome;
+use tribunal_engine::{Receipt, ReviewReport};
 
 use super::text::{explanation, headline};
 use crate::page::{Page, Tone};
@@ -9,12 +11,7 @@ use crate::page::{Page, Tone};
 pub fn annotations(review: &ReviewReport) -> Page {
     let mut page = Page::result();
     let mut annotate = |level: &str, properties: &[(&str, String)], message: &str| {
-        let property = |(name, value): &(&str, String)| {
-            format!("{name}={}", data(value).replace(':', "%3A").replace(',', "%2C"))
-        };
-        let properties: Vec<String> =
-            properties.iter().filter(|(_, value)| !value.is_empty()).map(property).collect();
-        page.line(Tone::Plain, format!("::{level} {}::{}", properties.join(","), data(message)));
+        page.line(Tone::Plain, annotation(level, properties, message));
     };
     for finding in review.unresolved_issues().map(|issue| &issue.finding) {
         let what = &finding.reported;
@@ -42,6 +39,39 @@ pub fn annotations(review: &ReviewReport) -> Page {
     }
     annotate(if review.meta.capped { "error" } else { "notice" }, &title, &summary);
     page
+}
+
+/// What fails, and what needs a ruling.
+pub fn of_receipt(receipt: &Receipt) -> Page {
+    let (mut page, proof) = (Page::result(), &receipt.executed.proof);
+    let is_open =
+        |it: &&Violation| !receipt.allowances.iter().any(|allowance| allowance.covers(it));
+    for item in proof.violations.iter().filter(is_open) {
+        let properties = [("file", item.file.clone()), ("title", "Needs a look".to_owned())];
+        let parts = [("Before", &item.before), ("After", &item.after), ("Failure", &item.failure)];
+        let parts = parts.iter().filter(|(_, text)| !text.is_empty());
+        let parts = String::from_iter(parts.map(|(name, text)| format!("\n\n{name}:\n{text}")));
+        page.line(Tone::Plain, annotation("warning", &properties, &format!("{item}{parts}")));
+    }
+    for failure in &proof.failures {
+        let title = [("title", format!("{} fails", failure.label()))];
+        page.line(Tone::Plain, annotation("error", &title, &failure.test.message));
+    }
+    let level = if receipt.outcome == Outcome::Verified { "notice" } else { "error" };
+    let (title, outcome) = ([("title", "Tribunal".to_owned())], receipt.outcome.name());
+    page.line(
+        Tone::Plain,
+        annotation(level, &title, format!("{outcome} {}", receipt.reason).trim()),
+    );
+    page
+}
+
+fn annotation(level: &str, properties: &[(&str, String)], message: &str) -> String {
+    let property = |(name, value): &(&str, String)| {
+        format!("{name}={}", data(value).replace(':', "%3A").replace(',', "%2C"))
+    };
+    let properties = properties.iter().filter(|(_, value)| !value.is_empty()).map(property);
+    format!("::{level} {}::{}", properties.collect::<Vec<_>>().join(","), data(message))
 }
 
 /// A line break would let the text start a command of its own.

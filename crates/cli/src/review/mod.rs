@@ -1,7 +1,7 @@
 //! `review`, and its report in each format.
 
 pub mod args;
-mod github;
+pub mod github;
 mod headless;
 mod markdown;
 mod options;

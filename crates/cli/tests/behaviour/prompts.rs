@@ -57,6 +57,14 @@ fn a_stray_word_brings_no_skill_and_a_name_is_no_file() {
 }
 
 #[test]
+fn a_risk_that_the_developer_names_reaches_the_reviewer_and_the_user() {
+    let world = crate::world();
+    world.on("implement", &[r#"echo 42 >answer.txt; reply '{"status":"done","summary":"Done.","risk":"Old shells."}'"#]);
+    assert_has(&world.run(&[]).ended("verified")["notes"], "the developer warns: Old shells.");
+    assert_has(world.prompt("review", 1), "Old shells.");
+}
+
+#[test]
 fn a_retry_keeps_the_commit_message_unless_it_gives_a_new_one() {
     let message = |retry: &str| {
         let world = suite_world();

@@ -19,6 +19,7 @@ mod daily;
 mod dashboard;
 mod debate;
 mod editors;
+mod forges;
 mod github;
 mod go;
 mod javascript;

@@ -60,7 +60,7 @@ impl Violation {
 
     #[must_use]
     pub fn of_texts(self, file: &str, before: &str, after: &str) -> Self {
-        let [before, after] = [before, after].map(|text| excerpt(text, SHOWN_BYTES));
+        let [before, after] = where_they_differ(before, after).map(|it| excerpt(&it, SHOWN_BYTES));
         Self { file: file.to_owned(), before, after, ..self }
     }
 
@@ -83,6 +83,23 @@ impl Violation {
         let (test, by, item) = (self.test.clone(), by.to_owned(), self.identity());
         Allowance { test, by, reason, item: Some(item) }
     }
+}
+
+/// Long texts lose the lines that they share at both ends, or the cut could hide the edit.
+fn where_they_differ(before: &str, after: &str) -> [String; 2] {
+    const AROUND: usize = 3;
+    let [old, new] = [before, after].map(|text| Vec::from_iter(text.lines()));
+    if before.len().max(after.len()) <= SHOWN_BYTES || old == new {
+        return [before, after].map(str::to_owned);
+    }
+    let start = old.iter().zip(&new).take_while(|(a, b)| a == b).count();
+    let ends = old[start..].iter().rev().zip(new[start..].iter().rev());
+    let [start, end] =
+        [start, ends.take_while(|(a, b)| a == b).count()].map(|it| it.saturating_sub(AROUND));
+    let mark = |left_out: usize| if left_out > 0 { "[… the same in both …]\n" } else { "" };
+    [old, new].map(|lines| {
+        format!("{}{}\n{}", mark(start), lines[start..lines.len() - end].join("\n"), mark(end))
+    })
 }
 
 impl std::fmt::Display for Violation {
@@ -122,4 +139,20 @@ pub struct Acceptance {
     pub name: String,
     pub by: String,
     pub at: crate::time::Timestamp,
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_edit_in_the_middle_of_a_long_test_is_shown() {
+        let text = |line: &str| format!("{0}{line}\n{0}", "the same line\n".repeat(500));
+        let item = Violation::new("a", ViolationKind::Changed, "").of_texts(
+            "a",
+            &text("old"),
+            &text("new"),
+        );
+        assert!(item.before.contains("\nold\n") && item.after.contains("\nnew\n"), "{item:?}");
+    }
 }

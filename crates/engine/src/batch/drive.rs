@@ -54,7 +54,7 @@ impl Engine {
                     due.push_front(parked.remove(at));
                 }
             }
-            while open.len() < limits.jobs as usize
+            while open.len() < (limits.jobs + shared.idle.now()) as usize
                 && !session.stop.is_requested()
                 && !shared.workers.has_given_up()
                 && let Some(record) = due.pop_front()
@@ -132,6 +132,7 @@ impl Engine {
             as_request: true,
             post: options.post && issue.is_some(),
             handover: options.pr.then_some(Handover::PullRequest),
+            watch: options.watch,
             issue,
             run,
             ..IssueOptions::default()

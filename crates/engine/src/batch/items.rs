@@ -13,7 +13,7 @@ pub const MOST_ITEMS: usize = 10_000;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Item {
-    /// Of the file; nothing for an issue that a label chose.
+    /// Of the file; nothing for what a label or a query chose.
     pub line: Option<usize>,
     pub title: String,
     pub wanted: Result<Wanted>,
@@ -32,10 +32,11 @@ pub struct Wanted {
 }
 
 impl Item {
-    pub fn of_issue(number: u64, title: &str) -> Self {
-        let title = one_line(&Secrets::of_this_process().redact(title), 200);
-        let wanted = Wanted { request: format!("#{number}"), ..Wanted::default() };
-        Self { line: None, title: format!("#{number} {title}"), wanted: Ok(wanted) }
+    /// `request` is as in `#12` or `PROJ-12`.
+    pub fn of_issue(request: String, title: &str) -> Self {
+        let title =
+            format!("{request} {}", one_line(&Secrets::of_this_process().redact(title), 200));
+        Self { line: None, title, wanted: Ok(Wanted { request, ..Wanted::default() }) }
     }
 
     /// The same wherever its line has moved. Nothing for a bad line.

@@ -32,6 +32,8 @@ pub enum BatchSource {
     File { path: Option<PathBuf>, text: String },
     /// The open issues that have them all.
     Labels(Vec<String>),
+    /// The tickets that a query finds in `jira` or `linear`.
+    Tickets { tracker: &'static str, query: String },
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -41,6 +43,7 @@ pub struct BatchOptions {
     pub repo: Option<String>,
     pub pr: bool,
     pub post: bool,
+    pub watch: Option<tribunal_core::forge::WatchOptions>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -217,6 +220,14 @@ impl Engine {
                 }
                 (name, items)
             }
+            BatchSource::Tickets { tracker, query } => {
+                let tickets = self.tickets(tracker, query, session).await?;
+                let name = format!("{tracker} query {}", one_line(query, 2000));
+                if tickets.is_empty() {
+                    session.say(EventKind::Notice { text: format!("the {name} finds no ticket") });
+                }
+                (name, tickets.into_iter().map(|it| Item::of_issue(it.key, &it.title)).collect())
+            }
             BatchSource::Labels(labels) => {
                 let listing = Listing { closed_too: false, labels: labels.clone() };
                 let mut issues = self.issues(&listing, options.repo.as_deref(), session).await?;
@@ -225,8 +236,9 @@ impl Engine {
                 let place = options.repo.as_ref().map(|repo| format!(" in {repo}"));
                 let labels = Vec::from_iter(labels).join(", ");
                 let name = format!("label {labels}{}", place.unwrap_or_default());
-                let item =
-                    |it: &crate::IssueReport| Item::of_issue(it.issue.number, &it.issue.title);
+                let item = |it: &crate::IssueReport| {
+                    Item::of_issue(format!("#{}", it.issue.number), &it.issue.title)
+                };
                 if issues.is_empty() {
                     session
                         .say(EventKind::Notice { text: format!("no open issue has the {name}") });

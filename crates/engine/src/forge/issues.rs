@@ -4,13 +4,13 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 use tribunal_core::event::EventKind;
-use tribunal_core::forge::{Handover, NewIssue, Phase, Stage};
+use tribunal_core::forge::{Handover, NewIssue, Phase, Stage, TicketLink, WatchOptions};
 use tribunal_core::run::Workflow;
 use tribunal_core::text::one_line;
 use tribunal_core::time::Timestamp;
 use tribunal_core::{Error, Result};
 use tribunal_forge::registry::number_of;
-use tribunal_forge::{Issue, LONGEST_TEXT};
+use tribunal_forge::{Issue, LONGEST_TEXT, tickets};
 use tribunal_git::Repo;
 use tribunal_issues::location::{ForgeLocation, LocationHints};
 
@@ -31,7 +31,15 @@ pub struct IssueOptions {
     /// Where the work is, and where it is to go.
     pub branch: Option<String>,
     pub onto: Option<String>,
+    pub watch: Option<WatchOptions>,
     pub run: RunOptions,
+}
+
+impl IssueOptions {
+    /// In place of an issue, for `run` and `plan`.
+    pub(super) fn ticket(&self) -> Option<&str> {
+        self.issue.as_deref().filter(|item| self.as_request && tickets::key_in(item).is_some())
+    }
 }
 
 #[derive(Debug, Serialize)]
@@ -50,9 +58,10 @@ pub struct Listing {
     pub labels: Vec<String>,
 }
 
-/// Whether a request is `#12` or an issue's URL. A bare number is not.
+/// Whether a request is `#12`, `PROJ-12`, or the URL of either. A bare number is not.
 pub fn names_an_issue(request: &str) -> bool {
-    request.trim().starts_with(['#', 'h']) && number_of(request).is_ok()
+    (request.trim().starts_with(['#', 'h']) && number_of(request).is_ok())
+        || tickets::key_in(request).is_some()
 }
 
 impl Engine {
@@ -101,6 +110,16 @@ impl Engine {
             open_boxes: Vec::new(),
         };
         Ok(issues.into_iter().map(report).collect())
+    }
+
+    pub(crate) async fn tickets(
+        &self,
+        tracker: &str,
+        query: &str,
+        session: &Session,
+    ) -> Result<Vec<TicketLink>> {
+        let location = self.location_to_read(Some("local"), None, session).await?;
+        tickets::search(tracker, query, &location.context).await
     }
 
     pub async fn issue(

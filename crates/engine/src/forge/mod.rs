@@ -3,6 +3,7 @@
 mod issues;
 mod pulls;
 mod stages;
+mod watch;
 
 use serde::{Deserialize, Serialize};
 use tribunal_catalog::idd::Facts;
@@ -16,6 +17,7 @@ use tribunal_process::secrets::Secrets;
 
 pub use issues::{IssueOptions, IssueReport, Listing, names_an_issue};
 pub use pulls::{PrOptions, PrReviewOptions, PullReport};
+pub use watch::WatchCommand;
 
 use crate::engine::refuse_recursion;
 use crate::start::{Origin, Start};
@@ -29,6 +31,7 @@ pub enum ForgeCommand {
     NewIssue(NewIssue),
     Issue(Box<IssueOptions>),
     Pr(Box<PrOptions>),
+    Watch(Box<WatchCommand>),
 }
 
 impl ForgeCommand {
@@ -40,6 +43,7 @@ impl ForgeCommand {
                 .as_ref()
                 .map_or(options.run.request.clone(), |issue| format!("issue {issue}")),
             Self::Pr(_) => "open a pull request".to_owned(),
+            Self::Watch(command) => format!("watch pull request {}", command.pull),
         }
     }
 }
@@ -83,6 +87,7 @@ impl Engine {
             ForgeCommand::NewIssue(new) => self.specify_new_issue(new, &location, repo).await,
             ForgeCommand::Issue(options) => self.specify_stages(options, &location, repo).await,
             ForgeCommand::Pr(options) => self.specify_pr(options, &location, repo).await,
+            ForgeCommand::Watch(command) => self.specify_watch(command, &location, repo).await,
         }?;
         start.notices.splice(0..0, location.notices);
         Ok(start)
@@ -121,7 +126,7 @@ impl Engine {
         &self,
         repo: &Repo,
         command: &ForgeCommand,
-        given: Option<&str>,
+        mut given: Option<&str>,
         session: &Session,
     ) -> Result<Located> {
         let hints = match command {
@@ -132,6 +137,16 @@ impl Engine {
                     labels: &new.labels,
                     ..Facts::default()
                 },
+                ..LocationHints::default()
+            },
+            ForgeCommand::Issue(options) if options.ticket().is_some() => {
+                // Without a pull request, no forge is needed.
+                given = given.or(options.handover.is_none().then_some("local"));
+                LocationHints { is_about_pulls: true, ..LocationHints::default() }
+            }
+            ForgeCommand::Watch(command) => LocationHints {
+                item: Some(&command.pull),
+                is_about_pulls: true,
                 ..LocationHints::default()
             },
             ForgeCommand::Issue(options) => LocationHints {

@@ -69,7 +69,7 @@ impl Engine {
         let (base, head) = fetch_pull(&location, &repo, &pull).await?;
         let patches = repo.file_patches(&base.tree, &head.tree).await?.into_iter();
         Ok(PullReport {
-            ci: location.pulls.ci(&head.commit).await?.0,
+            ci: tribunal_forge::ci_of(&location.pulls.checks(&head.commit).await?).0,
             files: repo.changes(&base.tree, &head.tree).await?.iter().map(Into::into).collect(),
             patches: patches
                 .filter_map(|patch| {
@@ -97,11 +97,11 @@ impl Engine {
     ) -> Result<Start> {
         repo.require_nothing_unfinished()?;
         let (mut target, mut issue, source) =
-            (options.target.clone(), options.issue.clone(), location.source.as_deref());
+            (options.target.clone(), options.issue.clone(), location.spec.source.as_deref());
         if let (Some(word), None) = (&target, &issue)
             && repo.tips(word, source).await?.is_empty()
             && (word.starts_with(|c: char| c == '#' || c.is_ascii_digit())
-                || is_a_ticket(word)
+                || tribunal_forge::tickets::is_a_key(word)
                 || pr_config::issue_in(word, &location.spec.style).as_ref() == Some(word))
         {
             issue = target.take();
@@ -293,13 +293,4 @@ impl Engine {
         start.spec.forge = Some(location.spec.clone());
         Ok(start)
     }
-}
-
-/// As in `PROJ-12`.
-fn is_a_ticket(word: &str) -> bool {
-    word.split_once('-').is_some_and(|(project, number)| {
-        !project.is_empty()
-            && project.bytes().all(|it| it.is_ascii_uppercase())
-            && number.parse::<u32>().is_ok()
-    })
 }

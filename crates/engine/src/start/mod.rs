@@ -6,7 +6,7 @@ pub mod attach;
 pub mod base_settings;
 pub mod build;
 pub mod debate;
-mod follow_up;
+pub(crate) mod follow_up;
 pub mod review;
 
 use std::num::NonZeroU32;

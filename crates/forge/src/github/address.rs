@@ -2,8 +2,8 @@
 
 use std::path::PathBuf;
 
-use tribunal_core::forge::{GITHUB, Repository, Target};
-use tribunal_core::{Context, Error, Result};
+use tribunal_core::forge::{GITHUB, Target};
+use tribunal_core::{Error, Result};
 
 use super::GitHub;
 use crate::{Forge, ForgeContext, Provider, variable};
@@ -16,8 +16,7 @@ impl Provider for GitHubProvider {
     }
 
     fn open(&self, target: &Target, context: ForgeContext) -> Result<Box<dyn Forge>> {
-        let repository = target.repository.as_ref().ok_or("it has no repository");
-        Ok(Box::new(GitHub::new(repository.could_not("open GitHub")?, context)))
+        Ok(Box::new(GitHub::new(crate::repository_of(target)?, context)))
     }
 
     fn of_name(&self, parts: &[&str], usual: Option<&Target>) -> Option<Target> {
@@ -39,8 +38,10 @@ impl Provider for GitHubProvider {
             return None;
         };
         let unknown = || {
-            Error::usage(format!("{host} is not known as a GitHub host"))
-                .hint(format!("if it is one, run `gh auth login --hostname {host}`"))
+            Error::usage(format!("{host} is not known as a GitHub host, nor as another forge"))
+                .hint(format!(
+                    "log in with `gh auth login --hostname {host}`, or with `glab` or `tea`"
+                ))
         };
         Some((is_github(host).then_some(target(host, owner, name)?).ok_or_else(unknown), number))
     }
@@ -72,13 +73,5 @@ fn unaliased(host: &str) -> &str {
 }
 
 fn target(host: &str, owner: &str, name: &str) -> Option<Target> {
-    let name = name.strip_suffix(".git").unwrap_or(name);
-    let is_plain = |part: &&str| {
-        part.contains(|c| c != '.')
-            && part.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
-    };
-    [host, owner, name].iter().all(is_plain).then(|| Target {
-        forge: GitHubProvider.name().to_owned(),
-        repository: Some(Repository { host: host.to_owned(), repo: format!("{owner}/{name}") }),
-    })
+    crate::hosted(&GitHubProvider, host, &[owner, name])
 }

@@ -1,42 +1,52 @@
 //! GitHub, and GitHub Enterprise.
 
 mod address;
+mod checks;
 mod gh;
+mod watch;
 
 use async_trait::async_trait;
 use serde_json::{Value, json};
 use tokio::sync::OnceCell;
-use tribunal_core::forge::{Ci, Recommendation, Repository};
+use tribunal_core::forge::{Recommendation, Repository};
 use tribunal_core::time::Timestamp;
 use tribunal_core::{CommitId, Error, Result};
 
+use crate::api::{Api, text};
+use crate::{BodyEdit, Check, Watched};
 use crate::{Capabilities, Forge, ForgeContext, Issue, NewPull, NewReview, Post, Pull, State};
 use gh::Gh;
 
 pub use address::GitHubProvider;
 
 struct GitHub {
-    gh: Gh,
+    api: Api,
     /// `repos/OWNER/NAME`.
     root: String,
     login: OnceCell<String>,
+    /// Whether each user that has been asked about can write.
+    writers: std::sync::Mutex<std::collections::BTreeMap<String, bool>>,
 }
 
-fn text(value: &Value) -> String {
-    value.as_str().unwrap_or_default().to_owned()
-}
+/// The token of a workflow is no user's.
+const WORKFLOW: &str = "github-actions[bot]";
 
 impl GitHub {
     fn new(Repository { host, repo }: &Repository, context: ForgeContext) -> Self {
-        let gh = Gh { host: host.clone(), context };
-        Self { gh, root: format!("repos/{repo}"), login: OnceCell::new() }
+        let (host, transport) = (host.clone(), Box::new(Gh { host: host.clone() }));
+        let api = Api { host, context, transport, page_size: "per_page=100" };
+        Self {
+            api,
+            root: format!("repos/{repo}"),
+            login: OnceCell::new(),
+            writers: Default::default(),
+        }
     }
 
     async fn login(&self) -> Result<&String> {
-        let ask = async || match self.gh.call("GET", "user", None).await? {
-            // The token of a workflow is no user's.
-            response if response.status == 403 => Ok("github-actions[bot]".to_owned()),
-            response => Ok(text(&self.gh.accepted(response, "user")?.body["login"])),
+        let ask = async || match self.api.call("GET", "user", None).await? {
+            response if response.status == 403 => Ok(WORKFLOW.to_owned()),
+            response => Ok(text(&self.api.accepted(response, "user")?.body["login"])),
         };
         self.login.get_or_try_init(ask).await
     }
@@ -45,13 +55,15 @@ impl GitHub {
         let (author, standing) =
             (text(&value["user"]["login"]), text(&value["author_association"]));
         let trusted = ["OWNER", "MEMBER", "COLLABORATOR"].contains(&&*standing)
-            || (!author.is_empty() && author == *self.login().await?);
-        Ok(Post { body: text(&value["body"]), author, trusted })
+            || (!author.is_empty() && author == *self.login().await?)
+            // A workflow cannot see who is a private member.
+            || (self.login().await? == WORKFLOW && self.can_write(&author).await?);
+        Ok(Post { id: text(&value["node_id"]), body: text(&value["body"]), author, trusted })
     }
 
     async fn posts(&self, path: &str) -> Result<Vec<Post>> {
         let mut posts = Vec::new();
-        for value in self.gh.pages(&format!("{}/{path}", self.root), "", None).await? {
+        for value in self.api.pages(&format!("{}/{path}", self.root), "", None).await? {
             posts.push(self.post_of(&value).await?);
         }
         Ok(posts)
@@ -93,14 +105,40 @@ impl GitHub {
 
     async fn pulls(&self, query: &str, is_wanted: impl Fn(&Pull) -> bool) -> Result<Vec<Pull>> {
         let mut pulls = Vec::new();
-        for value in self.gh.pages(&format!("{}/pulls", self.root), query, None).await? {
+        for value in self.api.pages(&format!("{}/pulls", self.root), query, None).await? {
             pulls.extend(Some(self.pull_of(&value).await?).filter(&is_wanted));
         }
         Ok(pulls)
     }
 
+    /// Its data, or what GitHub has against it.
+    async fn graphql(&self, query: &str, variables: Value) -> Result<Result<Value, String>> {
+        let request = json!({"query": query, "variables": variables});
+        let mut answer = self.api.send("POST", "graphql", Some(&request)).await?;
+        Ok(match answer["errors"][0]["message"].as_str() {
+            Some(why) => Err(tribunal_core::text::one_line(why, 300)),
+            None => Ok(answer["data"].take()),
+        })
+    }
+
+    /// The REST API can neither make a draft nor end one.
+    async fn set_draft(&self, number: u64, is_draft: bool) -> Result<()> {
+        let (mutation, state) = match is_draft {
+            true => ("convertPullRequestToDraft", "a draft"),
+            false => ("markPullRequestReadyForReview", "ready"),
+        };
+        let id = self.api.get(&format!("{}/pulls/{number}", self.root)).await?["node_id"].take();
+        let query = format!(
+            "mutation($id: ID!) {{ {mutation}(input: {{pullRequestId: $id}}) {{ pullRequest {{ isDraft }} }} }}"
+        );
+        self.graphql(&query, json!({"id": id})).await?.map(drop).map_err(|why| {
+            Error::failed(format!("could not make #{number} {state}: {why}"))
+                .hint(format!("make it {state} yourself, then `tribunal resume`"))
+        })
+    }
+
     async fn send(&self, method: &str, path: &str, body: Value) -> Result<Value> {
-        self.gh.send(method, &format!("{}/{path}", self.root), Some(&body)).await
+        self.api.send(method, &format!("{}/{path}", self.root), Some(&body)).await
     }
 }
 
@@ -114,8 +152,12 @@ impl Forge for GitHub {
         Some(format!("refs/pull/{number}/head"))
     }
 
+    fn watched(&self) -> Option<&dyn Watched> {
+        Some(self)
+    }
+
     async fn issue(&self, number: u64) -> Result<Issue> {
-        let value = self.gh.get(&format!("{}/issues/{number}", self.root)).await?;
+        let value = self.api.get(&format!("{}/issues/{number}", self.root)).await?;
         if value["pull_request"].is_object() {
             return Err(crate::is_a_pull(number));
         }
@@ -127,7 +169,7 @@ impl Forge for GitHub {
         let query = changed_since
             .map_or("&state=open".to_owned(), |since| format!("&state=all&since={since}"));
         let mut issues = Vec::new();
-        for value in self.gh.pages(&format!("{}/issues", self.root), &query, None).await? {
+        for value in self.api.pages(&format!("{}/issues", self.root), &query, None).await? {
             if !value["pull_request"].is_object() {
                 issues.push(self.issue_of(&value).await?);
             }
@@ -145,23 +187,8 @@ impl Forge for GitHub {
         self.send("POST", &path, json!({"body": body})).await.map(drop)
     }
 
-    async fn edit_body(
-        &self,
-        number: u64,
-        edit: &(dyn for<'t> Fn(&'t str) -> String + Sync),
-    ) -> Result<()> {
-        let path = format!("{}/issues/{number}", self.root);
-        // An edit that was made before a wait could undo what a person wrote meanwhile.
-        for _ in 0..gh::MOST_WAITS {
-            let old = text(&self.gh.get(&path).await?["body"]);
-            let new = json!({"body": edit(&old)});
-            if new["body"] == old {
-                return Ok(());
-            } else if let Some(response) = self.gh.call_or_wait("PATCH", &path, Some(&new)).await? {
-                return self.gh.accepted(response, &path).map(drop);
-            }
-        }
-        Err(self.gh.stays_limited())
+    async fn edit_body(&self, number: u64, edit: BodyEdit<'_>) -> Result<()> {
+        self.api.edit("PATCH", &format!("{}/issues/{number}", self.root), "body", edit).await
     }
 
     async fn close(&self, number: u64) -> Result<()> {
@@ -170,7 +197,7 @@ impl Forge for GitHub {
     }
 
     async fn pull(&self, number: u64) -> Result<Pull> {
-        self.pull_of(&self.gh.get(&format!("{}/pulls/{number}", self.root)).await?).await
+        self.pull_of(&self.api.get(&format!("{}/pulls/{number}", self.root)).await?).await
     }
 
     async fn open_pulls(&self) -> Result<Vec<Pull>> {
@@ -179,7 +206,7 @@ impl Forge for GitHub {
 
     async fn pulls_of(&self, branch: &str, fork: Option<&str>) -> Result<Vec<Pull>> {
         let head = format!("{}:{branch}", fork.or(self.root.split('/').nth(1)).unwrap_or_default());
-        let head: String = head.bytes().map(|byte| format!("%{byte:02X}")).collect();
+        let head = crate::api::encoded(&head);
         self.pulls(&format!("&state=all&head={head}"), |pull| pull.branch == branch).await
     }
 
@@ -190,52 +217,12 @@ impl Forge for GitHub {
         self.pull_of(&self.send("POST", "pulls", fields).await?).await
     }
 
-    /// The REST API cannot do this.
     async fn make_draft(&self, number: u64) -> Result<()> {
-        let id = self.gh.get(&format!("{}/pulls/{number}", self.root)).await?["node_id"].take();
-        let query = "mutation($id: ID!) { convertPullRequestToDraft(input: {pullRequestId: $id}) { pullRequest { isDraft } } }";
-        let request = json!({"query": query, "variables": {"id": id}});
-        let answer = self.gh.send("POST", "graphql", Some(&request)).await?;
-        if answer["data"]["convertPullRequestToDraft"]["pullRequest"]["isDraft"] == true {
-            return Ok(());
-        }
-        let why = tribunal_core::text::one_line(&text(&answer["errors"][0]["message"]), 300);
-        Err(Error::failed(format!("could not make #{number} a draft: {why}"))
-            .hint("make it a draft or close it yourself, then `tribunal resume`"))
+        self.set_draft(number, true).await
     }
 
-    async fn ci(&self, commit: &CommitId) -> Result<(Ci, Vec<String>)> {
-        let path = |what: &str| format!("{}/commits/{commit}/{what}", self.root);
-        let runs = self.gh.pages(&path("check-runs"), "", Some("check_runs")).await?;
-        let statuses = self.gh.pages(&path("status"), "", Some("statuses")).await?;
-        // The job that is asking cannot have finished.
-        let own =
-            ["GITHUB_JOB", "GITHUB_RUN_ID"].map(|name| std::env::var(name).unwrap_or_default());
-        let is_own = |run: &Value| {
-            run["name"] == own[0]
-                && run["status"] != "completed"
-                && text(&run["details_url"]).contains(&format!("/runs/{}/", own[1]))
-        };
-        let of_run = |run: &Value| match run["conclusion"].as_str() {
-            _ if run["status"] != "completed" => Ci::Pending,
-            Some("success") => Ci::Pass,
-            Some("neutral" | "skipped") => Ci::None,
-            _ => Ci::Fail,
-        };
-        let of_status = |status: &Value| match status["state"].as_str() {
-            Some("success") => Ci::Pass,
-            Some("pending") => Ci::Pending,
-            _ => Ci::Fail,
-        };
-        let checks: Vec<(Ci, String)> =
-            (runs.iter().filter(|run| !is_own(run)).map(|run| (of_run(run), text(&run["name"]))))
-                .chain(statuses.iter().map(|status| (of_status(status), text(&status["context"]))))
-                .collect();
-        let worst = [Ci::Fail, Ci::Pending, Ci::Pass]
-            .into_iter()
-            .find(|ci| checks.iter().any(|(own, _)| own == ci));
-        let others = checks.into_iter().filter(|(ci, _)| matches!(ci, Ci::Fail | Ci::Pending));
-        Ok((worst.unwrap_or(Ci::None), others.map(|(_, name)| name).collect()))
+    async fn checks(&self, commit: &CommitId) -> Result<Vec<Check>> {
+        self.newest_checks(commit).await
     }
 
     async fn reviews(&self, number: u64) -> Result<Vec<Post>> {
@@ -250,7 +237,7 @@ impl Forge for GitHub {
         let mut comments: Vec<Value> = review.inline.iter().map(inline).collect();
         loop {
             let fields = json!({"commit_id": review.commit, "event": event, "body": review.body, "comments": comments});
-            let response = self.gh.call("POST", &path, Some(&fields)).await?;
+            let response = self.api.call("POST", &path, Some(&fields)).await?;
             let said = response.complaint().to_lowercase();
             let is_about_lines =
                 !comments.is_empty() && !said.contains("approve") && !said.contains("your own");
@@ -258,14 +245,14 @@ impl Forge for GitHub {
                 // The body has every finding too.
                 422 if is_about_lines => comments.clear(),
                 422 if event != Recommendation::Comment => event = Recommendation::Comment,
-                _ => return self.gh.accepted(response, &path).map(|_| event),
+                _ => return self.api.accepted(response, &path).map(|_| event),
             }
         }
     }
 
     async fn withdraw_approval(&self, number: u64, marker: &str, why: &str) -> Result<()> {
         let path = format!("pulls/{number}/reviews");
-        for review in self.gh.pages(&format!("{}/{path}", self.root), "", None).await? {
+        for review in self.api.pages(&format!("{}/{path}", self.root), "", None).await? {
             if review["state"] == "APPROVED" && self.post_of(&review).await?.is_posting(marker) {
                 let id = review["id"].as_u64().unwrap_or_default();
                 self.send("PUT", &format!("{path}/{id}/dismissals"), json!({"message": why}))

@@ -100,7 +100,7 @@ pub async fn merge(
             tip = Tip { revision: merged, gates: Some(gates) };
         } else if group.len() == 1 {
             let feedback =
-                feedback::of_failures(&broken, "fails, with this task on top of the merged ones");
+                feedback::of_failures(&broken, "fails, with this task added to the work so far");
             results.push(MergeResult::Returned(Box::new(Returned {
                 base: tip.revision.clone(),
                 merged,

@@ -7,6 +7,7 @@ use tribunal_core::MIB;
 use tribunal_core::backend::Api;
 use tribunal_core::text::one_line;
 use tribunal_core::turn::{TurnError, TurnErrorKind};
+use tribunal_process::http::{self, innermost};
 use tribunal_process::{ExitReason, Lines};
 
 use super::formats::{self, Ending, Response};
@@ -34,19 +35,8 @@ impl<'a> ModelClient<'a> {
                 .ok_or_else(|| TurnError::new(TurnErrorKind::Auth, format!("{name} is not set")))?,
             None => "none".to_owned(),
         };
-        // A redirect would take the key along.
-        let mut http = reqwest::Client::builder().redirect(reqwest::redirect::Policy::none());
-        if api.base_url.starts_with("http://") {
-            // Loading the system's certificates takes time, and fails where there are none.
-            http = http.tls_certs_only([]);
-        }
-        let place = api.base_url.split('/').nth(2).unwrap_or_default();
-        let is_at = |host: &str| place == host || place.starts_with(&format!("{host}:"));
-        if ["localhost", "127.0.0.1", "[::1]"].into_iter().any(is_at) {
-            http = http.no_proxy();
-        }
-        let http = http.build().map_err(|cause| {
-            let message = format!("could not set up a connection: {}", innermost(&cause));
+        let http = http::client(&api.base_url).map_err(|cause| {
+            let message = format!("could not set up a connection: {cause}");
             TurnError::new(TurnErrorKind::CannotStart, message)
         })?;
         Ok(Self { api, call, http, key: key.trim().to_owned() })
@@ -170,8 +160,4 @@ fn message_in(body: &Value) -> String {
     let places = [&error["metadata"]["raw"], &error["message"], error, &body["message"]];
     let message = places.into_iter().find_map(Value::as_str);
     one_line(message.unwrap_or(&body.to_string()), 500)
-}
-
-fn innermost(error: &dyn std::error::Error) -> String {
-    error.source().map_or(error.to_string(), innermost)
 }

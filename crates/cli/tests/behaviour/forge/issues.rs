@@ -319,3 +319,22 @@ fn requirements_are_whole_and_a_templates_boxes_are_none() {
         (&json!(["It ends within 5 seconds: - always", "It raises."]), &json!("needs-fix"))
     );
 }
+
+#[test]
+fn a_remote_on_no_known_forge_is_never_taken_for_local_files() {
+    let world = crate::world();
+    world.git("remote add origin git@code.invalid:acme/shop.git");
+    assert_has(world.json("issue new -t Lost").expect(2).stderr, "--repo local");
+    assert_eq!(world.json("issue list --repo local").expect(0).json(), json!([]));
+    assert_has(
+        world.json("run fix --watch --repo local").expect(2).stderr,
+        "no CI or reviewers to watch",
+    );
+
+    // It is on GitHub by an alias of SSH, or of git, and so `gh` is asked for.
+    world.program("bin/ssh", "echo hostname github.com");
+    assert_has(world.json("issue list").stderr, "gh");
+    assert_lacks(world.json("issue list").stderr, "no forge");
+    world.sh("rm ../bin/ssh; git config url.https://github.com/.insteadOf git@code.invalid:");
+    assert_lacks(world.json("issue list").stderr, "no forge");
+}

@@ -2,3 +2,4 @@
 
 mod issues;
 mod pr;
+mod tickets;

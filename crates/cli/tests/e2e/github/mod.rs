@@ -1,5 +1,6 @@
 //! The real `gh` against a mock GitHub, with a bare repository as the remote. The agent is scripted.
 
+mod action;
 mod faults;
 mod reviews;
 
@@ -204,19 +205,4 @@ fn two_repositories_are_a_question_that_yes_does_not_answer() {
     world.write(".claude/.idd/local.json", candidates.to_string());
     assert_eq!(world.json("issue new -t Another -l bug").ended("done")["forge"], "acme/shop");
     assert_has(world.json("issue new -t Another").expect(2).stderr, "no repos/other/shop");
-}
-
-#[test]
-fn the_documented_workflow_passes_actionlint() {
-    let (world, manual) = (bare(), include_str!("../../../../../docs/pull-requests.md"));
-    let workflow = manual.split("```yaml\n").nth(1).unwrap().split("```").next().unwrap();
-    world
-        .link("actionlint", &tool("bin/actionlint"))
-        .write(".github/workflows/tribunal.yml", workflow);
-    world.sh("actionlint");
-    world.write(
-        ".github/workflows/tribunal.yml",
-        workflow.replace("pull_request.number", "pull_request.title").replace("runs-on", "run-on"),
-    );
-    world.try_sh("actionlint").expect(1);
 }

@@ -1,26 +1,29 @@
-//! A mock of GitHub's REST API, written from its documentation, on a Unix socket that the real
+//! A mock of GitHub's API, written from its documentation, on a Unix socket that the real
 //! `gh` is pointed at. Its one repository's git data is a local bare repository.
 
+mod actions;
+mod graphql;
+
 use std::collections::BTreeMap;
-use std::path::PathBuf;
-use std::process::Command;
+use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard};
 
 use serde_json::{Value, json};
-use tiny_http::{Header, Response, Server};
+use tiny_http::Server;
 
 use crate::World;
+pub use crate::http::refusal;
+use crate::http::{Reply, Served, page};
+use crate::remote::Remote;
 
 pub const LOGIN: &str = "user";
 const REPO: &str = "acme/shop";
 
 pub struct GitHub {
-    server: Arc<Server>,
+    _server: Served,
     state: Arc<Mutex<State>>,
 }
 
-/// A status, headers and a body.
-pub type Reply = (u16, Vec<(&'static str, String)>, Value);
 /// Sees "METHOD path" before the mock does, and may answer in its place.
 type Hook = Box<dyn FnMut(&mut State, &str) -> Option<Reply> + Send>;
 
@@ -32,18 +35,23 @@ pub struct State {
     pub reviews: BTreeMap<u64, Vec<Value>>,
     /// Of every commit.
     pub check_runs: Vec<Value>,
+    /// Of Actions, each with its `head_sha` and its `log`.
+    pub jobs: Vec<Value>,
+    /// As GraphQL gives them.
+    pub threads: Vec<Value>,
+    /// The most items on a page, if that is not 100.
+    pub page_size: Option<usize>,
     /// Each request, as "METHOD path".
     pub requests: Vec<String>,
     pub hosts: Vec<String>,
-    bare: PathBuf,
+    remote: Remote,
     hook: Option<Hook>,
 }
 
 impl GitHub {
     /// Makes it the world's `origin`, at `host`, and pushes `main` there.
     pub fn start(world: &mut World, host: &str) -> Self {
-        let (socket, bare) = (world.path("gh.sock"), world.path("remote.git"));
-        let url = format!("https://{host}/{REPO}.git");
+        let socket = world.path("gh.sock");
         let settings = format!("version: \"1\"\nhttp_unix_socket: {}\n", socket.display());
         world.write("../gh/config.yml", settings);
         let config = world.path("gh");
@@ -51,36 +59,16 @@ impl GitHub {
             .set_env("GH_CONFIG_DIR", config)
             .set_env("GH_TOKEN", "dummy-token-0001")
             .set_env("GH_ENTERPRISE_TOKEN", "dummy-token-0002");
-        world.git(&format!("config --global url.{}.insteadOf {url}", bare.display()));
-        world.git("config --global protocol.https.allow never");
-        world.sh(&format!(
-            "git init -q --bare {} && git remote add origin {url} && git push -qu origin main",
-            bare.display()
-        ));
-        let github = Self {
-            server: Arc::new(Server::http_unix(&socket).unwrap()),
-            state: Arc::new(Mutex::new(State { bare, ..State::default() })),
-        };
-        let (server, state) = (github.server.clone(), github.state.clone());
-        std::thread::spawn(move || {
-            for mut request in server.incoming_requests() {
-                let body = serde_json::from_reader(request.as_reader()).unwrap_or_default();
-                let mut state = state.lock().unwrap();
-                let hosts = request.headers().iter().filter(|it| it.field.equiv("host"));
-                state.hosts.extend(hosts.map(|it| it.value.to_string()));
-                let url = request.url().trim_start_matches("/api/v3");
-                let (status, mut headers, body) =
-                    state.receive(request.method().as_str(), url, &body);
-                headers.push(("content-type", "application/json".to_owned()));
-                let mut response = Response::from_string(body.to_string()).with_status_code(status);
-                for (name, value) in headers {
-                    response.add_header(Header::from_bytes(name, value).unwrap());
-                }
-                // Whoever asked may have been killed meanwhile.
-                let _ = request.respond(response);
-            }
+        let remote = Remote::create(world, &format!("https://{host}/{REPO}.git"));
+        let state = Arc::new(Mutex::new(State { remote, ..State::default() }));
+        let shared = state.clone();
+        let server = Served::on(Server::http_unix(&socket).unwrap(), move |request| {
+            let (mut state, (method, url)) =
+                (shared.lock().unwrap(), request.line.split_once(' ').unwrap());
+            state.hosts.push(request.header("host").to_owned());
+            state.receive(method, url.trim_start_matches("/api/v3"), &request.json()).into()
         });
-        github
+        Self { _server: server, state }
     }
 
     pub fn state(&self) -> MutexGuard<'_, State> {
@@ -106,19 +94,11 @@ impl GitHub {
     }
 }
 
-impl Drop for GitHub {
-    fn drop(&mut self) {
-        self.server.unblock();
-    }
-}
-
 /// `stranger` is not of the repository.
 fn post(author: &str, body: &Value) -> Value {
-    json!({"body": body, "user": {"login": author}, "author_association": if author == "stranger" { "NONE" } else { "MEMBER" }})
-}
-
-pub fn refusal(status: u16, message: &str) -> Reply {
-    (status, Vec::new(), json!({"message": message}))
+    static POSTS: AtomicU32 = AtomicU32::new(0);
+    let id = format!("N_{}", POSTS.fetch_add(1, Ordering::Relaxed));
+    json!({"node_id": id, "body": body, "user": {"login": author}, "author_association": if author == "stranger" { "NONE" } else { "MEMBER" }})
 }
 
 impl State {
@@ -161,21 +141,13 @@ impl State {
 
     /// In the bare repository. Empty if it fails.
     pub fn git(&self, arguments: &[&str]) -> String {
-        let mut git = Command::new(which::which("git").unwrap());
-        git.env_clear().env("GIT_CONFIG_NOSYSTEM", "1").arg("--git-dir").arg(&self.bare);
-        let output = git.args(arguments).output().unwrap();
-        String::from_utf8_lossy(&output.stdout).trim().to_owned()
-    }
-
-    fn tip(&self, branch: &Value) -> String {
-        let name = format!("refs/heads/{}", branch.as_str().unwrap_or_default());
-        self.git(&["rev-parse", "--verify", "--quiet", &name])
+        self.remote.git(arguments)
     }
 
     fn view(&self, number: u64) -> Option<Value> {
         let mut item = self.items.get((number as usize).checked_sub(1)?)?.clone();
         if item["pull_request"].is_object() {
-            let tip = self.tip(&item["head"]["ref"]);
+            let tip = self.remote.tip(&item["head"]["ref"]);
             self.git(&["update-ref", &format!("refs/pull/{number}/head"), &tip]);
             item["head"]["sha"] = json!(tip);
         }
@@ -200,7 +172,8 @@ impl State {
     fn answer(&mut self, request: &str, path: &str, query: &str, body: &Value) -> Option<Reply> {
         let parts: Vec<&str> = request.split([' ', '/']).filter(|part| !part.is_empty()).collect();
         let number = parts.get(2).and_then(|number| number.parse().ok()).unwrap_or(0);
-        let list = |items: Vec<Value>, field: Option<&str>| Some(page(items, field, path, query));
+        let (url, most) = (format!("{path}?{query}"), self.page_size.unwrap_or(100));
+        let list = |items: Vec<Value>, field: Option<&str>| Some(page(items, field, &url, most));
         let listed = |state: &Self| {
             (1..=state.items.len() as u64)
                 .rev()
@@ -225,9 +198,18 @@ impl State {
             ["GET", "pulls", _, "reviews"] => {
                 return list(self.reviews.get(&number).cloned().unwrap_or_default(), None);
             }
-            ["GET", "commits", _, "check-runs"] => {
-                return list(self.check_runs.clone(), Some("check_runs"));
+            ["GET"] => (200, json!({"allow_merge_commit": true})),
+            ["GET", "collaborators", user, "permission"] => {
+                (200, json!({"permission": if user == "stranger" { "read" } else { "write" }}))
             }
+            ["GET", "commits", commit, "check-runs"] => {
+                let jobs = self.jobs.iter().filter(|job| job["head_sha"] == commit);
+                return list(
+                    self.check_runs.iter().chain(jobs).cloned().collect(),
+                    Some("check_runs"),
+                );
+            }
+            [method, "actions", ..] => return self.actions(method, &parts[2..], &url),
             ["GET", "commits", _, "status"] => return list(Vec::new(), Some("statuses")),
             ["POST", "issues"] => {
                 let number = self.add_issue(LOGIN, body["title"].as_str()?, body["body"].as_str()?);
@@ -249,21 +231,20 @@ impl State {
             }
             ["POST", "pulls"] => {
                 let exists = listed(self).iter().any(|item| item["head"]["ref"] == body["head"]);
-                if exists || ["head", "base"].iter().any(|end| self.tip(&body[end]).is_empty()) {
+                if exists
+                    || ["head", "base"].iter().any(|end| self.remote.tip(&body[end]).is_empty())
+                {
                     return Some(refusal(422, "Validation Failed"));
                 }
                 let number = self.add_pull(LOGIN, body);
                 (201, self.view(number)?)
             }
-            ["POST", "graphql"]
-                if body["query"].as_str()?.contains("convertPullRequestToDraft") =>
-            {
-                let id = &body["variables"]["id"];
-                self.items.iter_mut().find(|item| item["node_id"] == *id)?["draft"] = json!(true);
-                (
-                    200,
-                    json!({"data": {"convertPullRequestToDraft": {"pullRequest": {"isDraft": true}}}}),
-                )
+            ["POST", "graphql"] => {
+                (200, self.graphql(body["query"].as_str()?, &body["variables"])?)
+            }
+            ["PUT", "pulls", _, "merge"] if self.view(number)?["head"]["sha"] == body["sha"] => {
+                self.merge(number);
+                (200, json!({"merged": true}))
             }
             ["POST", "pulls", _, "reviews"] => {
                 let state = match body["event"].as_str()? {
@@ -291,18 +272,4 @@ impl State {
         };
         Some((status, Vec::new(), value))
     }
-}
-
-fn page(items: Vec<Value>, field: Option<&str>, path: &str, query: &str) -> Reply {
-    let parameter = |name: &str| {
-        query.split('&').find_map(|pair| pair.strip_prefix(name)?.parse::<usize>().ok())
-    };
-    let (size, at) =
-        (parameter("per_page=").unwrap_or(30).min(100), parameter("page=").unwrap_or(1));
-    let others = query.split('&').filter(|pair| !pair.starts_with("page="));
-    let others = Vec::from_iter(others).join("&");
-    let next = format!("<https://api.github.com{path}?{others}&page={}>; rel=\"next\"", at + 1);
-    let headers = Vec::from_iter((items.len() > size * at).then_some(("link", next)));
-    let items: Value = items.into_iter().skip(size * (at - 1)).take(size).collect();
-    (200, headers, if let Some(field) = field { json!({field: items}) } else { items })
 }
