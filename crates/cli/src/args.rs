@@ -13,7 +13,7 @@ use crate::common_args::{BackendArg, Consent, HowArgs, LimitArgs, RunArgs, Which
 #[command(
     name = "tribunal",
     version,
-    after_help = "New here? `tribunal demo` needs no agent and no key."
+    after_help = "New here? `tribunal demo` needs no agent and no key. `tribunal COMMAND --help` has an example."
 )]
 pub struct Cli {
     #[command(subcommand)]
@@ -121,7 +121,7 @@ pub enum Command {
         id: String,
         /// An option, by its name or number
         choice: String,
-        /// Feedback on a rejected plan, a hint for a stuck task, or a comment to a meeting
+        /// A comment that goes with it, such as feedback on a rejected plan
         text: Vec<String>,
         /// The same, as an option
         #[arg(long, value_name = "TEXT", conflicts_with = "text")]

@@ -4,7 +4,7 @@ use std::io::IsTerminal;
 use std::sync::{Arc, OnceLock};
 
 use tokio::sync::{Mutex, mpsc};
-use tribunal_core::question::{EDIT, Question};
+use tribunal_core::question::{EDIT, PUT_BACK, Question};
 use tribunal_core::text::either;
 use tribunal_engine::{Asker, Given, person};
 
@@ -40,7 +40,10 @@ async fn prompt(question: Question) -> Option<Given> {
             ("reject", Some(_)) => {
                 typed.next("  What should change?", " (Enter to end the run): ").await
             }
-            ("continue", _) => typed.next("  A comment?", " (Enter for none): ").await,
+            ("continue" | PUT_BACK | "change", _) => {
+                typed.next("  A comment?", " (Enter for none): ").await
+            }
+            ("reply", _) => typed.next("  Your own words?", " (Enter for the draft): ").await,
             ("retry", _) => typed.next("  A hint?", " (Enter for none): ").await,
             _ => None,
         };

@@ -1,6 +1,5 @@
 //! Each command: arguments to the engine, its answer to the screen.
 
-use clap::CommandFactory;
 use serde_json::json;
 use tribunal_catalog::places::Places;
 use tribunal_core::forge::Stage;
@@ -13,7 +12,7 @@ use tribunal_engine::{
     VerifyOptions, person,
 };
 
-use crate::args::{Cli, Command, ShowArgs, VerifyArgs};
+use crate::args::{Command, ShowArgs, VerifyArgs};
 use crate::common_args::Consent;
 use crate::input::{engine, here, read_input};
 use crate::output::{Output, print_text, watch};
@@ -153,7 +152,7 @@ pub async fn dispatch(command: Command, json: bool) -> Result<u8> {
         Command::Dashboard(args) => crate::dashboard::serve(args, json).await,
         Command::Batch(args) => crate::batch::run(*args, out).await,
         Command::Worker(args) => crate::worker::serve(args).await,
-        Command::Completions(args) => crate::completions::write(&args, &Cli::command()),
+        Command::Completions(args) => crate::completions::write(&args, &crate::help::command()),
         Command::Hook => Ok(crate::serve::hook()),
         Command::Demo => demo::run(out).await,
         Command::DemoAgent => demo::answer().map(|()| exit::SUCCESS),

@@ -16,6 +16,7 @@ mod editor;
 mod exit;
 mod follow_up;
 mod forge;
+mod help;
 mod input;
 mod output;
 mod page;
@@ -30,7 +31,7 @@ mod worker;
 use std::ffi::OsString;
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::FromArgMatches;
 use tribunal_core::{Context, Error, MIB};
 use tribunal_process::{sandbox, supervisor};
 
@@ -48,7 +49,10 @@ fn main() -> ExitCode {
     if arguments == [serve::HOOK] {
         return ExitCode::from(serve::hook());
     }
-    let cli = match args::Cli::try_parse() {
+    let cli = match help::command()
+        .try_get_matches()
+        .and_then(|it| args::Cli::from_arg_matches(&it))
+    {
         Ok(cli) => cli,
         Err(error) => {
             let has = |flag: &str| {

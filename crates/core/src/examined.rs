@@ -17,6 +17,9 @@ pub struct Examined {
     /// The person who has ruled against what is not allowed.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub rejected_by: Option<String>,
+    /// The reviewer's words on items that only the person can allow.
+    #[serde(skip)]
+    pub advice: Vec<Allowance>,
     /// For looking up a test that the reviewer names.
     #[serde(skip)]
     pub passed: std::sync::Arc<[TestResult]>,
@@ -29,7 +32,15 @@ impl Examined {
         proof: Proof,
         allowances: Vec<Allowance>,
     ) -> Self {
-        Self { tree, gates, proof, allowances, rejected_by: None, passed: [].into() }
+        Self {
+            tree,
+            gates,
+            proof,
+            allowances,
+            rejected_by: None,
+            advice: Vec::new(),
+            passed: [].into(),
+        }
     }
 
     pub fn tree(&self) -> &TreeId {

@@ -138,15 +138,37 @@ pub struct WatchOptions {
     pub time: HumanDuration,
 }
 
-/// `tribunal watch`.
+/// `tribunal watch`, and `pr --run`.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct WatchedPull {
-    pub number: u64,
-    pub options: WatchOptions,
+    pub pull: WhichPull,
+    /// Nothing if it is only to be opened.
+    pub options: Option<WatchOptions>,
     /// The head that an earlier run has verified.
     pub verified: Option<CommitId>,
     /// That run's.
     pub issue: Option<Brief>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum WhichPull {
+    Open(u64),
+    New(Box<RunPull>),
+}
+
+/// A pull request for the work of a run that has ended.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct RunPull {
+    pub head: Revision,
+    pub branch: String,
+    pub onto: String,
+    pub summary: String,
+    pub outcome: crate::run::Outcome,
+    /// Its sections, in Markdown.
+    pub receipt: String,
+    /// Test files whose keys the person has allowed.
+    pub fixtures: Vec<String>,
 }
 
 /// An issue, as it was read.
@@ -361,6 +383,17 @@ pub struct TemplateSection {
     pub heading: String,
     /// What goes below that heading.
     pub text: String,
+}
+
+impl Default for WatchOptions {
+    fn default() -> Self {
+        Self {
+            merge: false,
+            rounds: 10,
+            poll: HumanDuration::seconds(30),
+            time: HumanDuration::minutes(24 * 60),
+        }
+    }
 }
 
 impl Target {

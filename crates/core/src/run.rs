@@ -116,6 +116,7 @@ impl Workflow {
             Self::Meet(_) | Self::Recorded => "meet",
             Self::Refine(_) => "refine",
             Self::Update(_) => "update",
+            Self::Watch(it) if it.options.is_none() => "pr",
             Self::Watch(_) => "watch",
             Self::NewIssue(_) | Self::Issue(_) | Self::PullRequest(_) | Self::Undecided { .. } => {
                 "issue"

@@ -47,6 +47,17 @@ pub fn one_line(text: &str, width: usize) -> String {
     line.chars().take(width.saturating_sub(1)).chain(['…']).collect()
 }
 
+/// One line that keeps its start and its end, where a command and the reason for its failure are.
+pub fn both_ends(text: &str, width: usize) -> String {
+    let line = Vec::from_iter(one_line(text, 100_000).chars());
+    match line.len().checked_sub(width) {
+        Some(extra @ 1..) => {
+            line[..width / 2].iter().chain(&['…']).chain(&line[width / 2 + extra + 1..]).collect()
+        }
+        _ => line.into_iter().collect(),
+    }
+}
+
 /// Broken at spaces only, so that paths and URLs stay whole. `width` counts a terminal's columns.
 pub fn wrap(text: &str, width: usize) -> Vec<Cow<'_, str>> {
     let options = textwrap::Options::new(width).break_words(false);

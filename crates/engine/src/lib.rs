@@ -45,8 +45,8 @@ pub use conventions::{conventions, real_path};
 pub use doctor::{Diagnosis, Health, doctor};
 pub use engine::Engine;
 pub use forge::{
-    ForgeCommand, IssueOptions, IssueReport, Listing, PrOptions, PrReviewOptions, PullReport,
-    WatchCommand, names_an_issue,
+    ForgeCommand, IssueOptions, IssueReport, Listing, PrOptions, PrReviewOptions, PullName,
+    PullReport, WatchCommand, names_an_issue,
 };
 pub use hosted::{HostedTurn, OpenRun};
 pub use init::Setup;
@@ -54,7 +54,7 @@ pub use open::Opened;
 pub use own::ResumeOptions;
 pub use settings::{Overrides, Settings, settings};
 pub use start::RunOptions;
-pub use start::any::{Job, Launch};
+pub use start::any::{Job, Launch, NamedScope};
 pub use start::build::PlanSource;
 pub use start::debate::{MeetOptions, RefineOptions, Told};
 pub use start::review::ReviewOptions;

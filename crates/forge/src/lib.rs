@@ -126,7 +126,9 @@ trait Provider: Sync {
         let own = usual.filter(|it| it.forge == self.name()).and_then(|it| it.repository.as_ref());
         let (first, rest) = parts.split_first()?;
         let with_its_host = self.of_remote(&first.to_lowercase(), rest);
-        with_its_host.or_else(|| self.of_remote(&own.filter(|_| !first.contains('.'))?.host, parts))
+        with_its_host.or_else(|| {
+            self.of_remote(&own.filter(|_| parts.len() == 2 || !first.contains('.'))?.host, parts)
+        })
     }
 
     /// Only on a host that may be sent the user's token.

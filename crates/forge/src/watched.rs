@@ -7,6 +7,8 @@ use crate::{Check, Post, Pull};
 
 #[async_trait]
 pub trait Watched: Send + Sync {
+    /// The name under which the user posts.
+    async fn user(&self) -> Result<String>;
     async fn standing(&self, pull: &Pull) -> Result<Standing>;
 
     /// Empty if the forge has none.

@@ -1,7 +1,7 @@
 //! Pushing a branch, and opening or updating its pull request.
 
 use tribunal_core::Result;
-use tribunal_core::forge::{PrLanguage, PullDraft, PullLog, Stages, TicketLink};
+use tribunal_core::forge::{PrLanguage, PullDraft, PullLog, RunPull, Stages, TicketLink};
 use tribunal_core::ids::Revision;
 use tribunal_core::outward::{plain, prose};
 use tribunal_core::run::Outcome;
@@ -38,24 +38,33 @@ pub async fn deliver_as_a_pull(
     delivered: &Delivered,
 ) -> Flow<Result<Option<PullLog>, String>> {
     let Delivered { candidate, branch, verdict, .. } = delivered;
-    let (run, style, head) = (publisher.run, &publisher.spec.style, &candidate.revision);
-    let (Some(branch), Some(onto)) = (branch, &spec.onto) else {
+    let (Some(branch), Some(onto)) = (branch.clone(), spec.onto.clone()) else {
         return Ok(Ok(None));
     };
-    let fixtures = candidate.examined().map(|it| it.files_with_fixture_keys()).unwrap_or_default();
-    let secrets = secrets_in(publisher, &run.spec.base, head, onto, &fixtures).await?;
+    let pull = RunPull {
+        head: candidate.revision.clone(),
+        summary: candidate.summary.clone(),
+        outcome: verdict.outcome,
+        receipt: (publisher.receipt)(verdict)?,
+        fixtures: candidate.examined().map(|it| it.files_with_fixture_keys()).unwrap_or_default(),
+        branch,
+        onto,
+    };
+    Ok(propose(publisher, &pull).await?.map(Some))
+}
+
+/// Pushes a run's work, and opens or updates its pull request. The error is the reason why it is refused.
+pub async fn propose(publisher: &Publisher<'_>, pull: &RunPull) -> Flow<Result<PullLog, String>> {
+    let RunPull { head, branch, onto, summary, outcome, receipt, fixtures } = pull;
+    let (run, style) = (publisher.run, &publisher.spec.style);
+    let secrets = secrets_in(publisher, &run.spec.base, head, onto, fixtures).await?;
     if let Some(refusal) = refusal(&secrets) {
         return Ok(Err(refusal));
     }
     let (template, commits) = (template(run).await?, subjects(run, &run.spec.base, head).await?);
-    let title = spec
-        .issue
-        .as_ref()
-        .map(|issue| &issue.title)
-        .or(commits.first())
-        .cloned()
-        .unwrap_or_default();
-    let mut draft = PullDraft { title, summary: candidate.summary.clone(), ..PullDraft::default() };
+    let title =
+        run.spec.issue().map(|issue| &issue.title).or(commits.first()).cloned().unwrap_or_default();
+    let mut draft = PullDraft { title, summary: summary.clone(), ..PullDraft::default() };
     if !template.is_empty() || style.pr_language != PrLanguage::En {
         let job = Description {
             style,
@@ -67,8 +76,8 @@ pub async fn deliver_as_a_pull(
         };
         draft = describe(run, &job).await?.unwrap_or(draft);
     }
-    let mut cited = spec.issue.as_ref().map(|issue| publisher.spec.reference(issue.number));
-    if let Some(TicketLink { key, title, url }) = &spec.ticket {
+    let mut cited = run.spec.issue().map(|issue| publisher.spec.reference(issue.number));
+    if let Some(TicketLink { key, title, url }) = run.spec.ticket() {
         // Both trackers link a pull request whose title has the key.
         (draft.title, cited) = (format!("{key}: {title}"), Some(format!("[{key}](<{url}>)")));
     }
@@ -76,10 +85,10 @@ pub async fn deliver_as_a_pull(
         "{}\n\n{}{RECEIPT}{}\n{}",
         prose(&excerpt(&draft.summary, 8000)),
         cited.map(|it| format!("Refs {it}\n\n")).unwrap_or_default(),
-        verdict.outcome.name(),
-        (publisher.receipt)(verdict)?
+        outcome.name(),
+        receipt
     );
-    let is_draft = verdict.outcome != Outcome::Verified || style.draft_by_default == Some(true);
+    let is_draft = *outcome != Outcome::Verified || style.draft_by_default == Some(true);
     let text = PullText {
         branch,
         onto,
@@ -88,11 +97,11 @@ pub async fn deliver_as_a_pull(
         own,
         draft: is_draft,
     };
-    if verdict.outcome != Outcome::Verified {
+    if *outcome != Outcome::Verified {
         make_draft(publisher, branch).await?;
     }
     push(publisher, head, branch).await?;
-    open(publisher, &text).await.map(|pull| Ok(Some(pull)))
+    open(publisher, &text).await.map(Ok)
 }
 
 /// Before the push, so that unverified work is never ready to be merged.

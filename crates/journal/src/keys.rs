@@ -8,10 +8,14 @@ pub const CONVERSATION: &str = "conversation:";
 pub const FELL_BACK: &str = "fell-back/";
 /// Each set of tasks that was taken up.
 pub const GRAPH: &str = "graph/";
+/// A role, and how many comments its last turn was told; before the role.
+pub const HEARD: &str = "heard/";
 /// Before a meeting's id.
 pub const MEETING: &str = "meeting:";
 /// The minutes that go with a plan.
 pub const MINUTES: &str = "minutes";
+/// Starts the key of a step that only stands for real ones to come.
+pub const OUTLINE: &str = "outline/";
 /// The newest plan.
 pub const PLAN: &str = "plan";
 /// The backends that were on a subscription.

@@ -7,6 +7,9 @@ use tribunal_core::{Result, RunId};
 
 use crate::{Journal, Json, json};
 
+/// In the place of a status. The row stays, or later steps would change their numbers.
+const WITHDRAWN: &str = "\"withdrawn\"";
+
 pub struct NewStep<'a> {
     pub key: &'a str,
     /// The digest of what the result depends on.
@@ -17,6 +20,8 @@ pub struct NewStep<'a> {
 
 #[derive(Debug, Clone)]
 pub struct StepRecord {
+    /// From 1, and it never changes. 0 for one that only stands for steps to come.
+    pub number: usize,
     pub key: String,
     pub title: String,
     pub role: Option<String>,
@@ -58,13 +63,13 @@ impl Journal {
 
     /// For a planned step that others will stand in for.
     pub fn withdraw_step(&self, run: &RunId, key: &str) -> Result<()> {
-        let sql = "DELETE FROM steps WHERE run = ? AND key = ? AND status = ?";
-        self.execute(sql, params![run.as_str(), key, Json(StepStatus::Pending)])
+        let sql = "UPDATE steps SET status = ? WHERE run = ? AND key = ? AND status = ?";
+        self.execute(sql, params![WITHDRAWN, run.as_str(), key, Json(StepStatus::Pending)])
     }
 
     pub fn withdraw_steps(&self, run: &RunId, prefix: &str) -> Result<()> {
-        let sql = "DELETE FROM steps WHERE run = ? AND instr(key, ?) = 1 AND status = ?";
-        self.execute(sql, params![run.as_str(), prefix, Json(StepStatus::Pending)])
+        let sql = "UPDATE steps SET status = ? WHERE run = ? AND instr(key, ?) = 1 AND status = ?";
+        self.execute(sql, params![WITHDRAWN, run.as_str(), prefix, Json(StepStatus::Pending)])
     }
 
     /// With no result, the step runs again on resume.
@@ -90,18 +95,25 @@ impl Journal {
 
     /// How many have finished, and how many are known.
     pub fn step_counts(&self, run: &RunId) -> Result<(u32, u32)> {
-        let sql = "SELECT count(*) FILTER (WHERE status NOT IN (?, ?, ?)), count(*) FROM steps WHERE run = ?";
+        let sql = "SELECT count(*) FILTER (WHERE status NOT IN (?, ?, ?)), count(*) FROM steps WHERE run = ? AND status != ?";
         let [a, b, c] = [StepStatus::Pending, StepStatus::Running, StepStatus::Stopped].map(Json);
         Ok(self
-            .row(sql, params![a, b, c, run.as_str()], |row| Ok((row.get(0)?, row.get(1)?)))?
+            .row(sql, params![a, b, c, run.as_str(), WITHDRAWN], |row| {
+                Ok((row.get(0)?, row.get(1)?))
+            })?
             .unwrap_or_default())
     }
 
     /// In the order in which they first started.
     pub fn steps(&self, run: &RunId) -> Result<Vec<StepRecord>> {
-        let sql = "SELECT key, title, role, status, detail, started_at, ended_at FROM steps WHERE run = ? ORDER BY number";
-        self.rows(sql, [run.as_str()], |row| {
+        let sql = "SELECT * FROM (
+            SELECT (instr(key, ?3) != 1) * sum(instr(key, ?3) != 1) OVER (ORDER BY number) AS place,
+                number, key, title, role, status, detail, started_at, ended_at
+            FROM steps WHERE run = ?1
+        ) WHERE status != ?2 ORDER BY number";
+        self.rows(sql, [run.as_str(), WITHDRAWN, crate::keys::OUTLINE], |row| {
             Ok(StepRecord {
+                number: row.get::<_, u32>("place")? as usize,
                 key: row.get("key")?,
                 title: row.get("title")?,
                 role: row.get("role")?,

@@ -4,7 +4,7 @@ use rmcp::model::{CallToolResponse, InputRequiredResult, InputResponses, Protoco
 use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer};
 use serde_json::{Value, json};
-use tribunal_core::question::EDIT;
+use tribunal_core::question::{Choice, EDIT};
 use tribunal_core::text::excerpt;
 use tribunal_core::{Result, RunId};
 use tribunal_engine::Given;
@@ -34,7 +34,8 @@ pub async fn ask(
     let options = question["options"].as_array().into_iter().flatten();
     let options: Vec<&Value> = options.filter(|option| *option != EDIT).collect();
     let fields = json!({"choice": {"type": "string", "title": "Answer", "enum": options}, "text": {"type": "string", "title": "Comment"}});
-    let message = format!("{}\n\n{}", excerpt(text("document"), 20_000), text("text"));
+    let in_full = typed::<Choice>(question.clone())?.in_full();
+    let message = format!("{}\n\n{}", excerpt(text("document"), 20_000), excerpt(&in_full, 20_000));
     let params = json!({"mode": "form", "message": message.trim(), "requestedSchema": {"type": "object", "properties": fields, "required": ["choice"]}});
     let version = context.protocol_version();
     if version.is_some_and(|it| it.as_str() >= ProtocolVersion::V_2026_07_28.as_str()) {

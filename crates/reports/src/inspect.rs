@@ -14,11 +14,12 @@ use tribunal_core::turn::TurnError;
 use tribunal_core::workers::Dispatch;
 use tribunal_core::{CommitId, Error, Result, RunId};
 use tribunal_git::Repo;
-use tribunal_journal::TurnRecord;
+use tribunal_journal::{RunRecord, TurnRecord};
 use tribunal_process::Spool;
 use tribunal_process::secrets::Secrets;
 use tribunal_steps::{Logs, TurnOutcome, TurnRequest};
 
+use crate::next_steps::next_steps;
 use crate::{Branch, Report, Reports};
 
 /// Of a log in a report. The file has the rest.
@@ -29,6 +30,8 @@ pub struct Details {
     #[serde(flatten)]
     pub report: Report,
     pub request: String,
+    /// Whether the user's checkout has its change now, however it got there.
+    pub is_in_checkout: bool,
     /// By department, role and step.
     pub agents: Vec<Branch>,
     pub steps: Vec<StepReport>,
@@ -116,7 +119,9 @@ impl Reports {
         opened: impl Fn(usize, &str) -> bool,
     ) -> Result<Details> {
         let record = self.find(name).await?;
-        let (report, mut spent) = (self.report(&record)?, HashMap::<String, Usage>::new());
+        let (mut report, mut spent) = (self.report(&record)?, HashMap::<String, Usage>::new());
+        let is_in_checkout = self.is_in_checkout(&record).await.unwrap_or(false);
+        report.next = next_steps(&report, &record.spec, is_in_checkout);
         for cost in self.journal.costs(&record.id)? {
             spent.entry(cost.step).or_default().add(cost.usage);
         }
@@ -126,17 +131,17 @@ impl Reports {
             names.extend(worker.map(|it| it.name).filter(|name| !names.contains(name)));
         }
         let mut steps = Vec::new();
-        for (at, step) in self.journal.steps(&record.id)?.into_iter().enumerate() {
+        for step in self.journal.steps(&record.id)? {
             let is_live = report.outcome == Outcome::Running;
             let ended_at: Option<Timestamp> = step.ended_at.or(is_live.then(Timestamp::now));
             let is_pending = step.status == StepStatus::Pending;
-            let (turns, logs) = if opened(at + 1, &step.key) {
+            let (turns, logs) = if opened(step.number, &step.key) {
                 self.open_step(&record.id, &step.key)?
             } else {
                 Default::default()
             };
             steps.push(StepReport {
-                number: at + 1,
+                number: step.number,
                 status: if ended_at.is_none() && !is_pending {
                     StepStatus::Stopped
                 } else {
@@ -159,9 +164,26 @@ impl Reports {
         Ok(Details {
             agents: self.agent_tree(&record)?,
             report,
+            is_in_checkout,
             request: record.spec.request,
             steps,
         })
+    }
+
+    async fn is_in_checkout(&self, record: &RunRecord) -> Result<bool> {
+        let is_finished = record.outcome.is_final() && record.spec.builds();
+        let Some(work) = record.progress.head.as_ref().filter(|_| is_finished) else {
+            return Ok(false);
+        };
+        let repo = self.repo_of(record).await?;
+        let (head, applied) = (repo.head().await?, self.last_applied(record)?);
+        let files = match applied.filter(|(tip, _)| tip.tree == work.tree) {
+            // The same lines may have been edited since.
+            Some((_, Some(commit))) if repo.is_ancestor(&commit, "HEAD").await? => return Ok(true),
+            Some((_, None)) => repo.snapshot(&head).await?,
+            _ => head,
+        };
+        repo.has_merged(&files, &record.spec.base, work).await
     }
 
     fn open_step(&self, run: &RunId, key: &str) -> Result<(Vec<TurnReport>, Vec<Log>)> {

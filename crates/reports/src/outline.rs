@@ -28,11 +28,14 @@ pub struct Picture {
     pub unheard_comments: Vec<String>,
     /// Those that neither a turn nor a meeting has had.
     pub untold_comments: Vec<String>,
+    /// Each with the roles that were told it.
+    pub told_comments: Vec<(String, Vec<String>)>,
 
     pub can_be_followed_up: bool,
     /// The run that builds its plan.
     pub built_by: Option<RunId>,
-    pub is_applied: bool,
+    /// The runs that go on from it.
+    pub followed_by: Vec<RunId>,
     /// Whether an editor takes its turns, or holds its meeting.
     pub is_hosted: bool,
 }
@@ -72,6 +75,11 @@ impl Reports {
         };
         let mut meetings: Vec<Meeting> = journal.choices_of(run, MEETING)?;
         meetings.sort_by_key(|meeting| (meeting.id.len(), meeting.id.clone()));
+        let heard: Vec<(String, usize)> = journal.choices_of(run, keys::HEARD)?;
+        let told = |(at, text): (usize, String)| {
+            let roles = heard.iter().filter(|(_, count)| *count > at).map(|(role, _)| role.clone());
+            Some((text, Vec::from_iter(roles))).filter(|(_, roles)| !roles.is_empty())
+        };
         Ok(Picture {
             tasks: graphs.iter().flat_map(nodes).collect(),
             clarifications: journal.questions_under(run, "clarify/")?,
@@ -84,10 +92,19 @@ impl Reports {
                     .map(|it| it.id),
                 _ => None,
             },
-            is_applied: self.last_applied(&record)?.is_some_and(|(tip, _)| {
-                record.progress.head.as_ref().is_some_and(|head| head.tree == tip.tree)
-            }),
-
+            followed_by: journal
+                .runs(Some(&record.project), 200)?
+                .into_iter()
+                .take_while(|later| later.id != *run)
+                .filter(|later| later.spec.follow_up.as_ref().is_some_and(|it| it.of == *run))
+                .map(|later| later.id)
+                .collect(),
+            told_comments: journal
+                .all_comments(run)?
+                .into_iter()
+                .enumerate()
+                .filter_map(told)
+                .collect(),
             unheard_comments: journal.comments(run, None)?,
             untold_comments: journal.untold_comments(run)?,
             can_be_followed_up: record.outcome.is_final() && record.spec.builds(),

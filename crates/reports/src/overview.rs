@@ -38,6 +38,8 @@ pub struct RunLine {
     pub workflow: &'static str,
     pub title: String,
     pub outcome: Outcome,
+    pub outcome_in_words: &'static str,
+    pub limited_until: Option<String>,
     pub reason: String,
     pub way_out: Option<String>,
     pub questions: Vec<Question>,
@@ -135,9 +137,10 @@ impl Reports {
         })
     }
 
-    /// How many runs have a question open.
-    pub fn runs_that_ask(&self) -> Result<usize> {
-        Ok(self.journal.runs_that_ask()?.len())
+    /// How many runs have a question open, or are paused.
+    pub fn runs_that_need_you(&self) -> Result<usize> {
+        let Attention { asking, more_asking, paused, .. } = self.attention(20)?;
+        Ok(asking.len() + more_asking + paused.len())
     }
 
     pub fn editor_state(&self, project: &str) -> Result<EditorState> {
@@ -189,6 +192,8 @@ impl Reports {
         Ok(RunLine {
             doing: (!running.is_empty()).then(|| list(&running)),
             can_resume: is_answered || report.outcome == Outcome::Paused,
+            outcome_in_words: report.outcome_in_words(),
+            limited_until: report.limited_until,
             run: report.run,
             project: record.project.clone(),
             project_name: name_of(&record.root),

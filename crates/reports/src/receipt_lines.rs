@@ -52,6 +52,7 @@ pub fn sections(receipt: &Receipt) -> Vec<(&'static str, Vec<Cell>)> {
         .questions
         .iter()
         .filter_map(|question| Some((&question.id, question.answer.as_ref()?)));
+    let has_run = !receipt.executed.gates.is_empty();
     let unreviewed =
         receipt.opinion.review.is_none().then(|| quiet("none: no model has judged this tree"));
     vec![
@@ -66,7 +67,7 @@ pub fn sections(receipt: &Receipt) -> Vec<(&'static str, Vec<Cell>)> {
                 receipt.tree.short()
             ))],
         ),
-        ("Shown", shown(receipt).into_iter().chain([quiet(sandbox)]).collect()),
+        ("Shown", shown(receipt).into_iter().chain(has_run.then(|| quiet(sandbox))).collect()),
         ("Needs a look", needs_a_look(receipt)),
         ("Not run", receipt.executed.left_out.iter().map(quiet).collect()),
         ("Output", receipt.executed.gates.iter().flat_map(output).collect()),

@@ -27,7 +27,8 @@ use tribunal_journal::RunRecord;
 use tribunal_journal::keys::{FELL_BACK, MEETING, PLAN};
 use tribunal_process::lock::Lock;
 
-use crate::{Reports, ReviewReport};
+use crate::next_steps::next_steps;
+use crate::{NextStep, Reports, ReviewReport, Shortfall};
 
 #[derive(Debug, Serialize)]
 pub struct Report {
@@ -89,6 +90,9 @@ pub struct Report {
     pub notes: Vec<String>,
     /// What a pause needs, where a plain `resume` would not help.
     pub way_out: Option<String>,
+    /// For work that has failed or is unverified: a section of `docs/not-verified.md`.
+    pub not_verified: Option<Shortfall>,
+    pub next: Vec<NextStep>,
     /// When a running run's usage limit ends.
     pub limited_until: Option<String>,
     /// The run that it goes on from.
@@ -121,6 +125,15 @@ pub enum Debated {
 }
 
 impl Report {
+    /// Only a plan is "planned" to a person.
+    pub fn outcome_in_words(&self) -> &'static str {
+        match (self.outcome, &self.debated) {
+            (Outcome::Planned, Some(_)) => "finished",
+            (Outcome::Running, _) if self.limited_until.is_some() => "limited",
+            (outcome, _) => outcome.name(),
+        }
+    }
+
     pub fn has_succeeded(&self) -> bool {
         match self.outcome {
             Outcome::Verified | Outcome::Planned | Outcome::Reviewed | Outcome::Done => true,
@@ -195,7 +208,14 @@ impl Reports {
             Some(_) => workers.iter().map(|it| it.sandbox.clone()).min().flatten(),
             None => spec.sandbox.as_ref().map(|sandbox| sandbox.name.clone()),
         };
-        Ok(Report {
+        let is_unfinished = evidence.blocked.is_some()
+            || !evidence.unfinished.is_empty()
+            || !evidence.not_begun.is_empty();
+        let lacks_a_ruling = examined.is_some_and(|it| !it.unallowed().is_empty());
+        let is_applied = self.last_applied(record)?.is_some_and(|(tip, _)| tip.tree == head.tree);
+        let mut report = Report {
+            not_verified: None,
+            next: Vec::new(),
             review_report: spec
                 .review()
                 .map(|review| ReviewReport::of(record, review, &gates, usage)),
@@ -247,6 +267,10 @@ impl Reports {
             repository: record.root.display().to_string(),
             started_at: record.created_at.to_string(),
             duration_ms: last_active.since(record.created_at).as_millis(),
-        })
+        };
+        report.not_verified =
+            Shortfall::of(&report, is_unfinished, lacks_a_ruling).filter(|_| spec.builds());
+        report.next = next_steps(&report, spec, is_applied);
+        Ok(report)
     }
 }

@@ -147,18 +147,22 @@ impl Run {
         Ok(self.noting_refusals(self.step(step, &trial.inputs(), work, remark).await?.0))
     }
 
-    /// Each gate with the command for one of its tests, and with what fails on the base if that is known by now.
-    pub fn checks_for_a_turn(&self, checks: &Checks) -> Result<Vec<Value>> {
+    fn baseline_if_known(&self, checks: &Checks) -> Result<Option<GateRun>> {
         let trial = Trial::of_all(&self.spec.base, checks);
         let own = self.journal.step_result(
             &self.id,
             &self.key(BASELINE),
             &digest_of(&trial.inputs())?,
         )?;
-        let baseline = match own {
+        Ok(match own {
             Some::<(GateRun, bool)>((gates, _)) => Some(gates),
             None => self.journal.cached_gates(&self.cache_key(&trial)?)?.map(|(gates, _)| gates),
-        };
+        })
+    }
+
+    /// Each gate with the command for one of its tests, and with what fails on the base if that is known by now.
+    pub fn checks_for_a_turn(&self, checks: &Checks) -> Result<Vec<Value>> {
+        let baseline = self.baseline_if_known(checks)?;
         let describe = |gate: &Gate| {
             let red = baseline.iter().flat_map(GateRun::failures).find(|it| it.name == gate.name);
             let failing = red.map(|red| {
@@ -220,7 +224,10 @@ impl Run {
             return Ok(GateRun::of_nothing(trial.revision.tree.clone()));
         }
         self.step(step, &trial.inputs(), self.execute(step, trial, &self.stop), |gates| {
-            wanted.remark(gates)
+            let baseline = self.baseline_if_known(&self.checks()).ok().flatten();
+            let are_old = baseline
+                .is_some_and(|it| tribunal_core::proof::failures(&it, gates).new.is_empty());
+            if are_old { Wanted::Either } else { wanted }.remark(gates)
         })
         .await
         .map(|gates| self.noting_refusals(gates))

@@ -21,9 +21,9 @@ mod turns;
 
 pub use budget::batch_is_out_of;
 pub use gates::{BASELINE, Trial, Wanted, lacks_a_service, may_be_chance};
-pub use outline::OUTLINE;
 pub use run::{ProgressReader, Run};
 pub use session::{Asker, BatchSlot, Given, Reporter, Session};
 pub use shared::Shared;
 pub use step::{Flow, Halt, MAIN_LINE, Remark, Step, Turned};
+pub use tribunal_journal::keys::OUTLINE;
 pub use turns::{Guidance, Turn};

@@ -8,9 +8,6 @@ use tribunal_journal::NewStep;
 
 use crate::{Remark, Run, Step};
 
-/// Starts the key of a step that only stands for real ones to come.
-pub const OUTLINE: &str = "outline/";
-
 impl Run {
     pub fn recall<T: DeserializeOwned>(&self, key: &str) -> Result<Option<T>> {
         self.journal.choice(&self.id, key)

@@ -7,7 +7,7 @@ use tribunal_core::event::StepStatus;
 use tribunal_core::ids::Revision;
 use tribunal_core::reply::{WorkReply, WorkStatus};
 use tribunal_core::run::LeftOut;
-use tribunal_core::text::one_line;
+use tribunal_core::text::both_ends;
 use tribunal_core::turn::{Access, RoleAssignment};
 
 /// The result of anything that can halt a workflow before its end.
@@ -92,7 +92,7 @@ impl Remark {
     pub fn new(good: bool, detail: impl AsRef<str>) -> Self {
         Self {
             status: if good { StepStatus::Done } else { StepStatus::Failed },
-            detail: one_line(&mask(detail.as_ref()), 200),
+            detail: both_ends(&mask(detail.as_ref()), 200),
         }
     }
 }

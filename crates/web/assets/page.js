@@ -79,7 +79,7 @@ function update(fresh) {
   const [before, drafts] = [places(), Array.from(main.querySelectorAll("textarea")).filter((box) => box.value.trim() && box.value !== box.defaultValue)];
   morph(main, fresh);
   for (const [button, top] of places()) if (before.get(button) !== top) movedAt.set(button, performance.now());
-  drafts.filter((box) => !box.isConnected && box.form?.ariaBusy !== "true").forEach(keepUnsent);
+  drafts.filter((box) => !box.isConnected && !(box.form && sending.has(box.form))).forEach(keepUnsent);
 }
 
 /** Its form has gone, because the run has moved on. @param {HTMLTextAreaElement} box */
@@ -128,30 +128,36 @@ function reconnect() {
 function fieldsOf(form, button) {
   /** @type {Record<string, unknown>} */
   const fields = Object.fromEntries(new FormData(form, button));
+  for (const select of form.querySelectorAll("select")) if (!select.value) delete fields[select.name];
   for (const input of form.querySelectorAll("input")) {
     fields[input.name] = input.type === "checkbox" ? input.checked : input.value ? input.valueAsNumber : undefined;
   }
   return fields;
 }
 
+/** Not an attribute, which a refresh would take away. @type {WeakSet<HTMLFormElement>} */
+const sending = new WeakSet();
+
 /** @param {SubmitEvent} event */
 async function send(event) {
   event.preventDefault();
   const form = /** @type {HTMLFormElement} */ (event.target);
-  if (form.ariaBusy === "true" || (form.dataset.confirm && !confirm(form.dataset.confirm))) return;
+  if (sending.has(form) || (form.dataset.confirm && !confirm(form.dataset.confirm))) return;
   const fault = /** @type {HTMLElement} */ (form.querySelector(".fault"));
   const target = /** @type {HTMLSelectElement | null} */ (form.querySelector("[data-target]"));
+  sending.add(form);
   [form.ariaBusy, fault.textContent] = ["true", ""];
   try {
     const body = JSON.stringify(fieldsOf(form, event.submitter));
     const response = await fetch(target?.value ?? form.dataset.post ?? "", { method: "POST", headers: { "content-type": "application/json" }, body });
     const { error, run } = await response.json();
     if (error) {
-      fault.textContent = [error.message, error.hint].filter(Boolean).join("; ").replaceAll("`", "");
+      fault.textContent = [error.message, /(^|\s)--\w|stdin/.test(error.hint ?? "") ? "" : error.hint].filter(Boolean).join("; ").replaceAll("`", "");
       say(fault.textContent);
       if (!form.isConnected) Array.from(form.querySelectorAll("textarea")).filter((box) => box.value).forEach(keepUnsent);
     } else if (form.hasAttribute("data-opens")) {
-      location.assign(`/runs/${run}?token=${token}`);
+      // It takes no second click while the next page loads.
+      return location.assign(`/runs/${run}?token=${token}`);
     } else {
       form.reset();
       say(form.dataset.done ?? "");
@@ -161,6 +167,8 @@ async function send(event) {
   }
   form.ariaBusy = "false";
   refresh();
+  // The second click of a double click comes after a quick answer.
+  setTimeout(() => sending.delete(form), fault.textContent ? 0 : 500);
 }
 
 /** @param {string} text */
@@ -176,6 +184,8 @@ function sendByKey({ key, ctrlKey, metaKey, target }) {
 }
 
 applyTheme();
+// A page that Back brings back may have a form that is still sending.
+window.addEventListener("pageshow", (event) => event.persisted && location.reload());
 document.addEventListener("DOMContentLoaded", () => {
   part("theme").addEventListener("click", switchTheme);
   const tab = /** @type {HTMLElement | null} */ (document.querySelector(".tabs [aria-current]"));

@@ -41,6 +41,12 @@ impl Task {
         }
     }
 
+    /// What the person has said since the developer's last turn.
+    pub fn comments(prefix: &str) -> Self {
+        let input = json!({"task": {"id": "comments"}, "follows_comments": true});
+        Self { key: format!("{prefix}/comments"), input, ..Self::request() }
+    }
+
     /// The one task of a small plan.
     pub fn planned(prefix: &str, task: &plan::Task) -> Self {
         Self {
@@ -128,8 +134,9 @@ impl Developer {
         start: Candidate,
     ) -> Flow<Built> {
         let run = context.run;
-        let goes_on =
-            task.kind == "implement" && run.spec.earlier_work.as_ref() == Some(&start.revision);
+        let goes_on = task.kind == "implement"
+            && start.examined().is_none()
+            && run.spec.earlier_work.as_ref() == Some(&start.revision);
         let mut built =
             self.attempts(context, task, start.clone(), AttemptResult::default()).await?;
         built.candidate = context.goal.unless_untouched(run, built.candidate);

@@ -3,7 +3,7 @@
 //!
 //! Internal to Tribunal: this crate offers no stable API.
 
-pub mod after_review;
+mod after_review;
 pub mod build;
 pub mod context;
 pub mod deliver;

@@ -10,7 +10,7 @@ use tribunal_core::verdict::Verdict;
 use tribunal_journal::keys::{MINUTES, PLAN};
 use tribunal_runtime::{Flow, Run, Step};
 
-use crate::after_review::complete_evidence;
+use crate::after_review::conclude;
 use crate::context::{BuildContext, Goal};
 use crate::deliver::{Delivered, deliver};
 use crate::developer::{BuildStatus, Built, Developer, Task};
@@ -52,7 +52,8 @@ pub(crate) async fn planned<'a>(
         }
         run.report(ProgressEvent::MilestonesDone(milestone + 1));
         if candidate.not_begun.is_empty() {
-            candidate = complete_evidence(&team.context, candidate, &review).await?;
+            (candidate, review) =
+                conclude(&team.context, &mut team.developer, candidate, review).await?;
             break;
         }
     }

@@ -5,7 +5,7 @@ use tribunal_core::examined::Examined;
 use tribunal_core::ids::Revision;
 use tribunal_runtime::{Flow, Run};
 
-use crate::after_review::complete_evidence;
+use crate::after_review::{complete_evidence, conclude};
 use crate::context::{BuildContext, Goal};
 use crate::deliver::{Delivered, deliver};
 use crate::developer::{BuildStatus, Built, Developer, Task};
@@ -37,7 +37,7 @@ pub async fn examine_and_review(
         candidate = context.examiner.probe(candidate).await?;
         (candidate, review) = review_only(run, &context.goal, candidate, review).await?;
         if review.has_passed() {
-            candidate = complete_evidence(context, candidate, &review).await?;
+            candidate = complete_evidence(context, candidate, &review, false).await?;
         }
     }
     run.report(&candidate);
@@ -61,18 +61,10 @@ pub(crate) async fn review_if_ready(
     developer: &mut Developer,
     built: Built,
 ) -> Flow<(Candidate, Review)> {
-    let (run, mut candidate, mut review) = (context.run, built.candidate, Review::default());
-    let mut is_due = built.status == BuildStatus::Ready;
-    while is_due {
-        (candidate, review) = review_and_fix(context, developer, candidate, review).await?;
-        if !review.has_passed() {
-            break;
-        }
-        candidate = complete_evidence(context, candidate, &review).await?;
-        // The person may have said more while a question was open.
-        let pass = review.log.passes;
-        is_due = run.comments_at(&format!("concluded/{pass}"))?
-            != run.comments_at(&format!("review/{pass}/end"))?;
+    if built.status != BuildStatus::Ready {
+        return Ok((built.candidate, Review::default()));
     }
-    Ok((candidate, review))
+    let (candidate, review) =
+        review_and_fix(context, developer, built.candidate, Review::default()).await?;
+    conclude(context, developer, candidate, review).await
 }

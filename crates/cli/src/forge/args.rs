@@ -79,11 +79,12 @@ impl WatchFlags {
 
 impl From<WatchLimits> for WatchOptions {
     fn from(WatchLimits { merge, watch_rounds, watch_for, poll }: WatchLimits) -> Self {
+        let usual = Self::default();
         Self {
             merge,
-            rounds: watch_rounds.map_or(10, Into::into),
-            poll: poll.unwrap_or(HumanDuration::seconds(30)),
-            time: watch_for.unwrap_or(HumanDuration::minutes(24 * 60)),
+            rounds: watch_rounds.map_or(usual.rounds, Into::into),
+            poll: poll.unwrap_or(usual.poll),
+            time: watch_for.unwrap_or(usual.time),
         }
     }
 }
@@ -181,11 +182,15 @@ pub struct WorkArgs {
 }
 
 #[derive(Args)]
+#[command(mut_arg("watch", |it| it.requires("run")))]
 pub struct PrArgs {
     /// The branch to merge into [default: from .claude/pr-config.json, or the main branch]
     pub target: Option<String>,
     /// The issue to cite [default: from the branch's name]
     pub issue: Option<String>,
+    /// Push this run's branch with its receipt, and leave your own changes alone
+    #[arg(long, value_name = "RUN", conflicts_with_all = ["issue", "dry_run", "draft", "ready"])]
+    pub run: Option<String>,
     /// Show the commits, the text and every outward action, and change nothing
     #[arg(long)]
     pub dry_run: bool,
@@ -202,6 +207,8 @@ pub struct PrArgs {
     pub repo: RepoArg,
     #[command(flatten)]
     pub backend: BackendArg,
+    #[command(flatten)]
+    pub watch: WatchFlags,
     #[command(flatten)]
     pub limits: LimitArgs,
 }

@@ -6,7 +6,8 @@ pub mod render;
 use tribunal_core::forge::{Handover, NewIssue, Stage};
 use tribunal_core::{Error, Result};
 use tribunal_engine::{
-    ForgeCommand, IssueOptions, Listing, PrOptions, RunOptions, WatchCommand, names_an_issue,
+    ForgeCommand, IssueOptions, Listing, PrOptions, PullName, RunOptions, WatchCommand,
+    names_an_issue,
 };
 
 use crate::common_args::{Consent, HowArgs, RunArgs, options_with};
@@ -18,17 +19,45 @@ pub async fn dispatch(command: Command, out: Output) -> Result<u8> {
     match command {
         Command::Issue { command, repo } => issue(*command, repo.repo.as_deref(), out).await,
         Command::Pr(args) => {
-            let PrArgs { target, issue, dry_run, draft, ready, yes, repo, backend, limits } = *args;
-            let run = RunOptions { yes, ..options_with(backend, limits) };
-            let options = PrOptions { target, issue, dry_run, draft: either(draft, ready), run };
-            forge_operation(ForgeCommand::Pr(Box::new(options)), repo.repo.as_deref(), out).await
+            let PrArgs {
+                target,
+                issue,
+                run: of,
+                dry_run,
+                draft,
+                ready,
+                yes,
+                repo,
+                backend,
+                watch,
+                limits,
+            } = *args;
+            let (run, draft) =
+                (RunOptions { yes, ..options_with(backend, limits) }, either(draft, ready));
+            let command = match of {
+                Some(of) => {
+                    let pull = PullName::OfRun { run: of, onto: target };
+                    ForgeCommand::Watch(Box::new(WatchCommand {
+                        pull,
+                        options: watch.options(),
+                        run,
+                    }))
+                }
+                None => {
+                    ForgeCommand::Pr(Box::new(PrOptions { target, issue, dry_run, draft, run }))
+                }
+            };
+            forge_operation(command, repo.repo.as_deref(), out).await
         }
         Command::Watch(args) => {
             let WatchArgs { pull, checks, repo, backend, consent, how, limits } = *args;
             let (yes, allow_unverified) = (consent.yes, consent.allow_unverified);
             let run = RunOptions { checks, yes, allow_unverified, ..options_with(backend, limits) };
-            let command =
-                ForgeCommand::Watch(Box::new(WatchCommand { pull, options: how.into(), run }));
+            let command = ForgeCommand::Watch(Box::new(WatchCommand {
+                pull: PullName::Open(pull),
+                options: Some(how.into()),
+                run,
+            }));
             let (engine, repo) = (engine()?, repo.repo.as_deref());
             out.follow_run(&consent, async |session| {
                 engine.on_the_forge(command, repo, session).await

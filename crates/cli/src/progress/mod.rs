@@ -10,7 +10,7 @@ use tribunal_core::budget::{Usage, dollars};
 use tribunal_core::event::{Briefing, Event, EventKind, StepStatus};
 use tribunal_core::question::Answer;
 use tribunal_core::run::is_task_step;
-use tribunal_core::text::{count, list, one_line};
+use tribunal_core::text::{both_ends, count, list, one_line};
 use tribunal_core::time::Timestamp;
 use tribunal_engine::Reporter;
 
@@ -170,5 +170,5 @@ fn ended(page: &mut Page, step: &Running, status: StepStatus, detail: &str, at: 
     let room =
         page.columns().map_or(200, |width| width.saturating_sub(facts.chars().count() + 1).max(20));
     let detail = if status == StepStatus::Stopped { "stopped" } else { detail };
-    page.add(tone, mark).add(Tone::Plain, facts).line(Tone::Quiet, one_line(detail, room));
+    page.add(tone, mark).add(Tone::Plain, facts).line(Tone::Quiet, both_ends(detail, room));
 }

@@ -21,7 +21,7 @@ pub fn status(runs: &[Report]) -> Page {
         let limited = run.limited_until.as_ref().map(|until| format!("limited until {until}"));
         vec![
             (Tone::Strong, run.run.to_string()),
-            (outcome_tone(run.outcome), limited.unwrap_or(run.outcome.name().to_owned())),
+            (outcome_tone(run.outcome), limited.unwrap_or(run.outcome_in_words().to_owned())),
             plain(run.started_at.get(..16).unwrap_or_default().replace('T', " ")),
             plain(elapsed_ms(run.duration_ms)),
             plain(run.usage.turns.to_string()),
@@ -108,7 +108,28 @@ pub fn patch(diff: &Diff) -> Page {
     page
 }
 
-pub fn file_change(file: &FileChange) -> String {
+/// Many files are summed up by their folders.
+pub fn changes(files: &[FileChange]) -> Vec<String> {
+    let mut folders = std::collections::BTreeMap::<&str, Vec<&FileChange>>::new();
+    for file in files {
+        let end = file.path.match_indices('/').take(2).last().map(|(at, _)| at + 1);
+        let folder = end.filter(|_| files.len() > 8).map_or(&*file.path, |end| &file.path[..end]);
+        folders.entry(folder).or_default().push(file);
+    }
+    let line = |(folder, files): (&str, Vec<&FileChange>)| match files[..] {
+        [only] => file_change(only),
+        _ => {
+            let sum = |lines: fn(&FileChange) -> Option<u64>| {
+                files.iter().filter_map(|it| lines(it)).sum::<u64>()
+            };
+            let (name, files) = (one_line(folder, 100), count(files.len(), "file"));
+            format!("{name}  {files}  +{} -{}", sum(|it| it.added), sum(|it| it.removed))
+        }
+    };
+    folders.into_iter().map(line).collect()
+}
+
+fn file_change(file: &FileChange) -> String {
     let status = match file.status {
         FileStatus::Added => " (new)",
         FileStatus::Deleted => " (deleted)",

@@ -1,6 +1,6 @@
 //! `show`: a run's steps, and the inside of each.
 
-use tribunal_core::text::{list, one_line};
+use tribunal_core::text::{both_ends, list, one_line};
 use tribunal_engine::{Details, Log, StepReport, TurnReport};
 
 use super::summary::evidence;
@@ -11,8 +11,10 @@ use tribunal_engine::receipt_lines::finding;
 pub fn details(details: &Details, full: bool) -> Page {
     let (report, mut page) = (&details.report, evidence(&details.report));
     let findings = if report.review_report.is_some() { &[] } else { &report.findings[..] };
-    if !report.outcome.is_final() && report.review_report.is_none() {
-        page.section("Next", next(report));
+    if report.review_report.is_none() {
+        let is_this_page =
+            |(_, line): &Cell| line.starts_with(&format!("tribunal show {} ", report.run));
+        page.section("Next", next(report).into_iter().filter(|it| !is_this_page(it)));
     }
     if !findings.is_empty() {
         page.blank().line(Tone::Strong, "Findings");
@@ -62,14 +64,14 @@ pub fn step(step: &StepReport) -> Page {
 fn row(step: &StepReport) -> Vec<Cell> {
     let (tone, mark) = step_mark(step.status);
     vec![
-        quiet(step.number.to_string()),
+        quiet(if step.number == 0 { String::new() } else { step.number.to_string() }),
         (tone, mark.to_owned()),
         plain(&step.title),
         plain(step.role.clone().unwrap_or_default()),
         quiet(one_line(&list(&step.workers), 40)),
         plain(step.duration_ms.map(elapsed_ms).unwrap_or_default()),
         plain(super::price(&step.usage)),
-        quiet(one_line(&step.detail, 60)),
+        quiet(both_ends(&step.detail, 60)),
     ]
 }
 

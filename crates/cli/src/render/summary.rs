@@ -8,8 +8,7 @@ use tribunal_core::text::{count, one_line};
 use tribunal_core::tournament::Tournament;
 use tribunal_engine::{Answered, Debated, Receipt, Report, receipt_lines};
 
-use super::lists::file_change;
-use super::next::has_wordy_options;
+use super::lists::changes;
 use super::{at_most, caution, next, outcome_tone, plain, quiet};
 use crate::forge::render as forge;
 use crate::page::{Cell, Page, Tone, elapsed_ms};
@@ -49,7 +48,7 @@ pub fn evidence(report: &Report) -> Page {
         return crate::review::text::page(report, review);
     }
     let (mut page, receipt) = (Page::result(), Receipt::from(report));
-    page.add(outcome_tone(report.outcome), report.outcome.name())
+    page.add(outcome_tone(report.outcome), report.outcome_in_words())
         .add(Tone::Strong, format!(" {}: ", report.run));
     page.line(Tone::Plain, one_line(&report.title, 100));
     page.row("Why", &report.reason);
@@ -72,7 +71,7 @@ pub fn evidence(report: &Report) -> Page {
     };
     page.section("Contests", at_most(report.tournaments.iter().map(contest)));
     page.row("Branch", report.branch.clone().unwrap_or_default());
-    page.section("Changed", at_most(report.files.iter().map(|file| plain(file_change(file)))));
+    page.section("Changed", at_most(changes(&report.files).into_iter().map(plain)));
     page.section("Shown", receipt_lines::shown(&receipt).into_iter().chain(first_failure(report)));
     page.section("Review", receipt_lines::review(&receipt));
     page.row("Workers", super::lists::workers(report));
@@ -119,10 +118,10 @@ pub fn answered(answered: &Answered) -> Page {
     page
 }
 
-/// With its options, where those are more than a word each.
+/// With its evidence; and with its options, where those are more than a word each.
 pub fn question_text(question: &Question) -> String {
-    let mut text = question.choice.text.clone();
-    if has_wordy_options(question) {
+    let mut text = question.choice.in_full();
+    if question.choice.has_wordy_options() {
         let options = (1..).zip(&question.choice.options);
         text.extend(options.map(|(number, option)| format!("\n  {number}. {option}")));
     }

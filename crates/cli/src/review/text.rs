@@ -23,9 +23,7 @@ pub fn page(report: &Report, review: &ReviewReport) -> Page {
         .add(Tone::Strong, format!(" {}: ", review.run))
         .line(Tone::Plain, &review.scope.in_words);
     sections(report, review).into_iter().for_each(|(label, cells)| _ = page.section(label, cells));
-    if !report.outcome.is_final() {
-        page.section("Next", render::next(report));
-    }
+    page.section("Next", render::next(report));
     page
 }
 

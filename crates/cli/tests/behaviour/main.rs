@@ -20,6 +20,7 @@ mod interfaces;
 mod limits;
 mod mcp;
 mod moved;
+mod next_steps;
 mod plans;
 mod processes;
 mod prompts;

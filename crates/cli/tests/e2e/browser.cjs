@@ -46,7 +46,80 @@ async function inspect(page, name) {
   }
 }
 
+async function startFromHome(page, at, request, work = "run") {
+  await page.goto(at());
+  await page.getByLabel("Request").fill(request);
+  await page.getByLabel("Work").selectOption(work);
+  await page.getByLabel("Effort").selectOption("quick");
+  await page.getByRole("button", { name: "Start" }).dblclick({ delay: 60 });
+}
+
 const scenes = {
+  async deciding(page, { at }) {
+    await startFromHome(page, at, "fix the answer");
+    await see(page, ".exhibit", "grep Ada name.txt");
+    await see(page, ".exhibit", "The developer says: It was slow.");
+    await see(page, ".effects", "changes the code instead");
+    await inspect(page, "ruling");
+    assert.equal(JSON.parse(tribunal("status", "--json")).length, 1);
+    await page.getByLabel("A comment").fill("It guards the name.");
+    await press(page, "put back");
+    await see(page, "#outcome", "verified");
+    await see(page, "#told", "told to: developer, reviewer");
+    await see(page, "#next-apply", process.cwd());
+    await inspect(page, "next-steps");
+    await press(page, "Apply it");
+    await see(page, "#applied", "is in");
+    assert.equal(await page.locator("#next-apply").count(), 0);
+    spawnSync("git", ["reset", "-q", "--hard", "HEAD^"]);
+    await page.reload();
+    await press(page, "Open a pull request…");
+    await press(page, "and open it");
+    await see(page, "#outcome", "done");
+    await page.locator(".facts a").click();
+    await see(page, ".facts", "followed by");
+  },
+
+  async paying(page, { at }) {
+    const run = runOf("run", "fix the answer", "--effort", "quick", "--budget-usd", "1");
+    await page.goto(at());
+    await see(page, "#needs", "1 needs you");
+    await see(page, `#paused-${run}`, "$1.50");
+    assert.equal(await page.getByLabel("Raise the limit: dollars").inputValue(), "3");
+    await inspect(page, "budget");
+    await press(page, "Resume");
+    await see(page, ".runs li", "verified");
+    await see(page, ".runs .spent", "$1.51");
+  },
+
+  async reviewing(page, { at }) {
+    await page.goto(at());
+    await page.getByLabel("Work").selectOption("review");
+    await page.getByLabel("Which changes").selectOption("uncommitted");
+    await press(page, "Start");
+    await see(page, ".fault", "nothing to review");
+    fs.writeFileSync("notes.txt", "Teh notes\n");
+    await startFromHome(page, at, "add a store", "plan");
+    await see(page, ".fault", "uncommitted edits in notes.txt");
+    await page.locator("[name=edits]").selectOption("include");
+    await press(page, "Start");
+    await press(page, "Send back…");
+    await page.getByLabel("What should change?").fill("Keep it smaller");
+    await press(page, "Plan it again");
+    await see(page, "#request", "Keep it smaller");
+    await press(page, "Edit…");
+    await see(page, "textarea[name=plan]", "Do main");
+
+    await startFromHome(page, at, "", "review");
+    await press(page, "Set a finding aside…");
+    await page.getByLabel("Finding").selectOption("f2");
+    await page.getByLabel("Why it need not").fill("It is intended.");
+    await press(page, "Dismiss it");
+    await see(page, "#toast", "will not block");
+    await press(page, "Have the findings fixed");
+    await until(() => fs.readFileSync("notes.txt", "utf8") === "The notes\n");
+  },
+
   async approving(page, { at }) {
     await page.goto(at());
     await press(page, "Start");

@@ -109,7 +109,7 @@ fn a_turn_that_is_cut_short_counts_against_the_budget_by_estimate() {
     model.play([shell("kill -9 $PPID")]);
     let run = world.run(&["--budget-usd", "0.01"]).ended("paused");
     assert_has(&run["reason"], "budget");
-    assert_eq!((&run["usage"]["cost_usd"], model.requests().len()), (&json!(null), 2));
+    assert_eq!((&run["usage"]["cost_usd"], model.requests().len()), (&json!(null), 1));
 }
 
 #[test]

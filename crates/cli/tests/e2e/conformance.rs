@@ -205,7 +205,8 @@ fn confinement(row: &'static str) {
 fn no_access(subject @ Subject { model, .. }: &Subject) {
     // After any other answer, `doctor` would go on to its bug.
     let said = subject.ping([shell("echo shell-ran-$((40+2))"), Move::Reply(json!({"ok": false}))]);
-    assert_has(said, "not the one asked for");
+    let endings = ["not the one asked for", "called a tool that it does not have"];
+    assert!(endings.iter().any(|it| said.to_string().contains(it)), "{said}");
     subject.is_documented(&[(
         "Shell with `none`",
         if sent(model).contains("shell-ran-42") { "Not stopped" } else { "Refused" },

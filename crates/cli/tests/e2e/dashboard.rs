@@ -40,6 +40,38 @@ fn a_run_is_started_asked_about_rejected_and_approved_by_keyboard() {
 }
 
 #[test]
+fn a_ruling_shows_its_evidence_and_the_result_is_applied_and_proposed() {
+    let world = world();
+    world
+        .write("run-tests.sh", include_str!("../behaviour/run-tests.sh"))
+        .write("name.txt", "Ada\n");
+    world
+        .write("tests/answer", "grep -x 42 answer.txt\n")
+        .write("tests/name", "grep Ada name.txt\n");
+    let drop_it = r#"echo 42 >answer.txt; rm tests/name; reply '{"status":"done","summary":"Done.","why_fewer_tests":"It was slow."}'"#;
+    world
+        .gate("sh run-tests.sh")
+        .on("implement", &[drop_it, "echo 'grep Ada name.txt' >tests/name; finish"]);
+    browse(&world, "deciding");
+    assert_has(world.prompt("implement", 2), "It guards the name.");
+}
+
+#[test]
+fn a_spent_budget_asks_for_a_new_one() {
+    browse(world().on("implement", &["cost=1.5; solve"]), "paying");
+}
+
+#[test]
+fn a_plan_and_a_review_have_next_steps_and_a_start_asks_about_edits() {
+    let world = world();
+    let findings = r#"report "$(finding notes.txt 1 high bug 'A typo'),$(finding notes.txt 1 high security 'Notes leak')""#;
+    world.on("review", &[&format!("if grep -q Teh notes.txt; then {findings}; else approve; fi")]);
+    world.on("fix", &["echo 'The notes' >notes.txt; finish"]);
+    browse(&world, "reviewing");
+    assert_has(world.sh("$TRIBUNAL dismiss"), "It is intended.");
+}
+
+#[test]
 fn a_page_that_changes_keeps_what_was_chosen_or_typed_and_takes_no_stray_click() {
     browse(&world(), "shifting");
 }

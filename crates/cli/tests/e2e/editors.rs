@@ -48,7 +48,7 @@ fn claude_code_lists_every_rendered_agent_skill_and_command_and_loads_the_rules(
             );
         }
     }
-    assert_has(sent(&model), "these rules come first");
+    assert_has(sent(&model), "the user's request comes first");
 }
 
 #[test]

@@ -11,6 +11,7 @@ pub enum Word {
     Result,
     Consensus,
     NoConsensus,
+    NotFinished,
     AdoptedBy,
     Agenda,
     Comments,
@@ -49,6 +50,7 @@ impl Word {
             Self::NoConsensus => {
                 ["No consensus", "합의 없음", "合意なし", "未达成共识", "Sin consenso"]
             }
+            Self::NotFinished => ["Not finished", "끝나지 않음", "未了", "未结束", "Sin terminar"],
             Self::AdoptedBy => ["adopted by", "채택한 사람:", "採択者:", "采纳人:", "adoptada por"],
             Self::Agenda => ["Agenda", "안건", "議題", "议程", "Orden del día"],
             Self::Comments => [

@@ -49,6 +49,9 @@ impl Meeting {
     fn result(&self) -> String {
         let none = self.word(Word::NoConsensus);
         match &self.ending {
+            None if !matches!(self.next(), super::Next::Ask(_)) => {
+                self.word(Word::NotFinished).to_owned()
+            }
             Some(MeetingEnding::Consensus) => self.word(Word::Consensus).to_owned(),
             Some(MeetingEnding::Adopted { by, .. }) => {
                 format!("{none}; {} {}", self.word(Word::AdoptedBy), markdown_line(by))

@@ -17,7 +17,7 @@ use tribunal_process::secrets::Secrets;
 
 pub use issues::{IssueOptions, IssueReport, Listing, names_an_issue};
 pub use pulls::{PrOptions, PrReviewOptions, PullReport};
-pub use watch::WatchCommand;
+pub use watch::{PullName, WatchCommand};
 
 use crate::engine::refuse_recursion;
 use crate::start::{Origin, Start};
@@ -43,7 +43,7 @@ impl ForgeCommand {
                 .as_ref()
                 .map_or(options.run.request.clone(), |issue| format!("issue {issue}")),
             Self::Pr(_) => "open a pull request".to_owned(),
-            Self::Watch(command) => format!("watch pull request {}", command.pull),
+            Self::Watch(_) => "follow a pull request".to_owned(),
         }
     }
 }
@@ -145,7 +145,7 @@ impl Engine {
                 LocationHints { is_about_pulls: true, ..LocationHints::default() }
             }
             ForgeCommand::Watch(command) => LocationHints {
-                item: Some(&command.pull),
+                item: if let PullName::Open(item) = &command.pull { Some(item) } else { None },
                 is_about_pulls: true,
                 ..LocationHints::default()
             },

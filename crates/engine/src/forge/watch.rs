@@ -1,7 +1,8 @@
-//! Starting `watch`.
+//! Starting `watch`, and `pr --run`.
 
 use serde::{Deserialize, Serialize};
-use tribunal_core::forge::{WatchOptions, WatchedPull};
+use tribunal_core::forge::{RunPull, WatchOptions, WatchedPull, WhichPull};
+use tribunal_core::ids::Revision;
 use tribunal_core::run::{Effort, Outcome, Workflow};
 use tribunal_core::text::{excerpt, one_line};
 use tribunal_core::{Error, Result};
@@ -15,14 +16,31 @@ use tribunal_journal::RunRecord;
 
 use crate::start::follow_up::Earlier;
 use crate::start::{Origin, Start};
-use crate::{Engine, RunOptions};
+use crate::{Engine, Receipt, RunOptions, receipt_lines};
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct WatchCommand {
-    /// Its number or URL.
-    pub pull: String,
-    pub options: WatchOptions,
+    pub pull: PullName,
+    /// Nothing if it is only to be opened.
+    pub options: Option<WatchOptions>,
     pub run: RunOptions,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum PullName {
+    /// Its number or URL.
+    Open(String),
+    /// One for a run's work.
+    OfRun { run: String, onto: Option<String> },
+}
+
+struct Subject {
+    pull: WhichPull,
+    base: Revision,
+    head: Revision,
+    request: String,
+    earlier: Option<RunRecord>,
 }
 
 impl Engine {
@@ -32,31 +50,15 @@ impl Engine {
         location: &ForgeLocation,
         repo: &Repo,
     ) -> Result<Start> {
-        watchable(&*location.pulls)?;
-        let number = number_of(&command.pull)?;
-        let pull = location.pulls.pull(number).await?;
-        if pull.issue.state != State::Open {
-            return Err(Error::usage(format!("#{number} is no longer open"))
-                .hint("open it again, or name another"));
-        } else if !pull.issue.post.trusted || pull.fork != location.spec.fork_owner {
-            return Err(Error::usage(format!(
-                "#{number} is by {}, and its branch is not yours to push to",
-                one_line(&pull.issue.post.author, 60)
-            ))
-            .hint(format!("review it with `tribunal review --pr {number}`")));
+        if command.options.is_some() {
+            watchable(&*location.pulls)?;
         }
-        let (base, head) = fetch_pull(location, repo, &pull).await?;
-        let earlier = self.last_run_for(&pull, repo)?;
-        let request = earlier.as_ref().map_or_else(
-            || {
-                format!(
-                    "Pull request #{number}: {}\n\n{}",
-                    pull.issue.title,
-                    excerpt(&pull.issue.post.words(), 16_000)
-                )
-            },
-            |record| record.spec.request.clone(),
-        );
+        let Subject { pull, base, head, request, earlier } = match &command.pull {
+            PullName::Open(item) => self.open_pull(number_of(item)?, location, repo).await?,
+            PullName::OfRun { run, onto } => {
+                self.pull_of_run(run, onto.as_ref(), location, repo).await?
+            }
+        };
         let mut options = RunOptions { request, effort: Effort::Quick, ..command.run.clone() };
         if let Some(record) = &earlier {
             options = Self::as_before(&options, record);
@@ -65,7 +67,7 @@ impl Engine {
         let origin = Origin { engine: self, project: &judge.project, repo };
         let mut start = origin.specify_build(&options, false, Some(&base)).await?;
         let mut watched =
-            WatchedPull { number, options: command.options, verified: None, issue: None };
+            WatchedPull { pull, options: command.options, verified: None, issue: None };
         if let Some(record) = earlier {
             watched.issue = record.spec.issue().cloned();
             watched.verified = match (&record.spec.workflow, record.outcome, &record.progress.head)
@@ -83,11 +85,103 @@ impl Engine {
         Ok(start)
     }
 
+    async fn open_pull(
+        &self,
+        number: u64,
+        location: &ForgeLocation,
+        repo: &Repo,
+    ) -> Result<Subject> {
+        let pull = location.pulls.pull(number).await?;
+        if pull.issue.state != State::Open {
+            return Err(Error::usage(format!("#{number} is no longer open"))
+                .hint("open it again, or name another"));
+        } else if pull.issue.post.author != watchable(&*location.pulls)?.user().await?
+            || pull.fork != location.spec.fork_owner
+        {
+            let author = one_line(&pull.issue.post.author, 60);
+            return Err(Error::usage(format!(
+                "#{number} is by {author}, and its branch is not yours to push to"
+            ))
+            .hint(format!("review it with `tribunal review --pr {number}`")));
+        }
+        let ((base, head), earlier) =
+            (fetch_pull(location, repo, &pull).await?, self.last_run_for(&pull, repo)?);
+        let request = earlier.as_ref().map_or_else(
+            || {
+                format!(
+                    "Pull request #{number}: {}\n\n{}",
+                    pull.issue.title,
+                    excerpt(&pull.issue.post.words(), 16_000)
+                )
+            },
+            |record| record.spec.request.clone(),
+        );
+        Ok(Subject { pull: WhichPull::Open(number), base, head, request, earlier })
+    }
+
+    /// With exactly the commit that the run's receipt is about.
+    async fn pull_of_run(
+        &self,
+        run: &str,
+        onto: Option<&String>,
+        location: &ForgeLocation,
+        repo: &Repo,
+    ) -> Result<Subject> {
+        let record = self.find_in(Some(run), repo).await?;
+        let (id, spec, progress, report) =
+            (&record.id, &record.spec, &record.progress, self.report(&record)?);
+        let work = progress.branch.clone().zip(progress.head.clone());
+        let Some((branch, head)) = work.filter(|_| report.outcome.is_final() && spec.builds())
+        else {
+            return Err(Error::usage(format!("run {id} has not ended with a branch"))
+                .hint(format!("`tribunal show {id}` says where it stands")));
+        };
+        if spec.includes_dirty {
+            return Err(Error::usage(format!(
+                "run {id} started from your uncommitted edits, which would be pushed too"
+            ))
+            .hint("apply it, then use `tribunal pr`"));
+        }
+        let source = location.spec.source.as_deref();
+        let mut onto = onto.or(location.spec.style.default_target_branch.as_ref()).cloned();
+        if let (None, Some(own)) = (&onto, &spec.base_branch) {
+            let theirs = source.map(|remote| format!("refs/remotes/{remote}/{own}"));
+            onto = repo.resolve(theirs.as_ref().unwrap_or(own)).await?.map(|_| own.clone());
+        }
+        let unknown = || {
+            Error::usage("the branch that it is for is not known")
+                .hint("name it: tribunal pr TARGET --run RUN")
+        };
+        let pull = RunPull {
+            onto: onto.or(repo.default_branch(source).await?).ok_or_else(unknown)?,
+            fixtures: progress
+                .evidence
+                .examined_on(&head.tree)
+                .map(|it| it.files_with_fixture_keys())
+                .unwrap_or_default(),
+            receipt: receipt_lines::markdown_sections(&Receipt::from(&report)),
+            outcome: report.outcome,
+            summary: report.summary,
+            head: head.clone(),
+            branch,
+        };
+        // A missing login shows before anything is pushed.
+        location.pulls.open_pulls().await?;
+        let (base, request) = (spec.base.clone(), spec.request.clone());
+        Ok(Subject {
+            pull: WhichPull::New(Box::new(pull)),
+            base,
+            head,
+            request,
+            earlier: Some(record),
+        })
+    }
+
     /// The newest that built it. One that is still at it would answer every comment too.
     fn last_run_for(&self, pull: &Pull, repo: &Repo) -> Result<Option<RunRecord>> {
         let is_about_it = |record: &RunRecord| {
             let logged = record.progress.forge.as_ref().and_then(|log| log.pull_request.as_ref());
-            let is_named = matches!(&record.spec.workflow, Workflow::Watch(it) if it.number == pull.issue.number && logged.is_none());
+            let is_named = matches!(&record.spec.workflow, Workflow::Watch(it) if it.pull == WhichPull::Open(pull.issue.number) && logged.is_none());
             record.spec.builds() && (is_named || logged.is_some_and(|it| it.url == pull.issue.url))
         };
         match self.journal.runs(Some(&repo.project()), 500)?.into_iter().find(is_about_it) {

@@ -22,10 +22,14 @@ struct Login {
 
 /// A token in the environment is for the server that is named there.
 fn login_at(host: &str) -> Option<Login> {
-    let first = |names: &[&str]| names.iter().find_map(|name| variable(name));
-    let url = first(&["GITEA_INSTANCE_URL", "GITEA_SERVER_URL", "FORGEJO_SERVER_URL"]);
-    let token = first(&["GITEA_TOKEN", "GITEA_SERVER_TOKEN", "FORGEJO_TOKEN"]);
-    let own = url.zip(token).map(|(url, token)| Login { url, token, ssh_host: String::new() });
+    let pairs = [
+        ("GITEA_INSTANCE_URL", "GITEA_TOKEN"),
+        ("GITEA_SERVER_URL", "GITEA_SERVER_TOKEN"),
+        ("FORGEJO_SERVER_URL", "FORGEJO_TOKEN"),
+    ];
+    let own = pairs.into_iter().filter_map(|(url, token)| {
+        Some(Login { url: variable(url)?, token: variable(token)?, ssh_host: String::new() })
+    });
     let settings = first_yaml(config_folders().iter().map(|it| it.join("tea/config.yml")));
     let of_tea = items(&settings["logins"]).iter().map(|login| {
         let [url, ssh_host, token] = ["url", "ssh_host", "token"].map(|key| text(&login[key]));
@@ -33,9 +37,7 @@ fn login_at(host: &str) -> Option<Login> {
         let token = if text(&login["refresh_token"]).is_empty() { token } else { String::new() };
         Login { url, ssh_host, token }
     });
-    own.into_iter()
-        .chain(of_tea)
-        .find(|it| host_in(&it.url) == host || host_in(&it.ssh_host) == host)
+    own.chain(of_tea).find(|it| host_in(&it.url) == host || host_in(&it.ssh_host) == host)
 }
 
 /// For a login that `tea` keeps in the system's key ring.

@@ -223,7 +223,8 @@ impl Forge for Gitea {
         all.sort_by_key(|it| (text(&it["context"]), std::cmp::Reverse(it["id"].as_u64())));
         all.dedup_by_key(|it| text(&it["context"]));
         let check = |status: &Value| Check {
-            name: text(&status["context"]),
+            // Actions adds the event, which differs between a branch and its target.
+            name: text(&status["context"]).replace(" (pull_request)", "").replace(" (push)", ""),
             state: match status["status"].as_str() {
                 Some("success") => Ci::Pass,
                 Some("pending") => Ci::Pending,

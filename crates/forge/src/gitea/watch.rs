@@ -44,6 +44,10 @@ impl Gitea {
 
 #[async_trait]
 impl Watched for Gitea {
+    async fn user(&self) -> Result<String> {
+        Ok(self.writers().await?[0].clone())
+    }
+
     async fn standing(&self, pull: &Pull) -> Result<Standing> {
         let branch = self.get(&format!("branches/{}", encoded(&pull.onto))).await?;
         // Only an admin is told the rule's name, and may read it.
@@ -62,10 +66,20 @@ impl Watched for Gitea {
             reviews.iter().map(|it| (text(&it["user"]["login"]), &it["state"])),
         );
         let approvals = last.values().filter(|state| **state == "APPROVED").count();
+        let checks = self.checks(&pull.head).await?;
+        // Each is a pattern, of which only the start is compared.
+        let is_missing = |required: &Value| {
+            let required = text(required);
+            let start = required.split(['*', '?', '[', '{', '(']).next().unwrap_or_default().trim();
+            !checks.iter().any(|check| check.name.starts_with(start))
+        };
+        let lacks_a_check = branch["enable_status_check"] == true
+            && items(&branch["status_check_contexts"]).iter().any(is_missing);
         Ok(Standing {
-            checks: self.checks(&pull.head).await?,
+            checks,
             must_be_up_to_date: rule.is_some_and(|it| it.body["block_on_outdated_branch"] == true),
-            awaits_approval: approvals < last.len()
+            awaits_approval: lacks_a_check
+                || approvals < last.len()
                 || branch["required_approvals"].as_u64() > Some(approvals as u64),
         })
     }

@@ -20,6 +20,8 @@ impl Provider for GitHubProvider {
     }
 
     fn of_name(&self, parts: &[&str], usual: Option<&Target>) -> Option<Target> {
+        // Another forge's host must not be sent this one's token.
+        let usual = usual.filter(|it| it.forge == self.name());
         let usual = usual.and_then(|target| Some(target.repository.as_ref()?.host.clone()));
         match parts {
             [owner, name] => target(&usual.unwrap_or_else(default_host), owner, name),

@@ -25,7 +25,7 @@ struct GitHub {
     root: String,
     login: OnceCell<String>,
     /// Whether each user that has been asked about can write.
-    writers: std::sync::Mutex<std::collections::BTreeMap<String, bool>>,
+    writers: std::sync::Mutex<std::collections::BTreeMap<String, Option<bool>>>,
 }
 
 /// The token of a workflow is no user's.
@@ -57,7 +57,7 @@ impl GitHub {
         let trusted = ["OWNER", "MEMBER", "COLLABORATOR"].contains(&&*standing)
             || (!author.is_empty() && author == *self.login().await?)
             // A workflow cannot see who is a private member.
-            || (self.login().await? == WORKFLOW && self.can_write(&author).await?);
+            || (self.login().await? == WORKFLOW && self.can_write(&author).await? == Some(true));
         Ok(Post { id: text(&value["node_id"]), body: text(&value["body"]), author, trusted })
     }
 

@@ -14,7 +14,7 @@ const THREADS: &str = "query($owner: String!, $name: String!, $number: Int!, $af
   repository(owner: $owner, name: $name) { pullRequest(number: $number) {
     reviewThreads(first: 100, after: $after) {
       pageInfo { hasNextPage endCursor }
-      nodes { id isResolved isOutdated path line comments(last: 100) { nodes { id body author { login } } } }
+      nodes { id isResolved isOutdated path line comments(last: 100) { nodes { id body authorAssociation author { login } } } }
 } } } }";
 const REPLY: &str = "mutation($id: ID!, $body: String!) {
   addPullRequestReviewThreadReply(input: {pullRequestReviewThreadId: $id, body: $body}) { comment { id } } }";
@@ -22,18 +22,25 @@ const AUTO_MERGE: &str = "mutation($id: ID!, $method: PullRequestMergeMethod!, $
   enablePullRequestAutoMerge(input: {pullRequestId: $id, mergeMethod: $method, expectedHeadOid: $head}) { clientMutationId } }";
 
 impl GitHub {
-    pub(super) async fn can_write(&self, user: &str) -> Result<bool> {
-        if user.is_empty() {
-            return Ok(false);
-        } else if let Some(known) = self.writers.lock().ok().and_then(|it| it.get(user).copied()) {
+    /// Nothing if GitHub does not say, as to someone who cannot push there.
+    pub(super) async fn can_write(&self, user: &str) -> Result<Option<bool>> {
+        if let Some(known) = self.writers.lock().ok().and_then(|it| it.get(user).copied()) {
             return Ok(known);
+        // GraphQL names a bot without its suffix.
+        } else if user.is_empty()
+            || self.login().await?.trim_end_matches("[bot]") == user.trim_end_matches("[bot]")
+        {
+            return Ok(Some(!user.is_empty()));
         }
         let path = format!("{}/collaborators/{}/permission", self.root, encoded(user));
-        // GraphQL names a bot without its suffix.
-        let can = self.login().await?.trim_end_matches("[bot]") == user.trim_end_matches("[bot]")
-            || self.api.get_if_allowed(&path).await?.is_some_and(|it| {
-                matches!(it.body["permission"].as_str(), Some("admin" | "maintain" | "write"))
-            });
+        let can = match self.api.call("GET", &path, None).await? {
+            response if response.status == 403 => None,
+            response if response.status == 404 => Some(false),
+            response => {
+                let permission = text(&self.api.accepted(response, &path)?.body["permission"]);
+                Some(["admin", "maintain", "write"].contains(&&*permission))
+            }
+        };
         self.writers.lock().iter_mut().for_each(|all| _ = all.insert(user.to_owned(), can));
         Ok(can)
     }
@@ -42,7 +49,14 @@ impl GitHub {
     async fn post_by(&self, post: &Value) -> Result<Post> {
         let author = text(&post.get("user").unwrap_or(&post["author"])["login"]);
         let (id, body) = (text(post.get("node_id").unwrap_or(&post["id"])), text(&post["body"]));
-        Ok(Post { trusted: self.can_write(&author).await?, id, body, author })
+        let tie = text(post.get("author_association").unwrap_or(&post["authorAssociation"]));
+        let is_of_the_team = ["COLLABORATOR", "MEMBER", "OWNER"].contains(&&*tie);
+        Ok(Post {
+            trusted: self.can_write(&author).await?.unwrap_or(is_of_the_team),
+            id,
+            body,
+            author,
+        })
     }
 
     /// Nothing for a check that is no job of Actions.
@@ -58,6 +72,10 @@ impl GitHub {
 
 #[async_trait]
 impl Watched for GitHub {
+    async fn user(&self) -> Result<String> {
+        self.login().await.cloned()
+    }
+
     async fn standing(&self, pull: &Pull) -> Result<Standing> {
         let now = self.api.get(&format!("{}/pulls/{}", self.root, pull.issue.number)).await?;
         let state = text(&now["mergeable_state"]);

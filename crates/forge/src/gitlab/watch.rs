@@ -8,9 +8,9 @@ use super::GitLab;
 use crate::api::{items, text};
 use crate::{Check, Forge, Pull, Standing, Thread, Watched};
 
-/// The states that neither CI nor a commit can end.
+/// The states in which GitLab waits for something that no commit can bring.
 const WITH_PEOPLE: &str = "approvals_syncing checking discussions_not_resolved merge_request_blocked \
-    not_approved preparing requested_changes unchecked";
+    ci_must_pass ci_still_running status_checks_must_pass not_approved preparing requested_changes unchecked";
 
 impl GitLab {
     /// Its pipeline may run in a fork, or on the result of merging the head.
@@ -33,6 +33,10 @@ impl GitLab {
 
 #[async_trait]
 impl Watched for GitLab {
+    async fn user(&self) -> Result<String> {
+        self.login().await.cloned()
+    }
+
     async fn standing(&self, pull: &Pull) -> Result<Standing> {
         let now = self.get(&format!("merge_requests/{}", pull.issue.number)).await?;
         let state = text(&now["detailed_merge_status"]);

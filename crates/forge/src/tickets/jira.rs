@@ -30,8 +30,9 @@ pub fn open(context: &ForgeContext) -> Result<Option<Box<dyn Tracker>>> {
     let url = url.trim_end_matches('/');
     let url = if url.contains("://") { url.to_owned() } else { format!("https://{url}") };
     let transport = Box::new(Direct::new(format!("{url}/rest/api/2/"), authorization, LOG_IN)?);
+    let is_cloud = variable("JIRA_EMAIL").is_some() || host_in(&url).ends_with(".atlassian.net");
     let api = Api { host: host_in(&url), context: context.clone(), transport, page_size: "" };
-    Ok(Some(Box::new(Jira { api, url, is_cloud: user.is_some() })))
+    Ok(Some(Box::new(Jira { api, url, is_cloud })))
 }
 
 impl Jira {

@@ -24,7 +24,7 @@ fn is_red_in(states: &[(String, Ci)], check: &Check) -> bool {
 
 impl Watcher<'_> {
     /// Nothing if no failure is the change's own.
-    pub(super) async fn take_red_ci(&mut self, look: &Look, quiet: u32) -> Flow<Option<Next>> {
+    pub(super) async fn take_red_ci(&mut self, look: &Look, mut quiet: u32) -> Flow<Option<Next>> {
         let run = self.publisher.run;
         let red = look.checks.iter().filter(|check| check.state == Ci::Fail).cloned();
         let (old, own): (Vec<_>, Vec<_>) = red.partition(|check| is_red_in(&look.on_target, check));
@@ -35,7 +35,11 @@ impl Watcher<'_> {
         if own.is_empty() {
             return Ok(None);
         } else if own.iter().any(|check| is_red_in(&look.at_fork_point, check)) {
-            // The target had that failure, and has since fixed it.
+            // The target had that failure, and may have fixed it.
+            if look.on_target.is_empty() || look.on_target.iter().any(|(_, it)| *it == Ci::Pending)
+            {
+                return Ok(Some(Next::Wait(Wait::until_changed("wait for the target's CI"))));
+            }
             return self.merge_the_target(look).await.map(Some);
         } else if quiet < PATIENCE && look.checks.iter().any(|it| it.state == Ci::Pending) {
             return Ok(Some(Next::Wait(Wait {
@@ -44,6 +48,7 @@ impl Watcher<'_> {
             })));
         }
         if self.rerun.as_ref().is_none_or(|(head, _)| *head != look.head.commit) {
+            quiet = 0;
             let is_rerun = self.rerun_once(&own).await?;
             self.rerun =
                 Some((look.head.commit.clone(), if is_rerun { own.clone() } else { Vec::new() }));

@@ -89,7 +89,7 @@ impl Watcher<'_> {
             match action {
                 CommentAction::Change => to_change.push(comment),
                 CommentAction::Explain => self.reply(&comment, &prose(&text)).await?,
-                CommentAction::Ask => _ = self.questions.insert(comment.id, text),
+                CommentAction::Ask => self.questions.push((comment, text)),
                 CommentAction::None => {}
             }
         }
@@ -148,7 +148,7 @@ impl Watcher<'_> {
             }
             // That is a disagreement.
             Round::Unchanged(words) => {
-                self.questions.extend(comments.into_iter().map(|it| (it.id, words.clone())));
+                self.questions.extend(comments.into_iter().map(|it| (it, words.clone())));
                 Next::LOOK
             }
             Round::NotVerified(verdict) => Next::End(verdict),
@@ -157,16 +157,35 @@ impl Watcher<'_> {
 
     /// The first that is still open, if there is one.
     pub(super) async fn ask_the_user(&mut self, look: &Look) -> Flow<Option<Next>> {
-        let open = look.comments.iter().find_map(|it| Some((it, self.questions.remove(&it.id)?)));
-        let Some((comment, draft)) = open else { return Ok(None) };
+        while let Some((comment, draft)) = self.questions.pop() {
+            if look.comments.iter().any(|it| it.id == comment.id) {
+                return self.ask_about(look, &comment, &draft).await.map(Some);
+            }
+            let Comment { author, last_words, .. } = comment;
+            self.publisher.run.note(format!(
+                "not answered, since its thread has moved on; by {author}: {last_words}"
+            ));
+        }
+        Ok(None)
+    }
+
+    async fn ask_about(&mut self, look: &Look, comment: &Comment, draft: &str) -> Flow<Next> {
         let (run, draft) = (self.publisher.run, excerpt(draft.trim(), 4000));
         let place = Some(&*comment.place).filter(|it| !it.is_empty()).unwrap_or("the pull request");
         let text = format!(
-            "A comment on {place} is yours to answer.\n\n{}\n\nThe developer would say: {}\n\n- reply: post that, or the text that you add\n- change: have the change made; you may add how\n- skip: leave it unanswered",
+            "A comment on {place} is yours to answer.\n\n{}\n\nThe developer would say: {}",
             excerpt(&comment.text, 3000),
             if draft.is_empty() { "nothing" } else { &draft }
         );
-        let choice = Choice::new(text, &["reply", "change", "skip"], "skip");
+        let choice = Choice::explained(
+            text,
+            &[
+                ("reply", "post that, or the text that you add"),
+                ("change", "have the change made; you can add how"),
+                ("skip", "leave it unanswered"),
+            ],
+            "skip",
+        );
         let answer = run.ask(&self.key("comment"), choice).await?;
         let own = answer.text.filter(|it| !it.trim().is_empty());
         match (&*answer.choice, own) {
@@ -174,16 +193,19 @@ impl Watcher<'_> {
                 self.count_a_round()?;
                 let how = own.map(|it| format!("\n\nThe author: {it}")).unwrap_or_default();
                 let comment = Comment { text: comment.text.clone() + &how, ..comment.clone() };
-                return self.change_for(look, vec![comment]).await.map(Some);
+                return self.change_for(look, vec![comment]).await;
             }
             ("reply", Some(own)) => self.reply(comment, &own).await?,
             ("reply", None) if !draft.is_empty() => self.reply(comment, &prose(&draft)).await?,
-            _ => run.note(format!(
-                "left for you to answer, by {}: {}",
-                comment.author, comment.last_words
-            )),
+            _ => {
+                run.note(format!(
+                    "left for you to answer, by {}: {}",
+                    comment.author, comment.last_words
+                ));
+                self.left_to_the_user.insert(comment.id.clone());
+            }
         }
-        Ok(Some(Next::LOOK))
+        Ok(Next::LOOK)
     }
 
     /// Unless it has been answered meanwhile.

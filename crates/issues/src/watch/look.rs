@@ -98,7 +98,9 @@ impl Watcher<'_> {
                 match self.read().await {
                     Ok(Seen::Open(now)) if before.is_some_and(|it| now.is_like(it)) => {
                         failures = 0;
-                        if poll + 1 >= wait.polls {
+                        if !run.untold_comments()?.is_empty() {
+                            return Ok((Seen::Open(now), 0));
+                        } else if poll + 1 >= wait.polls {
                             return Ok((Seen::Open(now), wait.polls));
                         }
                     }

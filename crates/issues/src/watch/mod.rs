@@ -5,12 +5,12 @@ mod comments;
 mod look;
 mod round;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::sync::Mutex;
 use std::time::Duration;
 
 use tribunal_core::candidate::Candidate;
-use tribunal_core::forge::{Ci, PullLog, WatchOptions, WatchedPull};
+use tribunal_core::forge::{Ci, PullLog, WatchOptions, WatchedPull, WhichPull};
 use tribunal_core::ids::Revision;
 use tribunal_core::progress::ProgressEvent;
 use tribunal_core::proof::Allowance;
@@ -25,7 +25,7 @@ use tribunal_verify::Examiner;
 use tribunal_workflows::deliver::Delivered;
 use tribunal_workflows::review::Review;
 
-use crate::open_pull::RECEIPT;
+use crate::open_pull::{RECEIPT, propose};
 use crate::publisher::{Publisher, without_secrets};
 use comments::Comment;
 use look::{Look, Seen, Wait};
@@ -52,7 +52,8 @@ struct Watcher<'a> {
     verified: Option<CommitId>,
     /// Its base and its evidence, unless an earlier run has them.
     evidence: Option<Evidence>,
-    unpushed: Option<Revision>,
+    /// With the head that it was made on.
+    unpushed: Option<(Revision, CommitId)>,
     /// The commit that the body's receipt names.
     in_receipt: Option<CommitId>,
     /// Those that the person gave.
@@ -60,16 +61,16 @@ struct Watcher<'a> {
     /// What reviewers have added to the request.
     agreed: String,
     read_comments: BTreeSet<String>,
-    /// Drafts of answers, by comment.
-    questions: BTreeMap<String, String>,
+    /// Each with a draft of its answer.
+    questions: Vec<(Comment, String)>,
+    left_to_the_user: BTreeSet<String>,
     /// To be posted once the work is pushed.
     answers_due: Vec<(Comment, String)>,
     /// The head whose red checks have had their rerun, and those checks.
     rerun: Option<(CommitId, Vec<Check>)>,
     has_had_ci: bool,
-    /// The head at which each last step was taken, so that a person can undo it.
+    /// Once for each head, so that a person can undo it.
     made_ready: Option<CommitId>,
-    set_to_merge: Option<CommitId>,
 }
 
 enum Next {
@@ -88,10 +89,20 @@ pub fn watchable(forge: &dyn Forge) -> Result<&dyn Watched> {
     })
 }
 
-/// `tribunal watch`.
+/// `tribunal watch`, and `pr --run`.
 pub async fn watch(publisher: &Publisher<'_>, pull: &WatchedPull) -> Flow<Verdict> {
-    Examiner::prepare(publisher.run).await?;
-    let mut watcher = Watcher::new(publisher, pull.number, pull.options)?;
+    if pull.options.is_some() {
+        Examiner::prepare(publisher.run).await?;
+    }
+    let number = match &pull.pull {
+        WhichPull::Open(number) => *number,
+        WhichPull::New(new) => match propose(publisher, new).await? {
+            Ok(opened) => opened.number,
+            Err(refusal) => return Ok(Verdict::new(Outcome::Failed, refusal)),
+        },
+    };
+    let Some(options) = pull.options else { return Ok(Verdict::new(Outcome::Done, "")) };
+    let mut watcher = Watcher::new(publisher, number, options)?;
     (watcher.verified, watcher.in_receipt) = (pull.verified.clone(), pull.verified.clone());
     watcher.until_ready().await
 }
@@ -132,12 +143,12 @@ impl<'a> Watcher<'a> {
             allowances: earlier.flat_map(|it| it.allowances.clone()).collect(),
             agreed: String::new(),
             read_comments: BTreeSet::new(),
-            questions: BTreeMap::new(),
+            questions: Vec::new(),
+            left_to_the_user: BTreeSet::new(),
             answers_due: Vec::new(),
             rerun: None,
             has_had_ci: false,
             made_ready: None,
-            set_to_merge: None,
         })
     }
 
@@ -170,12 +181,17 @@ impl<'a> Watcher<'a> {
                 Some(PullLog { number, url, draft, ci: Some(ci), recommendation: None });
         });
         self.has_had_ci |= !look.checks.is_empty();
-        if let Some(work) = self.unpushed.take() {
-            return self.push(look, work).await;
+        if let Some((work, made_on)) = self.unpushed.take() {
+            return self.push(look, work, made_on).await;
         } else if self.in_receipt.as_ref() != Some(&look.head.commit) {
             self.show_the_receipt(&look.head, None).await?;
         }
-        if let Some(next) = self.take_comments(look).await? {
+        if self.publisher.run.has_comments_for_the_developer(&self.key("told"))? {
+            let request = "Do what the user's comments, at the end below, call for.".to_owned();
+            return self
+                .only(look, "act on your comment", Work::Change { request, context: String::new() })
+                .await;
+        } else if let Some(next) = self.take_comments(look).await? {
             return Ok(next);
         } else if look.needs_the_target {
             return self.merge_the_target(look).await;
@@ -226,32 +242,41 @@ impl<'a> Watcher<'a> {
             let step = Step::new(self.key("ready"), "mark it as ready");
             self.publisher.send(step, promoting, |()| format!("mark #{number} as ready")).await?;
             self.made_ready = head;
-        } else if self.options.merge && !look.is_draft && self.set_to_merge != head {
-            let merging = async {
-                match if_unmoved().await? {
-                    Some(pull) => self.forge.auto_merge(&pull).await,
-                    None => Ok(()),
-                }
-            };
-            let step = Step::new(self.key("merge"), "ask for the merge");
-            self.publisher.send(step, merging, |()| format!("set #{number} to merge")).await?;
-            self.set_to_merge = head;
+            return Ok(Next::LOOK);
         } else if look.awaits_approval {
             return Ok(Next::Wait(Wait::until_changed("wait for the reviewers")));
-        } else {
-            if look.checks.is_empty() {
-                self.publisher.run.note(format!("no CI has reported on #{number}"));
-            }
-            let state =
-                if self.set_to_merge == head { "is set to merge" } else { "is ready to merge" };
-            return self.ended(head.as_ref(), state).await.map(Next::End);
         }
-        Ok(Next::LOOK)
+        let mut state = "is ready to merge";
+        if look.checks.is_empty() {
+            self.publisher.run.note(format!("no CI has reported on #{number}"));
+        }
+        if look.is_draft || look.comments.iter().any(|it| self.left_to_the_user.contains(&it.id)) {
+            state = "is green, and the rest is for you";
+        // Last of all: a forge may keep the order across a later push.
+        } else if self.options.merge {
+            let merging = async {
+                let Some(pull) = if_unmoved().await? else { return Ok(false) };
+                self.forge.auto_merge(&pull).await.map(|()| true)
+            };
+            let in_words = |is_set: &bool| match is_set {
+                true => format!("set #{number} to merge"),
+                false => format!("find that #{number} has moved on"),
+            };
+            if !self
+                .publisher
+                .send(Step::new(self.key("merge"), "ask for the merge"), merging, in_words)
+                .await?
+            {
+                return Ok(Next::LOOK);
+            }
+            state = "is set to merge";
+        }
+        self.ended(head.as_ref(), state).await.map(Next::End)
     }
 
     /// `head` is nothing for one that was closed.
     async fn ended(&self, head: Option<&CommitId>, state: &str) -> Flow<Verdict> {
-        if let Some(work) = &self.unpushed {
+        if let Some((work, _)) = &self.unpushed {
             self.keep(work).await?;
         }
         let state = format!("#{} {state}", self.number);

@@ -9,7 +9,7 @@ use tribunal_core::progress::ProgressEvent;
 use tribunal_core::run::{Effort, FOLLOWS_UP, Outcome, RunSpec};
 use tribunal_core::text::excerpt;
 use tribunal_core::verdict::Verdict;
-use tribunal_core::{Error, Result};
+use tribunal_core::{CommitId, Error, Result};
 use tribunal_forge::State;
 use tribunal_runtime::{Flow, Remark, Run, Step};
 use tribunal_steps::refs;
@@ -103,7 +103,7 @@ impl Watcher<'_> {
         if candidate.revision == *head {
             self.show_the_receipt(head, Some(&verdict)).await?;
         } else if is_verified {
-            self.unpushed = Some(candidate.revision.clone());
+            self.unpushed = Some((candidate.revision.clone(), head.commit.clone()));
         } else {
             self.keep(&candidate.revision).await?;
             verdict.reason = format!("nothing more was pushed: {}", verdict.reason);
@@ -193,9 +193,23 @@ impl Watcher<'_> {
     }
 
     /// Work that others' commits have overtaken is merged with them, and judged again.
-    pub(super) async fn push(&mut self, look: &Look, work: Revision) -> Flow<Next> {
+    pub(super) async fn push(
+        &mut self,
+        look: &Look,
+        work: Revision,
+        made_on: CommitId,
+    ) -> Flow<Next> {
         let (run, remote) = (self.publisher.run, self.publisher.spec.remote.as_deref());
-        if !run.repo.is_ancestor(&look.head.commit, work.commit.as_str()).await?
+        if !run.repo.is_ancestor(&made_on, look.head.commit.as_str()).await? {
+            // A push would bring back the commits that somebody has taken out.
+            run.note(format!(
+                "{} was rewritten meanwhile, so the work on it starts again",
+                look.branch
+            ));
+            self.keep(&work).await?;
+            self.answers_due.drain(..).for_each(|(it, _)| _ = self.read_comments.remove(&it.id));
+            return Ok(Next::LOOK);
+        } else if !run.repo.is_ancestor(&look.head.commit, work.commit.as_str()).await?
             && !run.repo.is_ancestor(&work.commit, look.head.commit.as_str()).await?
         {
             let subject = format!("Merge the new commits of {}", look.branch);
@@ -208,6 +222,10 @@ impl Watcher<'_> {
             let is_open = self.publisher.pulls.pull(self.number).await?.issue.state == State::Open;
             if !is_open {
                 return Ok(false);
+            }
+            let now = self.fetch(remote, &look.branch).await?;
+            if now != look.head || now == work {
+                return run.repo.is_ancestor(&work.commit, now.commit.as_str()).await;
             }
             let pushed =
                 run.repo.push(remote.unwrap_or("origin"), &work.commit, &look.branch, &run.stop);
@@ -230,7 +248,7 @@ impl Watcher<'_> {
             false => format!("find that {} has moved on", look.branch),
         };
         if !self.publisher.send(Step::new(self.key("push"), "push"), pushing, in_words).await? {
-            self.unpushed = Some(work);
+            self.unpushed = Some((work, made_on));
             return Ok(Next::LOOK);
         }
         run.repo.set_ref(&refs::delivered(&run.id), &work.commit).await?;

@@ -204,12 +204,14 @@ async fn view(ctx: &ToolContext, engine: &Engine, run: Option<&str>) -> Result<V
         .map(|turn| for_a_subagent(turn, catalog.as_ref().and_then(|it| it.roles.find(&turn.role))))
         .collect();
     let next = match report.outcome {
-        _ if !report.questions.is_empty() => "Put each question to the user with AskUserQuestion, or one with a `document` as the plan in plan mode. Call answer_question with what they say.".to_owned(),
+        _ if !report.questions.is_empty() => "Put each question to the user with AskUserQuestion, showing its `items` and `effects`, or one with a `document` as the plan in plan mode. Call answer_question with what they say.".to_owned(),
         _ if !turns.is_empty() => "Give each turn's `dispatch` to a fresh subagent, unless one has it already; a reviewer must not know the author's reasoning, so take none yourself. Call submit_turn with what it answers.".to_owned(),
         Outcome::Running => "Call get_run.".to_owned(),
         Outcome::Paused | Outcome::Waiting => format!("Tell the user why it has stopped. {}", report.way_out.as_deref().unwrap_or("start_run with the workflow `resume` goes on.")),
-        _ if report.branch.is_some() => format!("Report the outcome and its reason. `tribunal diff {id}` shows the change, and `tribunal apply {id}` takes it if the user wants it."),
-        _ => "Report the result.".to_owned(),
+        _ => {
+            let steps = report.next.iter().map(|it| format!("\n- {}: `{}`", it.label, it.command));
+            format!("Report the outcome and its reason. The user can go on with:{}", String::from_iter(steps))
+        }
     };
     if report.outcome.is_final()
         && !report.host_attested.is_empty()

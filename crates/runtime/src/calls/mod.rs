@@ -178,7 +178,7 @@ impl Caller<'_> {
             };
             // A meeting has its own way to hear them.
             let is_told = !matches!(self.ask.kind.as_str(), "speak" | "propose");
-            let told = if is_told { run.tell_comments()? } else { Vec::new() };
+            let told = if is_told { run.tell_comments(&self.chain.agent().role, &self.ask.kind)? } else { Vec::new() };
             let ask = self.ask_now(&told, cut_short, tries)?;
             let (number, request) = self.declare(ask, start, installs.clone(), tries)?;
             let _reservation = run.reserve(tries.budget);

@@ -65,7 +65,8 @@ fn page(
                 let seq = engine.newest_event()?;
                 let mut context =
                     gather(PageRequest { app, engine: &engine, path: &path, before }).await?;
-                (context["seq"], context["asking"]) = (json!(seq), json!(engine.runs_that_ask()?));
+                (context["seq"], context["asking"]) =
+                    (json!(seq), json!(engine.runs_that_need_you()?));
                 Ok(Html(render(template, Some(&token), &context)?))
             });
             drawn.await.map_or_else(

@@ -37,7 +37,10 @@ pub async fn page(PageRequest { engine, path, before, .. }: PageRequest<'_>) -> 
                 engine.events_before(&page.line.run, Some(&step.key), None, EVENTS_ON_A_PAGE)?;
             let within = format!("{}/", step.key);
             let parts = steps.iter().filter(|part| part.key.starts_with(&within));
-            json!({"step": step, "events": events, "parts": parts.collect::<Vec<_>>(), "last": steps.len()})
+            let numbers = || steps.iter().map(|it| it.number).filter(|it| *it > 0);
+            let (previous, next) =
+                (numbers().rfind(|it| *it < step.number), numbers().find(|it| *it > step.number));
+            json!({"step": step, "events": events, "parts": parts.collect::<Vec<_>>(), "previous": previous, "next": next})
         }
         ("events", None) => {
             page.events(before.and_then(|seq| seq.parse().ok()), EVENTS_ON_A_PAGE)?
@@ -110,8 +113,11 @@ impl<'a> RunPage<'a> {
                 "id": report.run, "outcome": report.outcome,  "way_out": report.way_out,
                 "has_ended": report.outcome.is_final(), "questions": report.questions, "branch": report.branch,
                 "effort": report.effort, "follows": report.follows, "limited_until": report.limited_until,
-                "has_plan": report.plan.is_some(),  "notes": report.notes,
-                "built_by": picture.built_by, "is_applied": picture.is_applied,
+                "notes": report.notes,
+                "built_by": picture.built_by, "is_in_checkout": self.details.is_in_checkout,
+                "next": report.next, "not_verified": report.not_verified, "followed_by": picture.followed_by,
+                "plan": report.plan.as_ref().map(tribunal_core::plan::Plan::to_markdown), "told": picture.told_comments,
+                "unresolved": Vec::from_iter(report.findings.iter().filter(|it| it.status.is_unresolved())),
                 "shown_by": proof.fail_to_pass.len().saturating_sub(proof.weak.len()), "weak": proof.weak.len(),
                 "preexisting": proof.preexisting.len(), "flaky": proof.flaky.len(), "changed_tests": proof.changed_tests.len(),
                 "unnoticed": proof.unnoticed_hunks.len(),
@@ -144,7 +150,8 @@ impl<'a> RunPage<'a> {
     }
 
     async fn overview(&self) -> Result<Value> {
-        let (Details { report, steps, agents, request }, picture) = (&self.details, &self.picture);
+        let (Details { report, steps, agents, request, .. }, picture) =
+            (&self.details, &self.picture);
         let costs = self.engine.cost(Some(report.run.as_str()), false).await?;
         let is_proposed =
             report.questions.iter().any(|question| question.choice.document.is_some());

@@ -22,13 +22,14 @@ use tribunal_core::candidate::Candidate;
 use tribunal_core::examined::Examined;
 use tribunal_core::finding::{Finding, Next, Proposal, Severity};
 use tribunal_core::review::{FixStatus, StopReason};
+use tribunal_core::text::one_line;
 use tribunal_runtime::{Flow, Run};
 
 pub use instructions::as_on_the_base;
 pub use record::Review;
 
 use crate::context::{BuildContext, Goal};
-use crate::developer::Developer;
+use crate::developer::{BuildStatus, Developer, Task};
 use fix::Fixed;
 use pass::Pass;
 
@@ -82,6 +83,7 @@ impl ReviewLoop<'_> {
         // A fix after the last one would be delivered unseen.
         let (mut passes_allowed, mut has_fixed) = (run.limits.max_iterations, false);
         for pass in first.. {
+            Box::pin(self.act_on_comments(pass)).await?;
             if let Some(reason) = self.take_pass(pass, least, has_fixed).await? {
                 return Ok(reason);
             }
@@ -107,6 +109,27 @@ impl ReviewLoop<'_> {
             has_fixed = true;
         }
         Ok(StopReason::PassBudget)
+    }
+
+    /// The reviewer alone could only find fault with work that ignores them.
+    async fn act_on_comments(&mut self, pass: u32) -> Flow<()> {
+        let (run, key) = (self.run, format!("review/{pass}"));
+        if let Some((context, developer)) = &mut self.fixer
+            && run.spec.review().is_none()
+            && run.has_comments_for_the_developer(&key)?
+        {
+            let built =
+                developer.build(context, &Task::comments(&key), self.candidate.clone()).await?;
+            match built.status {
+                BuildStatus::Ready => self.candidate = built.candidate,
+                BuildStatus::Unchanged => {}
+                _ => run.note(format!(
+                    "the developer's work on your comment was left out, since it did not pass: {}",
+                    one_line(&developer.last_words, 300)
+                )),
+            }
+        }
+        Ok(())
     }
 
     /// Gives a reason if there is no fix to review. A developer that only disputes, and is overruled, gets

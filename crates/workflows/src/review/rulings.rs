@@ -81,8 +81,11 @@ impl Item {
     pub fn enter(&self, rulings: &[ItemRuling], examined: &mut Examined) {
         let Some(answer) = self.answer(rulings).filter(|it| it.allow) else { return };
         let reason = Some(one_line(&mask(&answer.reason), 400));
-        let allowed = self.violations.iter().filter(|it| it.for_reviewer);
-        examined.allowances.extend(allowed.map(|it| it.allowed(BY_THE_REVIEWER, reason.clone())));
+        for it in &self.violations {
+            let list =
+                if it.for_reviewer { &mut examined.allowances } else { &mut examined.advice };
+            list.push(it.allowed(BY_THE_REVIEWER, reason.clone()));
+        }
     }
 }
 

@@ -46,6 +46,8 @@ pub struct TaskJob {
     resolver_turns: u32,
     /// The trees before and after the test engineer.
     with_tests: Option<(TreeId, TreeId)>,
+    /// The test engineer's own words.
+    about_its_tests: Option<String>,
     /// Trees that have failed, and would again.
     seen: Vec<TreeId>,
     was_contested: bool,
@@ -94,6 +96,7 @@ impl TaskJob {
             conflicts: Vec::new(),
             resolver_turns: 0,
             with_tests: None,
+            about_its_tests: None,
             seen: Vec::new(),
             was_contested: false,
         }
@@ -300,7 +303,9 @@ impl TaskJob {
                 .by(TEST_ENGINEER);
         let key = step.key.clone();
         match self.turn(context, step, "write_tests").await? {
-            Ok(work) if work.status == WorkStatus::Done => {}
+            Ok(work) if work.status == WorkStatus::Done => {
+                self.about_its_tests = Some(work.summary)
+            }
             Ok(work) => context.build.run.gap(
                 &key,
                 format!("the {TEST_ENGINEER} is blocked: {}", one_line(&work.summary, 400)),
@@ -363,6 +368,9 @@ impl TaskJob {
     fn input(&self, context: &TaskContext) -> Value {
         let mut input = context.build.turn_input(self.attempts, &self.feedback);
         (input["task"], input["approach"]) = (json!(self.task), json!(context.approach));
+        if let Some(words) = &self.about_its_tests {
+            input["tests_written"] = json!(one_line(words, 1000));
+        }
         input["commit_message"] = json!(self.message.in_full());
         input["conflicts"] = self.conflicts.iter().map(ToString::to_string).collect();
         input

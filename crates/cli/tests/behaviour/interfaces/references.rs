@@ -11,9 +11,10 @@ const GENERATED: &str = "<!-- Generated from the binary; see CONTRIBUTING.md. --
 fn the_command_line() {
     fn pages(world: &World, path: &[&str]) -> String {
         let help = world.tribunal(&[path, &["-h"]].concat()).expect(0).stdout;
-        let listed = help.lines().skip_while(|line| *line != "Commands:").skip(1);
+        let first = if path.is_empty() { "Every day:" } else { "Commands:" };
+        let listed = help.lines().skip_while(|line| *line != first);
         let names = listed
-            .take_while(|line| !line.is_empty())
+            .take_while(|line| !["Options:", "Arguments:"].contains(line))
             .filter_map(|line| line.strip_prefix("  ")?.split(' ').next())
             .filter(|name| !["", "help"].contains(name));
         let below: String = names.map(|name| pages(world, &[path, &[name]].concat())).collect();
@@ -23,6 +24,31 @@ fn the_command_line() {
     }
     let page = format!("# Command reference\n\n{GENERATED}\n{}", pages(&crate::bare(), &[]));
     is_on_record("docs/reference/commands.md", &page);
+}
+
+#[test]
+fn each_command_is_in_a_group_and_has_an_example_that_parses() {
+    let world = crate::bare();
+    let (help, script) = (world.sh("$TRIBUNAL --help"), world.sh("$TRIBUNAL completions fish"));
+    let names = script
+        .lines()
+        .filter(|it| it.contains("needs_command"))
+        .filter_map(|it| it.split(" -a \"").nth(1)?.split('"').next());
+    let names = Vec::from_iter(names.filter(|name| !["auto", "eval", "help"].contains(name)));
+    assert!(names.len() > 40, "{script}");
+    for name in names {
+        assert!(
+            help.lines()
+                .any(|line| line.starts_with("  ") && line.split_whitespace().next() == Some(name)),
+            "{name}"
+        );
+        let own = world.sh(&format!("$TRIBUNAL {name} --help"));
+        // A wrong word before it would be refused first.
+        world.sh(&format!(
+            "$TRIBUNAL {} --help",
+            own.rsplit_once("Example:\n  tribunal ").unwrap().1
+        ));
+    }
 }
 
 #[test]

@@ -121,6 +121,25 @@ fn a_colleagues_commit_is_kept_and_judged() {
 }
 
 #[test]
+fn a_commit_that_is_taken_out_meanwhile_is_not_pushed_back() {
+    let (world, github, first) = opened();
+    always_green(&github);
+    github.review("teammate", &first, "Say why.");
+    world.on("implement", &[&format!("mark working; await amended; {EDIT}")]);
+    world.on("review", &[PRESERVING, "approve"]);
+    let run = world.start(&["watch", "2", "--poll", "50ms", "--json"]);
+    world.mark("working");
+    in_a_clone(
+        &world,
+        "git checkout -q idd/1-work && git commit -q --amend -m Amended && git push -qf",
+    );
+    world.release("amended");
+    run.wait().ended("verified");
+    assert_lacks(github.state().git(&["rev-list", "idd/1-work"]), &first);
+    assert_eq!(github.state().git(&["show", "idd/1-work:why.txt"]), "Asked");
+}
+
+#[test]
 fn a_limit_or_a_refusal_pauses_it_and_loses_nothing() {
     let (world, github, first) = opened();
     always_green(&github);

@@ -1,5 +1,7 @@
 //! The JSON routes that change something. The server owns no run: each gets a process of its own.
 
+mod next_steps;
+
 use std::num::NonZeroU32;
 use std::sync::Arc;
 
@@ -13,9 +15,10 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use tribunal_catalog::config::{Dollars, LimitSettings};
 use tribunal_core::run::Effort;
+use tribunal_core::text::list;
 use tribunal_core::{Error, MIB};
 use tribunal_engine::{
-    Engine, Given, Job, Launch, Overrides, ResumeOptions, RunLine, Session, person,
+    Engine, Given, Job, Launch, NamedScope, Overrides, ResumeOptions, RunLine, Session, person,
 };
 
 use crate::app::{AppState, HttpError, Result, Routes, Visitor, run_named};
@@ -26,10 +29,9 @@ pub fn routes() -> Routes {
         .route("/api/projects/{project}/runs", acting(start))
         .route("/api/questions/{question}", acting(answer))
         .route("/api/runs/{run}/tell", acting(tell))
-        .route("/api/runs/{run}/continue", acting(follow_up))
-        .route("/api/runs/{run}/act", acting(build_its_plan))
         .route("/api/runs/{run}/resume", acting(resume))
         .route("/api/runs/{run}/cancel", acting(cancel))
+        .merge(next_steps::routes())
 }
 
 /// One request, with the name that its path gives.
@@ -80,12 +82,6 @@ impl Call<'_> {
                 .hint("`tribunal dashboard` in a terminal of your own prints one that can");
         Err(HttpError(StatusCode::FORBIDDEN, error))
     }
-
-    /// A new run that goes on from the one that is named.
-    async fn go_on_with(self, launch: Launch) -> Result<Value> {
-        let engine = self.app.engine_in(&self.run()?.root)?;
-        launch_in(&engine, Launch { target: Some(self.name), ..launch }).await
-    }
 }
 
 async fn launch_in(engine: &Engine, launch: Launch) -> Result<Value> {
@@ -103,6 +99,20 @@ struct Start {
     workflow: Workflow,
     effort: Effort,
     yes: bool,
+    /// For a review. With none, it is the uncommitted edits, or else the branch.
+    scope: Option<NamedScope>,
+    edits: Edits,
+}
+
+/// What new work does about uncommitted ones.
+#[derive(Deserialize, Default, PartialEq)]
+#[serde(rename_all = "snake_case")]
+enum Edits {
+    #[default]
+    LeaveOut,
+    Include,
+    /// Refuse to start if there are any.
+    Ask,
 }
 
 #[derive(Deserialize, Default)]
@@ -115,7 +125,8 @@ enum Workflow {
     Review,
 }
 
-async fn start(call: Call<'_>, Start { request, workflow, effort, yes }: Start) -> Result<Value> {
+async fn start(call: Call<'_>, body: Start) -> Result<Value> {
+    let Start { request, workflow, effort, yes, mut scope, edits } = body;
     let engine = call.app.engine_in(&call.app.project(&call.engine, &call.name)?.root)?;
     let workflow = match workflow {
         Workflow::Run => Job::Run,
@@ -123,7 +134,25 @@ async fn start(call: Call<'_>, Start { request, workflow, effort, yes }: Start) 
         Workflow::Meet => Job::Meet,
         Workflow::Review => Job::Review,
     };
-    launch_in(&engine, Launch { workflow, request, effort, yes, ..Launch::default() }).await
+    let builds = matches!(workflow, Job::Run | Job::Plan);
+    if workflow == Job::Review {
+        let scopes =
+            scope.map_or(vec![NamedScope::Uncommitted, NamedScope::Committed], |it| vec![it]);
+        scope = Some(engine.scope_with_changes(&scopes).await?);
+    } else if builds
+        && edits == Edits::Ask
+        && let files @ [_, ..] = &engine.uncommitted_files().await?[..]
+    {
+        let error = Error::usage(format!("you have uncommitted edits in {}", list(files)));
+        return Err(error.hint("choose whether to include them, and start again").into());
+    }
+    let (scope, include_dirty) =
+        (scope.filter(|_| workflow == Job::Review), builds && edits == Edits::Include);
+    launch_in(
+        &engine,
+        Launch { workflow, request, effort, yes, scope, include_dirty, ..Launch::default() },
+    )
+    .await
 }
 
 #[derive(Deserialize)]
@@ -161,24 +190,6 @@ struct Comment {
 async fn tell(call: Call<'_>, Comment { text, now }: Comment) -> Result<Value> {
     let run = call.run()?.run;
     Ok(json!(call.engine.tell(Some(run.as_str()), &text, now).await?))
-}
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct FollowUp {
-    request: String,
-}
-
-async fn follow_up(call: Call<'_>, FollowUp { request }: FollowUp) -> Result<Value> {
-    call.go_on_with(Launch { request, ..Launch::default() }).await
-}
-
-async fn build_its_plan(call: Call<'_>, _: Nothing) -> Result<Value> {
-    if let Some(builder) = call.engine.picture(&call.run()?.run)?.built_by {
-        let error = Error::failed(format!("run {builder} has taken this plan up already"));
-        return Err(error.hint(format!("`tribunal act {}` builds it again", call.name)).into());
-    }
-    call.go_on_with(Launch { workflow: Job::Act, ..Launch::default() }).await
 }
 
 #[derive(Deserialize, Default)]
