@@ -22,8 +22,17 @@ async fn prompt(question: Question) -> Option<Given> {
     loop {
         let label = format!("  {}: {}", question.id, either(&choice.options));
         let line = typed.next(&label, " (Enter to decide later): ").await?;
-        let Ok(picked) = choice.pick(&line) else { continue };
+        let (first, rest) = line.trim().split_once(' ').unwrap_or((&line, ""));
+        let (picked, rest) = match (choice.pick(&line), choice.pick(first)) {
+            (Ok(whole), _) => (whole, ""),
+            (_, Ok(first)) => (first, rest),
+            (Err(error), _) => {
+                crate::render::error(&error).print();
+                continue;
+            }
+        };
         let text = match (picked.as_str(), &choice.document) {
+            (other, _) if other != EDIT && !rest.is_empty() => Some(rest.trim().to_owned()),
             (EDIT, Some(plan)) => {
                 let (plan, id) = (plan.clone(), question.id.clone());
                 match tokio::task::spawn_blocking(move || crate::editor::edit_plan(&plan, &id))

@@ -143,6 +143,12 @@ impl Engine {
             {
                 apply_from(earlier).await.map_err(|_| error)?
             }
+            (Err(error), _) if error.message.contains("conflict") && !as_edits => {
+                let by_hand = error.hint.clone().unwrap_or_default();
+                return Err(error.hint(format!(
+                    "`tribunal update {id}` resolves that and checks the result; {by_hand}"
+                )));
+            }
             (applied, _) => applied?,
         };
         let commit = if let ApplyPlace::Commit(commit) = &applied.place {

@@ -19,7 +19,7 @@ use tribunal_process::Spool;
 use tribunal_process::secrets::Secrets;
 use tribunal_steps::{Logs, TurnOutcome, TurnRequest};
 
-use crate::next_steps::next_steps;
+use crate::next_steps::{next_steps, see_the_follow_up};
 use crate::{Branch, Report, Reports};
 
 /// Of a log in a report. The file has the rest.
@@ -121,7 +121,14 @@ impl Reports {
         let record = self.find(name).await?;
         let (mut report, mut spent) = (self.report(&record)?, HashMap::<String, Usage>::new());
         let is_in_checkout = self.is_in_checkout(&record).await.unwrap_or(false);
-        report.next = next_steps(&report, &record.spec, is_in_checkout);
+        let later = self
+            .follow_ups(&record)?
+            .into_iter()
+            .find(|it| it.progress.branch.is_some() || !it.outcome.is_final());
+        report.next = match later.filter(|_| report.not_verified.is_some()) {
+            Some(later) => vec![see_the_follow_up(&later)],
+            None => next_steps(&report, &record.spec, is_in_checkout),
+        };
         for cost in self.journal.costs(&record.id)? {
             spent.entry(cost.step).or_default().add(cost.usage);
         }

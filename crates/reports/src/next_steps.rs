@@ -125,6 +125,12 @@ pub(crate) fn next_steps(report: &Report, spec: &RunSpec, is_in_checkout: bool) 
     steps
 }
 
+/// For a run whose shortfall a later one has taken up.
+pub(crate) fn see_the_follow_up(later: &tribunal_journal::RunRecord) -> NextStep {
+    let label = format!("A later run goes on from it, and is {}", later.outcome.name());
+    step(Action::Look, label, format!("show {}", later.id))
+}
+
 fn answer(question: &Question) -> NextStep {
     let (options, is_wordy) = (&question.choice.options, question.choice.has_wordy_options());
     let names = (1..)

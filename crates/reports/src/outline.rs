@@ -92,13 +92,7 @@ impl Reports {
                     .map(|it| it.id),
                 _ => None,
             },
-            followed_by: journal
-                .runs(Some(&record.project), 200)?
-                .into_iter()
-                .take_while(|later| later.id != *run)
-                .filter(|later| later.spec.follow_up.as_ref().is_some_and(|it| it.of == *run))
-                .map(|later| later.id)
-                .collect(),
+            followed_by: self.follow_ups(&record)?.into_iter().map(|later| later.id).collect(),
             told_comments: journal
                 .all_comments(run)?
                 .into_iter()
@@ -113,6 +107,18 @@ impl Reports {
             milestones: record.progress.milestones,
             milestones_done: record.progress.milestones_done,
         })
+    }
+
+    /// Newest first.
+    pub(crate) fn follow_ups(&self, of: &RunRecord) -> Result<Vec<RunRecord>> {
+        if !of.outcome.is_final() {
+            return Ok(Vec::new());
+        }
+        let later =
+            self.journal.runs(Some(&of.project), 200)?.into_iter().take_while(|it| it.id != of.id);
+        Ok(later
+            .filter(|run| run.spec.follow_up.as_ref().is_some_and(|it| it.of == of.id))
+            .collect())
     }
 
     /// The tip of the run's branch when it was last applied, and the commit that it became.

@@ -112,7 +112,7 @@ impl Run {
     }
 
     fn out_of(&self, spent: &Spent) -> Halt {
-        let way_out = format!("`tribunal resume {} {}`", self.id, doubled(spent));
+        let way_out = format!("`tribunal resume {} {}`", self.id, raised(spent));
         Halt::Paused(Error::failed(spent.to_string()).hint(way_out))
     }
 }
@@ -125,12 +125,12 @@ fn held_in(reserved: &Mutex<Vec<f64>>) -> (u32, f64) {
 
 pub fn batch_is_out_of(batch: &BatchId, spent: &Spent) -> Error {
     Error::failed(format!("in batch {batch}, {spent}"))
-        .hint(format!("`tribunal batch --resume {batch} {}`", doubled(spent)))
+        .hint(format!("`tribunal batch --resume {batch} {}`", raised(spent)))
 }
 
-fn doubled(spent: &Spent) -> String {
+fn raised(spent: &Spent) -> String {
     match *spent {
-        Spent::Turns { limit } => format!("--max-turns {}", limit.saturating_mul(2)),
+        Spent::Turns { limit } => format!("--max-turns {}", limit.saturating_add(limit.max(10))),
         Spent::Dollars { limit, spent } => {
             format!("--budget-usd {}", (limit.max(spent) * 2.0).ceil())
         }

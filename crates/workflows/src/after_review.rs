@@ -6,7 +6,7 @@ use tribunal_core::ids::digest_of;
 use tribunal_core::proof::{Acceptance, Violation, ViolationKind};
 use tribunal_core::question::{ALLOW, Answer, BY_YES, Choice, EACH, Exhibit, PUT_BACK};
 use tribunal_core::reply::ChangeKind;
-use tribunal_core::text::{excerpt, list, one_line};
+use tribunal_core::text::{count, excerpt, list, one_line};
 use tribunal_core::time::Timestamp;
 use tribunal_runtime::{Flow, Run};
 
@@ -14,9 +14,10 @@ use crate::context::BuildContext;
 use crate::developer::Developer;
 use crate::review::{Review, review_and_fix};
 
+const NOTHING: &str = "nothing about this.";
 const MOST_LISTED: usize = 50;
 /// With their evidence; `each` shows that of the others.
-const MOST_SHOWN: usize = 10;
+const MOST_SHOWN: usize = 5;
 
 /// Asks for the rulings, and has what the person says meanwhile acted on and reviewed.
 pub(crate) async fn conclude(
@@ -52,7 +53,7 @@ pub(crate) async fn complete_evidence(
     let rulings = Rulings {
         run,
         has_a_developer,
-        explanation: candidate.about_tests.clone().unwrap_or_default(),
+        explanation: candidate.about_tests.clone().unwrap_or(NOTHING.to_owned()),
     };
     for is_unrun in [false, true] {
         run.report(&candidate);
@@ -61,6 +62,7 @@ pub(crate) async fn complete_evidence(
         };
         let mut open = examined.unallowed();
         open.retain(|it| (it.kind == ViolationKind::Unrun) == is_unrun);
+        open.sort_by(|a, b| (&a.file, &a.before).cmp(&(&b.file, &b.before)));
         // No ruling on an old failure could make up for the missing test.
         let is_unshown = examined.proof.lacks_a_test() && kind == ChangeKind::Behaviour;
         if open.iter().all(|it| is_unshown && !examined.proof.violations.contains(it)) {
@@ -71,7 +73,7 @@ pub(crate) async fn complete_evidence(
             rulings.enter(answer, &open, examined)?;
             continue;
         }
-        for one in open.chunks(1) {
+        for one in open.chunk_by(are_one_test) {
             let answer = rulings.ask(one, examined).await?;
             rulings.enter(answer, one, examined)?;
         }
@@ -89,6 +91,19 @@ struct Rulings<'a> {
 
 fn are_unrun(items: &[Violation]) -> bool {
     items.iter().all(|it| it.kind == ViolationKind::Unrun)
+}
+
+/// The cases of a table have one text, and get one answer.
+fn are_one_test(a: &Violation, b: &Violation) -> bool {
+    !a.before.is_empty()
+        && (&a.file, &a.before, &a.after, &a.detail) == (&b.file, &b.before, &b.after, &b.detail)
+}
+
+fn in_words(cases: &[Violation]) -> String {
+    match cases.len() - 1 {
+        0 => cases[0].to_string(),
+        more => format!("{}, like {} of that test", cases[0], count(more, "more case")),
+    }
 }
 
 impl Rulings<'_> {
@@ -116,17 +131,20 @@ impl Rulings<'_> {
             options.extend(self.has_a_developer.then_some(put_back));
             ("These need your ruling. Allow them?", options)
         };
-        options.extend((open.len() > 1).then_some((EACH, "decide on one at a time")));
-        let mut text = text.to_owned();
-        text.extend(open.iter().take(MOST_LISTED).map(|item| format!("\n- {item}")));
+        let tests = Vec::from_iter(open.chunk_by(are_one_test));
+        options.extend((tests.len() > 1).then_some((EACH, "see and decide on one at a time")));
+        let (mut text, unlisted) = (text.to_owned(), tests.len().saturating_sub(MOST_LISTED));
+        text.extend(tests.iter().take(MOST_LISTED).map(|cases| format!("\n- {}", in_words(cases))));
+        text.extend((unlisted > 0).then(|| format!("\n- and {unlisted} more")));
         text.extend(
-            (open.len() > MOST_LISTED)
-                .then(|| format!("\n- and {} more", open.len() - MOST_LISTED)),
+            (tests.len() > MOST_SHOWN)
+                .then(|| format!("\nThe first {MOST_SHOWN} are shown below.")),
         );
         // An answer is about the items that the person saw.
         let files = Vec::from_iter(open.iter().map(|it| &it.file));
         let key = format!("tests/{}/{}", examined.tree(), &digest_of(&(&text, files))?[..10]);
-        let items = open.iter().take(MOST_SHOWN).map(|item| self.exhibit(item, examined)).collect();
+        let items =
+            tests.iter().take(MOST_SHOWN).map(|cases| self.exhibit(&cases[0], examined)).collect();
         self.run.ask(&key, Choice { items, ..Choice::explained(text, &options, "reject") }).await
     }
 
@@ -140,7 +158,7 @@ impl Rulings<'_> {
             after: item.after.clone(),
             failure: excerpt(&item.failure, 1500),
             developer: one_line(&self.explanation, 1000),
-            reviewer: advice.map(|why| format!("allow it. {why}")).unwrap_or_default(),
+            reviewer: advice.map_or(NOTHING.to_owned(), |why| format!("allow it. {why}")),
         }
     }
 
@@ -160,7 +178,8 @@ impl Rulings<'_> {
                 })?;
             }
         } else if choice == PUT_BACK {
-            let (items, own) = (list(items), text.unwrap_or_default());
+            let (items, own) =
+                (list(items.chunk_by(are_one_test).map(in_words)), text.unwrap_or_default());
             let comment = format!(
                 "I do not allow this: {items}. Put it back as it was, and change the code instead. {own}"
             );

@@ -13,7 +13,10 @@ pub fn next(report: &Report) -> Vec<Cell> {
         label => (Tone::Command, format!("{command:width$}  # {label}")),
     };
     let help = report.not_verified.map(|why| {
-        (Tone::Quiet, format!("The manual explains it: docs/not-verified.md#{}", name_of(&why)))
+        (
+            Tone::Quiet,
+            format!("Tribunal's own manual explains it, in not-verified.md#{}", name_of(&why)),
+        )
     });
     report.next.iter().map(line).chain(help).collect()
 }

@@ -80,6 +80,8 @@ fn the_next_steps_lead_from_a_failure_to_the_checkout_and_stay_true() {
     let unverified =
         take(world.on("implement", &["solve"]), &failed, "run --continue").ended("unverified");
     assert_eq!(unverified["not_verified"], "evidence-is-missing");
+    let later = format!("tribunal show {}", unverified["run"].as_str().unwrap());
+    assert_eq!(commands(&world.json(&format!("show {}", failed["run"])).json()), [later]);
     let verified = take(world.on("review", &["approve"]), &unverified, "update").ended("verified");
     take(&world, &verified, "apply").expect(0);
     assert_lacks(world.sh("$TRIBUNAL show"), "tribunal apply");

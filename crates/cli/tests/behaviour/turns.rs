@@ -51,7 +51,7 @@ fn work_without_a_reply_is_kept_and_not_verified() {
 fn a_spent_turn_budget_pauses_and_resume_takes_a_higher_one() {
     let world = world();
     let run = world.run(&["--max-turns", "1"]).ended("paused");
-    assert_has(&run["way_out"], "--max-turns 2");
+    assert_has(&run["way_out"], "--max-turns 11");
     assert_has(world.tribunal(&["diff"]).expect(0).stdout, "+42");
     world.tribunal(&["resume", "--json"]).ended("paused");
     assert_eq!(world.call_count("review"), 0);

@@ -154,7 +154,8 @@ fn it_runs_where_an_organisation_has_fixed_its_mcp_servers() {
 
 #[test]
 fn a_spend_limit_pauses_the_run() {
-    let (world, model) = with_cli(Cli::Claude);
+    let (mut world, model) = with_cli(Cli::Claude);
+    world.set_env("CLAUDE_CODE_MAX_RETRIES", "0");
     let message = "You have reached your API usage limits: your organization has crossed its monthly API usage threshold.";
     let capped = json!({"type": "rate_limit_error", "message": message, "details": {"error_code": "enforced_spend_limit_reached"}});
     for refusal in [

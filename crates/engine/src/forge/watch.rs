@@ -185,12 +185,12 @@ impl Engine {
             record.spec.builds() && (is_named || logged.is_some_and(|it| it.url == pull.issue.url))
         };
         match self.journal.runs(Some(&repo.project()), 500)?.into_iter().find(is_about_it) {
-            Some(RunRecord { id, outcome, .. }) if !outcome.is_final() => {
-                Err(Error::usage(format!("run {id} has not finished with #{}", pull.issue.number))
-                    .hint(format!(
-                        "go on with `tribunal resume {id}`, or end it with `tribunal cancel {id}`"
-                    )))
-            }
+            Some(RunRecord { id, outcome, .. }) if !outcome.is_final() => Err(Error::usage(
+                format!("run {id} has not finished with #{}", pull.issue.number),
+            )
+            .hint(format!(
+                "`tribunal show {id}` says what it is doing, and `tribunal cancel {id}` ends it"
+            ))),
             record => Ok(record),
         }
     }

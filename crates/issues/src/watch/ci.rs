@@ -70,7 +70,7 @@ impl Watcher<'_> {
         let names = list(red.iter().map(|it| one_line(&it.name, 80)));
         let in_words = |is_rerun: &bool| match is_rerun {
             true => format!("run {names} again"),
-            false => format!("find no way to run {names} again"),
+            false => format!("ask to run {names} again, which the forge cannot do"),
         };
         self.publisher.send(Step::new(self.key("rerun"), "run CI again"), rerunning, in_words).await
     }
@@ -112,9 +112,9 @@ impl Watcher<'_> {
                     "CI fails in {names}, and nothing was changed: {}",
                     one_line(&words, 500)
                 );
-                Next::End(Verdict::new(Outcome::Failed, reason))
+                Next::GiveUp(Verdict::new(Outcome::Failed, reason))
             }
-            Round::NotVerified(verdict) => Next::End(verdict),
+            Round::NotVerified(verdict) => Next::GiveUp(verdict),
         })
     }
 }

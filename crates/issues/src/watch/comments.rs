@@ -49,6 +49,9 @@ pub fn unanswered(number: u64, threads: &[Thread]) -> (Vec<Comment>, Vec<String>
             // Not simply the last post: one may have come while an earlier one was being answered.
             let Some(last) = talk.iter().rfind(|post| !is_ours(post)) else { continue };
             let id = digest(format!("answer {number} {}", last.id));
+            let words = last.words();
+            let own_words =
+                words.lines().filter(|line| !line.starts_with('>')).collect::<Vec<_>>().join(" ");
             let said = |post: &&Post| format!("{}: {}", one_line(&post.author, 60), post.words());
             let text = talk.iter().map(said).collect::<Vec<_>>().join("\n\n");
             comments.extend((!posts().any(|post| post.is_posting(&id))).then(|| Comment {
@@ -57,7 +60,7 @@ pub fn unanswered(number: u64, threads: &[Thread]) -> (Vec<Comment>, Vec<String>
                 place: one_line(&thread.place, 300),
                 author: one_line(&last.author, 60),
                 text: without_secrets(&excerpt(&text, 8000)),
-                last_words: without_secrets(&one_line(&last.words(), 300)),
+                last_words: without_secrets(&one_line(&own_words, 300)),
             }));
         }
     }
@@ -89,7 +92,13 @@ impl Watcher<'_> {
             match action {
                 CommentAction::Change => to_change.push(comment),
                 CommentAction::Explain => self.reply(&comment, &prose(&text)).await?,
-                CommentAction::Ask => self.questions.push((comment, text)),
+                CommentAction::Ask => {
+                    let Comment { author, last_words, .. } = &comment;
+                    self.publisher
+                        .run
+                        .note(format!("a comment for you to answer, by {author}: {last_words}"));
+                    self.questions.push((comment, text));
+                }
                 CommentAction::None => {}
             }
         }
@@ -151,7 +160,10 @@ impl Watcher<'_> {
                 self.questions.extend(comments.into_iter().map(|it| (it, words.clone())));
                 Next::LOOK
             }
-            Round::NotVerified(verdict) => Next::End(verdict),
+            Round::NotVerified(verdict) => {
+                comments.iter().for_each(|it| _ = self.read_comments.remove(&it.id));
+                Next::GiveUp(verdict)
+            }
         })
     }
 

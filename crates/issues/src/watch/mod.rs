@@ -75,6 +75,8 @@ struct Watcher<'a> {
 
 enum Next {
     Wait(Wait),
+    /// Unless the head has moved meanwhile.
+    GiveUp(Verdict),
     End(Verdict),
 }
 
@@ -154,6 +156,7 @@ impl<'a> Watcher<'a> {
 
     async fn until_ready(&mut self) -> Flow<Verdict> {
         let (mut last, mut wait) = (None::<Box<Look>>, Wait::NONE);
+        let mut given_up = None;
         loop {
             self.looks += 1;
             let (look, quiet) = match self.look(last.as_deref(), &wait).await? {
@@ -161,8 +164,16 @@ impl<'a> Watcher<'a> {
                 (Seen::Merged(head), _) => return self.ended(Some(&head), "is merged").await,
                 (Seen::Closed, _) => return self.ended(None, "was closed").await,
             };
+            if let Some(verdict) = given_up.take()
+                && last.is_some_and(|it| it.head == look.head)
+            {
+                return Ok(verdict);
+            }
             match Box::pin(self.act(&look, quiet)).await {
                 Ok(Next::Wait(next)) => (last, wait) = (Some(look), next),
+                Ok(Next::GiveUp(verdict)) => {
+                    (last, wait, given_up) = (Some(look), Wait::NONE, Some(verdict))
+                }
                 Ok(Next::End(verdict)) => return Ok(verdict),
                 // A refusal would erase a run that has paid and posted.
                 Err(Halt::Refused(error)) => return Err(Halt::Paused(error)),

@@ -52,7 +52,7 @@ impl Watcher<'_> {
     pub(super) async fn only(&mut self, look: &Look, title: &str, work: Work) -> Flow<Next> {
         self.count_a_round()?;
         Ok(match self.round(look, title, work).await? {
-            Round::NotVerified(verdict) => Next::End(verdict),
+            Round::NotVerified(verdict) => Next::GiveUp(verdict),
             Round::Verified(_) | Round::Unchanged(_) => Next::LOOK,
         })
     }
@@ -168,8 +168,12 @@ impl Watcher<'_> {
             _ => {
                 let (style, subject) =
                     (Style::of(&spec.recent_subjects), offered.subject.as_deref());
-                let message =
-                    compose(style, subject, "fix what CI or the review found", &offered.body);
+                let message = compose(
+                    style,
+                    subject,
+                    &offered.body,
+                    if subject.is_some() { &offered.body } else { "" },
+                );
                 (vec![&head.commit], message)
             }
         };

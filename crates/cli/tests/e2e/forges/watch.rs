@@ -112,6 +112,15 @@ fn a_colleagues_commit_is_kept_and_judged() {
     assert_eq!(github.state().git(&["show", "idd/1-work:why.txt"]), "Asked");
     assert_has(&github.posts()[1].1, &head(&github));
 
+    // The verdict on a head that has been mended meanwhile ends nothing.
+    commit("echo 40 >answer.txt");
+    world.on("review", &["mark judging; await mended; approve"]);
+    let run = world.start(&["watch", "2", "--poll", "50ms", "--yes", "--json"]);
+    world.mark("judging");
+    let mended = commit("echo 42 >answer.txt");
+    world.release("mended");
+    assert_eq!(run.wait().ended("verified")["head"], mended);
+
     let broken = commit("echo 40 >answer.txt");
     world.json(&format!("{WATCH} --merge --yes")).ended("unverified");
     let body = github.pull().unwrap().1;
