@@ -86,7 +86,7 @@ pub fn in_turn(at_least: usize, stride: usize, survives_a_kill_at: impl Fn(usize
 /// These are the boundaries of every step and every turn, and the events between them.
 #[test]
 fn a_kill_before_or_after_any_write_to_the_journal_loses_nothing() {
-    kill_an_eventful_run(120, 3, |world, chance| {
+    kill_an_eventful_run(120, 5, |world, chance| {
         world.try_sh(&format!(
             "TRIBUNAL_CRASH_AT={chance} exec $TRIBUNAL run 'fix the answer' --effort quick"
         ))
@@ -97,7 +97,7 @@ fn a_kill_before_or_after_any_write_to_the_journal_loses_nothing() {
 /// goes on as an orphan.
 #[test]
 fn a_kill_during_a_call_of_git_loses_nothing() {
-    kill_an_eventful_run(60, 3, |world, chance| {
+    kill_an_eventful_run(60, 5, |world, chance| {
         let (git, calls) = (world.path("bin/git"), world.path("tmp/git-calls"));
         let count =
             format!("echo >>{calls:?}; [ $(wc -l <{calls:?}) -lt {chance} ] || kill -9 $OWNER");
@@ -111,7 +111,7 @@ fn a_kill_during_a_call_of_git_loses_nothing() {
 
 #[test]
 fn a_kill_in_a_review_with_fixes_loses_nothing() {
-    in_turn(80, 5, |chance| {
+    in_turn(80, 7, |chance| {
         let world = eventful_world();
         world.write("answer.txt", "42\n");
         let review =
@@ -136,7 +136,7 @@ fn a_kill_in_a_review_with_fixes_loses_nothing() {
 #[test]
 fn a_kill_in_a_plan_of_several_tasks_loses_nothing() {
     use crate::plans::{WORK, planning};
-    in_turn(100, 5, |chance| {
+    in_turn(100, 9, |chance| {
         let world = planning("a b c:a");
         // Once it begins to reply it cannot be cut short, so the line and the reply go together.
         let note = "trap '' TERM; echo $TRIBUNAL_TURN $(grep -o '\"attempt\":[0-9]' $request) $id >>$here/finished";

@@ -16,12 +16,12 @@ fn a_parked_question_is_answered_from_another_process_and_no_turn_is_repeated() 
     let run = world.run(&[]).ended("waiting");
     assert_eq!(
         json!([run["questions"][0]["id"], run["questions"][0]["options"]]),
-        json!(["q1", ["allow", "reject"]])
+        json!(["q1", ["allow", "reject", "put-back"]])
     );
     assert_has(world.tribunal(&["resume"]).expect(3).stdout, "tribunal answer q1 allow|reject");
     assert_has(
         world.tribunal(&["answer", "q1", "maybe"]).expect(2).stderr,
-        "answer allow or reject",
+        "answer allow, reject or put-back",
     );
     assert_has(world.tribunal(&["answer", "q7", "allow"]).expect(2).stderr, "no question `q7`");
     assert_has(world.tribunal(&["answer", "q1", "allow"]).expect(0).stdout, "tribunal resume");

@@ -46,7 +46,11 @@ const PYTHON: Language = Language {
 };
 const JAVASCRIPT: Language = Language {
     files: &[
-        ("package.json", r#"{"name": "shop", "version": "1.0.0", "scripts": {"test": "jest"}}"#),
+        // Loading Babel would be most of each run.
+        (
+            "package.json",
+            r#"{"name": "shop", "scripts": {"test": "jest"}, "jest": {"transform": {}}}"#,
+        ),
         ("shop.js", ""),
         ("shop.test.js", "const shop = require('./shop')\n"),
     ],
