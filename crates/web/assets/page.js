@@ -152,7 +152,8 @@ async function send(event) {
     const response = await fetch(target?.value ?? form.dataset.post ?? "", { method: "POST", headers: { "content-type": "application/json" }, body });
     const { error, run } = await response.json();
     if (error) {
-      fault.textContent = [error.message, /(^|\s)--\w|stdin/.test(error.hint ?? "") ? "" : error.hint].filter(Boolean).join("; ").replaceAll("`", "");
+      // A hint about flags or quoting is of no use in a form.
+      fault.textContent = [error.message, /(^|\s)--\w|stdin|tribunal \w+ "/.test(error.hint ?? "") ? "" : error.hint].filter(Boolean).join("; ").replaceAll("`", "");
       say(fault.textContent);
       if (!form.isConnected) Array.from(form.querySelectorAll("textarea")).filter((box) => box.value).forEach(keepUnsent);
     } else if (form.hasAttribute("data-opens")) {

@@ -80,6 +80,27 @@ const scenes = {
     await see(page, ".facts", "followed by");
   },
 
+  async wording(page, { at }) {
+    await page.goto(at(`runs/${runOf("meet", "Which store", "--yes")}/events`));
+    await see(page, "#outcome", "finished");
+    const cancelled = runOf("meet", "Which queue", "--max-turns", "1");
+    tribunal("cancel", cancelled);
+    await page.goto(at(`runs/${cancelled}/result`));
+    await see(page, ".prose", "Not finished");
+
+    await page.goto(at(`runs/${runOf("review", "--last-commit")}/result`));
+    await see(page, "#receipt", "A model's opinion");
+    assert.doesNotMatch(await page.locator("#receipt").textContent(), /Shown by running it/);
+
+    await startFromHome(page, at, " ");
+    await see(page, ".fault", "empty");
+    assert.doesNotMatch(await page.locator("#start .fault").textContent(), /--|stdin|tribunal /);
+    await startFromHome(page, at, "fix the answer");
+    await see(page, "#limited", "usage limit");
+    await page.goto(at());
+    await see(page, ".runs .pill", "limited");
+  },
+
   async paying(page, { at }) {
     const run = runOf("run", "fix the answer", "--effort", "quick", "--budget-usd", "1");
     await page.goto(at());

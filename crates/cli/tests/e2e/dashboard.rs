@@ -57,6 +57,11 @@ fn a_ruling_shows_its_evidence_and_the_result_is_applied_and_proposed() {
 }
 
 #[test]
+fn each_state_is_called_what_it_is() {
+    browse(world().on("implement", &["refuse rate_limit 600"]), "wording");
+}
+
+#[test]
 fn a_spent_budget_asks_for_a_new_one() {
     browse(world().on("implement", &["cost=1.5; solve"]), "paying");
 }
