@@ -36,9 +36,10 @@ impl Watcher<'_> {
             return Ok(None);
         } else if own.iter().any(|check| is_red_in(&look.at_fork_point, check)) {
             // The target had that failure, and may have fixed it.
-            if look.on_target.is_empty() || look.on_target.iter().any(|(_, it)| *it == Ci::Pending)
-            {
-                return Ok(Some(Next::Wait(Wait::until_changed("wait for the target's CI"))));
+            let is_pending = look.on_target.iter().any(|(_, it)| *it == Ci::Pending);
+            let polls = if is_pending { u32::MAX } else { PATIENCE };
+            if (is_pending || look.on_target.is_empty()) && quiet < polls {
+                return Ok(Some(Next::Wait(Wait { title: "wait for the target's CI", polls })));
             }
             return self.merge_the_target(look).await.map(Some);
         } else if quiet < PATIENCE && look.checks.iter().any(|it| it.state == Ci::Pending) {

@@ -35,13 +35,14 @@ fn a_failure_of_the_target_or_of_chance_costs_no_turn() {
     let main = world.git("rev-parse main");
     [&main, &first].iter().for_each(|commit| github.report(commit, Some("broken")));
     github.state().add_job(&first, "tests", "failure", "")["is_flaky"] = json!(true);
-    let run = world.json(&format!("{WATCH} --watch-for 3s")).ended("paused");
+    let run = world.json(&format!("{WATCH} --watch-for 8s")).ended("paused");
     assert_has(&run["notes"], "main fails in CI too, so this was left alone: lint");
     assert_eq!((&run["usage"]["turns"], github.pull().unwrap().0), (&json!(0), true));
     assert_has(world.json(WATCH).expect(2).stderr, "has not finished with #2");
 
     // The target mends it, and so the pull request needs the target.
     in_a_clone(&world, "echo Mended >notes.txt && git commit -qam Mend && git push -q");
+    github.report(&in_a_clone(&world, "git rev-parse main"), None);
     github.on_request(move |state, request| {
         let head = state.git(&["rev-parse", "idd/1-work"]);
         if request.ends_with("check-runs") && state.jobs.iter().all(|job| job["head_sha"] != head) {
@@ -122,9 +123,9 @@ fn a_colleagues_commit_is_kept_and_judged() {
     assert_eq!(run.wait().ended("verified")["head"], mended);
 
     let broken = commit("echo 40 >answer.txt");
-    world.json(&format!("{WATCH} --merge --yes")).ended("unverified");
+    world.json(&format!("{WATCH} --merge --yes")).ended("failed");
     let body = github.pull().unwrap().1;
-    assert_has(&body, "receipt: unverified");
+    assert_has(&body, "receipt: failed");
     assert_has(&body, &broken[..7]);
     assert_eq!(github.item(2)["state"], "open");
 }
