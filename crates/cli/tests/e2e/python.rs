@@ -265,7 +265,7 @@ fn ruff_mypy_and_cobertura_are_read() {
     let world = world();
     world
         .write("src/money/old.py", "import os\n\nn: int = ''\n")
-        .write("Makefile", "lint:\n\truff check .\n\tmypy .\n")
+        .write("Makefile", "lint:\n\truff check .\n\tmypy src\n")
         .sh("printf '[tool.ruff]\\n[tool.mypy]\\n' >>pyproject.toml");
     world
         .write(

@@ -61,7 +61,10 @@ fn a_question_is_answered_at_the_terminal_or_from_another() {
             &["echo 'echo 1..1; echo ok 1 - other' >test.sh; echo 40 >answer.txt; finish"],
         );
         let terminal = Terminal::running(&world, "USER=sam $TRIBUNAL run fix it --effort quick");
-        assert_has(terminal.showing("allow or reject"), "`the answer is 42` no longer runs");
+        assert_has(
+            terminal.showing("allow, reject or put-back"),
+            "`the answer is 42` no longer runs",
+        );
         if typed_here {
             world.sh("tmux -S ../tmp/tmux send-keys maybe Enter 2 Enter");
         } else {
