@@ -158,3 +158,23 @@ fn no_login_is_one_line_with_the_fix() {
         assert_eq!(said, "error: gh is not logged in to github.com; run `gh auth login`\n");
     }
 }
+
+#[test]
+fn a_workflow_does_not_wait_for_its_own_named_job_and_knows_a_private_member() {
+    let (mut world, github) = world();
+    super::reviews::propose(&world, &github, "teammate");
+    github.state().items[1]["author_association"] = json!("NONE");
+    github.state().check_runs.push(json!({
+        "name": "review (linux)", "status": "in_progress", "details_url": "https://github.com/acme/shop/actions/runs/7/job/1",
+    }));
+    let review = world.json("review --pr 2");
+    assert_has(&review.stderr, "a stranger's");
+    assert_eq!(review.ended("reviewed")["pull_request"]["ci"], "PENDING");
+
+    github
+        .on_request(|_, request| (request == "GET /user").then(|| refusal(403, "Not accessible")));
+    let review =
+        world.set_env("GITHUB_RUN_ID", "7").set_env("GITHUB_JOB", "review").json("review --pr 2");
+    assert_lacks(&review.stderr, "a stranger's");
+    assert_eq!(review.ended("reviewed")["pull_request"]["ci"], "PASS");
+}
