@@ -1,5 +1,8 @@
 //! What a run has to do with issues and pull requests. It is fixed when the run starts.
 
+mod replies;
+mod watch;
+
 use std::collections::BTreeMap;
 use std::fmt;
 
@@ -8,7 +11,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::ids::Revision;
 use crate::plan::Plan;
-use crate::{CommitId, HumanDuration};
+
+pub use replies::*;
+pub use watch::*;
 
 /// Where issues or pull requests are kept.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -124,51 +129,6 @@ pub struct TicketLink {
     pub key: String,
     pub title: String,
     pub url: String,
-}
-
-/// How a pull request is followed.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-pub struct WatchOptions {
-    /// Whether the forge is asked to merge it.
-    pub merge: bool,
-    /// Of paid work.
-    pub rounds: u32,
-    /// The shortest time between two looks.
-    pub poll: HumanDuration,
-    pub time: HumanDuration,
-}
-
-/// `tribunal watch`, and `pr --run`.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct WatchedPull {
-    pub pull: WhichPull,
-    /// Nothing if it is only to be opened.
-    pub options: Option<WatchOptions>,
-    /// The head that an earlier run has verified.
-    pub verified: Option<CommitId>,
-    /// That run's.
-    pub issue: Option<Brief>,
-}
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum WhichPull {
-    Open(u64),
-    New(Box<RunPull>),
-}
-
-/// A pull request for the work of a run that has ended.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct RunPull {
-    pub head: Revision,
-    pub branch: String,
-    pub onto: String,
-    pub summary: String,
-    pub outcome: crate::run::Outcome,
-    /// Its sections, in Markdown.
-    pub receipt: String,
-    /// Test files whose keys the person has allowed.
-    pub fixtures: Vec<String>,
 }
 
 /// An issue, as it was read.
@@ -302,100 +262,6 @@ pub enum Recommendation {
     Comment,
 }
 
-// The reply to `diagnose`, so the comments on its fields reach the model.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-pub struct Diagnosis {
-    /// What kind of work the issue asks for.
-    #[serde(rename = "type")]
-    pub kind: IssueKind,
-    /// For a bug its root cause, with file and line; else what is needed, and where.
-    pub analysis: String,
-    /// Who or what is affected.
-    pub impact: String,
-    /// The steps to take, a line each.
-    pub strategy: Vec<String>,
-    /// What the change could break, a line each.
-    #[serde(default)]
-    pub risks: Vec<String>,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum IssueKind {
-    Feature,
-    Bug,
-    Refactor,
-    Docs,
-}
-
-// The reply to `respond`.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-pub struct Responses {
-    /// One for each comment.
-    pub responses: Vec<Response>,
-}
-
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-pub struct Response {
-    /// The comment's id.
-    pub id: String,
-    /// What is to happen about it.
-    pub action: CommentAction,
-    /// For `explain` and `ask`, the answer to the commenter. Else empty.
-    #[serde(default)]
-    pub text: String,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum CommentAction {
-    Change,
-    Explain,
-    Ask,
-    None,
-}
-
-// The reply to `pull_request`.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-pub struct PullDraft {
-    /// One line.
-    pub title: String,
-    /// What changes and why, in a few sentences.
-    pub summary: String,
-    /// The uncommitted files, grouped by purpose.
-    pub commits: Vec<Group>,
-    /// Text for the template's headings.
-    #[serde(default)]
-    pub sections: Vec<TemplateSection>,
-}
-
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-pub struct Group {
-    /// The first line of its commit message.
-    pub subject: String,
-    /// Their paths, as they were listed.
-    pub files: Vec<String>,
-}
-
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-pub struct TemplateSection {
-    /// As the template has it.
-    pub heading: String,
-    /// What goes below that heading.
-    pub text: String,
-}
-
-impl Default for WatchOptions {
-    fn default() -> Self {
-        Self {
-            merge: false,
-            rounds: 10,
-            poll: HumanDuration::seconds(30),
-            time: HumanDuration::minutes(24 * 60),
-        }
-    }
-}
-
 impl Target {
     pub fn has_remote(&self) -> bool {
         self.repository.is_some()
@@ -485,25 +351,6 @@ impl ForgeSpec {
                 format!("{repo}#{number}")
             }
             _ => format!("#{number}"),
-        }
-    }
-}
-
-impl PullDraft {
-    /// Each of `files` must be in exactly one commit.
-    pub fn check(&self, files: &[String]) -> Result<(), String> {
-        let mut left: std::collections::BTreeSet<&String> = files.iter().collect();
-        for group in &self.commits {
-            if group.files.is_empty() || group.subject.trim().is_empty() {
-                return Err("each commit needs a subject and a file".to_owned());
-            } else if let Some(file) = group.files.iter().find(|file| !left.remove(file)) {
-                let file = crate::text::one_line(file, 200);
-                return Err(format!("`{file}` is in two commits, or is no uncommitted change"));
-            }
-        }
-        match Vec::from_iter(left)[..] {
-            [] => Ok(()),
-            ref missing => Err(format!("no commit has {}", crate::text::list(missing))),
         }
     }
 }
