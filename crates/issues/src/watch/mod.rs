@@ -161,7 +161,13 @@ impl<'a> Watcher<'a> {
             self.looks += 1;
             let (look, quiet) = match self.look(last.as_deref(), &wait).await? {
                 (Seen::Open(look), quiet) => (look, quiet),
-                (Seen::Merged(head), _) => return self.ended(Some(&head), "is merged").await,
+                (Seen::Merged(head), _) => {
+                    if given_up.is_some() {
+                        // Or the failed round's work would be reported as verified.
+                        self.show_again();
+                    }
+                    return self.ended(Some(&head), "is merged").await;
+                }
                 (Seen::Closed, _) => return self.ended(None, "was closed").await,
             };
             if let Some(verdict) = given_up.take()

@@ -70,6 +70,22 @@ fn work_that_is_not_verified_is_kept_and_not_pushed() {
 }
 
 #[test]
+fn a_merge_during_a_round_that_fails_reports_the_verified_head() {
+    let mut world = super::world();
+    let github = GitHub::start(&mut world, "github.com");
+    github.state().add_thread("teammate", "answer.txt", "Make it 43.");
+    world.on("respond", &["respond change"]);
+    world.on("implement", &["solve", "mark working; await merged; echo 43 >answer.txt; finish"]);
+    let run = world.start_run(&["--watch", "--poll", "50ms"]);
+    world.mark("working");
+    github.state().merge(1);
+    world.release("merged");
+    let run = run.wait().ended("verified");
+    assert_eq!(run["head"], github.state().git(&["rev-parse", "main"]));
+    assert_eq!(run["gates"][0]["status"], "passed");
+}
+
+#[test]
 fn a_question_goes_to_the_user_and_a_misreading_is_answered() {
     let (world, github, first) = opened();
     always_green(&github);
